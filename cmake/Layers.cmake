@@ -1,0 +1,34 @@
+# Declares the library for the folder FOLDER, made of every source in it. A layer links the one declared before it
+# and may include only the layers declared so far, so dependencies point one way.
+function(weightsmith_layer folder)
+    file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+    string(REPLACE "/" "_" target ${path})
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
+    add_library(${target} STATIC ${sources})
+
+    get_property(layers GLOBAL PROPERTY WEIGHTSMITH_LAYERS)
+    if(layers)
+        list(GET layers -1 below)
+        string(REPLACE "/" "_" below ${below})
+        target_link_libraries(${target} PUBLIC ${below})
+    endif()
+    list(APPEND layers ${path})
+    set_property(GLOBAL PROPERTY WEIGHTSMITH_LAYERS ${layers})
+
+    list(JOIN layers "|" allowed)
+    foreach(source IN LISTS sources)
+        file(STRINGS ${source} includes REGEX "^#include \"")
+        list(FILTER includes EXCLUDE REGEX "\"(${allowed})/")
+        if(includes)
+            message(FATAL_ERROR "${source} reaches into a later layer: ${includes}")
+        endif()
+    endforeach()
+endfunction()
+
+# Compiles HEADER once, for every target that calls target_precompile_headers(... REUSE_FROM NAME).
+function(weightsmith_shared_header name header)
+    file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
+    add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+    target_link_libraries(${name} PRIVATE ${ARGN})
+    target_precompile_headers(${name} PRIVATE ${header})
+endfunction()

@@ -1,0 +1,14 @@
+weightsmith_shared_header(core_pch pch.h Qt6::Core)
+
+foreach(layer IN ITEMS base io codec model formats naming analysis edit export samples)
+    weightsmith_layer(${layer})
+    if(NOT layer STREQUAL "codec")
+        target_precompile_headers(core_${layer} REUSE_FROM core_pch)
+    endif()
+endforeach()
+add_library(core ALIAS core_samples)
+
+target_link_libraries(core_base PUBLIC Qt6::Core PRIVATE ${XXHASH_LIBRARY})
+target_include_directories(core_base SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+target_link_libraries(core_codec PRIVATE hwy::hwy)
+target_compile_options(core_codec PRIVATE $<$<CONFIG:Release>:-O3>)
