@@ -1,0 +1,75 @@
+#include "core/base/job.h"
+
+#include <QThreadPool>
+
+#include <condition_variable>
+#include <mutex>
+
+namespace ws {
+namespace {
+
+QThreadPool& computePool() {
+    static QThreadPool pool;
+    return pool;
+}
+
+class ParallelLoop {
+public:
+    ParallelLoop(size_t count, const Job& job, const std::function<void(size_t)>& work)
+        : m_count(count), m_job(job), m_work(work) {}
+
+    void run() {
+        std::unique_lock lock(m_mutex);
+        for (int i = 0; i < computePool().maxThreadCount(); ++i)
+            queueNext();
+        m_idle.wait(lock, [this] { return m_running == 0; });
+        if (m_failure)
+            std::rethrow_exception(m_failure);
+    }
+
+private:
+    // Each step is a task of its own, so that more urgent work can get in between two of them.
+    void queueNext() {
+        if (m_next == m_count || m_failure)
+            return;
+        ++m_running;
+        computePool().start([this, index = m_next++] { step(index); }, static_cast<int>(m_job.priority));
+    }
+
+    void step(size_t index) {
+        std::exception_ptr failure;
+        try {
+            m_job.throwIfStopped();
+            m_work(index);
+        } catch (...) {
+            failure = std::current_exception();
+        }
+        const std::scoped_lock lock(m_mutex);
+        if (!m_failure)
+            m_failure = std::move(failure);
+        queueNext();
+        if (--m_running == 0)
+            m_idle.notify_one();
+    }
+
+    size_t m_count;
+    const Job& m_job;
+    const std::function<void(size_t)>& m_work;
+    std::mutex m_mutex;
+    std::condition_variable m_idle;
+    size_t m_next = 0;
+    int m_running = 0;
+    std::exception_ptr m_failure;
+};
+
+} // namespace
+
+void setComputeThreads(int count) {
+    computePool().setMaxThreadCount(std::max(count, 1));
+}
+
+void parallelFor(size_t count, const Job& job, const std::function<void(size_t)>& work) {
+    ParallelLoop(count, job, work).run();
+}
+
+} // namespace ws

@@ -1,0 +1,155 @@
+#include "core/io/output_file.h"
+
+#include "core/base/error.h"
+#include "core/base/scratch.h"
+#include "core/io/platform.h"
+
+#include <QFile>
+#include <QFileInfo>
+#include <QRandomGenerator>
+
+#include <cerrno>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+namespace ws {
+namespace {
+
+constexpr auto partialPrefix = "/.weightsmith-partial-";
+constexpr size_t rangesInFlight = 6;
+
+} // namespace
+
+OutputFile::OutputFile(const QString& folder, QString label, uint64_t size)
+    : m_label(std::move(label)), m_descriptor(platform::openUnnamed(folder)) {
+    if (m_descriptor < 0) {
+        m_hiddenPath = partialPathIn(folder);
+        m_descriptor =
+            ::open(QFile::encodeName(m_hiddenPath).constData(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    }
+    if (m_descriptor < 0)
+        failWriting();
+    // Padding is never written: it is the zeros that this leaves.
+    if (::ftruncate(m_descriptor, static_cast<off_t>(size)) != 0) {
+        const int cause = errno;
+        ::close(m_descriptor);
+        if (!m_hiddenPath.isEmpty())
+            QFile::remove(m_hiddenPath);
+        errno = cause;
+        failWriting();
+    }
+}
+
+OutputFile::~OutputFile() {
+    ::close(m_descriptor);
+    if (!m_hiddenPath.isEmpty())
+        QFile::remove(m_hiddenPath);
+}
+
+void OutputFile::failWriting() const {
+    const QString reason = systemError();
+    fail("Cannot write %1: %2.", m_label, reason);
+}
+
+void OutputFile::write(uint64_t offset, ConstBytes bytes) {
+    while (!bytes.empty()) {
+        const ssize_t put = ::pwrite(m_descriptor, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+        if (put < 0 && errno == EINTR)
+            continue;
+        if (put <= 0)
+            failWriting();
+        offset += static_cast<uint64_t>(put);
+        bytes = bytes.subspan(static_cast<size_t>(put));
+    }
+}
+
+void OutputFile::copy(uint64_t offset, const InputFile& from, uint64_t fromOffset, uint64_t size) {
+    const uint64_t copied = platform::copyRange(from.descriptor(), fromOffset, m_descriptor, offset, size);
+    if (copied == size)
+        return;
+    // Whatever stopped the kernel either does not stop a plain read and write, or is reported by them.
+    const Scratch<uint8_t> rest(size - copied);
+    from.read(fromOffset + copied, rest.span());
+    write(offset + copied, rest.span());
+}
+
+void OutputFile::release(uint64_t offset, uint64_t size) {
+    platform::startWriteback(m_descriptor, offset, size);
+    std::unique_lock lock(m_mutex);
+    m_inFlight.push_back({offset, size});
+    if (m_inFlight.size() <= rangesInFlight)
+        return;
+    const Range oldest = m_inFlight.front();
+    m_inFlight.pop_front();
+    lock.unlock();
+    if (!platform::finishWriteback(m_descriptor, oldest.offset, oldest.size))
+        failWriting();
+}
+
+void OutputFile::sync() {
+    if (::fsync(m_descriptor) != 0)
+        failWriting();
+}
+
+void OutputFile::publish(const QString& path) {
+    const QByteArray destination = QFile::encodeName(path);
+    if (struct stat old{}; ::lstat(destination.constData(), &old) == 0 && S_ISREG(old.st_mode))
+        ::fchmod(m_descriptor, old.st_mode & 0777);
+    if (m_hiddenPath.isEmpty()) {
+        if (platform::linkUnnamed(m_descriptor, path))
+            return;
+        if (errno != EEXIST)
+            failWriting();
+        m_hiddenPath = partialPathIn(QFileInfo(path).absolutePath());
+        if (!platform::linkUnnamed(m_descriptor, m_hiddenPath))
+            failWriting();
+    }
+    InputFile::expectReplacement(path);
+    if (::rename(QFile::encodeName(m_hiddenPath).constData(), destination.constData()) != 0)
+        failWriting();
+    m_hiddenPath.clear();
+}
+
+QString partialPathIn(const QString& folder) {
+    return folder + partialPrefix + QString::number(QRandomGenerator::system()->generate64(), 16);
+}
+
+bool isPartialPath(const QString& path) {
+    return QFileInfo(path).absoluteFilePath().contains(partialPrefix);
+}
+
+void verifyWritable(const QString& folder, uint64_t bytes) {
+    const QByteArray path = QFile::encodeName(folder);
+    if (!QFileInfo(folder).isDir())
+        fail("The folder %1 does not exist. Create it, or choose another place.", folder);
+    if (::access(path.constData(), W_OK | X_OK) != 0) {
+        const QString reason = systemError();
+        fail("Cannot write in the folder %1: %2. Choose another place.", folder, reason);
+    }
+    // Some network and FUSE file systems report no size at all.
+    struct statvfs disk{};
+    if (::statvfs(path.constData(), &disk) != 0 || disk.f_blocks == 0)
+        return;
+    if (const uint64_t available = uint64_t{disk.f_bavail} * disk.f_frsize; available < bytes) {
+        fail("The result needs %1, but the disk that holds %2 has only %3 free.", formatBytes(bytes), folder,
+             formatBytes(available));
+    }
+}
+
+void syncFolder(const QString& folder) {
+    const int descriptor = ::open(QFile::encodeName(folder).constData(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    // Not every file system can sync a folder, and by now the names are in place.
+    ::fsync(descriptor);
+    ::close(descriptor);
+}
+
+bool pathIsTaken(const QString& path) {
+    const QFileInfo entry(path);
+    return entry.exists() || entry.isSymLink();
+}
+
+} // namespace ws

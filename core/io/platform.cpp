@@ -1,0 +1,84 @@
+#include "core/io/platform.h"
+
+#include <QFile>
+
+#include <cerrno>
+#include <cstdio>
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace ws::platform {
+
+#ifdef __linux__
+
+int openUnnamed(const QString& folder) {
+    if (::access("/proc/self/fd", X_OK) != 0)
+        return -1;
+    return ::open(QFile::encodeName(folder).constData(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+}
+
+bool linkUnnamed(int descriptor, const QString& path) {
+    const QByteArray handle = "/proc/self/fd/" + QByteArray::number(descriptor);
+    return ::linkat(AT_FDCWD, handle.constData(), AT_FDCWD, QFile::encodeName(path).constData(), AT_SYMLINK_FOLLOW) ==
+           0;
+}
+
+uint64_t copyRange(int from, uint64_t fromOffset, int to, uint64_t toOffset, uint64_t size) {
+    auto source = static_cast<off64_t>(fromOffset);
+    auto destination = static_cast<off64_t>(toOffset);
+    uint64_t copied = 0;
+    while (copied < size) {
+        const ssize_t step = ::copy_file_range(from, &source, to, &destination, size - copied, 0);
+        if (step <= 0)
+            break;
+        copied += static_cast<uint64_t>(step);
+    }
+    return copied;
+}
+
+void startWriteback(int descriptor, uint64_t offset, uint64_t size) {
+    ::sync_file_range(descriptor, static_cast<off64_t>(offset), static_cast<off64_t>(size), SYNC_FILE_RANGE_WRITE);
+}
+
+bool finishWriteback(int descriptor, uint64_t offset, uint64_t size) {
+    constexpr unsigned flags = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+    // This call consumes a write error, so the final fsync would not see it again.
+    if (::sync_file_range(descriptor, static_cast<off64_t>(offset), static_cast<off64_t>(size), flags) != 0)
+        return errno == ENOSYS || errno == EINVAL || errno == ESPIPE || errno == EOPNOTSUPP;
+    ::posix_fadvise(descriptor, static_cast<off_t>(offset), static_cast<off_t>(size), POSIX_FADV_DONTNEED);
+    return true;
+}
+
+bool exchange(const QString& first, const QString& second) {
+    return ::renameat2(AT_FDCWD, QFile::encodeName(first).constData(), AT_FDCWD, QFile::encodeName(second).constData(),
+                       RENAME_EXCHANGE) == 0;
+}
+
+#else
+
+int openUnnamed(const QString&) {
+    return -1;
+}
+
+bool linkUnnamed(int, const QString&) {
+    errno = ENOSYS;
+    return false;
+}
+
+uint64_t copyRange(int, uint64_t, int, uint64_t, uint64_t) {
+    return 0;
+}
+
+void startWriteback(int, uint64_t, uint64_t) {}
+
+bool finishWriteback(int, uint64_t, uint64_t) {
+    return true;
+}
+
+bool exchange(const QString&, const QString&) {
+    return false;
+}
+
+#endif
+
+} // namespace ws::platform
