@@ -1,0 +1,107 @@
+// Floats of eight bits and fewer, alone or in scaled blocks.
+
+#include "core/codec/blocks.h"
+#include "core/codec/kernels.h"
+
+#include <array>
+
+namespace ws::decode {
+namespace {
+
+using ByteTable = std::array<float, 256>;
+
+constexpr float notANumber = std::numeric_limits<float>::quiet_NaN();
+constexpr float infinity = std::numeric_limits<float>::infinity();
+
+constexpr float powerOfTwo(int exponent) {
+    return std::bit_cast<float>(exponent >= -126 ? static_cast<uint32_t>(exponent + 127) << 23
+                                                 : 1U << (exponent + 149));
+}
+
+/// The value of a sign, exponent and mantissa, before any code is set aside for NaN or infinity.
+constexpr float smallFloat(int code, int exponentBits, int mantissaBits, int bias) {
+    const int mantissa = code & ((1 << mantissaBits) - 1);
+    const int exponent = (code >> mantissaBits) & ((1 << exponentBits) - 1);
+    const int significand = exponent == 0 ? mantissa : mantissa + (1 << mantissaBits);
+    const float magnitude =
+        static_cast<float>(significand) * powerOfTwo((exponent == 0 ? 1 : exponent) - bias - mantissaBits);
+    return (code >> (exponentBits + mantissaBits) & 1) != 0 ? -magnitude : magnitude;
+}
+
+template <typename ValueOf>
+constexpr ByteTable tabulate(ValueOf valueOf) {
+    ByteTable table{};
+    for (int code = 0; code < 256; ++code)
+        table[code] = valueOf(code);
+    return table;
+}
+
+constexpr ByteTable e4m3 =
+    tabulate([](int code) { return (code & 0x7F) == 0x7F ? notANumber : smallFloat(code, 4, 3, 7); });
+constexpr ByteTable e5m2 = tabulate([](int code) {
+    if ((code & 0x7F) == 0x7C)
+        return code == 0x7C ? infinity : -infinity;
+    return (code & 0x7F) > 0x7C ? notANumber : smallFloat(code, 5, 2, 15);
+});
+constexpr ByteTable e4m3fnuz = tabulate([](int code) { return code == 0x80 ? notANumber : smallFloat(code, 4, 3, 8); });
+constexpr ByteTable e5m2fnuz =
+    tabulate([](int code) { return code == 0x80 ? notANumber : smallFloat(code, 5, 2, 16); });
+constexpr ByteTable e8m0 = tabulate([](int code) { return code == 0xFF ? notANumber : powerOfTwo(code - 127); });
+constexpr ByteTable e2m1 = tabulate([](int code) { return smallFloat(code & 15, 2, 1, 1); });
+
+// ggml doubles the codes and halves the scales, so that the largest MXFP4 scale is finite. It has no negative zero.
+constexpr std::array<float, 16> doubledE2m1{0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
+constexpr ByteTable halvedUe4m3 =
+    tabulate([](int code) { return code == 0x7F ? 0.0F : smallFloat(code & 0x7F, 4, 3, 7) / 2; });
+
+void lookUp(const ByteTable& table, const uint8_t* codes, float* values, size_t count) {
+    for (size_t i = 0; i < count; ++i)
+        values[i] = table[codes[i]];
+}
+
+} // namespace
+
+void f8e4m3(const uint8_t* blocks, float* values, size_t blockCount) {
+    lookUp(e4m3, blocks, values, blockCount);
+}
+
+void f8e5m2(const uint8_t* blocks, float* values, size_t blockCount) {
+    lookUp(e5m2, blocks, values, blockCount);
+}
+
+void f8e4m3fnuz(const uint8_t* blocks, float* values, size_t blockCount) {
+    lookUp(e4m3fnuz, blocks, values, blockCount);
+}
+
+void f8e5m2fnuz(const uint8_t* blocks, float* values, size_t blockCount) {
+    lookUp(e5m2fnuz, blocks, values, blockCount);
+}
+
+void f8e8m0(const uint8_t* blocks, float* values, size_t blockCount) {
+    lookUp(e8m0, blocks, values, blockCount);
+}
+
+void f4(const uint8_t* blocks, float* values, size_t blockCount) {
+    forEachBlock<2, 1>(blocks, values, blockCount, [](const uint8_t* block, float* out) {
+        fromNibbles<1>(block, out, [](int code, size_t) { return e2m1[code]; });
+    });
+}
+
+void mxfp4(const uint8_t* blocks, float* values, size_t blockCount) {
+    forEachBlock<32, 17>(blocks, values, blockCount, [](const uint8_t* block, float* out) {
+        const float scale = powerOfTwo(block[0] - 128);
+        fromNibbles<16>(block + 1, out, [=](int code, size_t) { return doubledE2m1[code] * scale; });
+    });
+}
+
+void nvfp4(const uint8_t* blocks, float* values, size_t blockCount) {
+    forEachBlock<64, 36>(blocks, values, blockCount, [](const uint8_t* block, float* out) {
+        for (size_t group = 0; group < 4; ++group) {
+            const float scale = halvedUe4m3[block[group]];
+            fromNibbles<8>(block + 4 + 8 * group, out + 16 * group,
+                           [=](int code, size_t) { return doubledE2m1[code] * scale; });
+        }
+    });
+}
+
+} // namespace ws::decode
