@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/base/grouped_messages.h"
+#include "core/model/model.h"
+
+/// The checks that every reader makes.
+namespace ws {
+
+void report(Model& model, Problem::Severity severity, const QString& text);
+void report(Model& model, Problem::Severity severity, const GroupedMessages& messages);
+
+/// Marks the tensors that `file` ends before, reports them and any that overlap, and appends all to the model. Each
+/// tensor's `dataOrder` is its offset in the file.
+void addFileTensors(Model& model, const FilePtr& file, std::vector<Tensor> tensors);
+
+/// Reports repeated tensor names and keys, and special token ids outside the vocabulary.
+void checkWholeModel(Model& model);
+
+} // namespace ws

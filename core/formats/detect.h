@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/model/model.h"
+
+namespace ws {
+
+/// The format of a file, by its contents. Anything else throws an Error that says what the file is instead.
+Format detectFormat(const InputFile& file);
+
+/// Opens a file that must be of `format`, such as a shard.
+FilePtr openAs(const QString& path, Format format);
+
+/// The size of the real file, if this one is a Git LFS pointer.
+std::optional<uint64_t> lfsPointerSize(const InputFile& file);
+
+/// Parses a JSON file. Errors name the file.
+JsonPtr readJsonFile(const InputFile& file);
+
+} // namespace ws

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/formats/file_image.h"
+#include "core/model/model.h"
+
+/// One GGUF file.
+namespace ws::gguf {
+
+/// Adds the file to `model` as its next shard.
+void readShard(Model& model, const FilePtr& file);
+
+/// The alignment that a file with this metadata has. Throws if it is past the limit.
+uint64_t alignmentOf(const Metadata& metadata);
+
+/// What llama.cpp would refuse in these keys and tensors.
+QStringList llamaCppObjections(const Model& model);
+
+/// A little-endian file of version 2 or 3.
+FileImage layOut(uint32_t version, const Metadata& metadata, const std::vector<TensorPtr>& tensors);
+
+} // namespace ws::gguf

@@ -1,0 +1,122 @@
+#include "core/formats/safetensors/folder.h"
+
+#include "core/formats/checks.h"
+#include "core/formats/detect.h"
+#include "core/formats/safetensors/companions.h"
+#include "core/formats/safetensors/safetensors.h"
+#include "core/formats/safetensors/shard_index.h"
+#include "core/formats/safetensors/weight_sets.h"
+
+#include <QDir>
+
+namespace ws::safetensors {
+namespace {
+
+using enum Problem::Severity;
+
+/// The subfolders of a diffusers pipeline that hold safetensors.
+QStringList componentsOf(const QString& folder) {
+    if (!QFileInfo::exists(folder + "/model_index.json"))
+        return {};
+    QStringList names = QDir(folder).entryList(QDir::Dirs | QDir::NoDotAndDotDot, QDir::Name);
+    names.removeIf([&](const QString& name) { return weightFilesIn(folder + '/' + name).isEmpty(); });
+    return names;
+}
+
+void readSet(Model& model, const WeightSet& set, const QString& component) {
+    const QString prefix = component.isEmpty() ? QString() : component + '/';
+    GroupedMessages absent;
+    QStringList pointers;
+    uint64_t pointedBytes = 0;
+    for (const QString& name : set.files) {
+        const Shard shard{.name = prefix + name, .component = component.toStdString()};
+        const QString path = model.folder + '/' + shard.name;
+        if (!QFileInfo::exists(path)) {
+            absent.add(msg("Shards are missing"), shard.name.toStdString());
+            continue;
+        }
+        const auto read = attempt([&] { readShard(model, openAs(path, Format::Safetensors), shard); });
+        if (read)
+            continue;
+        const auto size = attempt([&] { return lfsPointerSize(*InputFile::open(path)); }).value_or(std::nullopt);
+        if (size && set.files.size() > 1) {
+            pointers << shard.name;
+            pointedBytes += *size;
+        } else {
+            report(model, MissingData, read.error().message());
+        }
+    }
+    report(model, MissingData, absent);
+    if (!pointers.isEmpty()) {
+        report(model, MissingData,
+               msg("Shards in %1 are Git LFS pointers, not the real files of %2 (%3 bytes): %4. Run `git lfs pull` in "
+                   "the repository.",
+                   model.folder, formatBytes(pointedBytes), pointedBytes, formatList(pointers, 3)));
+    }
+    if (set.index) {
+        model.indexes.push_back({prefix + set.indexName, component.toStdString(), set.index});
+        checkIndex(model, model.indexes.back());
+    } else if (set.files.size() > 1) {
+        model.indexes.push_back({prefix + set.key + ".safetensors.index.json", component.toStdString(), nullptr});
+        report(model, Warning,
+               msg("The shards of %1 have no index, which transformers needs. An export has one.", prefix + set.key));
+    }
+}
+
+Model finish(Model model) {
+    if (model.shards.empty()) {
+        QStringList reasons;
+        for (const Problem& problem : model.problems)
+            reasons << problem.text;
+        throw Error(reasons.mid(0, 5).join('\n'));
+    }
+    markPackedWeights(model);
+    if (model.isFolder)
+        readCompanions(model);
+    return model;
+}
+
+Model openSet(const QString& folder, const WeightSet& set, bool askedForFolder) {
+    // A voice that happens to lie in a model's folder must not take that model's config for its own.
+    const auto ownsFolder = [&] {
+        const qsizetype ownFiles = set.files.size() + (set.index ? 1 : 0);
+        const bool isOnlyModel =
+            weightFilesIn(folder).size() <= ownFiles && QDir(folder).entryList({"*.gguf", "*.bin"}).isEmpty();
+        return QFileInfo::exists(folder + "/config.json") && (set.hasStandardName() || isOnlyModel);
+    };
+    Model model{
+        .format = Format::Safetensors, .folder = folder, .isFolder = askedForFolder || ownsFolder(), .shards = {}};
+    if (!model.isFolder || !set.hasStandardName())
+        model.name = set.key;
+    readSet(model, set, {});
+    return finish(std::move(model));
+}
+
+} // namespace
+
+bool holdsWeights(const QString& folder) {
+    return !weightFilesIn(folder).isEmpty() || !componentsOf(folder).isEmpty();
+}
+
+Model openFile(const QString& path) {
+    const QFileInfo file(path);
+    return openSet(file.absolutePath(), setContaining(file.absolutePath(), file.fileName()), false);
+}
+
+Model openFolder(const QString& folder) {
+    const QStringList components = componentsOf(folder);
+    if (components.isEmpty())
+        return openSet(folder, mainSetOf(folder), true);
+
+    Model model{.format = Format::Safetensors, .folder = folder, .isFolder = true, .shards = {}};
+    for (const QString& component : components) {
+        const auto set = attempt([&] { return mainSetOf(folder + '/' + component); });
+        if (set)
+            readSet(model, *set, component);
+        else
+            report(model, MissingData, set.error().message());
+    }
+    return finish(std::move(model));
+}
+
+} // namespace ws::safetensors

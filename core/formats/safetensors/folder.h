@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/model/model.h"
+
+/// Safetensors models as a whole: a file, shards, a Hugging Face folder or a diffusers pipeline.
+namespace ws::safetensors {
+
+bool holdsWeights(const QString& folder);
+
+/// Opens the model that a file or an index is part of.
+Model openFile(const QString& path);
+
+Model openFolder(const QString& folder);
+
+} // namespace ws::safetensors

@@ -1,0 +1,88 @@
+#include "core/formats/safetensors/weight_sets.h"
+
+#include "core/base/error.h"
+#include "core/formats/safetensors/shard_index.h"
+#include "core/formats/shard_names.h"
+
+#include <QDir>
+#include <QRegularExpression>
+
+namespace ws::safetensors {
+namespace {
+
+/// In order of preference.
+const QStringList& standardNames() {
+    static const QStringList names{"model", "diffusion_pytorch_model", "adapter_model", "consolidated"};
+    return names;
+}
+
+qsizetype standardRank(const QString& key) {
+    return standardNames().indexOf(key.section('.', 0, 0));
+}
+
+WeightSet setOfIndex(const QString& folder, const QString& indexName) {
+    const JsonPtr index = readIndex(folder + '/' + indexName);
+    return {modelNameOf(indexName), shardsOf(*index), indexName, index};
+}
+
+} // namespace
+
+bool WeightSet::hasStandardName() const {
+    return standardRank(key) >= 0;
+}
+
+bool isIndexName(const QString& fileName) {
+    static const QRegularExpression pattern(R"(\.safetensors(\.\w+)?\.index(\.\w+)?\.json$)",
+                                            QRegularExpression::CaseInsensitiveOption);
+    return pattern.match(fileName).hasMatch();
+}
+
+QStringList weightFilesIn(const QString& folder) {
+    QStringList names = QDir(folder).entryList({"*.safetensors*"}, QDir::Files | QDir::System, QDir::Name);
+    names.removeIf(
+        [](const QString& name) { return !name.endsWith(".safetensors", Qt::CaseInsensitive) && !isIndexName(name); });
+    return names;
+}
+
+WeightSet setContaining(const QString& folder, const QString& fileName) {
+    if (isIndexName(fileName))
+        return setOfIndex(folder, fileName);
+    WeightSet set{.key = modelNameOf(fileName), .files = {fileName}};
+    const auto shard = ShardName::parse(fileName);
+    for (const QString& name : weightFilesIn(folder)) {
+        if (!isIndexName(name))
+            continue;
+        const auto indexed = attempt([&] { return setOfIndex(folder, name); });
+        if (indexed && indexed->files.contains(fileName))
+            return *indexed;
+        // A broken index of some other model is no reason to refuse this file.
+        if (!indexed && shard && modelNameOf(name) == set.key)
+            throw Error(indexed.error());
+    }
+    if (shard) {
+        set.files.clear();
+        for (size_t number = 0; number <= shard->count; ++number) {
+            const QString name = number == shard->number ? fileName : shard->sibling(number);
+            if (number > 0 || QFileInfo::exists(folder + '/' + name))
+                set.files << name;
+        }
+    }
+    return set;
+}
+
+WeightSet mainSetOf(const QString& folder) {
+    const QStringList names = weightFilesIn(folder);
+    // As the loaders do: a standard name, the plain variant, and a single file before an index before bare shards.
+    const QString best = std::ranges::min(names, {}, [](const QString& name) {
+        const QString key = modelNameOf(name);
+        const int form = isIndexName(name) ? 1 : ShardName::parse(name) ? 2 : standardRank(key) >= 0 ? 0 : 3;
+        return std::tuple(static_cast<size_t>(standardRank(key)), standardRank(key) >= 0 && key.contains('.'), form);
+    });
+    WeightSet set = setContaining(folder, best);
+    const auto isOutside = [&](const QString& name) { return name != set.indexName && !set.files.contains(name); };
+    if (!set.hasStandardName() && std::ranges::any_of(names, isOutside))
+        fail("%1 holds several models: %2. Open one of them.", folder, formatList(names));
+    return set;
+}
+
+} // namespace ws::safetensors

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/base/json.h"
+
+#include <QStringList>
+
+/// Which files of a folder belong together, from their names and indexes.
+namespace ws::safetensors {
+
+/// One file, or the shards of one model. A folder may hold several: variants, or unrelated files.
+struct WeightSet {
+    QString key;       ///< the name without shard numbers and extensions: "model", "model.fp16"
+    QStringList files; ///< expected, whether or not they exist
+    QString indexName;
+    JsonPtr index;
+
+    /// Whether transformers or diffusers would look for this name.
+    bool hasStandardName() const;
+};
+
+bool isIndexName(const QString& fileName);
+
+/// The safetensors files and indexes directly in `folder`.
+QStringList weightFilesIn(const QString& folder);
+
+/// The set that the file or index `fileName` is part of.
+WeightSet setContaining(const QString& folder, const QString& fileName);
+
+/// The set that a loader would take from `folder`. Throws if it holds several and none is the usual one.
+WeightSet mainSetOf(const QString& folder);
+
+} // namespace ws::safetensors

@@ -1,0 +1,25 @@
+#include "core/formats/shard_names.h"
+
+#include <QRegularExpression>
+
+namespace ws {
+
+std::optional<ShardName> ShardName::parse(const QString& fileName) {
+    static const QRegularExpression pattern(R"(^(.*)-(\d{5})-of-0?(\d{5})(\..*)$)");
+    const auto match = pattern.match(fileName);
+    if (!match.hasMatch())
+        return std::nullopt;
+    return ShardName{match.captured(1), match.captured(2).toUInt(), match.captured(3).toUInt(), match.captured(4)};
+}
+
+QString ShardName::sibling(size_t other) const {
+    return prefix + QString::asprintf("-%05zu-of-%05zu", other, count) + suffix;
+}
+
+QString modelNameOf(const QString& fileName) {
+    static const QRegularExpression marks(R"(-\d{5}-of-\d{5,6}(?=\.)|\.(gguf|npy|json)$|\.(safetensors|index)\b)",
+                                          QRegularExpression::CaseInsensitiveOption);
+    return QString(fileName).remove(marks);
+}
+
+} // namespace ws

@@ -1,0 +1,77 @@
+#include "core/model/model.h"
+
+#include <algorithm>
+#include <array>
+
+namespace ws {
+
+QString formatName(Format format) {
+    return formatTitle(format).toLower();
+}
+
+QString formatTitle(Format format) {
+    constexpr std::array titles{"GGUF", "safetensors", "npy"};
+    return titles[static_cast<size_t>(format)];
+}
+
+bool formatHasType(Format format, Type type) {
+    if (format == Format::Npy)
+        return !type->numpyCode.empty();
+    return format == Format::Gguf ? type->inGguf() : type->inSafetensors;
+}
+
+uint64_t newTensorId() {
+    static std::atomic<uint64_t> last = 0;
+    return ++last;
+}
+
+QString Tensor::whyUnusable() const {
+    if (!whyMissing.isEmpty())
+        return whyMissing;
+    if (!whyOpaque.isEmpty())
+        return whyOpaque;
+    return data.type->decode ? QString() : msg("its type, %1, cannot be decoded", data.type->name);
+}
+
+TensorPtr Model::find(std::string_view tensorName) const {
+    const auto found =
+        std::ranges::find_if(tensors, [&](const TensorPtr& tensor) { return tensor->name == tensorName; });
+    return found == tensors.end() ? nullptr : *found;
+}
+
+const Companion* Model::findCompanion(const QString& fileName) const {
+    const auto found = std::ranges::find(companions, fileName, &Companion::name);
+    return found == companions.end() ? nullptr : &*found;
+}
+
+uint64_t Model::tensorBytes() const {
+    uint64_t total = 0;
+    for (const TensorPtr& tensor : tensors)
+        total = std::min(total + tensor->data.bytes, largestSize);
+    return total;
+}
+
+QStringList Model::files() const {
+    QStringList paths;
+    for (const Shard& shard : shards)
+        paths << folder + '/' + shard.name;
+    return paths;
+}
+
+QString Model::label() const {
+    return displayText((isFolder || shards.size() > 1 || path.isEmpty() ? name : fileNameOf(path)).toStdString());
+}
+
+void Model::verifyUnchanged() const {
+    for (const FilePtr& file : inputs)
+        file->verifyUnchanged();
+}
+
+NameIndex indexByName(const std::vector<TensorPtr>& tensors) {
+    NameIndex index(tensors.size());
+    for (size_t position = 0; position < tensors.size(); ++position)
+        index.emplace(tensors[position]->name, position);
+    return index;
+}
+
+} // namespace ws

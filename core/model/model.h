@@ -1,0 +1,118 @@
+#pragma once
+
+#include "core/base/checked.h"
+#include "core/base/json.h"
+#include "core/model/metadata.h"
+#include "core/model/tensor_data.h"
+
+#include <QStringList>
+
+#include <unordered_map>
+
+namespace ws {
+
+enum class Format : uint8_t { Gguf, Safetensors, Npy };
+
+/// "gguf", which is also the file extension.
+QString formatName(Format format);
+
+/// "GGUF", for prose.
+QString formatTitle(Format format);
+
+bool formatHasType(Format format, Type type);
+
+uint64_t newTensorId();
+
+struct Tensor {
+    std::string name; ///< in a diffusers folder, "component/name"
+    TensorData data;
+    size_t shard = 0;
+    uint64_t dataOrder = largestSize; ///< ranks the tensors of a shard by where their bytes were
+    QString whyMissing;               ///< set when the bytes cannot be had
+    QString whyOpaque;                ///< set when the bytes can be copied but do not give the true values
+    QString change;                   ///< what a pending edit did to it, in words
+    uint64_t id = newTensorId();      ///< survives edits, so that views can follow a tensor
+
+    /// Why the values can be neither cast nor converted, or nothing.
+    QString whyUnusable() const;
+};
+
+using TensorPtr = std::shared_ptr<const Tensor>;
+
+struct Problem {
+    enum class Severity : uint8_t {
+        Note,
+        Warning,    ///< whole, but another program may refuse it
+        Damage,     ///< contradicts its format
+        MissingData ///< the model cannot be exported whole
+    };
+
+    Severity severity = Severity::Warning;
+    QString text;
+};
+
+/// One weight file.
+struct Shard {
+    QString name;          ///< relative to Model::folder
+    std::string component; ///< "unet" in a diffusers folder
+    Metadata metadata;
+};
+
+/// The file that lists a component's shards.
+struct ShardIndex {
+    QString name;
+    std::string component;
+    JsonPtr json;
+};
+
+/// A file that travels with a folder's weights: a config, a tokenizer, a licence.
+struct Companion {
+    QString name;
+    FilePtr file;
+    JsonPtr edited; ///< written in place of the file when set
+};
+
+/// Everything about a model except its weights. Copies share their tensors and values, so an edit is a cheap copy.
+struct Model {
+    Format format = Format::Gguf;
+    QString path;   ///< what to open to get this model again
+    QString folder; ///< where the shards are
+    QString name;   ///< for titles and suggested file names
+    bool isFolder = false;
+    uint32_t ggufVersion = 3;
+    bool bigEndian = false;
+
+    std::vector<Shard> shards{1};
+    std::vector<ShardIndex> indexes;
+    std::vector<TensorPtr> tensors;
+    std::vector<Companion> companions;
+    QStringList otherWeights;    ///< in the folder but no part of this model: other variants and formats
+    JsonPtr config;              ///< config.json
+    JsonPtr voiceInfo;           ///< voice.json
+    std::vector<FilePtr> inputs; ///< every file that the tensors are read from, voices included
+    std::vector<Problem> problems;
+
+    const Metadata& metadata() const { return shards.front().metadata; }
+    Metadata& metadata() { return shards.front().metadata; }
+
+    TensorPtr find(std::string_view tensorName) const;
+    const Companion* findCompanion(const QString& fileName) const;
+    uint64_t tensorBytes() const;
+
+    /// The paths of the weight files.
+    QStringList files() const;
+
+    /// The file or folder name, for messages and the history.
+    QString label() const;
+
+    /// Throws a SourceChanged error if an input is no longer what was opened.
+    void verifyUnchanged() const;
+};
+
+using ModelPtr = std::shared_ptr<const Model>;
+
+/// Positions by name. The names belong to the tensors.
+using NameIndex = std::unordered_multimap<std::string_view, size_t>;
+NameIndex indexByName(const std::vector<TensorPtr>& tensors);
+
+} // namespace ws
