@@ -1,0 +1,84 @@
+#include "core/analysis/inventory.h"
+
+#include <set>
+
+namespace ws {
+namespace {
+
+/// Tensors that share one grid: their component, tower and stack.
+using GridKey = std::tuple<std::string, Tower, std::string>;
+
+QString titleOf(const GridKey& key) {
+    constexpr std::array towerTitles{"Layers", "MTP layers", "Vision layers", "Audio layers", "Projector layers"};
+    const auto& [component, tower, stack] = key;
+    QStringList words{displayText(component),
+                      stack.empty() ? msg(towerTitles[static_cast<size_t>(tower)]) : displayText(stack)};
+    words.removeAll(QString());
+    return words.join(" · ");
+}
+
+const std::string& roleOf(const Identity& identity) {
+    return identity.role.empty() ? identity.tail : identity.role;
+}
+
+LayerGrid gridOf(const Model& model, const std::vector<Identity>& identities, const std::vector<size_t>& positions) {
+    std::set<int> layers;
+    std::set<std::string> roles;
+    for (const size_t position : positions) {
+        layers.insert(identities[position].layer);
+        roles.insert(roleOf(identities[position]));
+    }
+    LayerGrid grid{.layers = {layers.begin(), layers.end()}, .roles = {roles.begin(), roles.end()}};
+    for (const size_t position : positions) {
+        const auto row = std::ranges::lower_bound(grid.roles, roleOf(identities[position])) - grid.roles.begin();
+        const auto column = std::ranges::lower_bound(grid.layers, identities[position].layer) - grid.layers.begin();
+        LayerGrid::Cell& cell = grid.cells[{row, column}];
+        const TensorData& data = model.tensors[position]->data;
+        cell.tensors.push_back(position);
+        cell.types[data.type].add(data);
+    }
+    return grid;
+}
+
+} // namespace
+
+void Tally::add(const TensorData& data) {
+    ++tensors;
+    parameters = std::min(parameters + data.elements(), largestSize);
+    bytes = std::min(bytes + data.bytes, largestSize);
+}
+
+double Tally::bitsPerWeight() const {
+    return parameters == 0 ? 0 : 8 * static_cast<double>(bytes) / static_cast<double>(parameters);
+}
+
+bool TypeOrder::operator()(Type a, Type b) const {
+    const bool aIsUnknown = a->kind == TypeKind::Unknown;
+    return aIsUnknown == (b->kind == TypeKind::Unknown) ? std::less()(a, b) : !aIsUnknown;
+}
+
+Type LayerGrid::Cell::mainType() const {
+    return std::ranges::max_element(types, {}, [](const auto& entry) { return entry.second.parameters; })->first;
+}
+
+Inventory takeInventory(const Model& model) {
+    Inventory inventory{.facts = factsOf(model)};
+    inventory.identities = identifyAll(model, inventory.facts);
+    std::map<GridKey, std::vector<size_t>> layered;
+    for (size_t position = 0; position < model.tensors.size(); ++position) {
+        const Tensor& tensor = *model.tensors[position];
+        const Identity& identity = inventory.identities[position];
+        inventory.total.add(tensor.data);
+        inventory.types[tensor.data.type].add(tensor.data);
+        inventory.families[static_cast<size_t>(identity.family)][tensor.data.type].add(tensor.data);
+        if (identity.layer >= 0)
+            layered[{model.shards[tensor.shard].component, identity.tower, identity.stack}].push_back(position);
+    }
+    for (const auto& [key, positions] : layered) {
+        inventory.grids.push_back(gridOf(model, inventory.identities, positions));
+        inventory.grids.back().title = titleOf(key);
+    }
+    return inventory;
+}
+
+} // namespace ws

@@ -1,0 +1,294 @@
+#include "core/edit/cast.h"
+
+#include "core/edit/cast_values.h"
+#include "core/edit/history.h"
+#include "core/edit/tensor_edits.h"
+
+#include <cmath>
+
+namespace ws {
+namespace {
+
+using Status = CastRow::Status;
+
+struct MatchWords {
+    const char* name;
+    const char* text;
+};
+
+constexpr std::array<MatchWords, 6> matchWords{{
+    {"name", "same name"},
+    {"role", "same role"},
+    {"prefix", "other prefix"},
+    {"head", "the head"},
+    {"manual", "by hand"},
+    {"added", "new tensor"},
+}};
+
+/// Everything that goes into one tensor of the result.
+struct Destination {
+    std::string name;
+    bool isNew = false;
+    std::vector<Delivery> deliveries;
+};
+
+std::vector<Destination> destinationsOf(const std::vector<Route>& routes, const Model& target) {
+    std::vector<Destination> destinations;
+    std::unordered_map<std::string, size_t> byName;
+    const auto deliver = [&](const Route& route, const Link* link) {
+        const std::string& name = link && route.newName.empty() ? target.tensors[link->target]->name : route.newName;
+        const auto [entry, added] = byName.try_emplace(name, destinations.size());
+        if (added)
+            destinations.push_back({name, !link || !route.newName.empty()});
+        destinations[entry->second].deliveries.push_back({&route, link});
+    };
+    for (const Route& route : routes) {
+        if (route.row.status != Status::Cast)
+            continue;
+        if (route.links.empty())
+            deliver(route, nullptr);
+        for (const Link& link : route.links)
+            deliver(route, &link);
+    }
+    return destinations;
+}
+
+class Planner {
+public:
+    Planner(const CastInputs& inputs, const CastOptions& options)
+        : m_inputs(inputs),
+          m_options(options),
+          m_voice(inputs.voice),
+          m_target(*inputs.target),
+          m_facts(sharedFacts()),
+          m_matcher(m_target, m_facts),
+          m_caster(inputs, options, m_facts, m_matcher),
+          m_targetScales(m_target),
+          m_targetNames(indexByName(m_target.tensors)),
+          m_result(m_target),
+          m_history{.operation = m_voice.isDelta ? "fuse" : "cast",
+                    .source = m_voice.model->label(),
+                    .fingerprint = m_voice.fingerprint,
+                    .strength = options.strength} {}
+
+    CastPlan run() {
+        checkInputs();
+        const std::vector<Route> routes = routeVoice(m_inputs, m_options, m_facts, m_matcher, m_plan);
+        for (const Route& route : routes) {
+            if (route.row.status != Status::Cast)
+                m_plan.rows.push_back(route.row);
+        }
+        for (Destination& destination : destinationsOf(routes, m_target))
+            fill(destination);
+        orderRows();
+        askAboutModels();
+        m_caster.report(m_plan);
+        reportFailures();
+        finish();
+        return std::move(m_plan);
+    }
+
+private:
+    ModelFacts sharedFacts() const {
+        ModelFacts facts = m_inputs.targetFacts.orElse(m_voice.facts);
+        if (!m_options.architecture.empty())
+            facts.setArchitecture(m_options.architecture);
+        return facts;
+    }
+
+    void checkInputs() {
+        if (!std::isfinite(static_cast<float>(m_options.strength)))
+            m_plan.errors << msg("The strength must be a finite number.");
+        else if (m_options.strength == 0 || (!m_voice.isDelta && (m_options.strength < 0 || m_options.strength > 1)))
+            m_plan.notices << msg(m_options.strength == 0
+                                      ? "At strength 0 the voice has no effect."
+                                      : "A strength outside 0 to 1 extrapolates beyond the two models.");
+        if (!m_options.architecture.empty() && !m_facts.rules)
+            m_plan.errors << msg("Weightsmith has no rules for the architecture \"%1\".", m_options.architecture);
+        for (const Problem& problem : m_target.problems) {
+            if (problem.severity == Problem::Severity::MissingData)
+                m_plan.errors << msg("%1 is incomplete. %2", m_target.label(), problem.text);
+        }
+        // What is absent from a voice cannot be seen to be: a head in a lost shard would pass for a tied one.
+        for (const Problem& problem : m_voice.model->problems) {
+            if (problem.severity == Problem::Severity::MissingData && m_options.tensors.empty())
+                m_plan.errors << msg("%1 is incomplete, so name the tensors to take from it. %2",
+                                     m_voice.model->label(), problem.text);
+            else if (problem.severity >= Problem::Severity::Damage)
+                m_plan.notices << msg("%1 is damaged. %2", m_voice.model->label(), problem.text);
+        }
+    }
+
+    void fill(Destination& destination) {
+        const auto tensor = attempt([&] {
+            const CastTensor cast = m_caster.cast(destination.name, destination.deliveries);
+            place(destination, cast);
+            return cast.data;
+        });
+        const Route* previous = nullptr;
+        for (const auto& [route, link, steps] : destination.deliveries) {
+            if (std::exchange(previous, route) == route)
+                continue;
+            m_plan.rows.push_back({.source = route->row.source,
+                                   .status = tensor ? Status::Cast : Status::Failed,
+                                   .target = destination.name,
+                                   .matchedBy = link ? link->kind : MatchKind::Added,
+                                   .steps = steps,
+                                   .oldType = destination.isNew ? nullptr : m_target.tensors[link->target]->data.type,
+                                   .type = tensor ? tensor->type : nullptr,
+                                   .bytes = tensor ? tensor->bytes : 0,
+                                   .error = tensor ? QString() : tensor.error().message()});
+        }
+    }
+
+    void place(const Destination& destination, const CastTensor& cast) {
+        const Delivery& first = destination.deliveries.front();
+        const QString change = msg(m_voice.isDelta ? "fused with %1" : "cast from %1", m_voice.model->label());
+        if (destination.isNew) {
+            if (m_targetNames.contains(destination.name))
+                fail("%1 already has another tensor of that name", m_target.label());
+            appendTensor(m_result, destination.name, cast.data, change);
+        } else {
+            const Tensor& old = *m_target.tensors[first.link->target];
+            m_result.tensors[first.link->target] = withData(old, cast.data, change);
+            if (const TensorPtr scale = m_targetScales.of(old))
+                m_obsoleteScales.insert(scale);
+        }
+        if (cast.scale) {
+            const std::string name = ScaleSiblings::nameFor(destination.name);
+            if (const auto other = m_targetNames.find(name);
+                other != m_targetNames.end() && !m_obsoleteScales.contains(m_target.tensors[other->second]))
+                fail("its NVFP4 scale would replace %1, which is no such scale; choose another type", name);
+            appendTensor(m_result, name, cast.scale->data, change);
+        }
+        if (first.link) {
+            const Identity& identity = m_matcher.identities()[first.link->target];
+            m_touchesVocabulary = m_touchesVocabulary || identity.isHead() || identity.isTokenEmbeddings();
+            if (first.route->isHead && (destination.isNew || identity.isHead()))
+                untie(destination.isNew);
+        }
+        m_history.tensors.push_back(destination.name);
+        m_history.types.insert(cast.data.type->name);
+    }
+
+    void untie(bool addsHead) {
+        if (untieHead(m_result, addsHead))
+            m_plan.notices << msg("config.json gets \"tie_word_embeddings\": false, so that loaders use the new head.");
+        else if (addsHead && m_target.format == Format::Safetensors && !m_target.config)
+            m_plan.notices << msg(
+                "%1 has no config.json. Set \"tie_word_embeddings\" to false in the one you load it with.",
+                m_target.label());
+    }
+
+    /// Faults first, so that they are seen together; then the voice's order.
+    void orderRows() {
+        std::unordered_map<const Tensor*, size_t> positions;
+        for (const TensorPtr& tensor : m_voice.tensors)
+            positions.emplace(tensor.get(), positions.size());
+        std::ranges::stable_sort(m_plan.rows, {}, [&](const CastRow& row) {
+            return std::pair(row.error.isEmpty(), positions[row.source.get()]);
+        });
+    }
+
+    void askAboutModels() {
+        const auto ask = [&](Question::Kind kind, const QString& text) { m_plan.questions.push_back({kind, text}); };
+        const std::string& ours = m_voice.facts.architecture;
+        const std::string& theirs = m_inputs.targetFacts.architecture;
+        // A projector file says "clip" whichever model it belongs to.
+        if (!ours.empty() && !theirs.empty() && !sameArchitecture(ours, theirs) && ours != "clip" && theirs != "clip")
+            ask(Question::Kind::Architecture,
+                msg("The architectures differ: the voice is from %1 and the model is %2. Cast anyway?", ours, theirs));
+        if (m_touchesVocabulary && !m_voice.tokenizer.empty() && !m_inputs.targetTokenizer.empty() &&
+            m_voice.tokenizer != m_inputs.targetTokenizer)
+            ask(Question::Kind::Tokenizer, msg("The tokenizers differ, so a row of the voice may stand for another "
+                                               "token in the model. Cast anyway?"));
+
+        const std::set<std::string> fused =
+            m_voice.isDelta ? tensorsFusedWith(m_target, m_voice.fingerprint) : std::set<std::string>();
+        const auto isFused = [&](const std::string& name) { return fused.contains(name); };
+        // A spoken head starts from the embeddings, and so from whatever was fused into them.
+        const bool startsFused = m_options.speak && m_plan.tiedHead && !fused.empty();
+        if (startsFused || std::ranges::any_of(m_history.tensors, isFused))
+            ask(Question::Kind::AlreadyFused,
+                msg("This delta was already fused into %1. Add it again?", m_target.label()));
+    }
+
+    void reportFailures() {
+        constexpr qsizetype mostListed = 100;
+        qsizetype failures = 0;
+        for (const CastRow& row : m_plan.rows) {
+            if (row.error.isEmpty() || ++failures > mostListed)
+                continue;
+            const QString subject = row.target.empty() || row.target == row.source->name
+                                        ? displayText(row.source->name)
+                                        : msg("%1 → %2", row.source->name, row.target);
+            m_plan.errors << msg("%1: %2.", subject, row.error);
+        }
+        if (failures > mostListed)
+            m_plan.errors << msg("%1 more tensors cannot be cast.", failures - mostListed);
+        if (m_plan.errors.isEmpty() && m_history.tensors.empty())
+            m_plan.errors << msg("No tensor of %1 matches one in %2, so there is nothing to cast.",
+                                 m_voice.model->label(), m_target.label());
+    }
+
+    void finish() {
+        std::erase_if(m_result.tensors, [&](const TensorPtr& tensor) { return m_obsoleteScales.contains(tensor); });
+        m_plan.bytesBefore = m_target.tensorBytes();
+        m_plan.bytesAfter = m_result.tensorBytes();
+        m_plan.notices.removeDuplicates();
+        if (!m_plan.errors.isEmpty())
+            return;
+        const QString targets = m_history.tensors.size() == 1 ? displayText(m_history.tensors.front())
+                                                              : msg("%1 tensors", m_history.tensors.size());
+        m_plan.summary =
+            msg(m_voice.isDelta ? "fuse \"%1\" → %2" : "cast \"%1\" → %2", m_voice.model->name.toStdString(), targets);
+        appendHistory(m_result, m_history);
+        std::ranges::copy(m_voice.model->inputs, std::back_inserter(m_result.inputs));
+        m_plan.result = std::make_shared<Model>(std::move(m_result));
+    }
+
+    const CastInputs& m_inputs;
+    const CastOptions& m_options;
+    const Voice& m_voice;
+    const Model& m_target;
+    ModelFacts m_facts;
+    Matcher m_matcher;
+    ValueCaster m_caster;
+    ScaleSiblings m_targetScales;
+    NameIndex m_targetNames;
+    Model m_result;
+    HistoryEntry m_history;
+    std::set<TensorPtr> m_obsoleteScales;
+    bool m_touchesVocabulary = false;
+    CastPlan m_plan;
+};
+
+} // namespace
+
+CastInputs CastInputs::load(ModelPtr voice, ModelPtr target) {
+    target->verifyUnchanged();
+    CastInputs inputs{.voice = Voice::load(std::move(voice)), .targetFacts = factsOf(*target)};
+    if (!inputs.voice.tokenizer.empty())
+        inputs.targetTokenizer = tokenizerFingerprint(*target);
+    inputs.target = std::move(target);
+    return inputs;
+}
+
+const char* statusName(CastRow::Status status) {
+    constexpr std::array names{"cast", "excluded", "skipped", "unmatched", "failed"};
+    return names[static_cast<size_t>(status)];
+}
+
+const char* matchName(MatchKind kind) {
+    return matchWords[static_cast<size_t>(kind)].name;
+}
+
+QString matchText(MatchKind kind) {
+    return msg(matchWords[static_cast<size_t>(kind)].text);
+}
+
+CastPlan planCast(const CastInputs& inputs, const CastOptions& options) {
+    return Planner(inputs, options).run();
+}
+
+} // namespace ws

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "core/edit/output_type.h"
+#include "core/edit/question.h"
+#include "core/edit/voice.h"
+#include "core/naming/matcher.h"
+
+#include <map>
+#include <set>
+
+/// Casting a voice onto a model. docs/casting.md has the rules.
+namespace ws {
+
+/// The two sides of a cast, with everything read from disk that planning needs.
+struct CastInputs {
+    Voice voice;
+    ModelPtr target;
+    ModelFacts targetFacts;
+    std::string targetTokenizer;
+
+    static CastInputs load(ModelPtr voice, ModelPtr target);
+};
+
+struct CastOptions {
+    enum class Unmatched : uint8_t { Refuse, Skip, Add };
+
+    std::vector<std::string> tensors; ///< patterns; none takes the head of a whole model, or all of a pack
+    std::vector<std::string> excluded;
+    std::string onto; ///< the target of a single tensor
+    std::string stripPrefix;
+    std::string addPrefix;
+    std::string architecture; ///< whose rules apply, where the files do not say
+    TypeRequest type;
+    double strength = 1;
+    bool speak = false;
+    Unmatched unmatched = Unmatched::Refuse;
+    std::map<std::string, std::string> targetBySource;
+    std::map<std::string, TypeRequest> typeByTarget;
+};
+
+struct CastRow {
+    enum class Status : uint8_t { Cast, Excluded, Skipped, Unmatched, Failed };
+
+    TensorPtr source;
+    Status status = Status::Cast;
+    std::string target;
+    MatchKind matchedBy = MatchKind::Name;
+    QStringList steps;      ///< what is done to the values
+    Type oldType = nullptr; ///< null for a new tensor
+    Type type = nullptr;
+    uint64_t bytes = 0; ///< of the target afterwards
+    QString error;
+};
+
+/// "cast", "excluded", ... and "name", "role", ..., as JSON has them.
+const char* statusName(CastRow::Status status);
+const char* matchName(MatchKind kind);
+
+/// How a row was matched, in words.
+QString matchText(MatchKind kind);
+
+/// Where the voice's head goes when the target has none of its own.
+struct TiedHead {
+    bool voiceIsTrueHead = false;
+    QString whyNoSpeak;
+};
+
+struct CastPlan {
+    std::vector<CastRow> rows;
+    QStringList notices;
+    std::vector<Question> questions;
+    QStringList errors;
+    std::optional<TiedHead> tiedHead;
+    uint64_t bytesBefore = 0; ///< of all tensors
+    uint64_t bytesAfter = 0;
+    QString summary; ///< `cast "noir" → output.weight`
+    ModelPtr result; ///< null if there are errors
+};
+
+/// Reads and computes nothing, and reports every fault in the plan instead of throwing.
+CastPlan planCast(const CastInputs& inputs, const CastOptions& options);
+
+} // namespace ws

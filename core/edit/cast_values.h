@@ -1,0 +1,53 @@
+#pragma once
+
+#include "core/base/grouped_messages.h"
+#include "core/edit/cast_routing.h"
+#include "core/edit/scale_sibling.h"
+
+namespace ws {
+
+/// One part of the voice on its way into a tensor.
+struct Delivery {
+    const Route* route = nullptr;
+    const Link* link = nullptr; ///< null for a miss that is added
+    QStringList steps;
+};
+
+/// What a cast makes of one tensor.
+struct CastTensor {
+    TensorData data;
+    TensorPtr scale; ///< the sibling that it needs afterwards, if any
+};
+
+/// The second half of a plan: the values and type of each tensor that the voice reaches.
+class ValueCaster {
+public:
+    ValueCaster(const CastInputs& inputs, const CastOptions& options, const ModelFacts& facts, const Matcher& matcher);
+
+    /// Builds the tensor `name` and fills in each delivery's steps. Throws a clause that says why it cannot.
+    CastTensor cast(const std::string& name, std::vector<Delivery>& deliveries);
+
+    /// Adds the notices and questions that have come up.
+    void report(CastPlan& plan) const;
+
+private:
+    struct Incoming;
+
+    Incoming receive(const std::string& name, Delivery& delivery, const Tensor& base, bool keepsScale);
+    CastTensor add(const std::string& name, Delivery& delivery);
+    Type choose(const std::string& name, const TypeSituation& situation);
+    TypeRequest requestFor(const std::string& name) const;
+    bool isPlainReplace() const;
+
+    const CastInputs& m_inputs;
+    const CastOptions& m_options;
+    const ModelFacts& m_facts;
+    const Matcher& m_matcher;
+    ScaleSiblings m_voiceScales;
+    ScaleSiblings m_targetScales;
+    GroupedMessages m_notices;
+    GroupedMessages m_doubts;
+    std::vector<Question> m_questions;
+};
+
+} // namespace ws

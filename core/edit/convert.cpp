@@ -1,0 +1,222 @@
+#include "core/edit/convert.h"
+
+#include "core/base/grouped_messages.h"
+#include "core/edit/history.h"
+#include "core/edit/output_type.h"
+#include "core/edit/scale_sibling.h"
+#include "core/edit/tensor_edits.h"
+#include "core/edit/voice.h"
+#include "core/formats/gguf/split.h"
+#include "core/model/arithmetic.h"
+#include "core/naming/patterns.h"
+
+#include <unordered_set>
+
+namespace ws {
+namespace {
+
+class Converter {
+public:
+    Converter(const Model& model, Format format, const Conversion& conversion)
+        : m_source(model), m_format(format), m_conversion(conversion), m_scales(model), m_result(model) {}
+
+    Model run(QStringList& notices) {
+        const bool isSelection = !m_conversion.tensors.empty();
+        if (isSelection)
+            select();
+        checkProblems(isSelection);
+        convertTensors();
+        stripPrefix();
+        markDelta();
+        checkNames();
+        if (const QStringList errors = m_errors + m_tensorErrors.messages(); !errors.isEmpty())
+            throw Error(errors.join('\n'));
+
+        if (isSelection || m_format != m_source.format)
+            detach();
+        if (isSelection || !m_history.types.empty() || !m_conversion.stripPrefix.empty())
+            appendHistory(m_result, m_history);
+        notices += m_notices + m_tensorNotices.messages();
+        return std::move(m_result);
+    }
+
+private:
+    void select() {
+        std::unordered_set<TensorPtr> chosen;
+        for (const size_t position :
+             TensorFinder(m_source.tensors).findAll(m_conversion.tensors, m_source.label(), m_errors))
+            chosen.insert({m_source.tensors[position], m_scales.of(*m_source.tensors[position])});
+        std::erase_if(m_result.tensors, [&](const TensorPtr& tensor) { return !chosen.contains(tensor); });
+        for (const TensorPtr& tensor : m_result.tensors)
+            m_history.tensors.push_back(tensor->name);
+    }
+
+    void checkProblems(bool isSelection) {
+        for (const Problem& problem : m_source.problems) {
+            if (problem.severity == Problem::Severity::MissingData && !isSelection)
+                m_errors << msg("%1 cannot be exported whole. %2", m_source.label(), problem.text);
+            else if (problem.severity == Problem::Severity::Damage)
+                m_notices << msg("%1 is damaged, and the result may be too. %2", m_source.label(), problem.text);
+        }
+    }
+
+    /// The type that the tensor must take, or null if the format has no place for it.
+    Type typeFor(const Tensor& tensor) const {
+        const Type own = tensor.data.type;
+        const bool isSpared = tensor.name == deltaMarkerName || m_scales.isSibling(tensor) ||
+                              (m_conversion.keepsVectors && tensor.data.shape.size() < 2);
+        // Packed integers are weights too: the conversion has to fail on them, not pass them by.
+        if (m_conversion.type && !isSpared && (own->holdsWeights() || !tensor.whyOpaque.isEmpty()))
+            return m_conversion.type;
+        if (formatHasType(m_format, own))
+            return own;
+        if (!own->holdsWeights())
+            return nullptr;
+        // Both choices are exact: BF16 holds every smaller float.
+        return m_format == Format::Gguf ? types::bf16 : types::f32;
+    }
+
+    TensorPtr converted(const TensorPtr& tensor) {
+        if (!tensor->whyMissing.isEmpty())
+            throw Error(tensor->whyMissing);
+        const Type own = tensor->data.type;
+        const Type type = typeFor(*tensor);
+        if (!type)
+            fail("%1 has no type %2", formatTitle(m_format), own->name);
+        if (type == own && formatHasType(m_format, own)) {
+            const bool isWellFormed =
+                own->kind != TypeKind::Unknown && tensor->data.bytes == storedBytes(own, tensor->data.elements());
+            if (m_format != m_source.format && !isWellFormed)
+                throw Error(tensor->whyOpaque);
+            return tensor;
+        }
+        for (const QString& reason :
+             {tensor->whyUnusable(), whyUnwritable(type, m_format, rowLength(tensor->data.shape))}) {
+            if (!reason.isEmpty())
+                throw Error(reason);
+        }
+
+        if (type != m_conversion.type)
+            m_tensorNotices.add(
+                msg("Decoded to %1, as %2 has no type %3", type->name, formatTitle(m_format), own->name), tensor->name);
+        else if (own->isBlock() && type->isBlock())
+            m_tensorNotices.add(msg("Quantized data is encoded again as %1, which adds error", type->name),
+                                tensor->name);
+        if (m_format == Format::Gguf && tensor->data.shape.size() < 2 && own == types::f32)
+            m_tensorNotices.add(vectorTypeNotice(), tensor->name);
+        if (const TensorPtr scale = m_scales.of(*tensor))
+            m_foldedScales.insert(scale->id);
+        m_history.types.insert(type->name);
+        return withData(*tensor, encoded(m_scales.trueValues(*tensor), type), msg("converted to %1", type->name));
+    }
+
+    void convertTensors() {
+        for (TensorPtr& tensor : m_result.tensors) {
+            if (const auto result = attempt([&] { return converted(tensor); }))
+                tensor = *result;
+            else
+                m_tensorErrors.add(msg("These tensors cannot be exported, as %1", result.error().message()),
+                                   tensor->name);
+        }
+        std::erase_if(m_result.tensors, [&](const TensorPtr& tensor) { return m_foldedScales.contains(tensor->id); });
+        const Type type = m_conversion.type;
+        if (type && type->fileType >= 0 && m_format == Format::Gguf && m_result.metadata().find("general.file_type"))
+            m_result.metadata().set("general.file_type", Value::ofNumber(ValueType::U32, type->fileType));
+    }
+
+    void stripPrefix() {
+        const std::string& prefix = m_conversion.stripPrefix;
+        if (prefix.empty())
+            return;
+        bool found = false;
+        for (TensorPtr& tensor : m_result.tensors) {
+            if (!tensor->name.starts_with(prefix) || tensor->name == deltaMarkerName)
+                continue;
+            auto renamed = std::make_shared<Tensor>(*tensor);
+            renamed->name.erase(0, prefix.size());
+            tensor = std::move(renamed);
+            found = true;
+        }
+        if (!found)
+            m_errors << msg("The prefix \"%1\" matches no tensor.", prefix);
+    }
+
+    /// A delta that lost its mark would later be cast as if it were the weights themselves.
+    void markDelta() {
+        if (!isDelta(m_source))
+            return;
+        if (m_format == Format::Npy) {
+            std::erase_if(m_result.tensors, [](const TensorPtr& tensor) { return tensor->name == deltaMarkerName; });
+            m_notices << msg("%1 is a delta, which an npy file cannot say. To cast the result, put a voice.json with "
+                             "\"type\": \"delta\" beside it, alone in a folder.",
+                             m_source.label());
+        } else if (!m_result.find(deltaMarkerName)) {
+            m_result.tensors.push_back(makeDeltaMarker());
+        }
+    }
+
+    void checkNames() {
+        if (m_format == Format::Npy && m_result.tensors.size() != 1 && m_errors.isEmpty())
+            m_errors << msg("An npy file holds one tensor, and this would be %1. Choose one.", m_result.tensors.size());
+        std::unordered_set<std::string_view> names;
+        for (const TensorPtr& tensor : m_result.tensors) {
+            const std::string& name = tensor->name;
+            if (!names.insert(name).second && (m_format == Format::Safetensors || !m_conversion.stripPrefix.empty()))
+                m_tensorErrors.add(msg("The result would have duplicate tensor names"), name);
+            if (m_format == Format::Safetensors && (name == "__metadata__" || validUtf8(name) != name))
+                m_tensorErrors.add(msg("safetensors cannot hold these names"), name);
+        }
+    }
+
+    Metadata detachedMetadata() {
+        Metadata metadata = m_result.metadata();
+        gguf::removeSplitKeys(metadata);
+        if (m_format == m_source.format)
+            return metadata;
+        if (m_source.format == Format::Gguf) {
+            std::erase_if(metadata.entries, [](const Metadata::Entry& entry) { return entry.key != historyKey; });
+        } else {
+            metadata.remove("general.alignment");
+            metadata.remove("");
+        }
+        if (m_format == Format::Safetensors)
+            metadata.setString("format", "pt");
+        if (m_format != Format::Npy && m_source.format != Format::Npy && m_conversion.tensors.empty()) {
+            m_notices << msg("The tensors keep their names and layout, and the settings and tokenizer stay behind. The "
+                             "result serves for inspecting and casting; to run a model in the other format, use "
+                             "llama.cpp's converter.");
+        }
+        return metadata;
+    }
+
+    /// Makes the result one file of its own that remembers where it came from.
+    void detach() {
+        Metadata metadata = detachedMetadata();
+        if (m_format != Format::Npy && m_source.format != Format::Npy)
+            metadata.setString(originKey, originOf(m_source));
+        mergeShards(m_result);
+        m_result.metadata() = std::move(metadata);
+        m_result.companions.clear();
+        m_result.format = m_format;
+    }
+
+    const Model& m_source;
+    Format m_format;
+    const Conversion& m_conversion;
+    ScaleSiblings m_scales;
+    Model m_result;
+    HistoryEntry m_history{.operation = "export", .source = m_source.label()};
+    std::unordered_set<uint64_t> m_foldedScales;
+    QStringList m_errors;
+    QStringList m_notices;
+    GroupedMessages m_tensorErrors;
+    GroupedMessages m_tensorNotices;
+};
+
+} // namespace
+
+Model convertModel(const Model& model, Format format, const Conversion& conversion, QStringList& notices) {
+    return Converter(model, format, conversion).run(notices);
+}
+
+} // namespace ws

@@ -1,0 +1,63 @@
+#include "core/edit/history.h"
+
+#include "core/base/json_writer.h"
+
+namespace ws {
+namespace {
+
+JsonPtr parsedHistory(const Model& model) {
+    const auto history = attempt([&] { return JsonDocument::parse(std::string(model.metadata().string(historyKey))); });
+    return history && (*history)->root()["entries"].isArray() ? *history : nullptr;
+}
+
+void writeEntry(JsonWriter& json, const HistoryEntry& entry) {
+    json.beginObject().key("operation").string(std::string_view(entry.operation)).key("source").string(entry.source);
+    if (!entry.fingerprint.empty())
+        json.key("fingerprint").string(std::string_view(entry.fingerprint)).key("strength").number(entry.strength);
+    json.key("tensors").beginArray();
+    for (const std::string_view name : entry.tensors)
+        json.string(name);
+    json.endArray().key("types").beginArray();
+    for (const std::string_view type : entry.types)
+        json.string(type);
+    json.endArray().endObject();
+}
+
+} // namespace
+
+void appendHistory(Model& model, const HistoryEntry& entry) {
+    JsonPtr history = parsedHistory(model);
+    JsonWriter entries;
+    entries.beginArray();
+    if (history) {
+        for (const Json earlier : history->root()["entries"].children())
+            entries.raw(earlier.raw());
+    } else {
+        history = JsonDocument::parse(R"({"version":1,"entries":[]})");
+        // Whatever else had this key is kept, as text.
+        if (const std::string_view foreign = model.metadata().string(historyKey); !foreign.empty())
+            entries.beginObject().key("operation").string("unknown").key("text").string(foreign).endObject();
+    }
+    writeEntry(entries, entry);
+    model.metadata().setString(historyKey, history->withMember(history->root(), "entries", entries.endArray().text()));
+}
+
+std::set<std::string> tensorsFusedWith(const Model& model, std::string_view fingerprint) {
+    std::set<std::string> fused;
+    const JsonPtr history = parsedHistory(model);
+    if (!history)
+        return fused;
+    for (const Json entry : history->root()["entries"].children()) {
+        const bool adds = entry["operation"].string() == "fuse" && entry["fingerprint"].string() == fingerprint;
+        const bool replaces = entry["operation"].string() == "cast" && entry["strength"].number() == 1.0;
+        for (const Json name : entry["tensors"].children()) {
+            if (adds)
+                fused.emplace(name.string());
+            else if (replaces)
+                fused.erase(std::string(name.string()));
+        }
+    }
+    return fused;
+}
+
+} // namespace ws

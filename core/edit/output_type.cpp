@@ -1,0 +1,116 @@
+#include "core/edit/output_type.h"
+
+#include <cmath>
+
+namespace ws {
+namespace {
+
+QString namesOf(const std::vector<Type>& list) {
+    QStringList names;
+    for (const Type type : list)
+        names << displayText(type->name);
+    return names.join(", ");
+}
+
+/// Whether the result can have `type` by copying bytes alone.
+bool isCopy(Type type, const TypeSituation& situation) {
+    return type == situation.plainVoice && (situation.coversTarget || type == situation.target) &&
+           formatHasType(situation.format, type);
+}
+
+Type nearestUsable(Type wanted, const TypeSituation& situation) {
+    std::vector<Type> usable = writableTypes(situation.format);
+    std::erase_if(usable, [&](Type type) { return !type->fitsRow(rowLength(situation.shape)); });
+    return std::ranges::min(usable, {}, [&](Type type) {
+        return std::pair(std::abs(type->bitsPerWeight() - wanted->bitsPerWeight()), -type->bitsPerWeight());
+    });
+}
+
+Type keptType(const TypeSituation& situation) {
+    if (situation.format != Format::Gguf)
+        return situation.target;
+    // A few quantized experts are no reason to encode all the others again.
+    if (situation.plainVoice && situation.plainVoice->isBlock() && (situation.coversTarget || situation.isHead))
+        return situation.plainVoice;
+    return situation.isHead ? types::q8Zero : situation.target;
+}
+
+/// An implied type gives way to one that can be written.
+TypeChoice settle(Type wanted, const TypeSituation& situation) {
+    const uint64_t length = rowLength(situation.shape);
+    TypeChoice choice{wanted};
+    if (wanted->isBlock() && !wanted->fitsRow(length)) {
+        const Type substitute = findType(wanted->substitute);
+        choice.type = substitute && substitute->fitsRow(length) ? substitute : types::f16;
+    }
+    if (!isCopy(choice.type, situation) && !(choice.type->encode && formatHasType(situation.format, choice.type)))
+        choice.type = nearestUsable(choice.type, situation);
+    if (choice.type != wanted)
+        choice.notices << msg("%1 is used instead of %2, as %3", choice.type->name, wanted->name,
+                              whyUnwritable(wanted, situation.format, length));
+    return choice;
+}
+
+} // namespace
+
+TypeRequest TypeRequest::parse(std::string_view text) {
+    const QString word = displayText(text).toLower();
+    if (word == "keep" || word == "target")
+        return {word == "keep" ? Kind::Keep : Kind::Target};
+    return {Kind::Named, parseType(text)};
+}
+
+Type parseType(std::string_view name) {
+    if (const Type type = findType(name))
+        return type;
+    fail("\"%1\" is not a tensor type. The types that can be written are %2.", name,
+         namesOf(writableTypes(Format::Gguf)));
+}
+
+std::vector<Type> writableTypes(Format format) {
+    std::vector<Type> writable;
+    for (const TypeInfo& type : allTypes()) {
+        // F64 is kept where a target has it, but arithmetic in F32 is no reason to choose it.
+        if (type.encode && &type != types::f64 && formatHasType(format, &type))
+            writable.push_back(&type);
+    }
+    return writable;
+}
+
+QString whyUnwritable(Type type, Format format, uint64_t length) {
+    if (!formatHasType(format, type))
+        return msg("%1 has no type %2 (use one of %3)", formatTitle(format), type->name,
+                   namesOf(writableTypes(format)));
+    if (type->isBlock() && !type->fitsRow(length))
+        return msg("rows of %1 values are not whole %2 blocks of %3", length, type->name, type->blockSize);
+    return type->encode ? QString() : msg("Weightsmith has no encoder for %1", type->name);
+}
+
+TypeChoice chooseType(const TypeRequest& request, const TypeSituation& situation) {
+    using enum TypeRequest::Kind;
+    TypeChoice choice{request.type};
+    if (request.kind != Named) {
+        choice = settle(request.kind == Keep ? keptType(situation) : situation.target, situation);
+    } else if (!isCopy(request.type, situation)) {
+        if (const QString reason = whyUnwritable(request.type, situation.format, rowLength(situation.shape));
+            !reason.isEmpty())
+            throw Error(reason);
+    }
+
+    if (request.kind != Keep && situation.quantizedInput && !isCopy(choice.type, situation)) {
+        choice.notices << msg(choice.type->isBlock()
+                                  ? "Quantized %1 data is encoded again as %2, which adds error"
+                                  : "Quantized %1 data is encoded again as %2, which adds size but no precision",
+                              situation.quantizedInput->name, choice.type->name);
+    }
+    if (situation.format == Format::Gguf && situation.shape.size() < 2 && choice.type != situation.target &&
+        choice.type != types::f32)
+        choice.notices << vectorTypeNotice();
+    return choice;
+}
+
+QString vectorTypeNotice() {
+    return msg("llama.cpp expects norms and other vectors in F32, and may not run a model where these are not");
+}
+
+} // namespace ws

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/model/model.h"
+
+namespace ws {
+
+/// What the user asked a cast tensor's type to be.
+struct TypeRequest {
+    enum class Kind : uint8_t { Keep, Target, Named };
+
+    Kind kind = Kind::Keep;
+    Type type = nullptr;
+
+    /// "keep", "target" or a type's name. Throws for anything else.
+    static TypeRequest parse(std::string_view text);
+
+    bool operator==(const TypeRequest&) const = default;
+};
+
+/// A type by the name that a user typed. Throws with the names that can be written.
+Type parseType(std::string_view name);
+
+/// The types that can be asked for by name in a format.
+std::vector<Type> writableTypes(Format format);
+
+/// Why values cannot be written in `type`, as a clause, or nothing.
+QString whyUnwritable(Type type, Format format, uint64_t length);
+
+/// What decides the type of one cast tensor.
+struct TypeSituation {
+    Format format = Format::Gguf;
+    Type target = nullptr;
+    Type plainVoice = nullptr;     ///< the voice's type, if its stored bytes simply replace the target's
+    Type quantizedInput = nullptr; ///< a block type among the values that go in
+    bool coversTarget = true;
+    bool isHead = false;
+    Shape shape;
+};
+
+struct TypeChoice {
+    Type type = nullptr;
+    QStringList notices;
+};
+
+/// Applies the rules of docs/casting.md. Throws a clause if a type that was asked for by name cannot be used.
+TypeChoice chooseType(const TypeRequest& request, const TypeSituation& situation);
+
+/// The warning for a GGUF vector, such as a norm, that leaves F32.
+QString vectorTypeNotice();
+
+} // namespace ws

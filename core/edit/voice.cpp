@@ -1,0 +1,73 @@
+#include "core/edit/voice.h"
+
+#include "core/base/fingerprint.h"
+#include "core/edit/scale_sibling.h"
+
+namespace ws {
+namespace {
+
+std::vector<TensorPtr> castableTensors(const Model& model) {
+    const ScaleSiblings siblings(model);
+    std::vector<TensorPtr> tensors = model.tensors;
+    std::erase_if(tensors, [&](const TensorPtr& tensor) {
+        return tensor->name == deltaMarkerName || siblings.isSibling(*tensor);
+    });
+    return tensors;
+}
+
+/// Hashes evenly spread samples, so that planning stays instant for a voice of any size.
+std::string fingerprintOf(const std::vector<TensorPtr>& tensors) {
+    constexpr uint64_t mostTensors = 8;
+    constexpr uint64_t samples = 64;
+    constexpr uint64_t sampleBytes = 4096;
+    Fingerprint fingerprint;
+    for (size_t position = 0; position < tensors.size(); position += divideRoundingUp(tensors.size(), mostTensors)) {
+        const TensorData& data = tensors[position]->data;
+        fingerprint.add(std::string(data.type->name) + ' ' + std::to_string(data.bytes));
+        if (!tensors[position]->whyUnusable().isEmpty())
+            continue;
+        const uint64_t blocks = data.bytes / data.type->blockBytes;
+        const uint64_t sampleBlocks = sampleBytes / data.type->blockBytes;
+        for (uint64_t first = 0; first < blocks; first += std::max(blocks / samples, sampleBlocks)) {
+            std::vector<uint8_t> sample(std::min(sampleBlocks, blocks - first) * data.type->blockBytes);
+            data.read(first * data.type->blockBytes, sample);
+            fingerprint.add(sample);
+        }
+    }
+    return fingerprint.text();
+}
+
+} // namespace
+
+TensorPtr makeDeltaMarker() {
+    std::string one;
+    appendNumber(one, 1.0F);
+    return std::make_shared<Tensor>(
+        Tensor{.name = std::string(deltaMarkerName), .data = inMemory({1}, types::f32, one)});
+}
+
+bool isDelta(const Model& model) {
+    if (model.find(deltaMarkerName))
+        return true;
+    return model.voiceInfo && displayText(model.voiceInfo->root()["type"].string()).trimmed().toLower() == "delta";
+}
+
+VoiceKind voiceKindOf(const Model& model, const std::vector<Identity>& identities) {
+    const bool hasLayers =
+        std::ranges::any_of(identities, [](const Identity& identity) { return identity.layer >= 0; });
+    if (hasLayers && std::ranges::any_of(identities, &Identity::isTokenEmbeddings))
+        return VoiceKind::WholeModel;
+    return castableTensors(model).size() == 1 ? VoiceKind::Lone : VoiceKind::Pack;
+}
+
+Voice Voice::load(ModelPtr model) {
+    model->verifyUnchanged();
+    Voice voice{.tensors = castableTensors(*model), .isDelta = ws::isDelta(*model), .facts = factsOf(*model)};
+    voice.kind = voiceKindOf(*model, identifyAll(*model, voice.facts));
+    voice.tokenizer = tokenizerFingerprint(*model);
+    voice.fingerprint = fingerprintOf(voice.tensors);
+    voice.model = std::move(model);
+    return voice;
+}
+
+} // namespace ws

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/naming/identity.h"
+
+namespace ws {
+
+/// A tensor of this name marks its file as a delta and is never cast.
+constexpr std::string_view deltaMarkerName = "delta.voice.marker";
+
+TensorPtr makeDeltaMarker();
+
+/// By the marker, or failing that by voice.json.
+bool isDelta(const Model& model);
+
+enum class VoiceKind : uint8_t {
+    Lone,      ///< one tensor
+    Pack,      ///< several
+    WholeModel ///< token embeddings and numbered layers
+};
+
+VoiceKind voiceKindOf(const Model& model, const std::vector<Identity>& identities);
+
+/// A model in its role as the source of a cast.
+struct Voice {
+    ModelPtr model;
+    std::vector<TensorPtr> tensors; ///< without the marker and scale siblings
+    VoiceKind kind = VoiceKind::Lone;
+    bool isDelta = false;
+    ModelFacts facts;
+    std::string tokenizer;   ///< its fingerprint, or empty
+    std::string fingerprint; ///< of the contents, whatever the file is called
+
+    /// Reads the tokenizer and samples of the weights.
+    static Voice load(ModelPtr model);
+};
+
+} // namespace ws

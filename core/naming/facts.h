@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/model/model.h"
+#include "core/naming/architecture.h"
+
+namespace ws {
+
+/// What a model says about itself that gives its tensor names and layouts their meaning. 0 or empty is "not said".
+struct ModelFacts {
+    std::string architecture; ///< as GGUF spells it
+    const Architecture* rules = nullptr;
+    std::string projector; ///< `clip.projector_type`
+
+    uint64_t textLayers = 0; ///< layers from here on predict further tokens (MTP)
+    uint64_t width = 0;
+    uint64_t heads = 0;
+    uint64_t keyValueHeads = 0;
+    uint64_t visionHeads = 0;
+    uint64_t rotaryDims = 0;
+    uint64_t latentValueDims = 0; ///< of a head, under latent attention
+    std::vector<uint64_t> keyValueHeadsByLayer;
+    bool usesMRope = false;
+
+    /// Older projector files exchange the names `ffn_up` and `ffn_down`.
+    bool hasSwappedVisionFfn = false;
+
+    void setArchitecture(std::string_view name);
+    uint64_t keyValueHeadsIn(int layer) const;
+
+    /// These facts, with the gaps filled from the model on the other side of a cast.
+    ModelFacts orElse(const ModelFacts& other) const;
+};
+
+/// From GGUF keys, config.json, our own origin key and voice.json, in that order of trust.
+ModelFacts factsOf(const Model& model);
+
+/// The key under which tensors that leave their model keep its facts. docs/formats.md describes it.
+constexpr std::string_view originKey = "weightsmith.origin";
+
+/// The value for originKey. This reads the tokenizer.
+std::string originOf(const Model& model);
+
+/// A hash of the vocabulary that is the same for a GGUF and for the tokenizer.json it came from; empty if the model
+/// has none. This may read tokenizer.json.
+std::string tokenizerFingerprint(const Model& model);
+
+} // namespace ws

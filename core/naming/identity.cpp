@@ -1,0 +1,162 @@
+#include "core/naming/identity.h"
+
+#include "core/naming/roles.h"
+
+#include <array>
+#include <charconv>
+
+namespace ws {
+namespace {
+
+using Segments = std::span<const std::string_view>;
+
+struct FamilyNames {
+    std::string_view name;
+    const char* title;
+};
+
+constexpr std::array<FamilyNames, familyCount> familyNames{{
+    {"language_model", "Language model"},
+    {"embeddings", "Embeddings"},
+    {"lm_head", "Head"},
+    {"norms", "Norms"},
+    {"router", "Router"},
+    {"mtp", "MTP"},
+    {"vision_tower", "Vision tower"},
+    {"audio_tower", "Audio tower"},
+    {"projector", "Projector"},
+    {"other", "Other"},
+}};
+
+constexpr std::string_view plainLayerWords = "layers layer blk h block";
+constexpr std::string_view parameterWords =
+    "bias qweight qzeros scales biases g_idx scale input_scale input_global_scale SCB";
+constexpr std::string_view ggufOuterNames = "token_embd output output_norm position_embd token_embd_norm rope_freqs";
+
+int numberIn(std::string_view segment) {
+    int number = -1;
+    const auto [end, error] = std::from_chars(segment.begin(), segment.end(), number);
+    return error == std::errc() && end == segment.end() && number < 1'000'000 ? number : -1;
+}
+
+std::string joined(Segments segments) {
+    std::string path;
+    for (const std::string_view segment : segments)
+        path.append(path.empty() ? "" : ".").append(segment);
+    return path;
+}
+
+/// Takes the parameter's name off the end of `segments`, which leaves the module's path.
+std::string takeSuffix(std::vector<std::string_view>& segments) {
+    const auto first = std::ranges::find_if(segments.begin() + 1, segments.end(), [](std::string_view segment) {
+        return segment == "weight" || segment.starts_with("weight_") || hasWord(parameterWords, segment);
+    });
+    if (first != segments.end()) {
+        const std::string suffix = joined({first, segments.end()});
+        segments.erase(first, segments.end());
+        return suffix == "weight_packed" || suffix == "qweight" ? "weight" : suffix;
+    }
+    // Parameters that are no module of their own, such as `gate_up_proj_bias`.
+    using Ending = std::pair<std::string_view, const char*>;
+    for (const auto& [ending, suffix] : {Ending{"_bias", "bias"}, {"_blocks", "weight"}, {"_scales", "scales"}}) {
+        if (segments.back().ends_with(ending)) {
+            segments.back().remove_suffix(ending.size());
+            return suffix;
+        }
+    }
+    return "weight";
+}
+
+/// The position of the layer's number, or 0.
+size_t findLayer(Segments segments) {
+    for (size_t at = 1; at < segments.size(); ++at) {
+        const std::string_view word = segments[at - 1];
+        if (numberIn(segments[at]) >= 0 &&
+            (hasWord(plainLayerWords, word) || word.ends_with("blocks") || word.ends_with("_layers")))
+            return at;
+    }
+    return 0;
+}
+
+void placeInLayer(Identity& identity, std::vector<std::string_view> segments, size_t at, const ModelFacts& facts) {
+    const Segments before = Segments(segments).first(at);
+    identity.layer = numberIn(segments[at]);
+    if (before.back() == "blk")
+        identity.convention = Convention::Gguf;
+    if (identity.tower == Tower::Text) {
+        if (!hasWord(plainLayerWords, before.back()))
+            identity.stack = before.back();
+        if (std::ranges::count(before, "encoder") + std::ranges::count(before, "enc") > 0)
+            identity.stack.insert(0, identity.stack.empty() ? "encoder" : "encoder.");
+    }
+
+    const auto textLayers = static_cast<int>(std::min<uint64_t>(facts.textLayers, 1'000'000));
+    if (std::ranges::count(before, "mtp") > 0)
+        identity.layer += textLayers;
+    else if (identity.tower == Tower::Text && identity.stack.empty() && textLayers > 0 && identity.layer >= textLayers)
+        identity.tower = Tower::Mtp;
+
+    for (size_t i = at + 2; i < segments.size() && identity.expert < 0; ++i) {
+        identity.expert = segments[i - 1] == "experts" ? numberIn(segments[i]) : -1;
+        if (identity.expert >= 0)
+            segments.erase(segments.begin() + static_cast<ptrdiff_t>(i));
+    }
+    identity.tail = joined(Segments(segments).subspan(at + 1));
+}
+
+void placeOutsideLayers(Identity& identity, Segments segments) {
+    const bool hasGgufPrefix = segments.size() > 1 && hasWord("v a mm", segments.front());
+    while (segments.size() > 1 && roles::isWrapper(segments.front()))
+        segments = segments.subspan(1);
+    identity.tail = joined(segments);
+    if (hasGgufPrefix || hasWord(ggufOuterNames, identity.tail))
+        identity.convention = Convention::Gguf;
+}
+
+} // namespace
+
+std::string_view familyName(Family family) {
+    return familyNames[static_cast<size_t>(family)].name;
+}
+
+QString familyTitle(Family family) {
+    return msg(familyNames[static_cast<size_t>(family)].title);
+}
+
+Identity identify(std::string_view name, const ModelFacts& facts) {
+    std::vector<std::string_view> segments = split(name.substr(name.rfind('/') + 1), '.');
+    Identity identity;
+    identity.suffix = takeSuffix(segments);
+    identity.tower = roles::towerOf(segments, facts);
+    if (const size_t at = findLayer(segments); at > 0)
+        placeInLayer(identity, std::move(segments), at, facts);
+    else
+        placeOutsideLayers(identity, segments);
+
+    if (identity.convention == Convention::Gguf) {
+        identity.role = identity.tail;
+        if (facts.hasSwappedVisionFfn && identity.tower == Tower::Vision && hasWord("ffn_up ffn_down", identity.role))
+            identity.role = identity.role == "ffn_up" ? "ffn_down" : "ffn_up";
+    } else {
+        const roles::Role role = roles::lookUp(identity, facts);
+        identity.role = role.name;
+        identity.convention = role.convention;
+    }
+    identity.family = roles::familyOf(identity);
+    return identity;
+}
+
+std::vector<Identity> identifyAll(const Model& model, const ModelFacts& facts) {
+    // A lone Whisper file has no config to say that its encoder hears.
+    ModelFacts known = facts;
+    if (known.architecture.empty() && model.find("model.encoder.conv1.weight") &&
+        model.find("model.decoder.embed_tokens.weight"))
+        known.setArchitecture("whisper");
+    std::vector<Identity> identities;
+    identities.reserve(model.tensors.size());
+    for (const TensorPtr& tensor : model.tensors)
+        identities.push_back(model.format == Format::Npy ? Identity() : identify(tensor->name, known));
+    return identities;
+}
+
+} // namespace ws

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "core/naming/facts.h"
+
+namespace ws {
+
+enum class Tower : uint8_t { Text, Mtp, Vision, Audio, Projector };
+
+/// Whose naming a tensor follows. That, and not the file around it, says how its values are laid out.
+enum class Convention : uint8_t { Unknown, Gguf, HuggingFace, Meta };
+
+enum class Family : uint8_t {
+    LanguageModel,
+    Embeddings,
+    LmHead,
+    Norms,
+    Router,
+    Mtp,
+    VisionTower,
+    AudioTower,
+    Projector,
+    Other
+};
+
+constexpr size_t familyCount = 10;
+
+/// "language_model", as JSON has it.
+std::string_view familyName(Family family);
+
+/// "Language model"
+QString familyTitle(Family family);
+
+/// What a tensor's name says about its place in a model.
+struct Identity {
+    Tower tower = Tower::Text;
+    Convention convention = Convention::Unknown;
+    Family family = Family::Other;
+    int layer = -1;
+    int expert = -1;
+    std::string stack;  ///< tells apart several runs of layers in one tower: "encoder", "double_blocks"
+    std::string tail;   ///< the module's path after its layer, or after the wrappers around a model
+    std::string role;   ///< the module's GGUF name, such as "attn_q"; empty if we know none
+    std::string suffix; ///< "weight", "bias", "weight_scale", ...
+
+    bool isHead() const { return isOuter("output"); }
+    bool isTokenEmbeddings() const { return isOuter("token_embd"); }
+
+private:
+    bool isOuter(std::string_view name) const {
+        return tower == Tower::Text && layer < 0 && role == name && suffix == "weight";
+    }
+};
+
+Identity identify(std::string_view name, const ModelFacts& facts);
+
+/// One for each of Model::tensors.
+std::vector<Identity> identifyAll(const Model& model, const ModelFacts& facts);
+
+} // namespace ws

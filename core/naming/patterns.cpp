@@ -1,0 +1,48 @@
+#include "core/naming/patterns.h"
+
+#include <fnmatch.h>
+#include <set>
+
+namespace ws {
+
+TensorFinder::TensorFinder(const std::vector<TensorPtr>& tensors) : m_tensors(tensors), m_names(indexByName(tensors)) {}
+
+std::vector<size_t> TensorFinder::find(const std::string& pattern) const {
+    std::vector<size_t> found;
+    for (auto [entry, end] = m_names.equal_range(pattern); entry != end; ++entry)
+        found.push_back(entry->second);
+    if (!found.empty() || pattern.empty())
+        return found;
+
+    const bool isGlob = pattern.find_first_of("*?[") != std::string::npos;
+    for (size_t position = 0; position < m_tensors.size(); ++position) {
+        const std::string& name = m_tensors[position]->name;
+        if (isGlob ? ::fnmatch(pattern.c_str(), name.c_str(), FNM_NOESCAPE) == 0 : name.contains(pattern))
+            found.push_back(position);
+    }
+    if (!isGlob && found.size() > 1) {
+        QStringList names;
+        for (const size_t position : found)
+            names << displayText(m_tensors[position]->name);
+        fail("\"%1\" is ambiguous: it fits %2. Give a full name, or the glob \"*%1*\" for all of them.", pattern,
+             formatList(names, 8));
+    }
+    return found;
+}
+
+std::vector<size_t> TensorFinder::findAll(const std::vector<std::string>& patterns, const QString& modelLabel,
+                                          QStringList& errors) const {
+    std::set<size_t> positions;
+    for (const std::string& pattern : patterns) {
+        const auto found = attempt([&] { return find(pattern); });
+        if (!found)
+            errors << found.error().message();
+        else if (found->empty())
+            errors << msg("\"%1\" matches no tensor in %2.", pattern, modelLabel);
+        else
+            positions.insert(found->begin(), found->end());
+    }
+    return {positions.begin(), positions.end()};
+}
+
+} // namespace ws

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/naming/matcher.h"
+
+namespace ws {
+
+/// A tensor's values, laid out as its counterpart's are.
+struct Transformed {
+    TensorData data;
+    Stripes where;     ///< the elements of the counterpart that `data` stands for
+    QStringList steps; ///< what was done, in a few words each
+    QStringList notices;
+    QString doubt;               ///< a rule that could matter and is not known; nothing was done about it
+    bool sharesSomeRows = false; ///< the vocabularies differ in size
+};
+
+/// Undoes or applies what llama.cpp's converter does between the two namings. A delta is permuted and transposed but
+/// never shifted. Throws a clause that says why when the two cannot be reconciled.
+Transformed transform(const TensorData& source, const Identity& from, const Link& link, const Identity& to,
+                      const ModelFacts& facts, bool isDelta);
+
+} // namespace ws
