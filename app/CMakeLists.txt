@@ -1,0 +1,12 @@
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp cli/*.h)
+add_executable(weightsmith-cli ${cli_sources})
+target_link_libraries(weightsmith-cli PRIVATE core CLI11::CLI11)
+target_precompile_headers(weightsmith-cli REUSE_FROM core_pch)
+install(TARGETS weightsmith-cli)
+
+if(WEIGHTSMITH_GUI)
+    add_executable(weightsmith main.cpp ${PROJECT_SOURCE_DIR}/resources/resources.qrc)
+    set_target_properties(weightsmith PROPERTIES AUTORCC ON)
+    target_link_libraries(weightsmith PRIVATE ui)
+    install(TARGETS weightsmith)
+endif()

@@ -1,0 +1,83 @@
+#include "app/cli/commands.h"
+#include "core/formats/open.h"
+
+namespace ws::cli {
+namespace {
+
+using Status = CastRow::Status;
+
+ModelPtr open(const std::string& path) {
+    return std::make_shared<Model>(openModel(QString::fromStdString(path)));
+}
+
+void printPlan(const CastPlan& plan) {
+    std::vector<QStringList> rows;
+    for (const CastRow& row : plan.rows) {
+        if (row.status != Status::Cast)
+            continue;
+        const QString type = row.oldType && row.oldType != row.type ? msg("%1 → %2", row.oldType->name, row.type->name)
+                                                                    : displayText(row.type->name);
+        rows.push_back({displayText(row.source->name), "→ " + displayText(row.target), matchText(row.matchedBy),
+                        row.steps.join(", "), type, formatBytes(row.bytes)});
+    }
+    Console::printTable(rows);
+    Console::print(
+        msg("Tensor data: %1 before, %2 after.", formatBytes(plan.bytesBefore), formatBytes(plan.bytesAfter)));
+}
+
+void addPlanFields(JsonWriter& json, const CastPlan& plan) {
+    json.key("tensors").beginArray();
+    for (const CastRow& row : plan.rows) {
+        json.beginObject()
+            .key("source")
+            .string(std::string_view(row.source->name))
+            .key("status")
+            .string(statusName(row.status));
+        if (row.status == Status::Cast) {
+            json.key("target").string(std::string_view(row.target)).key("matched_by").string(matchName(row.matchedBy));
+            json.key("steps").strings(row.steps).key("type").string(row.type->name).key("bytes").count(row.bytes);
+        }
+        if (!row.error.isEmpty())
+            json.key("error").string(row.error);
+        json.endObject();
+    }
+    json.endArray().key("bytes_before").count(plan.bytesBefore).key("bytes_after").count(plan.bytesAfter);
+}
+
+} // namespace
+
+ExitCode runCast(const Console& console, CastArguments arguments) {
+    if (arguments.output.empty() && !arguments.dryRun)
+        fail("Say where the result goes with -o, or see the plan with --dry-run.");
+    arguments.options.type = TypeRequest::parse(arguments.quant);
+    const ModelPtr voice = open(arguments.voice);
+    const CastPlan plan = planCast(CastInputs::load(voice, open(arguments.model)), arguments.options);
+
+    Outcome outcome{.notices = plan.notices, .questions = plan.questions, .errors = plan.errors};
+    if (std::ranges::count(plan.rows, Status::Unmatched, &CastRow::status) > 0)
+        outcome.errors << msg("For tensors that match nothing there are --onto, --strip-prefix, --add-prefix, "
+                              "--skip-unmatched and --add-unmatched.");
+    std::vector<ExportPlan> output;
+    if (plan.result && !arguments.output.empty()) {
+        if (auto planned = attempt([&] { return planExport(*plan.result, QString::fromStdString(arguments.output)); }))
+            output.push_back(std::move(*planned));
+        else
+            outcome.errors << planned.error().message();
+    }
+    outcome.status = !outcome.errors.isEmpty() ? Outcome::Status::Failed
+                     : arguments.dryRun        ? Outcome::Status::Planned
+                                               : Outcome::Status::Done;
+
+    if (!console.json && plan.result)
+        printPlan(plan);
+    console.write(output, outcome);
+    if (!console.json && outcome.status == Outcome::Status::Done)
+        Console::print(describeWritten(output.front()));
+    return console.finish(outcome, [&](JsonWriter& json) {
+        addPlanFields(json, plan);
+        if (!output.empty())
+            addOutputFields(json, output.front());
+    });
+}
+
+} // namespace ws::cli

@@ -1,0 +1,166 @@
+#include "app/cli/console.h"
+
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <future>
+#include <iostream>
+#include <unistd.h>
+
+namespace ws::cli {
+namespace {
+
+using Status = Outcome::Status;
+
+volatile std::sig_atomic_t interrupted = 0;
+
+void put(std::ostream& stream, const QString& text) {
+    stream << displayLines(text.toStdString()).toStdString();
+}
+
+void say(const char* label, const QString& text) {
+    put(std::cerr, msg(label, text) + '\n');
+}
+
+void showProgress(const Progress& progress, std::chrono::duration<double> elapsed) {
+    const auto done = static_cast<double>(progress.done);
+    const auto percent = static_cast<int>(100 * done / std::max(1.0, static_cast<double>(progress.total)));
+    std::cerr << "\r\x1B[K";
+    put(std::cerr, msg("Writing %1%  %2/s", percent, formatBytes(static_cast<uint64_t>(done / elapsed.count()))));
+}
+
+Result<void> writeUntilInterrupted(std::span<const ExportPlan> plans) {
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+        // One that was ignored, as under nohup, stays ignored.
+        if (std::signal(signal, [](int) { interrupted = 1; }) == SIG_IGN)
+            std::signal(signal, SIG_IGN);
+    }
+    // A file size limit is then a write error like any other.
+    std::signal(SIGXFSZ, SIG_IGN);
+
+    std::stop_source stop;
+    const Job job{.stop = stop.get_token()};
+    auto work = std::async(std::launch::async, [&] {
+        return attempt([&] { std::ranges::for_each(plans, [&](const ExportPlan& plan) { runExport(plan, job); }); });
+    });
+    const bool showsProgress = ::isatty(STDERR_FILENO) != 0;
+    const auto start = std::chrono::steady_clock::now();
+    while (work.wait_for(std::chrono::milliseconds(40)) != std::future_status::ready) {
+        if (interrupted != 0)
+            stop.request_stop();
+        if (showsProgress)
+            showProgress(*job.progress, std::chrono::steady_clock::now() - start);
+    }
+    if (showsProgress)
+        std::cerr << "\r\x1B[K";
+    return work.get();
+}
+
+} // namespace
+
+void Console::print(const QString& line) {
+    put(std::cout, line + '\n');
+}
+
+void Console::printJson(const JsonWriter& writer) {
+    std::cout << writer.text() << '\n';
+}
+
+void Console::printTable(const std::vector<QStringList>& rows) {
+    constexpr qsizetype widest = 72;
+    std::vector<qsizetype> widths;
+    for (const QStringList& row : rows) {
+        widths.resize(std::max(widths.size(), static_cast<size_t>(row.size())));
+        for (qsizetype column = 0; column < row.size(); ++column)
+            widths[column] = std::max(widths[column], std::min(row[column].size(), widest));
+    }
+    for (const QStringList& row : rows) {
+        QString line;
+        for (qsizetype column = 0; column < row.size(); ++column)
+            line += "  " + (column + 1 < row.size() ? row[column].leftJustified(widths[column]) : row[column]);
+        print(line);
+    }
+}
+
+bool Console::confirm(Outcome& outcome) const {
+    for (const Question& question : outcome.questions) {
+        if (assumesYes) {
+            say("note: %1 Yes, by --yes.", question.text);
+            continue;
+        }
+        if (::isatty(STDIN_FILENO) == 0 || ::isatty(STDERR_FILENO) == 0) {
+            outcome.status = Status::NeedsYes;
+            return false;
+        }
+        put(std::cerr, msg("%1 [y/N] ", question.text));
+        std::string answer;
+        std::getline(std::cin, answer);
+        if (!hasWord("y yes", QString::fromStdString(answer).trimmed().toLower().toStdString())) {
+            outcome.status = Status::Failed;
+            outcome.errors << msg("Declined. Nothing was written.");
+            return false;
+        }
+    }
+    return true;
+}
+
+void Console::write(std::span<const ExportPlan> plans, Outcome& outcome) const {
+    for (const ExportPlan& plan : plans) {
+        outcome.notices += plan.notices;
+        std::ranges::copy(plan.questions, std::back_inserter(outcome.questions));
+    }
+    for (const QString& notice : std::as_const(outcome.notices))
+        say("note: %1", notice);
+    if (outcome.status != Status::Done || !confirm(outcome))
+        return;
+    if (const Result<void> written = writeUntilInterrupted(plans); !written) {
+        const bool wasCancelled = written.error().kind() == Error::Kind::Cancelled;
+        outcome.status = Status::Failed;
+        outcome.errors << (wasCancelled ? msg("Cancelled. Nothing was written.") : written.error().message());
+    }
+}
+
+ExitCode Console::finish(const Outcome& outcome, const std::function<void(JsonWriter&)>& addFields) const {
+    if (outcome.status == Status::NeedsYes || outcome.status == Status::Planned) {
+        for (const Question& question : outcome.questions)
+            say("question: %1", question.text);
+    }
+    if (outcome.status == Status::NeedsYes)
+        say("%1", msg("Nothing was written. Pass --yes to answer yes."));
+    for (const QString& error : outcome.errors.join('\n').split('\n', Qt::SkipEmptyParts))
+        say("error: %1", error);
+
+    struct Ending {
+        const char* name;
+        ExitCode code;
+    };
+    constexpr std::array<Ending, 4> endings{{{"done", ExitCode::Done},
+                                             {"planned", ExitCode::Done},
+                                             {"needs_yes", ExitCode::NeedsYes},
+                                             {"failed", ExitCode::Failed}}};
+    const Ending ending = endings[static_cast<size_t>(outcome.status)];
+    if (json) {
+        JsonWriter writer;
+        writer.beginObject().key("status").string(ending.name);
+        if (addFields)
+            addFields(writer);
+        writer.key("notices").strings(outcome.notices).key("questions").beginArray();
+        for (const Question& question : outcome.questions)
+            writer.beginObject().key("kind").string(question.kindName()).key("text").string(question.text).endObject();
+        printJson(writer.endArray().key("errors").strings(outcome.errors).endObject());
+    }
+    return ending.code;
+}
+
+void addOutputFields(JsonWriter& json, const ExportPlan& plan) {
+    json.key("output").string(plan.path).key("format").string(formatName(plan.model.format));
+    json.key("files").strings(plan.paths()).key("bytes").count(plan.bytes);
+}
+
+QString describeWritten(const ExportPlan& plan) {
+    if (plan.files.size() == 1)
+        return msg("Wrote %1 (%2).", plan.path.toStdString(), formatBytes(plan.bytes));
+    return msg("Wrote %1 (%2 files, %3).", plan.path.toStdString(), plan.files.size(), formatBytes(plan.bytes));
+}
+
+} // namespace ws::cli

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/base/json_writer.h"
+#include "core/export/export.h"
+
+namespace ws::cli {
+
+enum class ExitCode : uint8_t { Done = 0, Failed = 2, NeedsYes = 3 };
+
+/// How a command that may write ended, and what it has to say.
+struct Outcome {
+    enum class Status : uint8_t { Done, Planned, NeedsYes, Failed };
+
+    Status status = Status::Done;
+    QStringList notices;
+    std::vector<Question> questions;
+    QStringList errors;
+};
+
+/// The terminal, or the pipes in its place. Nothing reaches it with control characters in it.
+class Console {
+public:
+    bool json = false;
+    bool assumesYes = false;
+
+    static void print(const QString& line);
+    static void printJson(const JsonWriter& writer);
+
+    /// Left-aligned columns.
+    static void printTable(const std::vector<QStringList>& rows);
+
+    /// Takes the plans' notices and questions into `outcome`, gets the answers and writes, with progress and a clean
+    /// stop on Ctrl-C. A failure goes into `outcome`.
+    void write(std::span<const ExportPlan> plans, Outcome& outcome) const;
+
+    /// Prints what is left to say and, under --json, the object, to which `addFields` adds the command's own.
+    ExitCode finish(const Outcome& outcome, const std::function<void(JsonWriter&)>& addFields = {}) const;
+
+private:
+    bool confirm(Outcome& outcome) const;
+};
+
+/// The fields "output", "format", "files" and "bytes".
+void addOutputFields(JsonWriter& json, const ExportPlan& plan);
+
+/// "Wrote out.gguf (1.21 GiB)."
+QString describeWritten(const ExportPlan& plan);
+
+} // namespace ws::cli

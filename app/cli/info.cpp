@@ -1,0 +1,120 @@
+#include "app/cli/commands.h"
+#include "core/analysis/inventory.h"
+#include "core/formats/open.h"
+
+namespace ws::cli {
+namespace {
+
+void writeValue(JsonWriter& json, const Value& value) {
+    constexpr size_t longestListed = 64;
+    if (value.size() > longestListed) {
+        json.beginObject()
+            .key("type")
+            .string(valueTypeName(value.itemType))
+            .key("length")
+            .count(value.size())
+            .endObject();
+        return;
+    }
+    if (value.isArray)
+        json.beginArray();
+    for (size_t index = 0; index < value.size(); ++index) {
+        const std::string number = value.numberText(index);
+        if (value.itemType == ValueType::Array)
+            writeValue(json, *value.arrays[index]);
+        else if (value.itemType == ValueType::String)
+            json.string(value.string(index));
+        else if (number == "NaN" || number.ends_with("Infinity"))
+            json.string(std::string_view(number));
+        else
+            json.raw(number);
+    }
+    if (value.isArray)
+        json.endArray();
+}
+
+void printJson(const Model& model, const Inventory& inventory) {
+    JsonWriter json;
+    json.beginObject().key("format").string(formatName(model.format)).key("files").strings(model.files());
+    json.key("architecture").string(std::string_view(inventory.facts.architecture));
+    json.key("parameters").count(inventory.total.parameters).key("bytes").count(inventory.total.bytes);
+    json.key("metadata").beginObject();
+    std::set<std::string_view> keys;
+    for (const auto& [key, value] : model.metadata().entries) {
+        if (keys.insert(key).second)
+            writeValue(json.key(key), *value);
+    }
+    json.endObject().key("tensors").beginArray();
+    for (size_t position = 0; position < model.tensors.size(); ++position) {
+        const Tensor& tensor = *model.tensors[position];
+        json.beginObject().key("name").string(std::string_view(tensor.name)).key("type").string(tensor.data.type->name);
+        json.key("shape").counts(tensor.data.shape).key("bytes").count(tensor.data.bytes);
+        json.key("family").string(familyName(inventory.identities[position].family));
+        if (!tensor.whyMissing.isEmpty())
+            json.key("missing").boolean(true);
+        json.endObject();
+    }
+    json.endArray().key("problems").beginArray();
+    for (const Problem& problem : model.problems)
+        json.string(problem.text);
+    Console::printJson(json.endArray().endObject());
+}
+
+void printSection(const QString& title, const std::vector<QStringList>& rows) {
+    if (rows.empty())
+        return;
+    Console::print('\n' + title);
+    Console::printTable(rows);
+}
+
+void printText(const Model& model, const Inventory& inventory) {
+    const Tally& total = inventory.total;
+    QStringList summary{formatTitle(model.format),
+                        displayText(inventory.facts.architecture),
+                        counted(total.tensors, "%1 tensor", "%1 tensors"),
+                        msg("%1 parameters", formatParameters(total.parameters)),
+                        formatBytes(total.bytes),
+                        total.parameters > 0 ? msg("%1 bits per weight", QString::number(total.bitsPerWeight(), 'f', 2))
+                                             : QString(),
+                        model.shards.size() > 1 ? msg("%1 shards", model.shards.size()) : QString(),
+                        isDelta(model) ? msg("a delta") : QString()};
+    summary.removeAll(QString());
+    Console::print(msg("%1: %2", model.label(), summary.join(", ")));
+
+    std::vector<QStringList> keys;
+    for (const auto& [key, value] : model.metadata().entries)
+        keys.push_back({displayText(key), value->typeText(), value->preview(70)});
+    std::vector<QStringList> tensors;
+    for (size_t position = 0; position < model.tensors.size(); ++position) {
+        const Tensor& tensor = *model.tensors[position];
+        tensors.push_back({displayText(tensor.name), displayText(tensor.data.type->name),
+                           formatShape(tensor.data.shape),
+                           tensor.whyMissing.isEmpty() ? formatBytes(tensor.data.bytes) : msg("missing"),
+                           displayText(familyName(inventory.identities[position].family))});
+    }
+    std::vector<QStringList> typeRows;
+    for (const auto& [type, tally] : inventory.types)
+        typeRows.push_back(
+            {displayText(type->name), counted(tally.tensors, "%1 tensor", "%1 tensors"), formatBytes(tally.bytes)});
+    std::vector<QStringList> problems;
+    for (const Problem& problem : model.problems)
+        problems.push_back({problem.text});
+    printSection(msg("Metadata"), keys);
+    printSection(msg("Tensors"), tensors);
+    printSection(msg("Types"), typeRows);
+    printSection(msg("Problems"), problems);
+}
+
+} // namespace
+
+ExitCode runInfo(const Console& console, const std::string& path) {
+    const Model model = openModel(QString::fromStdString(path));
+    const Inventory inventory = takeInventory(model);
+    if (console.json)
+        printJson(model, inventory);
+    else
+        printText(model, inventory);
+    return ExitCode::Done;
+}
+
+} // namespace ws::cli

@@ -1,0 +1,145 @@
+#include "app/cli/commands.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <iostream>
+
+namespace ws::cli {
+namespace {
+
+constexpr auto modelHelp = "A GGUF, safetensors or npy file, any one shard, an index or a folder";
+constexpr auto patternHelp = "a name, a glob or a piece of one name; repeat it or use commas";
+
+/// The commands and their options. The process keeps the C locale, so numbers read the same everywhere.
+class CommandLine {
+public:
+    CommandLine() {
+        m_app.set_version_flag("--version", "weightsmith-cli " WEIGHTSMITH_VERSION);
+        m_app.require_subcommand(0, 1);
+        m_app.footer(
+            "Exit codes: 0 done, 2 bad input or failure, 3 a question needs --yes. After 2 and 3 nothing was written.");
+        command("info", "List a model's metadata, tensors and problems", [this] { return runInfo(m_console, m_path); })
+            .add_option("MODEL", m_path, modelHelp)
+            ->required();
+        declareCast();
+        declareExport();
+        command("samples", "Write small synthetic models to try things on",
+                [this] { return runSamples(m_console, m_path); })
+            .add_option("DIR", m_path, "The folder, which is created if need be")
+            ->required();
+    }
+
+    ExitCode run(std::span<char*> words) {
+        try {
+            m_app.parse(static_cast<int>(words.size()), words.data());
+        } catch (const CLI::ParseError& error) {
+            if (error.get_exit_code() == 0) {
+                m_app.exit(error);
+                return ExitCode::Done;
+            }
+            m_console.json = std::ranges::count(words, std::string_view("--json")) > 0;
+            return failWith(msg("%1. See --help.", error.what()));
+        }
+        if (!m_chosen) {
+            std::cerr << m_app.help();
+            return ExitCode::Failed;
+        }
+        if (m_threads > 0)
+            setComputeThreads(m_threads);
+        const Result<ExitCode> code = attempt(m_chosen);
+        return code ? *code : failWith(code.error().message());
+    }
+
+private:
+    ExitCode failWith(const QString& message) const {
+        return m_console.finish({.status = Outcome::Status::Failed, .errors = {message}});
+    }
+
+    CLI::App& command(const char* name, const char* help, const std::function<ExitCode()>& action) {
+        CLI::App& command = *m_app.add_subcommand(name, help);
+        command.callback([this, action] { m_chosen = action; });
+        command.add_flag("--json", m_console.json, "Print the result as JSON");
+        command.add_flag("-y,--yes", m_console.assumesYes, "Answer every question with yes");
+        command.add_option("--threads", m_threads, "How many cores to use; all of them by default")
+            ->check(CLI::Range(1, 1024).description(""))
+            ->type_name("N");
+        return command;
+    }
+
+    static void addPatterns(CLI::App& command, const char* flag, std::vector<std::string>& patterns,
+                            const std::string& purpose) {
+        command.add_option(flag, patterns, purpose + ": " + patternHelp)
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->type_name("NAME");
+    }
+
+    void declareCast() {
+        CLI::App& cast =
+            command("cast", "Cast a voice, pack or delta onto a model", [this] { return runCast(m_console, m_cast); });
+        CastOptions& options = m_cast.options;
+        cast.add_option("VOICE", m_cast.voice, "A head, a pack, a delta, or a whole model whose head is taken")
+            ->required();
+        cast.add_option("MODEL", m_cast.model, modelHelp)->required();
+        cast.add_option("-o,--output", m_cast.output, "The result: a file, or a folder for a folder")->type_name("OUT");
+        addPatterns(cast, "--tensor", options.tensors, "What to take from the voice");
+        addPatterns(cast, "--exclude", options.excluded, "What to leave out");
+        cast.add_option("--onto", options.onto, "The target of a single tensor")->type_name("NAME");
+        cast.add_option("--quant", m_cast.quant, "The output type: keep (the default), target, F32, F16, BF16 or Q8_0")
+            ->type_name("TYPE");
+        cast.add_flag("--speak", options.speak, "Give a tied model a head of its own and leave its embeddings alone");
+        cast.add_option("--strength", options.strength, "How much of the voice or delta to use; 1 by default")
+            ->check(CLI::Validator(CLI::Number).description(""))
+            ->type_name("S");
+        cast.add_option("--strip-prefix", options.stripPrefix, "Take this off the voice's names")->type_name("PREFIX");
+        cast.add_option("--add-prefix", options.addPrefix, "Put this before the voice's names")->type_name("PREFIX");
+        cast.add_option("--architecture", options.architecture,
+                        "Whose rules apply across formats, if the files do not say")
+            ->type_name("NAME");
+        auto* skip = cast.add_flag_callback(
+            "--skip-unmatched", [&options] { options.unmatched = CastOptions::Unmatched::Skip; },
+            "Leave out tensors that match nothing");
+        cast.add_flag_callback(
+                "--add-unmatched", [&options] { options.unmatched = CastOptions::Unmatched::Add; },
+                "Add them as new tensors")
+            ->excludes(skip);
+        cast.add_flag("--dry-run", m_cast.dryRun, "Show the plan and write nothing");
+    }
+
+    void declareExport() {
+        CLI::App& save = command("export", "Write a model or some of its tensors, perhaps in another format or type",
+                                 [this] { return runExportCommand(m_console, m_export); });
+        save.add_option("MODEL", m_export.model, modelHelp)->required();
+        save.add_option("-o,--output", m_export.output, "A .gguf, .safetensors or .npy file, or a folder for a folder")
+            ->required()
+            ->type_name("OUT");
+        addPatterns(save, "--tensor", m_export.conversion.tensors, "What to export");
+        save.add_option("--type", m_export.type, "Convert to F32, F16, BF16 or Q8_0")->type_name("TYPE");
+        save.add_flag("--keep-vectors", m_export.conversion.keepsVectors,
+                      "Leave norms and biases in their type, as llama.cpp needs");
+        save.add_option("--strip-prefix", m_export.conversion.stripPrefix, "Take this off the names")
+            ->type_name("PREFIX");
+    }
+
+    CLI::App m_app{"Inspect models, cast voices onto them and export the result.", "weightsmith-cli"};
+    Console m_console;
+    int m_threads = 0;
+    std::string m_path;
+    CastArguments m_cast;
+    ExportArguments m_export;
+    std::function<ExitCode()> m_chosen;
+};
+
+} // namespace
+} // namespace ws::cli
+
+int main(int argc, char** argv) {
+    using namespace ws::cli;
+    const auto code = ws::attempt([&] { return CommandLine().run({argv, static_cast<size_t>(argc)}); });
+    if (!code)
+        std::cerr << code.error().what() << '\n';
+    const bool wasPrinted = std::cout.flush().good();
+    return static_cast<int>(code && wasPrinted ? *code : ExitCode::Failed);
+}

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "core/edit/convert.h"
+#include "core/edit/question.h"
+#include "core/formats/file_image.h"
+
+#include <QSet>
+
+/// The one way in which a model reaches the disk.
+namespace ws {
+
+struct ExportPlan {
+    enum class Layout : uint8_t { File, LooseShards, Folder };
+
+    struct File {
+        QString name; ///< relative to `folder`
+        FileImage image;
+    };
+
+    Model model; ///< as it will be written
+    Layout layout = Layout::File;
+    QString folder; ///< that holds `files`
+    QString path;   ///< what to open afterwards: the file, the first shard or the folder
+    std::vector<File> files;
+    uint64_t bytes = 0;
+    bool replaces = false;    ///< something is at `path`, and the questions have asked about it
+    QSet<QString> superseded; ///< the files of an old folder that made up its model
+    QStringList notices;
+    std::vector<Question> questions;
+    QString operation = "export"; ///< for the operation log
+
+    QStringList paths() const;
+};
+
+/// The format that a path's extension asks for.
+std::optional<Format> formatOfPath(const QString& path);
+
+/// Decides the format from `path` and lays out every file, without writing. Throws if the export cannot succeed.
+ExportPlan planExport(const Model& model, const QString& path, const Conversion& conversion = {});
+
+/// Writes the plan, whose questions have been answered, and logs it. On any failure or a cancel it throws, and the
+/// disk is as it was.
+void runExport(const ExportPlan& plan, const Job& job);
+
+/// `llama-server -m …` for a result that llama.cpp can run; else empty.
+QString runCommand(const ExportPlan& plan);
+
+} // namespace ws

@@ -1,0 +1,61 @@
+#include "core/export/operation_log.h"
+
+#include "core/base/json_writer.h"
+
+#include <QDateTime>
+#include <QDir>
+#include <QStandardPaths>
+
+#include <set>
+
+namespace ws {
+
+QString dataFolder() {
+    return QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) + "/weightsmith";
+}
+
+QString operationLogPath() {
+    return dataFolder() + "/operations.jsonl";
+}
+
+void logOperation(const ExportPlan& plan, const Result<void>& outcome) {
+    constexpr qsizetype mostNames = 1000;
+    const auto isChanged = [](const TensorPtr& tensor) { return !tensor->change.isEmpty(); };
+    const bool hasChanges = std::ranges::any_of(plan.model.tensors, isChanged);
+    QStringList names;
+    std::set<QString> types;
+    uint64_t count = 0;
+    for (const TensorPtr& tensor : plan.model.tensors) {
+        if (hasChanges && !isChanged(tensor))
+            continue;
+        ++count;
+        types.insert(displayText(tensor->data.type->name));
+        if (names.size() < mostNames)
+            names << displayText(tensor->name);
+    }
+
+    JsonWriter json;
+    json.beginObject().key("version").count(1).key("time").string(
+        QDateTime::currentDateTimeUtc().toString(Qt::ISODate));
+    json.key("operation").string(plan.operation).key("target").string(plan.model.path);
+    json.key("format")
+        .string(formatName(plan.model.format))
+        .key("tensors")
+        .strings(names)
+        .key("tensor_count")
+        .count(count);
+    json.key("types").strings({types.begin(), types.end()}).key("output").string(plan.path).key("status");
+    if (outcome)
+        json.string("done");
+    else if (outcome.error().kind() == Error::Kind::Cancelled)
+        json.string("cancelled");
+    else
+        json.string("failed").key("error").string(outcome.error().message());
+
+    // One unbuffered append, so that the lines of two running copies do not mix.
+    QFile log(operationLogPath());
+    if (QDir().mkpath(dataFolder()) && log.open(QIODevice::Append | QIODevice::Unbuffered))
+        log.write(QByteArray::fromStdString(json.endObject().text() + '\n'));
+}
+
+} // namespace ws

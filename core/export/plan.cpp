@@ -1,0 +1,217 @@
+#include "core/export/export.h"
+
+#include "core/edit/tensor_edits.h"
+#include "core/formats/gguf/gguf.h"
+#include "core/formats/gguf/split.h"
+#include "core/formats/npy/npy.h"
+#include "core/formats/safetensors/folder.h"
+#include "core/formats/safetensors/safetensors.h"
+#include "core/formats/safetensors/shard_index.h"
+#include "core/formats/shard_names.h"
+#include "core/naming/facts.h"
+
+#include <QDir>
+
+namespace ws {
+namespace {
+
+using Layout = ExportPlan::Layout;
+
+/// Files that describe the weights beside them, and would describe new ones wrongly.
+constexpr std::string_view describingFiles =
+    "config.json generation_config.json hf_quant_config.json quantize_config.json model_index.json voice.json "
+    "tokenizer.json "
+    "tokenizer.model tokenizer_config.json special_tokens_map.json added_tokens.json vocab.json vocab.txt merges.txt "
+    "chat_template.json chat_template.jinja preprocessor_config.json processor_config.json";
+
+bool isInput(const Model& model, const QString& path) {
+    return std::ranges::any_of(model.inputs, [&](const FilePtr& file) { return file->isAt(path); });
+}
+
+/// The format of a file at `path`, or nothing for a folder.
+std::optional<Format> chooseFormat(const Model& model, const QString& typedPath, bool isWhole) {
+    const bool meansFolder = typedPath.endsWith('/') || QFileInfo(typedPath).isDir();
+    if (const auto format = formatOfPath(typedPath); format && !meansFolder)
+        return format;
+    if (!meansFolder && model.shards.size() == 1 && isInput(model, typedPath))
+        return model.format;
+    if (model.format == Format::Safetensors && isWhole && (meansFolder || model.isFolder || model.shards.size() > 1))
+        return std::nullopt;
+    fail(meansFolder ? "%1 is a folder, but the result is a file. Give a name that ends in .gguf, .safetensors or .npy."
+                     : "The name %1 does not say which format to write. End it in .gguf, .safetensors or .npy.",
+         typedPath);
+}
+
+void planFile(ExportPlan& plan) {
+    const QFileInfo output(plan.path);
+    if (output.exists() && !output.isFile())
+        fail("%1 is not a regular file, so it cannot be replaced.", plan.path);
+    plan.model.shards.front().name = output.fileName();
+    plan.model.indexes.clear();
+    plan.replaces = pathIsTaken(plan.path);
+    if (!plan.replaces)
+        return;
+    const char* text = output.isSymLink() ? "%1 is a link. Replace the link, and leave what it points to as it is?"
+                       : isInput(plan.model, plan.path) ? "%1 is an input of this export. Replace it with the result?"
+                                                        : "%1 already exists. Replace it?";
+    plan.questions.push_back({Question::Kind::OutputExists, msg(text, plan.path)});
+}
+
+void planLooseShards(ExportPlan& plan) {
+    Model& model = plan.model;
+    const ShardName names{.prefix = modelNameOf(fileNameOf(plan.path)),
+                          .count = model.shards.size(),
+                          .suffix = '.' + formatName(model.format)};
+    for (size_t shard = 0; shard < model.shards.size(); ++shard)
+        model.shards[shard].name = names.sibling(shard + 1);
+    for (ShardIndex& index : model.indexes)
+        index.name = names.prefix + ".safetensors.index.json";
+    plan.path = plan.folder + '/' + model.shards.front().name;
+
+    for (const QString& name : QDir(plan.folder).entryList(QDir::AllEntries | QDir::Hidden | QDir::System)) {
+        const auto shard = ShardName::parse(name);
+        const bool isOfSet = shard ? shard->prefix == names.prefix && shard->suffix == names.suffix
+                                   : !model.indexes.empty() && name == model.indexes.front().name;
+        if (isOfSet)
+            fail("%1 already exists in %2. A set of shards cannot be replaced in one step, so choose another name, or "
+                 "remove the old set first.",
+                 name, plan.folder);
+    }
+    plan.notices << msg("The model has %1 shards, and so has the result, from %2 on.", names.count,
+                        model.shards.front().name);
+}
+
+QSet<QString> filesOfModelIn(const QString& folder) {
+    QSet<QString> names;
+    if (!safetensors::holdsWeights(folder))
+        return names;
+    const auto old = attempt([&] { return safetensors::openFolder(folder); });
+    // A lone file of some other name is only a file that the user keeps there.
+    if (!old || (!old->name.isEmpty() && !old->config))
+        return names;
+    for (const Shard& shard : old->shards)
+        names << shard.name;
+    for (const ShardIndex& index : old->indexes)
+        names << index.name;
+    for (const Companion& companion : old->companions) {
+        if (hasWord(describingFiles, fileNameOf(companion.name).toStdString()))
+            names << companion.name;
+    }
+    return names;
+}
+
+void planFolder(ExportPlan& plan) {
+    plan.folder = plan.path;
+    plan.replaces = pathIsTaken(plan.path);
+    if (!plan.model.otherWeights.isEmpty())
+        plan.notices << msg("Other variants and formats in the source folder are not exported: %1.",
+                            formatList(plan.model.otherWeights));
+    if (!plan.replaces)
+        return;
+    if (!QFileInfo(plan.path).isDir())
+        fail("%1 is not a folder, but the result is one. Choose another name.", plan.path);
+    if (QDir(plan.path).isEmpty(QDir::AllEntries | QDir::Hidden | QDir::System | QDir::NoDotAndDotDot))
+        return;
+    plan.superseded = filesOfModelIn(plan.path);
+    plan.questions.push_back(
+        {Question::Kind::OutputExists,
+         msg("The folder %1 already exists. Replace the model in it, and keep its other files?", plan.path)});
+}
+
+void layOutFiles(ExportPlan& plan) {
+    Model& model = plan.model;
+    if (model.format == Format::Gguf)
+        gguf::updateSplitKeys(model);
+    std::vector<std::vector<TensorPtr>> byShard(model.shards.size());
+    for (const TensorPtr& tensor : model.tensors)
+        byShard[tensor->shard].push_back(tensor);
+
+    // Loose shards are published from the back, so an index comes before them here.
+    for (const ShardIndex& index : model.indexes)
+        plan.files.push_back({index.name, FileImage::ofText(safetensors::indexText(model, index))});
+    for (size_t position = 0; position < model.shards.size(); ++position) {
+        const Shard& shard = model.shards[position];
+        plan.files.push_back({shard.name, model.format == Format::Gguf
+                                              ? gguf::layOut(model.ggufVersion, shard.metadata, byShard[position])
+                                          : model.format == Format::Npy
+                                              ? npy::layOut(*model.tensors.front())
+                                              : safetensors::layOut(shard, byShard[position])});
+    }
+    for (const Companion& companion : model.companions) {
+        plan.files.push_back({companion.name, companion.edited ? FileImage::ofText(companion.edited->text())
+                                                               : FileImage::ofFile(companion.file)});
+        if (!companion.edited)
+            model.inputs.push_back(companion.file);
+    }
+    for (const ExportPlan::File& file : plan.files)
+        plan.bytes = checkedAdd(plan.bytes, file.image.size);
+}
+
+void leaveCompanions(ExportPlan& plan) {
+    const Companion* config = plan.model.findCompanion("config.json");
+    if (config && config->edited)
+        plan.notices << msg("The result needs a changed config.json, with \"tie_word_embeddings\": false. Export to a "
+                            "folder to get it.");
+    else if (!plan.model.companions.empty())
+        plan.notices << msg("Only the weights are written. Export to a folder to get the config and tokenizer too.");
+    plan.model.companions.clear();
+}
+
+} // namespace
+
+QStringList ExportPlan::paths() const {
+    QStringList paths;
+    for (const File& file : files)
+        paths << folder + '/' + file.name;
+    return paths;
+}
+
+std::optional<Format> formatOfPath(const QString& path) {
+    for (const Format format : {Format::Gguf, Format::Safetensors, Format::Npy}) {
+        if (path.endsWith('.' + formatName(format), Qt::CaseInsensitive))
+            return format;
+    }
+    return std::nullopt;
+}
+
+ExportPlan planExport(const Model& model, const QString& path, const Conversion& conversion) {
+    if (path.isEmpty())
+        fail("The path of the output is empty.");
+    model.verifyUnchanged();
+    const std::optional<Format> format = chooseFormat(model, path, conversion.tensors.empty());
+    ExportPlan plan{.path = absolutePath(path)};
+    plan.folder = QFileInfo(plan.path).absolutePath();
+    const QString parent = plan.folder;
+    plan.model = convertModel(model, format.value_or(Format::Safetensors), conversion, plan.notices);
+    if (std::ranges::any_of(model.tensors, [](const TensorPtr& tensor) { return !tensor->change.isEmpty(); }))
+        plan.operation = "cast";
+
+    if (!format) {
+        plan.layout = Layout::Folder;
+        planFolder(plan);
+    } else {
+        leaveCompanions(plan);
+        // A pipeline in one file keeps its components in its tensors' names.
+        if (!plan.model.shards.front().component.empty())
+            mergeShards(plan.model);
+        plan.layout = plan.model.shards.size() > 1 ? Layout::LooseShards : Layout::File;
+        if (plan.layout == Layout::File)
+            planFile(plan);
+        else
+            planLooseShards(plan);
+    }
+    layOutFiles(plan);
+    if (plan.model.format == Format::Gguf)
+        plan.notices += gguf::llamaCppObjections(plan.model);
+    verifyWritable(parent, plan.bytes);
+    return plan;
+}
+
+QString runCommand(const ExportPlan& plan) {
+    const Model& model = plan.model;
+    const bool isRunnable = model.format == Format::Gguf && model.metadata().find("tokenizer.ggml.model") &&
+                            model.find("token_embd.weight") && !model.metadata().find(originKey);
+    return isRunnable ? "llama-server -m " + shellQuote(plan.path) : QString();
+}
+
+} // namespace ws
