@@ -1,0 +1,44 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.peers import convert, hub
+from tests.peers.programs import llama
+
+pytest.register_assert_rewrite("tests.peers.checks")
+
+
+def pytest_configure():
+    for variable in ("WEIGHTSMITH_BIN", "WEIGHTSMITH_LLAMA"):
+        if not os.path.isdir(os.environ.get(variable, "")):
+            raise pytest.UsageError(f"{variable} does not name a folder. Run these tests with ./dev test --peers.")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_operation_log(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def instruct() -> Path:
+    return hub.snapshot(hub.INSTRUCT)
+
+
+@pytest.fixture(scope="session")
+def base() -> Path:
+    return hub.snapshot(hub.BASE)
+
+
+@pytest.fixture(scope="session")
+def instruct_f32(instruct, tmp_path_factory) -> Path:
+    return convert.convert(instruct, tmp_path_factory.mktemp("converted") / "instruct-F32.gguf")
+
+
+@pytest.fixture(scope="session")
+def instruct_q4(instruct_f32) -> Path:
+    path = instruct_f32.with_name("instruct-Q4_K_M.gguf")
+    llama("quantize", instruct_f32, path, "Q4_K_M")
+    return path

@@ -1,0 +1,98 @@
+"""Test data that is the same with every version of numpy."""
+
+import zlib
+
+import numpy as np
+
+from tests.peers import dtypes
+
+
+def split_mix(seed: int, count: int) -> np.ndarray:
+    """The top bytes of the SplitMix64 sequence, which codec_test.cpp computes too."""
+    words = np.arange(1, count + 1, dtype=np.uint64) * 0x9E3779B97F4A7C15 + seed
+    words = (words ^ words >> 30) * 0xBF58476D1CE4E5B9
+    words = (words ^ words >> 27) * 0x94D049BB133111EB
+    return (words >> 56).astype(np.uint8)
+
+
+def random_bytes(seed: str, *shape: int) -> np.ndarray:
+    return split_mix(zlib.crc32(seed.encode()), int(np.prod(shape))).reshape(shape)
+
+
+def gaussian(seed: str, *shape: int, sigma: float = 0.02) -> np.ndarray:
+    """A sum of twelve uniform numbers, which needs no function that could round differently elsewhere."""
+    uniform = random_bytes(seed, *shape, 24).view("<u2")
+    return ((uniform.sum(axis=-1) / 65535 - 6) * sigma).astype(np.float32)
+
+
+def codes(dtype: str, wide_count: int) -> np.ndarray:
+    """The bytes of every code of a narrow dtype; of the extremes and some random codes of a wide one."""
+    width = dtypes.item_bytes(dtype)
+    if width <= 2:
+        return np.arange(2 if dtype == "BOOL" else 256**width, dtype=f"<u{width}").view(np.uint8)
+    kind = dtypes.DTYPES[dtype]
+    if np.issubdtype(kind, np.integer):
+        edges = [0, 1, 2**24 + 1, 2**24 + 3, np.iinfo(kind).min, np.iinfo(kind).max]
+    else:
+        edges = [0.0, -0.0, np.inf, -np.inf, np.nan, 0.1, 1 + 2.0**-24, 1 + 3 * 2.0**-24, 1e-45, 3.4e38]
+    noise = random_bytes(dtype, wide_count * width).view(kind)
+    if dtype == "F64":  # within the range of F32, subnormals included
+        noise = np.ldexp(noise.view(np.int64).astype(kind), np.arange(wide_count) % 280 - 216)
+    return np.concatenate([np.array(edges, kind), noise]).view(np.uint8)
+
+
+def with_neighbours(values: np.ndarray) -> np.ndarray:
+    """Each value, then the floats just below and above it, as three rows."""
+    values = values.astype(np.float32)
+    return np.stack([values, np.nextafter(values, np.float32(-np.inf)), np.nextafter(values, np.float32(np.inf))])
+
+
+def midpoints(dtype: str) -> np.ndarray:
+    """The values halfway between adjacent finite codes of F16 or BF16, of both signs."""
+    values = dtypes.decode(dtype, codes(dtype, 0))[:0x8000]
+    finite = values[np.isfinite(values)].astype(np.float64)
+    halfway = (finite[:-1] + finite[1:]) / 2
+    return np.concatenate([halfway, -halfway]).astype(np.float32)
+
+
+def _ties(type_name: str, rows: int) -> np.ndarray:
+    if type_name != "Q8_0":
+        halfway = midpoints("BF16" if type_name == "BF16" else "F16")
+        spread = np.linspace(0, halfway.size - 1, rows * 32).astype(int)
+        return with_neighbours(halfway[spread]).reshape(-1, 32)
+    # A largest value of 127 makes the scale 1, so that the other values lie halfway between two codes.
+    halves = (np.arange(rows * 32) + 111) % 254 - 126.5
+    blocks = with_neighbours(halves).reshape(-1, 32)
+    blocks[:, 0] = 127
+    return blocks
+
+
+HARD_KINDS = ("gaussian", "ties", "tiny", "subnormal", "zero", "large", "mixed")
+
+
+def hard_values(kind: str, type_name: str, rows: int) -> np.ndarray:
+    """Rows of 32 values that the type can hold and that an encoder is likely to get wrong."""
+    noise = gaussian(kind, rows, 32, sigma=1).astype(np.float64)
+    match kind:
+        case "gaussian":
+            values = noise * 0.02
+        case "ties":
+            values = _ties(type_name, rows)
+        case "tiny":  # subnormal in F16, as a value or as the scale of a block
+            values = np.ldexp(noise, -12 - 5 * np.arange(rows)[:, None] % 16)
+        case "subnormal":  # in F32; the reciprocal of a block's scale may overflow
+            values = np.ldexp(noise, -119 - 9 * np.arange(rows)[:, None] % 32)
+        case "zero":
+            values = np.copysign(0, noise)
+        case "large":
+            largest = {"F16": 65504, "Q8_0": 65504 * 127, "BF16": 255 * 2.0**120, "F32": np.finfo(np.float32).max}
+            values = np.clip(noise / 2, -1, 1) * float(largest[type_name])
+        case "mixed":
+            values = np.ldexp(noise, random_bytes(kind, rows, 32).astype(int) % 48 - 36)
+    return values.astype(np.float32)
+
+
+def special_values() -> np.ndarray:
+    """Infinities, and quiet and signalling NaNs with payloads in their high and low bits."""
+    magnitudes = np.array([0x7F800000, 0x7F800001, 0x7FA00000, 0x7FC00000, 0x7FC12345, 0x7FFFFFFF], np.uint32)
+    return np.concatenate([magnitudes, magnitudes | 0x80000000]).view(np.float32)

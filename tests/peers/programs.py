@@ -1,0 +1,33 @@
+"""Runs weightsmith-cli and llama.cpp's programs."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+
+def _run(program: Path, arguments: tuple, code: int = 0) -> str:
+    command = [str(word) for word in (program, *arguments)]
+    done = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace", timeout=300
+    )
+    assert done.returncode == code, f"{' '.join(command)} gave {done.returncode}:\n{done.stderr[-3000:]}"
+    return done.stdout
+
+
+def weightsmith(*arguments, code: int = 0) -> dict:
+    """Returns the JSON result. Nobody answers questions, so one that is raised gives exit code 3."""
+    return json.loads(_run(Path(os.environ["WEIGHTSMITH_BIN"]) / "weightsmith-cli", (*arguments, "--json"), code))
+
+
+def llama(program: str, *arguments) -> str:
+    return _run(Path(os.environ["WEIGHTSMITH_LLAMA"]) / "bin" / f"llama-{program}", arguments)
+
+
+def complete(model: Path, prompt: str, tokens: int = 16) -> str:
+    """The greedy continuation of the prompt. pytest shows it under -rP."""
+    # With one thread, llama.cpp does not spin on a machine that is busy with something else.
+    options = ("-no-cnv", "--temp", 0, "--no-display-prompt", "--no-warmup", "-c", 256, "-t", 1, "--fit", "off")
+    text = llama("completion", "-m", model, "-p", prompt, "-n", tokens, *options).rstrip()
+    print(f"{model.name}: {prompt!r} -> {text!r}")
+    return text
