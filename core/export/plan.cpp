@@ -4,6 +4,7 @@
 #include "core/formats/gguf/gguf.h"
 #include "core/formats/gguf/split.h"
 #include "core/formats/npy/npy.h"
+#include "core/formats/safetensors/companions.h"
 #include "core/formats/safetensors/folder.h"
 #include "core/formats/safetensors/safetensors.h"
 #include "core/formats/safetensors/shard_index.h"
@@ -81,19 +82,16 @@ void planLooseShards(ExportPlan& plan) {
                         model.shards.front().name);
 }
 
-QSet<QString> filesOfModelIn(const QString& folder) {
+QSet<QString> filesReplacedBy(const Model& model, const QString& folder) {
     QSet<QString> names;
-    if (!safetensors::holdsWeights(folder))
-        return names;
-    const auto old = attempt([&] { return safetensors::openFolder(folder); });
-    // A lone file of some other name is only a file that the user keeps there.
-    if (!old || (!old->name.isEmpty() && !old->config))
-        return names;
-    for (const Shard& shard : old->shards)
-        names << shard.name;
-    for (const ShardIndex& index : old->indexes)
-        names << index.name;
-    for (const Companion& companion : old->companions) {
+    Model old{.folder = folder, .shards = {}};
+    for (const QString& name : safetensors::weightsReplacedBy(model, folder)) {
+        names << name;
+        old.shards.push_back({.name = name});
+    }
+    if (!names.isEmpty())
+        safetensors::readCompanions(old);
+    for (const Companion& companion : old.companions) {
         if (hasWord(describingFiles, fileNameOf(companion.name).toStdString()))
             names << companion.name;
     }
@@ -112,7 +110,7 @@ void planFolder(ExportPlan& plan) {
         fail("%1 is not a folder, but the result is one. Choose another name.", plan.path);
     if (QDir(plan.path).isEmpty(QDir::AllEntries | QDir::Hidden | QDir::System | QDir::NoDotAndDotDot))
         return;
-    plan.superseded = filesOfModelIn(plan.path);
+    plan.superseded = filesReplacedBy(plan.model, plan.path);
     plan.questions.push_back(
         {Question::Kind::OutputExists,
          msg("The folder %1 already exists. Replace the model in it, and keep its other files?", plan.path)});
@@ -140,7 +138,7 @@ void layOutFiles(ExportPlan& plan) {
     for (const Companion& companion : model.companions) {
         plan.files.push_back({companion.name, companion.edited ? FileImage::ofText(companion.edited->text())
                                                                : FileImage::ofFile(companion.file)});
-        if (!companion.edited)
+        if (companion.file)
             model.inputs.push_back(companion.file);
     }
     for (const ExportPlan::File& file : plan.files)

@@ -6,8 +6,11 @@
 #include "core/formats/safetensors/safetensors.h"
 #include "core/formats/safetensors/shard_index.h"
 #include "core/formats/safetensors/weight_sets.h"
+#include "core/formats/shard_names.h"
 
 #include <QDir>
+
+#include <map>
 
 namespace ws::safetensors {
 namespace {
@@ -92,6 +95,28 @@ Model openSet(const QString& folder, const WeightSet& set, bool askedForFolder) 
     return finish(std::move(model));
 }
 
+/// The files and indexes directly in `folder` that belong to the set `key`, in any of its forms.
+QStringList filesOfSet(const QString& folder, const QString& key) {
+    QStringList files;
+    for (const QString& name : weightFilesIn(folder)) {
+        if (modelNameOf(name) != key)
+            continue;
+        files << name;
+        if (isIndexName(name))
+            files += attempt([&] { return setContaining(folder, name).files; }).value_or(QStringList());
+    }
+    return files;
+}
+
+QStringList filesOfMainSet(const QString& folder, bool isComponent) {
+    if (weightFilesIn(folder).isEmpty())
+        return {};
+    const auto set = attempt([&] { return mainSetOf(folder); });
+    // A lone file of some other name is only a file that the user keeps there.
+    const bool isModel = set && (isComponent || set->hasStandardName() || QFileInfo::exists(folder + "/config.json"));
+    return isModel ? filesOfSet(folder, set->key) : QStringList();
+}
+
 } // namespace
 
 bool holdsWeights(const QString& folder) {
@@ -117,6 +142,28 @@ Model openFolder(const QString& folder) {
             report(model, MissingData, set.error().message());
     }
     return finish(std::move(model));
+}
+
+QStringList weightsReplacedBy(const Model& model, const QString& folder) {
+    std::map<QString, QString> keys;
+    for (const ShardIndex& index : model.indexes)
+        keys.emplace(QString::fromStdString(index.component), modelNameOf(fileNameOf(index.name)));
+    for (const Shard& shard : model.shards)
+        keys.emplace(QString::fromStdString(shard.component), modelNameOf(fileNameOf(shard.name)));
+
+    const QStringList components = componentsOf(folder);
+    QStringList replaced;
+    for (const QString& component : components + QStringList{QString()}) {
+        const QString prefix = component.isEmpty() ? QString() : component + '/';
+        const QString place = folder + '/' + prefix;
+        QStringList names = keys.contains(component) ? filesOfSet(place, keys[component]) : QStringList();
+        // What lies beside a pipeline's components is no part of it.
+        if (names.isEmpty() && (!component.isEmpty() || components.isEmpty()))
+            names = filesOfMainSet(place, !component.isEmpty());
+        for (const QString& name : std::as_const(names))
+            replaced << prefix + name;
+    }
+    return replaced;
 }
 
 } // namespace ws::safetensors

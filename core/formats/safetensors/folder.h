@@ -12,4 +12,8 @@ Model openFile(const QString& path);
 
 Model openFolder(const QString& folder);
 
+/// The weight files and indexes in `folder`, as relative paths, whose place `model` takes when it is written there: its
+/// own variant if the folder has that, else the model that a loader would find. They need not be readable.
+QStringList weightsReplacedBy(const Model& model, const QString& folder);
+
 } // namespace ws::safetensors
