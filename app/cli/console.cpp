@@ -63,7 +63,8 @@ void Console::print(const QString& line) {
 }
 
 void Console::printJson(const JsonWriter& writer) {
-    std::cout << writer.text() << '\n';
+    // JSON may hold DEL, C1 controls and direction overrides raw. put() spells all but DEL as JSON does.
+    print(QString::fromStdString(writer.text()).replace('\x7F', "\\u007F"));
 }
 
 void Console::printTable(const std::vector<QStringList>& rows) {
