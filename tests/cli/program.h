@@ -1,0 +1,50 @@
+#pragma once
+
+#include "tests/support/checks.h"
+
+#include <QProcess>
+
+#include <csignal>
+
+namespace ws::test {
+
+/// weightsmith-cli, run in a sandbox with pipes for a terminal.
+class Program {
+public:
+    /// `prepare` runs in the child, before the program does.
+    Program(const Sandbox& box, const QStringList& arguments, const QStringList& environment = {},
+            const std::function<void()>& prepare = {}) {
+        process.setWorkingDirectory(box.path());
+        process.setEnvironment(QProcess::systemEnvironment() + environment);
+        process.setChildProcessModifier([prepare] {
+            // A shell starts background jobs with Ctrl-C ignored.
+            std::signal(SIGINT, SIG_DFL);
+            if (prepare)
+                prepare();
+        });
+        process.start(QCoreApplication::applicationDirPath() + "/weightsmith-cli", arguments);
+        process.closeWriteChannel();
+    }
+
+    struct Ending {
+        int code = -1; ///< -1 if it did not exit by itself
+        QString out;
+        QString err;
+
+        QJsonValue json() const { return jsonOf(out.toStdString()); }
+    };
+
+    Ending wait() {
+        const bool exited = process.waitForFinished(-1) && process.exitStatus() == QProcess::NormalExit;
+        return {exited ? process.exitCode() : -1, process.readAllStandardOutput(), process.readAllStandardError()};
+    }
+
+    QProcess process;
+};
+
+/// The words of `command` are separated by spaces.
+inline Program::Ending run(const Sandbox& box, const QString& command) {
+    return Program(box, QProcess::splitCommand(command)).wait();
+}
+
+} // namespace ws::test

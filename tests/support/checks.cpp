@@ -1,0 +1,136 @@
+#include "tests/support/checks.h"
+
+#include "core/formats/open.h"
+
+#include <QJsonDocument>
+
+namespace ws::test {
+namespace {
+
+void failTest(const QString& text) {
+    QFAIL(qPrintable(text));
+}
+
+template <typename Work>
+auto orFail(const Work& work) {
+    auto result = attempt(work);
+    if (!result)
+        failTest(result.error().message());
+    return result.value_or(std::invoke_result_t<Work>());
+}
+
+TensorData dataOf(const Model& model, std::string_view name) {
+    if (const TensorPtr tensor = model.find(name))
+        return tensor->data;
+    failTest(msg("There is no tensor %1 among %2", name, namesOf(model).join(", ")));
+    return inMemory({0}, types::f32, {});
+}
+
+} // namespace
+
+Model opened(const QString& path) {
+    return orFail([&] { return openModel(path); });
+}
+
+QString refusalOf(const QString& path) {
+    return errorOf([&] { openModel(path); });
+}
+
+Model exported(const Model& model, const QString& path, const Conversion& conversion) {
+    return orFail([&] {
+        const ExportPlan plan = planExport(model, path, conversion);
+        runExport(plan, {});
+        return openModel(plan.path);
+    });
+}
+
+CastPlan planned(const QString& voice, const QString& target, const CastOptions& options) {
+    return orFail([&] {
+        return planCast(
+            CastInputs::load(std::make_shared<Model>(openModel(voice)), std::make_shared<Model>(openModel(target))),
+            options);
+    });
+}
+
+Model resultOf(const Sandbox& box, const CastPlan& plan) {
+    if (!plan.result) {
+        failTest("The plan has no result: " + plan.errors.join('\n'));
+        return {};
+    }
+    const QString extension = plan.result->isFolder ? QString() : '.' + formatName(plan.result->format);
+    return exported(*plan.result, box.path("result" + QString::number(box.entries().size()) + extension));
+}
+
+QStringList namesOf(const Model& model) {
+    QStringList names;
+    for (const TensorPtr& tensor : model.tensors)
+        names << QString::fromStdString(tensor->name);
+    return names;
+}
+
+QString typeOf(const Model& model, std::string_view name) {
+    return displayText(dataOf(model, name).type->name);
+}
+
+Shape shapeOf(const Model& model, std::string_view name) {
+    return dataOf(model, name).shape;
+}
+
+std::string storedOf(const Model& model, std::string_view name) {
+    return orFail([&] {
+        const TensorData data = dataOf(model, name);
+        std::vector<uint8_t> bytes(data.bytes);
+        data.read(0, bytes);
+        return std::string(bytes.begin(), bytes.end());
+    });
+}
+
+Floats valuesOf(const Model& model, std::string_view name) {
+    return valuesOf(dataOf(model, name));
+}
+
+Floats valuesOf(const TensorData& data) {
+    return orFail([&] {
+        Floats values(static_cast<qsizetype>(data.elements()));
+        data.readValues(0, {values.data(), data.elements()});
+        return values;
+    });
+}
+
+QString problemsOf(const Model& model) {
+    QStringList texts;
+    for (const Problem& problem : model.problems)
+        texts << problem.text;
+    return texts.join('\n');
+}
+
+QStringList kindsOf(const std::vector<Question>& questions) {
+    QStringList kinds;
+    for (const Question& question : questions)
+        kinds << question.kindName();
+    return kinds;
+}
+
+QString errorOf(const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const Error& error) {
+        return error.message();
+    }
+    return {};
+}
+
+QJsonObject jsonOf(std::string_view text) {
+    const QJsonDocument document = QJsonDocument::fromJson(QByteArray(text.data(), std::ssize(text)));
+    if (!document.isObject())
+        failTest(msg("This is no JSON object: %1", text));
+    return document.object();
+}
+
+QString lacking(const QString& text, const QStringList& pieces) {
+    QStringList absent = pieces;
+    absent.removeIf([&](const QString& piece) { return text.contains(piece); });
+    return absent.isEmpty() ? QString() : msg("[%1] is not in [%2]", absent.join("], ["), text);
+}
+
+} // namespace ws::test
