@@ -45,15 +45,11 @@ class File:
 
 
 def open_header(path: Path, tensors: c_void_p | None = None) -> int:
-    """Calls gguf_init_from_file, and nothing else. The result goes to `free_header`."""
+    """Calls gguf_init_from_file, and nothing else."""
     parameters = _Parameters(True, None if tensors is None else ctypes.pointer(tensors))
     header = function("gguf_init_from_file", c_void_p, c_char_p, _Parameters)(bytes(path), parameters)
     assert header, f"ggml refuses {path}"
     return header
-
-
-def free_header(header: int) -> None:
-    function("gguf_free", None, c_void_p)(header)
 
 
 @contextmanager
@@ -63,7 +59,7 @@ def _opened(path: Path) -> Iterator[tuple[int, c_void_p]]:
     try:
         yield header, tensors
     finally:
-        free_header(header)
+        function("gguf_free", None, c_void_p)(header)
         function("ggml_free", None, c_void_p)(tensors)
 
 

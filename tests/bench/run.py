@@ -1,0 +1,108 @@
+"""Measures Weightsmith beside its peers. Run it with ./dev bench."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.bench import generate, measure, report
+from tests.bench.report import Result
+from tests.peers import ggml_reader
+
+ROOT = Path(__file__).parents[2]
+FOLDER = ROOT / "build" / "bench"
+
+
+@dataclass
+class Setup:
+    programs: Path
+    model: Path
+    head: Path
+    output: Path
+    runs: int
+
+
+def cast_and_export(setup: Setup) -> list[Result]:
+    cast = [setup.programs / "weightsmith-cli", "cast", setup.head, setup.model, "-o", setup.output]
+    copy = setup.output.with_name("copy.gguf")
+    ours, peer, memory = [], [], []
+    for _ in range(setup.runs):
+        memory.append(measure.peak_mebibytes(cast))
+        setup.output.unlink()
+
+        measure.settle(setup.model, setup.head)
+        ours.append(measure.milliseconds(cast))
+
+        # An export drops what it wrote from the page cache, which would slow cp down.
+        measure.settle(setup.output)
+        peer.append(measure.milliseconds(["cp", setup.output, copy], ["sync", copy]))
+
+        if ggml_reader.read(copy).tensors["output.weight"].type != "Q8_0":
+            raise SystemExit("The export lacks the new head.")
+        setup.output.unlink()
+        copy.unlink()
+    return [
+        Result("cast and export", "ms", ours, 1.5, "cp and sync", peer),
+        Result("cast and export, peak resident", "MiB", memory, 128),
+    ]
+
+
+def info(setup: Setup) -> list[Result]:
+    measure.settle(setup.model)
+    ggml_open = [sys.executable, "-m", "tests.bench.ggml_open", setup.model]
+    ours, peer = [], []
+    for _ in range(3 * setup.runs):
+        ours.append(measure.milliseconds([setup.programs / "weightsmith-cli", "info", setup.model]))
+        peer.append(float(subprocess.check_output(ggml_open, cwd=ROOT)))
+    return [Result("info, whole process", "ms", ours, 1, "gguf_init_from_file", peer)]
+
+
+def window(setup: Setup) -> list[Result]:
+    environment = os.environ | ({} if os.environ.get("DISPLAY") else {"QT_QPA_PLATFORM": "offscreen"})
+    command = [setup.programs / "window_bench", setup.model, setup.head, setup.output]
+    if not command[0].exists():
+        raise SystemExit(f"{command[0]} is missing. ./dev bench builds it.")
+    runs = []
+    for _ in range(setup.runs):
+        measure.settle(setup.model, setup.head)
+        runs.append(json.loads(subprocess.check_output(command, env=environment)))
+        setup.output.unlink(missing_ok=True)
+    return [
+        Result("window: open until painted", "ms", [run["open_ms"] for run in runs], 150),
+        Result("window: longest stall", "ms", [run["longest_stall_ms"] for run in runs], 50),
+        Result("window: cancel an export", "ms", [run["cancel_ms"] for run in runs], 200),
+    ]
+
+
+JOBS = {"cast": cast_and_export, "info": info, "window": window}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description="Measures Weightsmith beside its peers.")
+    parser.add_argument("--runs", type=int, default=5, metavar="N", help="runs of each job (default: 5; info: 3 N)")
+    parser.add_argument("--only", action="append", choices=JOBS, help="run only this job; may be repeated")
+    arguments = parser.parse_args()
+    if arguments.runs < 1:
+        parser.error("--runs must be at least 1")
+
+    model, head = generate.inputs(FOLDER)
+    print(f"{report.machine()}. Model {model.stat().st_size >> 20} MiB, head {head.stat().st_size >> 20} MiB.")
+    print("Medians (least-most) of interleaved runs, with the inputs in the page cache.\n", flush=True)
+    results = []
+    with tempfile.TemporaryDirectory(dir=FOLDER) as scratch:
+        # The programs log each export and remember recent files.
+        os.environ.update(XDG_DATA_HOME=f"{scratch}/data", XDG_CONFIG_HOME=f"{scratch}/config")
+        setup = Setup(Path(os.environ["WEIGHTSMITH_BIN"]), model, head, Path(scratch) / "result.gguf", arguments.runs)
+        try:
+            for job in arguments.only or JOBS:
+                results += JOBS[job](setup)
+        finally:
+            print(report.table(results), flush=True)
+
+
+if __name__ == "__main__":
+    main()
