@@ -7,6 +7,7 @@
 #include "core/edit/tensor_edits.h"
 #include "core/edit/voice.h"
 #include "core/formats/gguf/split.h"
+#include "core/formats/safetensors/safetensors.h"
 #include "core/model/arithmetic.h"
 #include "core/naming/patterns.h"
 
@@ -46,6 +47,9 @@ private:
         for (const size_t position :
              TensorFinder(m_source.tensors).findAll(m_conversion.tensors, m_source.label(), m_errors))
             chosen.insert({m_source.tensors[position], m_scales.of(*m_source.tensors[position])});
+        // Without its scales, a scaled weight would pass for a plain one with other values.
+        if (m_source.format == Format::Safetensors && m_format != Format::Npy)
+            safetensors::addPackedSiblings(m_source, chosen);
         std::erase_if(m_result.tensors, [&](const TensorPtr& tensor) { return !chosen.contains(tensor); });
         for (const TensorPtr& tensor : m_result.tensors)
             m_history.tensors.push_back(tensor->name);

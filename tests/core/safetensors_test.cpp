@@ -230,6 +230,12 @@ void SafetensorsTest::packedWeightsAreOnlyCopied() {
     QCOMPARE(storedOf(result, row.weight.name), row.weight.bytes);
     QCOMPARE(storedOf(result, row.scale.name), row.scale.bytes);
     QCOMPARE(box.read(result.folder + "/config.json"), config);
+
+    const Model part = exported(model, box.path("part.safetensors"), {.tensors = {row.weight.name}});
+    QCOMPARE(namesOf(part), QStringList({weight, row.scale.name.c_str()}));
+
+    QVERIFY(QFile::remove(path + "/model-00002-of-00002.safetensors"));
+    VERIFY_SAYS(planned(path, voice, {.tensors = {row.weight.name}}).errors, "packed or scaled", weight);
 }
 
 WEIGHTSMITH_TEST(SafetensorsTest)

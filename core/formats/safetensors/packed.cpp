@@ -1,7 +1,7 @@
 #include "core/formats/safetensors/safetensors.h"
 
 #include <array>
-#include <unordered_set>
+#include <set>
 
 namespace ws::safetensors {
 namespace {
@@ -44,32 +44,65 @@ bool hasNarrowWeight(const Model& model, const NameIndex& names, std::string_vie
     });
 }
 
-bool belongsToAny(std::string_view name, const std::unordered_set<std::string_view>& modules) {
+using Modules = std::set<std::string, std::less<>>;
+
+/// The one of `modules` whose weight the tensor is a part of, or null.
+const std::string* moduleOf(std::string_view name, const Modules& modules) {
     if (name.ends_with(".bias") || name.ends_with("_bias"))
-        return false;
-    for (size_t end = name.find('.'); end != std::string_view::npos; end = name.find('.', end + 1)) {
-        if (modules.contains(name.substr(0, end)))
-            return true;
+        return nullptr;
+    std::vector<std::string_view> candidates{name};
+    for (size_t end = name.find('.'); end != std::string_view::npos; end = name.find('.', end + 1))
+        candidates.push_back(name.substr(0, end));
+    for (const Sign& sign : signs) {
+        if (name.ends_with(sign.suffix))
+            candidates.push_back(name.substr(0, name.size() - sign.suffix.size()));
     }
-    return modules.contains(name) || std::ranges::any_of(signs, [&](const Sign& sign) {
-               return name.ends_with(sign.suffix) && modules.contains(name.substr(0, name.size() - sign.suffix.size()));
-           });
+    for (const std::string_view candidate : candidates) {
+        if (const auto found = modules.find(candidate); found != modules.end())
+            return &*found;
+    }
+    return nullptr;
+}
+
+Modules packedModules(const Model& model) {
+    const NameIndex names = indexByName(model.tensors);
+    Modules modules;
+    const auto consider = [&](std::string_view name) {
+        const auto* sign = std::ranges::find_if(signs, [&](const Sign& each) { return name.ends_with(each.suffix); });
+        if (sign == signs.end())
+            return;
+        const std::string_view module = name.substr(0, name.size() - sign->suffix.size());
+        if (!sign->isAlsoOrdinary || hasNarrowWeight(model, names, module))
+            modules.emplace(module);
+    };
+    for (const TensorPtr& tensor : model.tensors)
+        consider(tensor->name);
+    // A weight is no less scaled because its scale lies in a shard that is missing.
+    for (const ShardIndex& index : model.indexes) {
+        const std::string prefix = index.component.empty() ? std::string() : index.component + '/';
+        for (const Json entry : (index.json ? index.json->root()["weight_map"] : Json()).children())
+            consider(prefix + std::string(entry.key()));
+    }
+    return modules;
 }
 
 } // namespace
 
-void markPackedWeights(Model& model) {
-    const NameIndex names = indexByName(model.tensors);
-    std::unordered_set<std::string_view> modules;
+void addPackedSiblings(const Model& model, std::unordered_set<TensorPtr>& chosen) {
+    const Modules modules = packedModules(model);
+    Modules touched;
     for (const TensorPtr& tensor : model.tensors) {
-        const std::string_view name = tensor->name;
-        const auto* sign = std::ranges::find_if(signs, [&](const Sign& each) { return name.ends_with(each.suffix); });
-        if (sign == signs.end())
-            continue;
-        const std::string_view module = name.substr(0, name.size() - sign->suffix.size());
-        if (!sign->isAlsoOrdinary || hasNarrowWeight(model, names, module))
-            modules.insert(module);
+        if (const std::string* module = chosen.contains(tensor) ? moduleOf(tensor->name, modules) : nullptr)
+            touched.insert(*module);
     }
+    for (const TensorPtr& tensor : model.tensors) {
+        if (moduleOf(tensor->name, touched))
+            chosen.insert(tensor);
+    }
+}
+
+void markPackedWeights(Model& model) {
+    const Modules modules = packedModules(model);
     if (modules.empty())
         return;
 
@@ -77,7 +110,7 @@ void markPackedWeights(Model& model) {
         msg("it is part of a packed or scaled weight, which Weightsmith copies as stored but does not decode");
     std::vector<TensorPtr> tensors = model.tensors;
     for (TensorPtr& tensor : tensors) {
-        if (!tensor->whyOpaque.isEmpty() || !belongsToAny(tensor->name, modules))
+        if (!tensor->whyOpaque.isEmpty() || !moduleOf(tensor->name, modules))
             continue;
         auto marked = std::make_shared<Tensor>(*tensor);
         marked->whyOpaque = reason;
