@@ -46,9 +46,10 @@ std::string_view trimmedStart(std::string_view text) {
     return text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
 }
 
-// A length, then JSON. The top byte of any length is zero, which no text has.
+// A length, then JSON. The top byte of any length is zero, which no text has. An unfinished export has no length.
 bool looksLikeSafetensors(std::string_view head) {
-    return head.size() > 8 && head[7] == '\0' && trimmedStart(head.substr(8)).starts_with('{');
+    return head.size() > 8 && head[7] == '\0' && load<uint64_t>(head.data()) > 0 &&
+           trimmedStart(head.substr(8)).starts_with('{');
 }
 
 bool looksLikeWebPage(std::string_view head) {

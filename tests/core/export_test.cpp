@@ -7,6 +7,7 @@
 
 #include <csignal>
 #include <linux/capability.h>
+#include <sys/inotify.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <thread>
@@ -88,10 +89,12 @@ private Q_SLOTS:
     void replacesItsInputFolderAndTheOpenModelStaysValid() {
         const Sandbox box;
         const QString path = box.shardedFolder("m", "{}", {{ramp("a", {2})}, {ramp("b", {3})}});
+        const QString link = box.link("link", "m");
+        QCOMPARE(typeOf(exported(opened(link), link, {.type = types::bf16}), "b"), "BF16");
         const Model model = opened(path);
         QCOMPARE(typeOf(exported(model, path, {.type = types::f16}), "b"), "F16");
         QCOMPARE(typeOf(exported(model, path), "b"), "F32");
-        QCOMPARE(box.entries(), QStringList{"m"});
+        QCOMPARE(box.entries(), QStringList({"link", "m"}));
     }
 
     void aCancelLeavesTheDiskAsItWas_data() {
@@ -180,6 +183,29 @@ private Q_SLOTS:
         box.write("other-00003-of-00005.gguf", "precious");
         for (const QString& path : {first, box.path("m.gguf"), box.path("other.gguf")})
             VERIFY_SAYS(errorOf([&] { planExport(model, path); }), "already exists");
+    }
+
+    void theFirstLooseShardAppearsLast() {
+        const Sandbox box;
+        const Model model = opened(box.splitGguf("m", {{ramp("a", {2})}, {ramp("b", {3})}, {}}));
+        const int watcher = ::inotify_init1(IN_NONBLOCK);
+        QVERIFY(::inotify_add_watch(watcher, qPrintable(box.path()), IN_CREATE | IN_MOVED_TO) >= 0);
+        exported(model, box.path("out.gguf"));
+        std::string events(4096, '\0');
+        QVERIFY(::read(watcher, events.data(), events.size()) > 0);
+        ::close(watcher);
+        QCOMPARE(events.rfind("out-0000"), events.find("out-00001"));
+    }
+
+    void anUnfinishedFileIsNoModel() {
+        const Sandbox box;
+        for (const char* name : {"m.gguf", "m.safetensors", "m.npy"}) {
+            const ExportPlan plan = planExport(withTripwire({}, [] { fail("Lost power."); }), box.path(name));
+            OutputFile output(box.path(), name, plan.bytes);
+            QCOMPARE(errorOf([&] { writeImage(plan.files.front().image, output, {}); }), "Lost power.");
+            output.publish(plan.path);
+            VERIFY_SAYS(refusalOf(plan.path), "never finished");
+        }
     }
 
     void aFileThatAppearsMeanwhileIsKept() {
