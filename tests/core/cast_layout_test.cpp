@@ -212,6 +212,35 @@ private Q_SLOTS:
         verifyCast(box, box.gguf("b.gguf", split, keys), box.safetensors("b.safetensors", zeroed(fused)), fused);
     }
 
+    void followsRulesThatKeysSwitchOn() {
+        const auto verifyBothWays = [](const RawTensor& ours, const RawTensor& theirs, const GgufKeys& keys) {
+            const Sandbox box;
+            verifyCast(box, box.safetensors("a.safetensors", {ours}), box.gguf("a.gguf", zeroed({theirs}), keys),
+                       {theirs});
+            verifyCast(box, box.gguf("b.gguf", {theirs}, keys), box.safetensors("b.safetensors", zeroed({ours})),
+                       {ours});
+        };
+        verifyBothWays(
+            ramp(inLayer("self_attn.k_proj.weight"), {8, 2}),
+            floats(inBlock("attn_k"), {8, 2}, rows({0, 2, 4, 1, 3, 5, 6, 7})),
+            architectureKeys(
+                "glm4", {{"attention.head_count", 1}, {"rope.dimension_count", 6}, {"rope.dimension_sections", 1}}));
+        verifyBothWays(ramp(inLayer("self_attn.k_norm.weight"), {6}),
+                       floats(inBlock("attn_k_norm"), {6}, {0, 3, 1, 4, 2, 5}), keysOf("chameleon"));
+
+        GgufKeys clip = architectureKeys("clip", {{"vision.attention.head_count", 1}, {"vision.embedding_length", 2}});
+        clip.push_back(textKey("clip.projector_type", "pixtral"));
+        verifyBothWays(ramp("vision_tower.transformer.layers.0.attention.q_proj.weight", {6, 2}),
+                       floats("v.blk.0.attn_q.weight", {6, 2}, rows({0, 3, 1, 4, 2, 5})), clip);
+        clip.back() = textKey("clip.projector_type", "gemma3");
+        verifyBothWays(ramp("multi_modal_projector.mm_soft_emb_norm.weight", {2}),
+                       ramp("mm.soft_emb_norm.weight", {2}, 1), clip);
+        verifyBothWays(ramp("vision_tower.post_layernorm.weight", {2}), ramp("v.post_ln.weight", {2}), clip);
+        // Older files exchange the names, which shows in an ffn_down whose rows are as long as the tower is wide.
+        verifyBothWays(ramp("vision_tower.encoder.layers.0.mlp.fc1.weight", {3, 2}),
+                       ramp("v.blk.0.ffn_down.weight", {3, 2}), clip);
+    }
+
     void permutesQuantizedRowsWithoutLoss() {
         const Sandbox box;
         const RawTensor voice = quantized(inLayer("self_attn.k_proj.weight"), {6, 32}, "Q4_0");

@@ -15,6 +15,7 @@ private Q_SLOTS:
     void aTiedTargetHasItsEmbeddingsReplaced();
     void speakAddsAHeadToGguf();
     void speakUntiesAFolder();
+    void aStoredHeadIsUntiedToo();
     void speakChangesOnlyItsKeyInTheConfig_data();
     void speakChangesOnlyItsKeyInTheConfig();
     void speakIsRefusedWhereTheModelWouldNotLoad();
@@ -102,6 +103,13 @@ void CastVoiceTest::speakUntiesAFolder() {
     QCOMPARE(index["metadata"]["total_size"], 24);
     QCOMPARE(jsonOf(box.read(result.folder + "/config.json"))["tie_word_embeddings"], false);
     QCOMPARE(jsonOf(box.read("m/config.json"))["tie_word_embeddings"], true);
+}
+
+void CastVoiceTest::aStoredHeadIsUntiedToo() {
+    const Sandbox box;
+    const QString target = box.folder("m", R"({"tie_word_embeddings": true})", {head(0), ramp("wte.weight", {2, 2})});
+    const Model result = resultOf(box, planned(box.safetensors("v.safetensors", {head()}), target));
+    QCOMPARE(jsonOf(box.read(result.folder + "/config.json"))["tie_word_embeddings"], false);
 }
 
 void CastVoiceTest::speakChangesOnlyItsKeyInTheConfig_data() {
