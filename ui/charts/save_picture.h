@@ -1,0 +1,13 @@
+#pragma once
+
+#include <QToolButton>
+
+namespace ws {
+
+/// A chart as an SVG, or as a PNG at twice its size on screen.
+QByteArray renderPicture(QWidget& chart, bool asSvg);
+
+/// A button that saves `chart` as PNG or SVG under the suggested `name`.
+QToolButton* savePictureButton(QWidget* chart, const QString& name);
+
+} // namespace ws

@@ -1,0 +1,156 @@
+#include "ui/dialogs/cast_dialog.h"
+
+#include "ui/dialogs/cast_row_delegate.h"
+
+#include <QHeaderView>
+#include <QScrollArea>
+
+namespace ws {
+namespace {
+
+std::vector<Message> messagesOf(const CastPlan& plan) {
+    std::vector<Message> messages;
+    for (const QString& error : plan.errors)
+        messages.push_back({Message::Kind::Error, error});
+    for (const Question& question : plan.questions)
+        messages.push_back({Message::Kind::Question, question.text});
+    for (const QString& notice : plan.notices)
+        messages.push_back({Message::Kind::Note, notice});
+    if (messages.empty())
+        messages.push_back({Message::Kind::Success, msg("Ready. Every other tensor stays as it is, byte for byte.")});
+    return messages;
+}
+
+QString sizeChange(const CastPlan& plan) {
+    if (plan.bytesAfter == plan.bytesBefore)
+        return msg("The size stays %1", formatBytes(plan.bytesBefore));
+    const auto [smaller, larger] = std::minmax(plan.bytesBefore, plan.bytesAfter);
+    return msg("Size: %1 → %2 (%3%4)", formatBytes(plan.bytesBefore), formatBytes(plan.bytesAfter),
+               plan.bytesAfter > plan.bytesBefore ? "+" : "−", formatBytes(larger - smaller));
+}
+
+} // namespace
+
+CastDialog::CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions options,
+                       std::shared_ptr<const CastPlan> plan, QWidget* parent)
+    : QDialog(parent), m_inputs(std::move(inputs)), m_options(std::move(options)) {
+    const Voice& voice = m_inputs->voice;
+    setWindowTitle(voice.isDelta ? tr("Fuse a delta") : tr("Cast a voice"));
+    auto* title = new ElidedLabel(Ink::Text);
+    title->setFont(scaledFont(1.25, QFont::DemiBold));
+    title->setText(msg(voice.isDelta ? "Fuse %1 into %2" : "Cast %1 onto %2", voice.model->name.toStdString(),
+                       m_inputs->target->name.toStdString()));
+
+    auto* messages = new QScrollArea;
+    messages->setFrameShape(QFrame::NoFrame);
+    messages->setFocusPolicy(Qt::NoFocus);
+    messages->setWidgetResizable(true);
+    messages->setWidget(m_messages);
+    messages->setMinimumHeight(4 * fontMetrics().height());
+
+    const int line = fontMetrics().height() + 10;
+    const int tableRows =
+        std::clamp(static_cast<int>(plan->rows.size()), voice.kind == VoiceKind::WholeModel ? 4 : 1, 8);
+    QWidget* table = makeTable();
+    table->setMinimumHeight(2 * line + 12);
+    table->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
+    messages->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
+
+    auto* rows = new QVBoxLayout(this);
+    rows->setContentsMargins(20, 16, 20, 16);
+    rows->setSpacing(14);
+    rows->addWidget(title);
+    rows->addWidget(table, tableRows + 2);
+    rows->addWidget(m_form);
+    rows->addWidget(messages, 4);
+    rows->addLayout(makeButtons());
+
+    connect(m_rows, &CastRowsModel::optionsEdited, this, &CastDialog::replan);
+    connect(m_form, &CastOptionsForm::optionsEdited, this, &CastDialog::replan);
+    connect(m_messages, &MessageList::answered, this, &CastDialog::updateButtons);
+    showPlan(std::move(plan));
+    resize(122 * fontMetrics().horizontalAdvance('0'),
+           minimumSizeHint().height() + tableRows * line +
+               (m_plan->errors.size() + std::ssize(m_plan->questions) > 1 ? 2 * line : 0));
+    m_export->setFocus();
+}
+
+QWidget* CastDialog::makeTable() {
+    auto* table = new DataTable(tr("Cast plan"));
+    table->setModel(m_rows);
+    table->setItemDelegate(new CastRowDelegate(m_inputs->target, table));
+    table->setColumnWidths({0, 0, 10, 19, 17, 8});
+    table->setSelectionMode(QAbstractItemView::SingleSelection);
+    table->setSelectionBehavior(QAbstractItemView::SelectItems);
+    table->setEditTriggers(QAbstractItemView::EditKeyPressed | QAbstractItemView::AnyKeyPressed);
+    table->setEmptyText(tr("Nothing is chosen."));
+    connect(table, &QAbstractItemView::clicked, table, [table](const QModelIndex& index) {
+        if (index.flags().testFlag(Qt::ItemIsEditable))
+            table->edit(index);
+    });
+
+    auto* card = new QFrame;
+    card->setObjectName("card");
+    auto* inside = new QVBoxLayout(card);
+    inside->setContentsMargins(4, 3, 4, 3);
+    inside->addWidget(table);
+    return card;
+}
+
+QLayout* CastDialog::makeButtons() {
+    auto* cancel = new QPushButton(tr("Cancel"));
+    m_export->setObjectName("castAndExport");
+    m_add->setObjectName("addToChanges");
+    m_export->setDefault(true);
+    connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
+    connect(m_add, &QPushButton::clicked, this, [this] { choose(AddToChanges); });
+    connect(m_export, &QPushButton::clicked, this, [this] { choose(CastAndExport); });
+
+    auto* row = new QHBoxLayout;
+    row->setSpacing(8);
+    row->addWidget(m_summary, 1);
+    for (QPushButton* button : {cancel, m_add, m_export})
+        row->addWidget(button);
+    return row;
+}
+
+void CastDialog::replan() {
+    m_isPlanning = true;
+    m_waitingChoice.reset();
+    m_planning.start([inputs = m_inputs,
+                      options = m_options] { return std::make_shared<const CastPlan>(planCast(*inputs, options)); },
+                     [this](const Result<std::shared_ptr<const CastPlan>>& plan) {
+                         m_isPlanning = false;
+                         showPlan(plan ? *plan
+                                       : std::make_shared<CastPlan>(CastPlan{.errors = {plan.error().message()}}));
+                         if (const auto choice = std::exchange(m_waitingChoice, std::nullopt))
+                             choose(*choice);
+                     });
+}
+
+void CastDialog::showPlan(std::shared_ptr<const CastPlan> plan) {
+    m_plan = std::move(plan);
+    m_rows->setPlan(m_plan);
+    m_form->follow(*m_plan);
+    m_messages->setMessages(messagesOf(*m_plan));
+    updateButtons();
+}
+
+void CastDialog::updateButtons() {
+    const bool isAnswered = m_messages->allAnswered();
+    m_export->setEnabled(m_plan->result && isAnswered);
+    m_add->setEnabled(m_export->isEnabled());
+    m_summary->setText(!m_plan->result ? tr("Mend or untick what cannot be cast to go on.")
+                       : isAnswered    ? sizeChange(*m_plan)
+                                       : tr("%1. Tick Yes to go on.").arg(sizeChange(*m_plan)));
+}
+
+// The buttons stay enabled while a plan is on its way, or they would flicker under the slider.
+void CastDialog::choose(Choice choice) {
+    if (m_isPlanning)
+        m_waitingChoice = choice;
+    else if (m_export->isEnabled())
+        done(choice);
+}
+
+} // namespace ws

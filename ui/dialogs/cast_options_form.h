@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/edit/cast.h"
+
+#include <QFormLayout>
+#include <QRadioButton>
+#include <QWidget>
+
+class QLabel;
+
+namespace ws {
+
+/// The controls of the cast dialog that apply to every row.
+class CastOptionsForm : public QWidget {
+    Q_OBJECT
+
+public:
+    /// The options outlive the form, which edits them in place.
+    CastOptionsForm(const CastInputs& inputs, CastOptions& options);
+
+    /// Shows the controls that this plan has a use for.
+    void follow(const CastPlan& plan);
+
+Q_SIGNALS:
+    void optionsEdited();
+
+private:
+    void addStrength(bool isDelta);
+    void addType(Format format);
+    void addTiedHead();
+    void addMisses();
+    void addTensorPatterns();
+
+    CastOptions& m_options;
+    QFormLayout* m_form = new QFormLayout(this);
+    QWidget* m_tiedHead = new QWidget;
+    QWidget* m_misses = new QWidget;
+    QRadioButton* m_speak = new QRadioButton(tr("Speak: add a head of its own, and leave the embeddings as they are"));
+    QRadioButton* m_share = new QRadioButton(tr("Change the shared embeddings, and so the input side too"));
+    QLabel* m_whyNoSpeak;
+};
+
+} // namespace ws

@@ -1,0 +1,63 @@
+#include "ui/dialogs/cast_row_delegate.h"
+
+#include "core/edit/output_type.h"
+#include "ui/dialogs/cast_rows_model.h"
+
+#include <QCompleter>
+#include <QLineEdit>
+#include <QTimer>
+
+namespace ws {
+
+void fillTypeChoices(QComboBox& box, Format format) {
+    box.addItem(msg("Automatic"), "keep");
+    box.setItemData(0, msg("Avoids a second lossy encoding, and never adds precision that the data does not have"),
+                    Qt::ToolTipRole);
+    box.addItem(msg("As the target"), "target");
+    for (const Type type : writableTypes(format))
+        box.addItem(displayText(type->name), displayText(type->name));
+}
+
+CastRowDelegate::CastRowDelegate(ModelPtr target, QObject* parent)
+    : CellDelegate(parent), m_target(std::move(target)) {}
+
+QWidget* CastRowDelegate::createEditor(QWidget* parent, const QStyleOptionViewItem& /*option*/,
+                                       const QModelIndex& index) const {
+    if (index.column() == CastRowsModel::OutputType) {
+        auto* box = new QComboBox(parent);
+        fillTypeChoices(*box, m_target->format);
+        auto* self = const_cast<CastRowDelegate*>(this);
+        connect(box, &QComboBox::activated, self, [self, box] {
+            Q_EMIT self->commitData(box);
+            Q_EMIT self->closeEditor(box);
+        });
+        QTimer::singleShot(0, box, &QComboBox::showPopup);
+        return box;
+    }
+
+    QStringList names;
+    for (const TensorPtr& tensor : m_target->tensors)
+        names << QString::fromStdString(tensor->name);
+    auto* field = new QLineEdit(parent);
+    field->setPlaceholderText(msg("Type a part of a name"));
+    auto* completer = new QCompleter(names, field);
+    completer->setFilterMode(Qt::MatchContains);
+    field->setCompleter(completer);
+    return field;
+}
+
+void CastRowDelegate::setEditorData(QWidget* editor, const QModelIndex& index) const {
+    if (auto* box = qobject_cast<QComboBox*>(editor))
+        box->setCurrentIndex(box->findData(index.data(Qt::EditRole)));
+    else
+        CellDelegate::setEditorData(editor, index);
+}
+
+void CastRowDelegate::setModelData(QWidget* editor, QAbstractItemModel* model, const QModelIndex& index) const {
+    if (const auto* box = qobject_cast<QComboBox*>(editor))
+        model->setData(index, box->currentData(), Qt::EditRole);
+    else
+        CellDelegate::setModelData(editor, model, index);
+}
+
+} // namespace ws

@@ -1,0 +1,155 @@
+#include "ui/dialogs/cast_rows_model.h"
+
+#include "ui/style/plain_text.h"
+#include "ui/style/theme.h"
+#include "ui/widgets/data_table.h"
+
+namespace ws {
+namespace {
+
+using Status = CastRow::Status;
+
+bool isLeftOut(const CastRow& row) {
+    return row.status == Status::Excluded || row.status == Status::Skipped;
+}
+
+int alignmentOf(int column) {
+    return Qt::AlignVCenter | (column == CastRowsModel::Size ? Qt::AlignRight : Qt::AlignLeft);
+}
+
+Ink inkOf(const CastRow& row, int column) {
+    if (isLeftOut(row))
+        return Ink::Disabled;
+    if (!row.error.isEmpty() && column != CastRowsModel::Source)
+        return column == CastRowsModel::Target && row.target.empty() ? Ink::Accent : Ink::Danger;
+    return column == CastRowsModel::Matched || column == CastRowsModel::OutputType ? Ink::Muted : Ink::Text;
+}
+
+} // namespace
+
+CastRowsModel::CastRowsModel(CastOptions& options, QObject* parent) : QAbstractTableModel(parent), m_options(options) {}
+
+void CastRowsModel::setPlan(std::shared_ptr<const CastPlan> plan) {
+    // With the same number of rows the view keeps its place and its current cell.
+    if (plan->rows.size() == m_plan->rows.size() && !plan->rows.empty()) {
+        m_plan = std::move(plan);
+        Q_EMIT dataChanged(index(0, 0), index(rowCount() - 1, ColumnCount - 1));
+        return;
+    }
+    beginResetModel();
+    m_plan = std::move(plan);
+    endResetModel();
+}
+
+int CastRowsModel::rowCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : static_cast<int>(m_plan->rows.size());
+}
+
+int CastRowsModel::columnCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : ColumnCount;
+}
+
+QString CastRowsModel::textOf(const CastRow& row, int column) const {
+    switch (column) {
+    case Source:
+        return displayText(row.source->name);
+    case Target:
+        return !row.target.empty() ? "→ " + displayText(row.target)
+               : isLeftOut(row)    ? QString()
+                                   : tr("Choose a target…");
+    case Matched:
+        return !row.target.empty()               ? matchText(row.matchedBy)
+               : row.status == Status::Unmatched ? tr("no match")
+                                                 : QString();
+    case Steps:
+        return isLeftOut(row)                 ? tr("left out")
+               : row.status == Status::Failed ? tr("cannot be cast")
+                                              : row.steps.join(", ");
+    case OutputType:
+        return row.type && row.oldType && row.oldType != row.type ? tr("was %1").arg(displayText(row.oldType->name))
+                                                                  : QString();
+    default:
+        return row.type ? formatBytes(row.bytes) : QString();
+    }
+}
+
+QString CastRowsModel::editTextOf(const CastRow& row, int column) const {
+    if (column != OutputType)
+        return QString::fromStdString(row.target);
+    const auto own = m_options.typeByTarget.find(row.target);
+    const TypeRequest request = own == m_options.typeByTarget.end() ? m_options.type : own->second;
+    return request.type ? displayText(request.type->name) : request.kind == TypeRequest::Kind::Keep ? "keep" : "target";
+}
+
+QVariant CastRowsModel::data(const QModelIndex& index, int role) const {
+    if (!index.isValid())
+        return {};
+    const CastRow& row = m_plan->rows[static_cast<size_t>(index.row())];
+    const int column = index.column();
+    switch (role) {
+    case Qt::DisplayRole:
+        return textOf(row, column);
+    case ExportRole:
+    case Qt::AccessibleTextRole:
+        return column == OutputType && row.type ? displayText(row.type->name) : textOf(row, column);
+    case Qt::EditRole:
+        return editTextOf(row, column);
+    case Qt::CheckStateRole:
+        return column == Source ? (isLeftOut(row) ? Qt::Unchecked : Qt::Checked) : QVariant();
+    case Qt::TextAlignmentRole:
+        return alignmentOf(column);
+    case Qt::ForegroundRole:
+        return ink(inkOf(row, column));
+    case Qt::ToolTipRole:
+        return plainToolTip(row.error.isEmpty() ? textOf(row, column) : row.error);
+    case TypeRole:
+        return column == OutputType ? QVariant::fromValue(row.type) : QVariant();
+    case ChoiceRole:
+        return column == OutputType && !row.target.empty();
+    default:
+        return {};
+    }
+}
+
+QVariant CastRowsModel::headerData(int section, Qt::Orientation orientation, int role) const {
+    if (orientation == Qt::Horizontal && role == Qt::DisplayRole)
+        return QStringList{tr("From the voice"), tr("Onto"), tr("Matched by"),
+                           tr("What is done"),   tr("Type"), tr("Size")}
+            .value(section);
+    return role == Qt::TextAlignmentRole ? alignmentOf(section) : QVariant();
+}
+
+Qt::ItemFlags CastRowsModel::flags(const QModelIndex& index) const {
+    if (!index.isValid())
+        return Qt::NoItemFlags;
+    const CastRow& row = m_plan->rows[static_cast<size_t>(index.row())];
+    Qt::ItemFlags flags = Qt::ItemIsEnabled | Qt::ItemIsSelectable | Qt::ItemNeverHasChildren;
+    flags.setFlag(Qt::ItemIsUserCheckable, index.column() == Source && row.status != Status::Skipped);
+    flags.setFlag(Qt::ItemIsEditable, (index.column() == Target && row.status != Status::Excluded) ||
+                                          (index.column() == OutputType && !row.target.empty()));
+    return flags;
+}
+
+bool CastRowsModel::setData(const QModelIndex& index, const QVariant& value, int role) {
+    if (!index.isValid())
+        return false;
+    const CastRow& row = m_plan->rows[static_cast<size_t>(index.row())];
+    const std::string text = value.toString().trimmed().toStdString();
+    if (role == Qt::CheckStateRole) {
+        std::erase(m_options.excluded, row.source->name);
+        if (value.toInt() == Qt::Unchecked)
+            m_options.excluded.push_back(row.source->name);
+    } else if (role != Qt::EditRole || value.toString() == editTextOf(row, index.column())) {
+        return false;
+    } else if (index.column() == OutputType) {
+        m_options.typeByTarget[row.target] = TypeRequest::parse(text);
+    } else if (text.empty()) {
+        m_options.targetBySource.erase(row.source->name);
+    } else {
+        m_options.targetBySource[row.source->name] = text;
+    }
+    Q_EMIT optionsEdited();
+    return true;
+}
+
+} // namespace ws

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/edit/cast.h"
+
+#include <QAbstractTableModel>
+
+namespace ws {
+
+/// The rows of a cast plan. An edit changes the options, and the dialog then plans again.
+class CastRowsModel : public QAbstractTableModel {
+    Q_OBJECT
+
+public:
+    enum Column : uint8_t { Source, Target, Matched, Steps, OutputType, Size, ColumnCount };
+
+    CastRowsModel(CastOptions& options, QObject* parent);
+
+    void setPlan(std::shared_ptr<const CastPlan> plan);
+
+    int rowCount(const QModelIndex& parent = {}) const override;
+    int columnCount(const QModelIndex& parent = {}) const override;
+    QVariant data(const QModelIndex& index, int role) const override;
+    QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
+    Qt::ItemFlags flags(const QModelIndex& index) const override;
+    bool setData(const QModelIndex& index, const QVariant& value, int role) override;
+
+Q_SIGNALS:
+    void optionsEdited();
+
+private:
+    QString textOf(const CastRow& row, int column) const;
+    QString editTextOf(const CastRow& row, int column) const;
+
+    CastOptions& m_options;
+    std::shared_ptr<const CastPlan> m_plan = std::make_shared<CastPlan>();
+};
+
+} // namespace ws

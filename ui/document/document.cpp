@@ -1,0 +1,111 @@
+#include "ui/document/document.h"
+
+#include "core/edit/voice.h"
+
+namespace ws {
+
+SnapshotPtr Snapshot::of(ModelPtr model, QString suggestedName) {
+    constexpr size_t largestSmallPack = 16;
+    auto snapshot = std::make_shared<Snapshot>();
+    snapshot->inventory = takeInventory(*model);
+    snapshot->isDelta = ws::isDelta(*model);
+    const bool isSmall = !model->tensors.empty() && model->tensors.size() <= largestSmallPack;
+    snapshot->isVoice =
+        snapshot->isDelta || (isSmall && voiceKindOf(*model, snapshot->inventory.identities) != VoiceKind::WholeModel);
+    snapshot->suggestedName = suggestedName.isEmpty() ? model->name : std::move(suggestedName);
+    snapshot->model = std::move(model);
+    return snapshot;
+}
+
+QString Snapshot::caption() const {
+    QStringList words{formatTitle(model->format)};
+    if (isVoice)
+        words = {isDelta                                 ? msg("delta")
+                 : model->tensors.size() > 1             ? msg("pack")
+                 : inventory.identities.front().isHead() ? msg("head")
+                                                         : msg("tensor")};
+    const auto main =
+        std::ranges::max_element(inventory.types, {}, [](const auto& entry) { return entry.second.parameters; });
+    if (main != inventory.types.end())
+        words << displayText(main->first->name);
+    words << formatBytes(inventory.total.bytes);
+    return words.join(" · ");
+}
+
+class Document::Swap : public QUndoCommand {
+public:
+    Swap(SnapshotPtr& current, SnapshotPtr other, const QString& text)
+        : QUndoCommand(text), m_current(current), m_other(std::move(other)) {}
+
+    void redo() override { std::swap(m_current, m_other); }
+    void undo() override { redo(); }
+
+private:
+    SnapshotPtr& m_current;
+    SnapshotPtr m_other;
+};
+
+Document::Document(SnapshotPtr snapshot, QObject* parent) : QObject(parent), m_snapshot(std::move(snapshot)) {
+    static quint64 lastId = 0;
+    m_id = ++lastId;
+    connect(&m_undoStack, &QUndoStack::indexChanged, this, [this] {
+        watchFiles();
+        checkFiles();
+        Q_EMIT changed();
+    });
+    connect(&m_undoStack, &QUndoStack::cleanChanged, this, &Document::changed);
+
+    // A file that is being rewritten reports many changes.
+    m_settleTimer.setSingleShot(true);
+    m_settleTimer.setInterval(200);
+    connect(&m_watcher, &QFileSystemWatcher::fileChanged, &m_settleTimer, qOverload<>(&QTimer::start));
+    connect(&m_settleTimer, &QTimer::timeout, this, &Document::checkFiles);
+    watchFiles();
+}
+
+// The stack signals as it empties itself.
+Document::~Document() {
+    m_undoStack.disconnect(this);
+}
+
+QString Document::title() const {
+    return displayText(model().name.toStdString());
+}
+
+QStringList Document::changes() const {
+    QStringList texts;
+    for (int index = 0; index < m_undoStack.index(); ++index)
+        texts << m_undoStack.text(index);
+    return texts;
+}
+
+void Document::change(SnapshotPtr next, const QString& description) {
+    m_undoStack.push(new Swap(m_snapshot, std::move(next), description));
+}
+
+void Document::reset(SnapshotPtr snapshot) {
+    m_snapshot = std::move(snapshot);
+    m_whyStale.clear();
+    m_undoStack.clear();
+}
+
+void Document::checkFiles() {
+    m_check.start([model = m_snapshot->model] { model->verifyUnchanged(); },
+                  [this](const Result<void>& result) {
+                      const QString reason = result ? QString() : result.error().message();
+                      if (std::exchange(m_whyStale, reason) != reason)
+                          Q_EMIT changed();
+                  });
+}
+
+void Document::watchFiles() {
+    if (const QStringList watched = m_watcher.files(); !watched.isEmpty())
+        m_watcher.removePaths(watched);
+    QStringList paths;
+    for (const FilePtr& file : model().inputs)
+        paths << file->path();
+    if (!paths.isEmpty())
+        m_watcher.addPaths(paths);
+}
+
+} // namespace ws

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "core/analysis/inventory.h"
+#include "ui/document/background.h"
+
+#include <QFileSystemWatcher>
+#include <QTimer>
+#include <QUndoStack>
+
+namespace ws {
+
+/// One state of a model, with what the pages show of it worked out beforehand.
+struct Snapshot {
+    ModelPtr model;
+    Inventory inventory;
+    bool isVoice = false; ///< a head, a delta or a small pack, as opposed to something to cast onto
+    bool isDelta = false;
+    QString suggestedName; ///< for an export, without an extension
+
+    /// Takes time in proportion to the number of tensors, so it belongs in the background.
+    static std::shared_ptr<const Snapshot> of(ModelPtr model, QString suggestedName = {});
+
+    /// "GGUF · Q4_K · 4.58 GiB"
+    QString caption() const;
+};
+
+using SnapshotPtr = std::shared_ptr<const Snapshot>;
+
+/// An open model and its pending changes. Undo swaps one snapshot for another.
+class Document : public QObject {
+    Q_OBJECT
+
+public:
+    Document(SnapshotPtr snapshot, QObject* parent);
+    ~Document() override;
+
+    quint64 id() const { return m_id; }
+    const SnapshotPtr& snapshot() const { return m_snapshot; }
+    const Model& model() const { return *m_snapshot->model; }
+    QString title() const;
+
+    QUndoStack& undoStack() { return m_undoStack; }
+    bool hasUnsavedChanges() const { return m_undoStack.index() > 0 && !m_undoStack.isClean(); }
+
+    /// What the applied changes did, oldest first.
+    QStringList changes() const;
+
+    void change(SnapshotPtr next, const QString& description);
+
+    /// Starts again from a fresh reading of the files.
+    void reset(SnapshotPtr snapshot);
+
+    /// Why the files no longer hold what is shown, or nothing.
+    const QString& whyStale() const { return m_whyStale; }
+    void checkFiles();
+
+Q_SIGNALS:
+    /// The snapshot, the undo stack or the staleness is different.
+    void changed();
+
+private:
+    class Swap;
+
+    void watchFiles();
+
+    quint64 m_id;
+    SnapshotPtr m_snapshot;
+    QString m_whyStale;
+    QUndoStack m_undoStack;
+    QFileSystemWatcher m_watcher;
+    QTimer m_settleTimer;
+    LatestRequest m_check;
+};
+
+} // namespace ws

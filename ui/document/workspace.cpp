@@ -1,0 +1,109 @@
+#include "ui/document/workspace.h"
+
+#include "core/export/operation_log.h"
+#include "core/formats/open.h"
+#include "core/samples/samples.h"
+#include "ui/document/settings.h"
+
+#include <QPointer>
+
+namespace ws {
+namespace {
+
+QFuture<Result<SnapshotPtr>> read(const QString& path) {
+    return inBackground([path] { return Snapshot::of(std::make_shared<Model>(openModel(path))); });
+}
+
+QStringList writeSamples() {
+    QStringList paths;
+    for (const Sample& sample : planSamples(dataFolder() + "/samples")) {
+        if (sample.plan.questions.empty())
+            runExport(sample.plan, {});
+        paths << sample.plan.path;
+    }
+    return paths;
+}
+
+} // namespace
+
+Document* Workspace::find(quint64 id) const {
+    const auto found = std::ranges::find(m_documents, id, &Document::id);
+    return found == m_documents.end() ? nullptr : *found;
+}
+
+void Workspace::setCurrent(Document* document) {
+    if (std::exchange(m_current, document) != document)
+        Q_EMIT changed();
+}
+
+Document* Workspace::adopt(const SnapshotPtr& snapshot) {
+    // A file that an export has replaced is another model, though it has the same path.
+    for (Document* document : m_documents) {
+        const InputFile& file = *document->model().inputs.front();
+        if (document->model().files() == snapshot->model->files() && document->whyStale().isEmpty() &&
+            file.isAt(file.path()))
+            return document;
+    }
+    auto* document = new Document(snapshot, this);
+    connect(document, &Document::changed, this, &Workspace::changed);
+    m_documents.push_back(document);
+    Q_EMIT changed();
+    return document;
+}
+
+QCoro::Task<> Workspace::open(QStringList paths) {
+    const QPointer self(this);
+    QStringList errors;
+    bool hasShownOne = false;
+    for (const QString& path : std::as_const(paths)) {
+        const auto reading = read(path);
+        const Result<SnapshotPtr> snapshot = co_await reading;
+        if (!self)
+            co_return;
+        if (!snapshot) {
+            errors << snapshot.error().message();
+            continue;
+        }
+        Document* document = adopt(*snapshot);
+        if (!std::exchange(hasShownOne, true)) {
+            settings::addRecentPath(document->model().path);
+            setCurrent(document);
+        }
+    }
+    if (!errors.isEmpty())
+        Q_EMIT failed(paths.size() == 1 ? tr("Cannot open %1").arg(fileNameOf(paths.front()))
+                                        : tr("Cannot open every file"),
+                      errors.join("\n\n"));
+}
+
+QCoro::Task<> Workspace::openSamples() {
+    const QPointer self(this);
+    const auto writing = inBackground(&writeSamples);
+    const Result<QStringList> paths = co_await writing;
+    if (self && paths)
+        open(*paths);
+    else if (self)
+        Q_EMIT failed(tr("Cannot write the samples"), paths.error().message());
+}
+
+QCoro::Task<> Workspace::reload(QPointer<Document> document) {
+    const auto reading = read(document->model().path);
+    const Result<SnapshotPtr> snapshot = co_await reading;
+    if (document && snapshot)
+        document->reset(*snapshot);
+    else if (document)
+        Q_EMIT failed(tr("Cannot reload %1").arg(document->title()), snapshot.error().message());
+}
+
+void Workspace::close(Document* document) {
+    const auto position = std::ranges::find(m_documents, document);
+    if (position == m_documents.end())
+        return;
+    const auto next = m_documents.erase(position);
+    if (m_current == document)
+        m_current = next != m_documents.end() ? *next : m_documents.empty() ? nullptr : m_documents.back();
+    Q_EMIT changed();
+    delete document;
+}
+
+} // namespace ws

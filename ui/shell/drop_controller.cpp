@@ -1,0 +1,198 @@
+#include "ui/shell/drop_controller.h"
+
+#include <QDrag>
+#include <QDropEvent>
+#include <QPainter>
+
+namespace ws {
+namespace {
+
+QStringList localPaths(const QMimeData& data) {
+    QStringList paths;
+    for (const QUrl& url : data.urls()) {
+        if (url.isLocalFile())
+            paths << url.toLocalFile();
+    }
+    return paths;
+}
+
+QPixmap dragPicture(const QString& text, const QWidget& window) {
+    const QString label = window.fontMetrics().elidedText(text, Qt::ElideMiddle, 260);
+    const QRect box(0, 0, window.fontMetrics().horizontalAdvance(label) + 20, window.fontMetrics().height() + 10);
+    QPixmap picture(box.size() * window.devicePixelRatio());
+    picture.setDevicePixelRatio(window.devicePixelRatio());
+    picture.fill(ink(Ink::Text));
+    QPainter painter(&picture);
+    painter.setPen(ink(Ink::Surface));
+    painter.drawText(box, Qt::AlignCenter, label);
+    return picture;
+}
+
+} // namespace
+
+DropController::DropController(QMainWindow& window, Workspace& workspace, Sidebar& sidebar, ModelView& view)
+    : QObject(&window),
+      m_window(window),
+      m_workspace(workspace),
+      m_sidebar(sidebar),
+      m_view(view),
+      m_overlay(new DropOverlay(&window)) {
+    window.setAcceptDrops(true);
+    window.installEventFilter(this);
+    connect(&sidebar, &Sidebar::dragStarted, this, [this](Document* document) { startDrag(*document, {}); });
+    connect(&view.tensorsPage(), &TensorsPage::dragStarted, this, [this] {
+        if (m_view.tensorsPage().hasSelection())
+            startDrag(*m_workspace.current(), m_view.tensorsPage().selectedNames());
+    });
+
+    // Lingering on a model in the sidebar shows it, so that rows of one model can be dropped on a row of another.
+    m_lingerTimer.setSingleShot(true);
+    m_lingerTimer.setInterval(800);
+    connect(&m_lingerTimer, &QTimer::timeout, this, [this] {
+        if (m_lingeredOn)
+            m_workspace.setCurrent(m_lingeredOn);
+    });
+}
+
+void DropController::startDrag(const Document& document, std::vector<std::string> names) {
+    const QString label = names.empty()       ? document.title()
+                          : names.size() == 1 ? displayText(names.front())
+                                              : msg("%1 tensors", names.size());
+    auto* drag = new QDrag(&m_window);
+    drag->setMimeData(DraggedTensors{document.id(), std::move(names)}.toMimeData());
+    drag->setPixmap(dragPicture(label, m_window));
+    drag->setHotSpot({-14, -14});
+    drag->exec(Qt::CopyAction);
+}
+
+bool DropController::eventFilter(QObject* /*watched*/, QEvent* event) {
+    switch (event->type()) {
+    case QEvent::DragEnter:
+    case QEvent::DragMove:
+        hover(*static_cast<QDragMoveEvent*>(event));
+        return true;
+    case QEvent::DragLeave:
+        endHover();
+        return true;
+    case QEvent::Drop:
+        drop(*static_cast<QDropEvent*>(event));
+        return true;
+    default:
+        return false;
+    }
+}
+
+QRect DropController::inWindow(const QWidget& widget, const QRect& rect) const {
+    return {widget.mapTo(&m_window, rect.topLeft()), rect.size()};
+}
+
+DropController::Aim DropController::aimOf(const QDropEvent& event) const {
+    const QPoint point = event.position().toPoint();
+    const qsizetype files = localPaths(*event.mimeData()).size();
+    const auto dragged = DraggedTensors::from(event.mimeData());
+    const auto canCastOnto = [&](const Document* document) {
+        return document && (dragged ? dragged->documentId != document->id() : files == 1);
+    };
+
+    Aim aim;
+    aimAtPages(aim, point, canCastOnto(m_workspace.current()) ? m_workspace.current() : nullptr, files > 0);
+    if (!m_sidebar.isVisible() || !inWindow(m_sidebar, m_sidebar.rect()).contains(point))
+        return aim;
+    Document* entry = m_sidebar.documentAt(m_sidebar.viewport()->mapFrom(&m_window, point));
+    if (canCastOnto(entry) && !entry->snapshot()->isVoice) {
+        aim.castOnto = entry;
+        aim.picture.active = inWindow(*m_sidebar.viewport(), m_sidebar.rectOf(*entry).adjusted(4, 0, -4, 0));
+        aim.picture.tag = tr("Cast onto this model");
+    } else if (files > 0) {
+        aim.opens = true;
+        aim.picture.active = aim.picture.zones.back().rect;
+    }
+    return aim;
+}
+
+void DropController::aimAtPages(Aim& aim, QPoint point, Document* shown, bool canOpen) const {
+    if (!shown && !canOpen)
+        return;
+    const QWidget& pages = m_view.isVisible() ? *m_view.currentWidget() : *m_window.centralWidget();
+    DropOverlay::Picture& picture = aim.picture;
+    picture.dimmed = inWindow(pages, pages.rect());
+
+    // The table stays in view, since each of its rows is a target. The zones then take the inspector's place.
+    const TensorsPage& tensors = m_view.tensorsPage();
+    const QWidget& rows = *tensors.table().viewport();
+    const bool showsRows = shown && tensors.isVisible();
+    if (showsRows)
+        picture.dimmed.setLeft(inWindow(tensors.table(), tensors.table().rect()).right() + 2);
+
+    QRect castArea = picture.dimmed.adjusted(4, 4, -4, -4);
+    QRect openArea = castArea;
+    if (shown && canOpen && showsRows) {
+        castArea.setHeight(castArea.height() * 3 / 5);
+        openArea.setTop(castArea.bottom() - 8);
+    } else if (shown && canOpen) {
+        castArea.setWidth(castArea.width() * 7 / 10);
+        openArea.setLeft(castArea.right() - 8);
+    }
+    if (shown)
+        picture.zones.push_back({castArea, "voice", tr("Cast onto this model"),
+                                 showsRows ? tr("Or drop on a row to aim at that tensor") : shown->title()});
+    if (canOpen)
+        picture.zones.push_back(
+            {openArea, "folder", tr("Open"), m_workspace.current() ? tr("Beside the other models") : QString()});
+
+    const QPoint inRows = rows.mapFrom(&m_window, point);
+    const TensorPtr row = showsRows && rows.rect().contains(inRows) ? tensors.tensorAt(inRows) : nullptr;
+    if (row) {
+        const QRect cell = tensors.table().visualRect(tensors.table().indexAt(inRows));
+        aim.castOnto = shown;
+        aim.tensor = row->name;
+        picture.active = inWindow(rows, {0, cell.top(), rows.width(), cell.height()});
+        picture.tag = msg("Cast onto %1", row->name);
+    } else if (canOpen && openArea.contains(point)) {
+        aim.opens = true;
+        picture.active = openArea;
+    } else if (shown && inWindow(pages, pages.rect()).contains(point)) {
+        aim.castOnto = shown;
+        picture.active = castArea;
+    }
+}
+
+void DropController::hover(QDragMoveEvent& event) {
+    if (localPaths(*event.mimeData()).isEmpty() && !DraggedTensors::from(event.mimeData())) {
+        event.ignore();
+        return;
+    }
+    const Aim aim = aimOf(event);
+    m_overlay->present(aim.picture);
+    if (std::exchange(m_lingeredOn, aim.castOnto) != aim.castOnto)
+        m_lingerTimer.start();
+    // Always a copy: after a move, the file manager would delete the user's file. Without an accepted enter there
+    // would be no further events.
+    event.setDropAction(Qt::CopyAction);
+    event.setAccepted(event.type() == QEvent::DragEnter || aim.castOnto || aim.opens);
+}
+
+void DropController::endHover() {
+    m_overlay->hide();
+    m_lingerTimer.stop();
+    m_lingeredOn = nullptr;
+}
+
+void DropController::drop(QDropEvent& event) {
+    const Aim aim = aimOf(event);
+    const QStringList paths = localPaths(*event.mimeData());
+    const auto dragged = DraggedTensors::from(event.mimeData());
+    const Document* source = dragged ? m_workspace.find(dragged->documentId) : nullptr;
+    endHover();
+    event.setDropAction(Qt::CopyAction);
+    event.setAccepted(aim.castOnto || aim.opens);
+    if (aim.opens)
+        m_workspace.open(paths);
+    else if (aim.castOnto && dragged && source)
+        Q_EMIT castRequested(
+            {.target = aim.castOnto, .voice = source->snapshot()->model, .tensors = dragged->names, .aim = aim.tensor});
+    else if (aim.castOnto && !paths.isEmpty())
+        Q_EMIT castRequested({.target = aim.castOnto, .voicePath = paths.front(), .aim = aim.tensor});
+}
+
+} // namespace ws

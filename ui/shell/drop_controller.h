@@ -1,0 +1,53 @@
+#pragma once
+
+#include "ui/document/dragged_tensors.h"
+#include "ui/shell/cast_flow.h"
+#include "ui/shell/drop_overlay.h"
+#include "ui/shell/model_view.h"
+#include "ui/shell/sidebar.h"
+
+#include <QMainWindow>
+
+namespace ws {
+
+/// Every drag and drop of the window. No other widget accepts drops, so they all arrive here and are told apart by
+/// their position.
+class DropController : public QObject {
+    Q_OBJECT
+
+public:
+    DropController(QMainWindow& window, Workspace& workspace, Sidebar& sidebar, ModelView& view);
+
+Q_SIGNALS:
+    void castRequested(const ws::CastRequest& request);
+
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
+private:
+    /// What a drop at some point would do: cast, open, or nothing.
+    struct Aim {
+        Document* castOnto = nullptr;
+        std::string tensor;
+        bool opens = false;
+        DropOverlay::Picture picture;
+    };
+
+    void startDrag(const Document& document, std::vector<std::string> names);
+    void hover(QDragMoveEvent& event);
+    void drop(QDropEvent& event);
+    void endHover();
+    Aim aimOf(const QDropEvent& event) const;
+    void aimAtPages(Aim& aim, QPoint point, Document* shown, bool canOpen) const;
+    QRect inWindow(const QWidget& widget, const QRect& rect) const;
+
+    QMainWindow& m_window;
+    Workspace& m_workspace;
+    Sidebar& m_sidebar;
+    ModelView& m_view;
+    DropOverlay* m_overlay;
+    QTimer m_lingerTimer;
+    QPointer<Document> m_lingeredOn;
+};
+
+} // namespace ws

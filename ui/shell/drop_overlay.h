@@ -1,0 +1,39 @@
+#pragma once
+
+#include <QWidget>
+
+namespace ws {
+
+/// Shows, over the window, where a drag can be dropped and what that will do.
+class DropOverlay : public QWidget {
+public:
+    struct Zone {
+        QRect rect;
+        const char* icon = "";
+        QString title;
+        QString caption;
+    };
+
+    struct Picture {
+        QRect dimmed;
+        std::vector<Zone> zones;
+        QRect active; ///< a zone, a row or a sidebar entry
+        QString tag;  ///< names what a drop on a row or an entry does
+    };
+
+    explicit DropOverlay(QWidget* parent);
+
+    void present(Picture picture);
+    const Picture& picture() const { return m_picture; }
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    void paintZone(QPainter& painter, const Zone& zone) const;
+    void paintTarget(QPainter& painter) const;
+
+    Picture m_picture;
+};
+
+} // namespace ws

@@ -1,0 +1,175 @@
+#include "ui/shell/main_window.h"
+
+#include "ui/document/settings.h"
+#include "ui/shell/drop_controller.h"
+#include "ui/shell/menus.h"
+#include "ui/widgets/prompts.h"
+
+#include <QCloseEvent>
+#include <QCoroSignal>
+#include <QScreen>
+#include <QStatusBar>
+
+namespace ws {
+
+MainWindow::MainWindow() {
+    setWindowIcon(icon("weightsmith"));
+    auto* welcome = new WelcomePage;
+    connect(welcome, &WelcomePage::openFileRequested, this, [this] { askAndOpen(false); });
+    connect(welcome, &WelcomePage::openFolderRequested, this, [this] { askAndOpen(true); });
+    connect(welcome, &WelcomePage::samplesRequested, this, [this] { m_workspace->openSamples(); });
+    connect(welcome, &WelcomePage::pathRequested, this, [this](const QString& path) { m_workspace->open({path}); });
+    m_stack->addWidget(welcome);
+    m_stack->addWidget(makeWorkArea());
+    // The notice is above both, since an export goes on after its model is closed.
+    setCentralWidget(new QWidget);
+    auto* rows = new QVBoxLayout(centralWidget());
+    rows->setContentsMargins({});
+    rows->setSpacing(0);
+    rows->addWidget(m_exports->notice());
+    rows->addWidget(m_stack, 1);
+    fillStatusBar();
+    new Menus(*this);
+
+    connect(new DropController(*this, *m_workspace, *m_sidebar, *m_view), &DropController::castRequested, this,
+            &MainWindow::cast);
+    connect(m_workspace, &Workspace::changed, this, &MainWindow::followWorkspace);
+    connect(m_workspace, &Workspace::failed, this,
+            [this](const QString& title, const QString& message) { showError(this, title, message); });
+    if (!restoreGeometry(settings::layout("window")))
+        resize(QSize(1280, 820).boundedTo(screen()->availableSize()));
+    followWorkspace();
+}
+
+// The widgets refer to the workspace, so they go first.
+MainWindow::~MainWindow() {
+    delete m_stack;
+}
+
+QWidget* MainWindow::makeWorkArea() {
+    m_staleBanner->setAccessibleName(tr("The file has changed"));
+    QPushButton* reload = m_staleBanner->addButton(tr("Reload"));
+    reload->setObjectName("reloadStale");
+    connect(reload, &QPushButton::clicked, this, [this] { reloadDocument(m_workspace->current()); });
+    auto* pages = new QWidget;
+    auto* rows = new QVBoxLayout(pages);
+    rows->setContentsMargins({});
+    rows->setSpacing(0);
+    rows->addWidget(m_staleBanner);
+    rows->addWidget(m_view, 1);
+    return rememberedSplitter("sidebar", Qt::Horizontal, {m_sidebar, pages}, {250, 600}, 1);
+}
+
+void MainWindow::fillStatusBar() {
+    m_status->setObjectName("status");
+    statusBar()->setSizeGripEnabled(false);
+    statusBar()->setContentsMargins(12, 0, 6, 0);
+    statusBar()->setMinimumHeight(fontMetrics().height() + 16);
+    statusBar()->addWidget(m_status, 1);
+    statusBar()->addPermanentWidget(m_exports->progress());
+    m_exports->progress()->hide();
+    connect(m_exports, &ExportFlow::runningChanged, this,
+            [this](bool isRunning) { statusBar()->setVisible(isRunning || m_workspace->current()); });
+    connect(m_exports, &ExportFlow::cancelled, this,
+            [this] { m_status->setText(tr("The export was cancelled. Nothing was written.")); });
+}
+
+void MainWindow::followWorkspace() {
+    Document* document = m_workspace->current();
+    m_view->setDocument(document);
+    m_stack->setCurrentIndex(document ? 1 : 0);
+    statusBar()->setVisible(document || m_exports->isRunning());
+    setWindowTitle(document ? tr("%1%2 — Weightsmith").arg(document->title(), document->hasUnsavedChanges() ? " •" : "")
+                            : tr("Weightsmith"));
+    if (!document) {
+        m_status->setText({});
+        return;
+    }
+
+    const QString changes = document->changes().join("; ");
+    m_status->setText(
+        changes.isEmpty()
+            ? tr("No changes")
+            : (document->hasUnsavedChanges() ? tr("Changes: %1") : tr("Exported changes: %1")).arg(changes));
+    if (document->whyStale().isEmpty())
+        m_staleBanner->hide();
+    else
+        m_staleBanner->present(Message::Kind::Warning, document->whyStale());
+}
+
+QCoro::Task<> MainWindow::askAndOpen(bool asFolder) {
+    auto asking = askOpenPaths(this, asFolder ? tr("Open a model folder") : tr("Open models or voices"),
+                               asFolder ? QFileDialog::Directory : QFileDialog::ExistingFiles);
+    const QStringList paths = co_await asking;
+    m_workspace->open(paths);
+}
+
+void MainWindow::cast(const CastRequest& request) {
+    runCastFlow(this, m_workspace, m_exports, request);
+}
+
+QCoro::Task<> MainWindow::askAndCast(CastRequest request) {
+    auto asking =
+        askOpenPaths(this, tr("Choose a voice, a delta or a model to take the head from"), QFileDialog::ExistingFile);
+    request.voicePath = (co_await asking).value(0);
+    if (!request.voicePath.isEmpty())
+        cast(request);
+}
+
+QCoro::Task<bool> MainWindow::confirmLoss(std::vector<Document*> documents) {
+    QStringList titles;
+    for (const Document* document : documents) {
+        if (document->hasUnsavedChanges())
+            titles << document->title();
+    }
+    if (titles.isEmpty())
+        co_return true;
+    auto asking =
+        confirm(this, tr("Discard the changes?"),
+                tr("The changes to %1 have not been exported. Discard them?").arg(formatList(titles)), tr("Discard"));
+    co_return co_await asking;
+}
+
+QCoro::Task<> MainWindow::closeDocument(QPointer<Document> document) {
+    auto asking = confirmLoss({document.data()});
+    if (co_await asking && document)
+        m_workspace->close(document);
+}
+
+QCoro::Task<> MainWindow::reloadDocument(QPointer<Document> document) {
+    auto asking = confirmLoss({document.data()});
+    if (co_await asking && document)
+        m_workspace->reload(document);
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    const bool couldLoseWork =
+        m_exports->isRunning() || std::ranges::any_of(m_workspace->documents(), &Document::hasUnsavedChanges);
+    if (couldLoseWork && !m_mayClose) {
+        event->ignore();
+        if (!std::exchange(m_isAskingToClose, true))
+            closeWhenSafe();
+        return;
+    }
+    settings::setLayout("window", saveGeometry());
+}
+
+QCoro::Task<> MainWindow::closeWhenSafe() {
+    const bool hasChanges = std::ranges::any_of(m_workspace->documents(), &Document::hasUnsavedChanges);
+    const QString stopText =
+        hasChanges ? tr("An export is running. Stop it, discard the changes and quit? Nothing of it will be written.")
+                   : tr("An export is running. Stop it and quit? Nothing of it will be written.");
+    auto asking = m_exports->isRunning() ? confirm(this, tr("Stop the export?"), stopText, tr("Stop and quit"))
+                                         : confirmLoss(m_workspace->documents());
+    const bool isConfirmed = co_await asking;
+    if (isConfirmed && m_exports->isRunning()) {
+        m_exports->cancel();
+        co_await qCoro(m_exports, &ExportFlow::runningChanged);
+    }
+    m_isAskingToClose = false;
+    m_mayClose = isConfirmed;
+    if (isConfirmed)
+        close();
+}
+
+} // namespace ws

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "ui/pages/welcome_page.h"
+#include "ui/shell/cast_flow.h"
+#include "ui/shell/model_view.h"
+#include "ui/shell/sidebar.h"
+
+#include <QMainWindow>
+#include <QStackedWidget>
+
+namespace ws {
+
+/// Puts the sidebar, the pages and the flows together. Its commands are in Menus.
+class MainWindow : public QMainWindow {
+    Q_OBJECT
+
+public:
+    MainWindow();
+    ~MainWindow() override;
+
+    Workspace& workspace() const { return *m_workspace; }
+    ModelView& view() const { return *m_view; }
+    Sidebar& sidebar() const { return *m_sidebar; }
+    ExportFlow& exports() const { return *m_exports; }
+
+    QCoro::Task<> askAndOpen(bool asFolder);
+    void cast(const CastRequest& request);
+
+    /// Asks for a voice file, and casts it as `request` says.
+    QCoro::Task<> askAndCast(CastRequest request);
+
+    /// These ask first if changes would be lost.
+    QCoro::Task<> closeDocument(QPointer<Document> document);
+    QCoro::Task<> reloadDocument(QPointer<Document> document);
+
+protected:
+    void closeEvent(QCloseEvent* event) override;
+
+private:
+    QWidget* makeWorkArea();
+    void fillStatusBar();
+    void followWorkspace();
+    QCoro::Task<bool> confirmLoss(std::vector<Document*> documents);
+    QCoro::Task<> closeWhenSafe();
+
+    Workspace* m_workspace = new Workspace(this);
+    ExportFlow* m_exports = new ExportFlow(*this, *m_workspace);
+    Sidebar* m_sidebar = new Sidebar(*m_workspace);
+    ModelView* m_view = new ModelView;
+    QStackedWidget* m_stack = new QStackedWidget;
+    Banner* m_staleBanner = new Banner;
+    ElidedLabel* m_status = new ElidedLabel;
+    bool m_isAskingToClose = false;
+    bool m_mayClose = false;
+};
+
+} // namespace ws

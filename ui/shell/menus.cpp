@@ -1,0 +1,223 @@
+#include "ui/shell/menus.h"
+
+#include "ui/document/settings.h"
+#include "ui/style/plain_text.h"
+
+#include <QActionGroup>
+#include <QMenuBar>
+#include <QMessageBox>
+#include <QToolBar>
+
+namespace ws {
+
+Menus::Menus(MainWindow& window) : QObject(&window), m_window(window), m_workspace(window.workspace()) {
+    addFileMenu();
+    addEditMenu();
+    addModelMenu();
+    addViewMenu();
+    addHelpMenu();
+    addToolBar();
+    addContextMenus();
+    connect(&m_workspace, &Workspace::changed, this, &Menus::updateActions, Qt::QueuedConnection);
+    connect(&window.exports(), &ExportFlow::runningChanged, this, &Menus::updateActions);
+    connect(&tensors(), &TensorsPage::selectionChanged, this, &Menus::updateActions);
+    updateActions();
+}
+
+QAction* Menus::add(QMenu* menu, const char* name, const QString& text, const QKeySequence& shortcut,
+                    const std::function<void()>& run, const Condition& isEnabled) {
+    auto* created = new QAction(text, this);
+    created->setObjectName(name);
+    created->setShortcut(shortcut);
+    created->setIconVisibleInMenu(false);
+    connect(created, &QAction::triggered, this, [run, isEnabled] {
+        if (!isEnabled || isEnabled())
+            run();
+    });
+    menu->addAction(created);
+    if (isEnabled)
+        m_conditions.emplace_back(created, isEnabled);
+    return created;
+}
+
+QAction* Menus::action(const char* name) const {
+    return findChild<QAction*>(name);
+}
+
+void Menus::updateActions() {
+    for (const auto& [command, isEnabled] : m_conditions)
+        command->setEnabled(isEnabled());
+    action("undo")->setToolTip(
+        plainToolTip(tr("Undo %1").arg(current() ? current()->undoStack().undoText() : QString())));
+    action("redo")->setToolTip(
+        plainToolTip(tr("Redo %1").arg(current() ? current()->undoStack().redoText() : QString())));
+}
+
+void Menus::addFileMenu() {
+    QMenu* menu = m_window.menuBar()->addMenu(tr("&File"));
+    add(menu, "open", tr("&Open…"), QKeySequence::Open, [this] { m_window.askAndOpen(false); });
+    add(menu, "openFolder", tr("Open &folder…"), tr("Ctrl+Shift+O"), [this] { m_window.askAndOpen(true); });
+    QMenu* recent = menu->addMenu(tr("Open &recent"));
+    connect(recent, &QMenu::aboutToShow, this, [this, recent] { fillRecent(*recent); });
+    add(menu, "samples", tr("Try the &samples"), {}, [this] { m_workspace.openSamples(); });
+    menu->addSeparator();
+
+    ExportFlow& exports = m_window.exports();
+    const Condition canExport = [this, &exports] { return current() && !exports.isRunning(); };
+    add(
+        menu, "export", tr("&Export…"), tr("Ctrl+E"), [this, &exports] { exports.start(current(), {}); }, canExport)
+        ->setShortcuts({tr("Ctrl+E"), QKeySequence::Save});
+    add(
+        menu, "exportWithOptions", tr("Export a selection or another &type…"), tr("Ctrl+Shift+E"),
+        [this, &exports] { exports.startWithOptions(current(), tensors().selectedNames()); }, canExport);
+    add(
+        menu, "stopExport", tr("Ca&ncel the export"), {}, [&exports] { exports.cancel(); },
+        [&exports] { return exports.isRunning(); });
+    menu->addSeparator();
+    add(menu, "close", tr("&Close"), tr("Ctrl+W"), [this] { m_window.closeDocument(current()); }, m_hasDocument);
+    add(menu, "quit", tr("&Quit"), tr("Ctrl+Q"), [this] { m_window.close(); });
+}
+
+void Menus::fillRecent(QMenu& menu) {
+    menu.clear();
+    const QStringList paths = settings::recentPaths();
+    for (const QString& path : paths)
+        menu.addAction(withoutMnemonic(displayPath(path)), this, [this, path] { m_workspace.open({path}); });
+    menu.addSeparator();
+    menu.addAction(tr("&Clear the list"), this, &settings::clearRecentPaths)->setEnabled(!paths.isEmpty());
+}
+
+void Menus::addEditMenu() {
+    QMenu* menu = m_window.menuBar()->addMenu(tr("&Edit"));
+    add(
+        menu, "undo", tr("&Undo"), QKeySequence::Undo, [this] { current()->undoStack().undo(); },
+        [this] { return current() && current()->undoStack().canUndo(); });
+    add(
+        menu, "redo", tr("&Redo"), {}, [this] { current()->undoStack().redo(); },
+        [this] { return current() && current()->undoStack().canRedo(); })
+        ->setShortcuts({tr("Ctrl+Shift+Z"), tr("Ctrl+Y")});
+    menu->addSeparator();
+    add(menu, "find", tr("&Filter"), QKeySequence::Find, [this] { m_window.view().focusFilter(); }, m_hasDocument);
+}
+
+void Menus::addModelMenu() {
+    QMenu* menu = m_window.menuBar()->addMenu(tr("&Model"));
+    const auto addOthers = [this, menu](const char* name, const QString& text, bool modelsOnly,
+                                        const Condition& isEnabled, const std::function<void(Document&)>& run) {
+        auto* others = new QMenu(&m_window);
+        connect(others, &QMenu::aboutToShow, this, [=, this] { fillOthers(*others, modelsOnly, run); });
+        add(menu, name, text, {}, [] {}, isEnabled)->setMenu(others);
+    };
+    add(
+        menu, "cast", tr("&Cast a voice…"), tr("Ctrl+K"), [this] { m_window.askAndCast({.target = current()}); },
+        m_hasDocument);
+    addOthers("castFrom", tr("Cast &from"), false, m_hasDocument,
+              [this](Document& voice) { m_window.cast({.target = current(), .voice = voice.snapshot()->model}); });
+    addOthers("castOnto", tr("Cast &onto"), true, m_hasDocument,
+              [this](Document& target) { m_window.cast({.target = &target, .voice = current()->snapshot()->model}); });
+    menu->addSeparator();
+
+    const Condition hasSelection = [this] { return current() && tensors().hasSelection(); };
+    addOthers("castSelection", tr("Cast the &selection onto"), true, hasSelection, [this](Document& target) {
+        m_window.cast({.target = &target, .voice = current()->snapshot()->model, .tensors = tensors().selectedNames()});
+    });
+    add(
+        menu, "castOntoTensor", tr("Cast a voice onto the selected &tensor…"), {},
+        [this] { m_window.askAndCast({.target = current(), .aim = tensors().selectedNames().front()}); },
+        [this, hasSelection] { return hasSelection() && tensors().selectedNames().size() == 1; });
+    menu->addSeparator();
+    add(
+        menu, "reload", tr("&Reload from disk"), QKeySequence::Refresh, [this] { m_window.reloadDocument(current()); },
+        m_hasDocument);
+}
+
+void Menus::fillOthers(QMenu& menu, bool modelsOnly, const std::function<void(Document&)>& run) {
+    menu.clear();
+    for (Document* document : m_workspace.documents()) {
+        if (document != current() && !(modelsOnly && document->snapshot()->isVoice))
+            menu.addAction(withoutMnemonic(document->title()), document, [document, run] { run(*document); });
+    }
+    if (menu.isEmpty())
+        menu.addAction(modelsOnly ? tr("No other model is open") : tr("Nothing else is open"))->setEnabled(false);
+}
+
+void Menus::addViewMenu() {
+    QMenu* menu = m_window.menuBar()->addMenu(tr("&View"));
+    ModelView& view = m_window.view();
+    for (int page = 0; page < view.count(); ++page)
+        add(
+            menu, "page", '&' + view.tabText(page), tr("Ctrl+%1").arg(page + 1),
+            [&view, page] { view.setCurrentIndex(page); }, m_hasDocument);
+    menu->addSeparator();
+
+    auto* themes = new QActionGroup(this);
+    using Theme = std::pair<ThemeChoice, QString>;
+    for (const auto& [choice, text] : {Theme{ThemeChoice::System, tr("&System colours")},
+                                       {ThemeChoice::Light, tr("&Light")},
+                                       {ThemeChoice::Dark, tr("&Dark")}}) {
+        QAction* item = add(menu, "theme", text, {}, [choice] {
+            settings::setTheme(choice);
+            applyTheme(choice);
+        });
+        themes->addAction(item)->setCheckable(true);
+        item->setChecked(choice == settings::theme());
+    }
+}
+
+void Menus::addHelpMenu() {
+    add(m_window.menuBar()->addMenu(tr("&Help")), "about", tr("&About Weightsmith"), {}, [this] {
+        auto* box = new QMessageBox(
+            QMessageBox::NoIcon, tr("About Weightsmith"),
+            tr("<h3>Weightsmith %1</h3>"
+               "<p>Inspect models, cast voices onto them and export the result.</p>"
+               "<p>A <b>voice</b> is a tuned output head, and a <b>delta</b> is its difference from the base. "
+               "Drop either on an open model to cast it. Nothing is written until you export.</p>"
+               "<p>Free software under the GNU GPL, version 3 or later.</p>")
+                .arg(WEIGHTSMITH_VERSION),
+            QMessageBox::Close, &m_window);
+        box->setIconPixmap(icon("weightsmith").pixmap(QSize(64, 64), box->devicePixelRatio()));
+        box->button(QMessageBox::Close)->setIcon({});
+        box->setAttribute(Qt::WA_DeleteOnClose);
+        box->open();
+    });
+}
+
+void Menus::addToolBar() {
+    QToolBar* bar = m_window.addToolBar(tr("Commands"));
+    bar->setMovable(false);
+    bar->toggleViewAction()->setVisible(false);
+    bar->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    bar->setIconSize({18, 18});
+    const auto addButton = [&](const char* name, const char* picture) {
+        action(name)->setIcon(icon(picture));
+        action(name)->setIconText(action(name)->iconText().remove("…"));
+        bar->addAction(action(name));
+    };
+    addButton("open", "file");
+    addButton("openFolder", "folder");
+    bar->addSeparator();
+    addButton("undo", "undo");
+    addButton("redo", "redo");
+    bar->addSeparator();
+    addButton("cast", "voice");
+
+    auto* gap = new QWidget;
+    gap->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+    bar->addWidget(gap);
+    QAction* command = action("export");
+    QPushButton* button = primaryButton(tr("Export…"));
+    connect(button, &QPushButton::clicked, command, &QAction::trigger);
+    connect(command, &QAction::enabledChanged, button, &QWidget::setEnabled);
+    bar->addWidget(button);
+}
+
+void Menus::addContextMenus() {
+    auto* separator = new QAction(this);
+    separator->setSeparator(true);
+    tensors().table().addActions(
+        {separator, action("castSelection"), action("castOntoTensor"), action("exportWithOptions")});
+    m_window.sidebar().addActions(
+        {action("castFrom"), action("castOnto"), action("export"), separator, action("reload"), action("close")});
+}
+
+} // namespace ws

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "ui/pages/metadata_page.h"
+#include "ui/pages/overview_page.h"
+#include "ui/pages/tensors_page.h"
+
+#include <QPointer>
+#include <QTabWidget>
+
+namespace ws {
+
+/// The pages about the current document.
+class ModelView : public QTabWidget {
+    Q_OBJECT
+
+public:
+    ModelView();
+
+    /// Follows a change of the document, or turns to another one.
+    void setDocument(Document* document);
+
+    TensorsPage& tensorsPage() const { return *m_tensors; }
+
+    /// Puts the cursor in the filter of the page that is shown, or in the tensors'.
+    void focusFilter();
+
+private:
+    QPointer<Document> m_document;
+    OverviewPage* m_overview = new OverviewPage;
+    TensorsPage* m_tensors = new TensorsPage;
+    MetadataPage* m_metadata = new MetadataPage;
+};
+
+} // namespace ws

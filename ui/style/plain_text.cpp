@@ -1,0 +1,43 @@
+#include "ui/style/plain_text.h"
+
+#include "core/base/text.h"
+#include "ui/style/theme.h"
+
+#include <QDir>
+
+namespace ws {
+
+QLabel* plainLabel(const QString& text, LabelStyle style) {
+    auto* label = new QLabel;
+    label->setTextFormat(Qt::PlainText);
+    label->setText(text);
+    label->setProperty("muted", style == LabelStyle::Muted);
+    if (style == LabelStyle::Heading || style == LabelStyle::Title)
+        label->setFont(scaledFont(style == LabelStyle::Title ? 1.55 : 1.08, QFont::DemiBold));
+    return label;
+}
+
+QLabel* wrappingLabel(const QString& text, LabelStyle style) {
+    QLabel* label = plainLabel(text, style);
+    label->setWordWrap(true);
+    label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    label->setMinimumWidth(1);
+    return label;
+}
+
+QString plainToolTip(const QString& text) {
+    return text.isEmpty() ? text
+                          : QString("<p style='white-space:%1'>").arg(text.size() > 160 ? "pre-wrap" : "pre") +
+                                text.toHtmlEscaped() + "</p>";
+}
+
+QString withoutMnemonic(QString text) {
+    return text.replace('&', "&&");
+}
+
+QString displayPath(const QString& path) {
+    const QString home = QDir::homePath();
+    return displayText((path.startsWith(home + '/') ? '~' + path.mid(home.size()) : path).toStdString());
+}
+
+} // namespace ws

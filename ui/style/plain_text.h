@@ -1,0 +1,23 @@
+#pragma once
+
+#include <QLabel>
+
+/// Qt takes any text that looks like HTML for HTML. Text from a file goes through these, so that it stays text.
+namespace ws {
+
+enum class LabelStyle : uint8_t { Body, Muted, Heading, Title };
+
+QLabel* plainLabel(const QString& text = {}, LabelStyle style = LabelStyle::Body);
+
+/// A plain label that wraps, can be copied from, and never makes its window wider.
+QLabel* wrappingLabel(const QString& text = {}, LabelStyle style = LabelStyle::Body);
+
+QString plainToolTip(const QString& text);
+
+/// For a menu item or a button, where `&` marks a shortcut.
+QString withoutMnemonic(QString text);
+
+/// A path with the home folder as `~`.
+QString displayPath(const QString& path);
+
+} // namespace ws

@@ -1,0 +1,61 @@
+#include "ui/widgets/banner.h"
+
+#include "core/base/text.h"
+#include "ui/style/plain_text.h"
+
+#include <QClipboard>
+#include <QFontDatabase>
+#include <QGuiApplication>
+
+namespace ws {
+
+Banner::Banner() : m_text(wrappingLabel()) {
+    setObjectName("banner");
+    setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Maximum);
+    m_topRow->addWidget(m_icon);
+    m_topRow->addWidget(m_text, 1);
+
+    m_command->setReadOnly(true);
+    m_command->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
+    auto* copy = new QPushButton(tr("Copy"));
+    connect(copy, &QPushButton::clicked, this, [this] { QGuiApplication::clipboard()->setText(m_command->text()); });
+    auto* commandColumns = new QHBoxLayout(m_commandRow);
+    commandColumns->setContentsMargins({});
+    commandColumns->addWidget(m_command, 1);
+    commandColumns->addWidget(copy);
+
+    auto* rows = new QVBoxLayout(this);
+    rows->setContentsMargins(16, 10, 12, 10);
+    rows->addLayout(m_topRow);
+    rows->addWidget(m_notes);
+    rows->addWidget(m_commandRow);
+    hide();
+}
+
+QPushButton* Banner::addButton(const QString& text) {
+    auto* button = new QPushButton(text);
+    m_topRow->addWidget(button);
+    return button;
+}
+
+void Banner::addCloseButton() {
+    QToolButton* close = iconButton("close", tr("Dismiss"));
+    connect(close, &QToolButton::clicked, this, &QWidget::hide);
+    m_topRow->addWidget(close);
+}
+
+void Banner::present(Message::Kind kind, const QString& text, const QStringList& notes, const QString& command) {
+    m_icon->setIcon(iconOf(kind));
+    m_text->setText(displayLines(text.toStdString()));
+    std::vector<Message> messages;
+    for (const QString& note : notes)
+        messages.push_back({Message::Kind::Note, note});
+    m_notes->setMessages(std::move(messages));
+    m_notes->setVisible(!notes.isEmpty());
+    m_command->setText(command);
+    m_command->setCursorPosition(0);
+    m_commandRow->setVisible(!command.isEmpty());
+    show();
+}
+
+} // namespace ws

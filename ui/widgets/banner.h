@@ -1,0 +1,32 @@
+#pragma once
+
+#include "ui/widgets/controls.h"
+#include "ui/widgets/message_list.h"
+
+class QLabel;
+
+namespace ws {
+
+/// A strip above the pages that says what happened and offers what to do next. It starts hidden.
+class Banner : public QFrame {
+    Q_OBJECT
+
+public:
+    Banner();
+
+    QPushButton* addButton(const QString& text);
+    void addCloseButton();
+
+    /// `command` is offered for copying.
+    void present(Message::Kind kind, const QString& text, const QStringList& notes = {}, const QString& command = {});
+
+private:
+    IconView* m_icon = new IconView({}, 22);
+    QLabel* m_text;
+    QHBoxLayout* m_topRow = new QHBoxLayout;
+    MessageList* m_notes = new MessageList;
+    QWidget* m_commandRow = new QWidget;
+    QLineEdit* m_command = textField(tr("Command that runs the result"));
+};
+
+} // namespace ws

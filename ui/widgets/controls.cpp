@@ -1,0 +1,112 @@
+#include "ui/widgets/controls.h"
+
+#include "ui/document/settings.h"
+#include "ui/style/plain_text.h"
+
+#include <QPainter>
+
+namespace ws {
+
+QPushButton* primaryButton(const QString& text) {
+    auto* button = new QPushButton(text);
+    button->setProperty("primary", true);
+    return button;
+}
+
+QPushButton* linkButton(const QString& text) {
+    auto* button = new QPushButton(text);
+    button->setProperty("link", true);
+    button->setCursor(Qt::PointingHandCursor);
+    button->setAutoDefault(false);
+    return button;
+}
+
+QToolButton* iconButton(const char* iconName, const QString& purpose) {
+    auto* button = new QToolButton;
+    button->setIcon(icon(iconName, Ink::Muted));
+    button->setToolTip(purpose);
+    button->setAccessibleName(purpose);
+    return button;
+}
+
+QLineEdit* textField(const QString& purpose, const QString& placeholder) {
+    auto* field = new QLineEdit;
+    field->setProperty("field", true);
+    field->setAccessibleName(purpose);
+    field->setPlaceholderText(placeholder);
+    // A dropped file is for the window, not for pasting its name.
+    field->setAcceptDrops(false);
+    return field;
+}
+
+QLineEdit* filterField(const QString& purpose) {
+    QLineEdit* field = textField(purpose, purpose);
+    field->addAction(icon("search", Ink::Muted), QLineEdit::LeadingPosition);
+    field->setClearButtonEnabled(true);
+    return field;
+}
+
+QSplitter* rememberedSplitter(const QString& name, Qt::Orientation orientation, const QList<QWidget*>& widgets,
+                              const QList<int>& sizes, int stretching) {
+    auto* splitter = new QSplitter(orientation);
+    for (QWidget* widget : widgets)
+        splitter->addWidget(widget);
+    splitter->setHandleWidth(1);
+    splitter->setChildrenCollapsible(false);
+    splitter->setStretchFactor(stretching, 1);
+    if (!splitter->restoreState(settings::layout(name)))
+        splitter->setSizes(sizes);
+    QObject::connect(splitter, &QSplitter::splitterMoved, splitter,
+                     [=] { settings::setLayout(name, splitter->saveState()); });
+    return splitter;
+}
+
+Card::Card(const QString& heading) {
+    setObjectName("card");
+    body->setContentsMargins(16, 12, 16, 14);
+    body->addLayout(header);
+    header->addWidget(plainLabel(heading, LabelStyle::Heading));
+    header->addStretch();
+}
+
+IconView::IconView(QIcon picture, int side) : m_picture(std::move(picture)) {
+    setFixedSize(side, side);
+}
+
+void IconView::setIcon(const QIcon& picture) {
+    m_picture = picture;
+    update();
+}
+
+void IconView::paintEvent(QPaintEvent* /*event*/) {
+    QPainter painter(this);
+    m_picture.paint(&painter, rect());
+}
+
+ElidedLabel::ElidedLabel(Ink colour) : m_colour(colour) {
+    setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
+}
+
+void ElidedLabel::setText(const QString& text) {
+    m_text = text;
+    setToolTip(plainToolTip(text));
+    setAccessibleName(text);
+    updateGeometry();
+    update();
+}
+
+QSize ElidedLabel::sizeHint() const {
+    return {fontMetrics().horizontalAdvance(m_text) + 2, fontMetrics().height() + 2};
+}
+
+QSize ElidedLabel::minimumSizeHint() const {
+    return {0, sizeHint().height()};
+}
+
+void ElidedLabel::paintEvent(QPaintEvent* /*event*/) {
+    QPainter painter(this);
+    painter.setPen(ink(m_colour));
+    painter.drawText(rect(), Qt::AlignVCenter, fontMetrics().elidedText(m_text, Qt::ElideMiddle, width()));
+}
+
+} // namespace ws

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "core/codec/type.h"
+
+#include <QStyledItemDelegate>
+#include <QTreeView>
+
+Q_DECLARE_METATYPE(ws::Type)
+
+namespace ws {
+
+/// What a model can tell a DataTable about a cell, beyond Qt's roles.
+enum CellRole : uint16_t {
+    TypeRole = Qt::UserRole, ///< a Type, drawn as a badge before the text
+    ShareRole,               ///< 0 to 1, drawn as a bar before the text
+    ExportRole,              ///< the exact value, for the clipboard and CSV
+    ChoiceRole               ///< true if the cell opens a list
+};
+
+class CellDelegate : public QStyledItemDelegate {
+public:
+    using QStyledItemDelegate::QStyledItemDelegate;
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override;
+    QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override;
+};
+
+/// The window's table or tree. It copies to the clipboard, saves as CSV, and says so when it is empty.
+class DataTable : public QTreeView {
+    Q_OBJECT
+
+public:
+    /// `name` is read out by screen readers and suggested for the CSV file.
+    explicit DataTable(const QString& name);
+
+    void setEmptyText(const QString& text);
+
+    /// Widths in average characters; the column with 0 takes the room that is left.
+    void setColumnWidths(const QList<int>& characters);
+
+    /// The selected rows, tab-separated.
+    QString selectionText() const;
+
+    /// The header and every row.
+    QString csvText() const;
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+    void drawBranches(QPainter* painter, const QRect& rect, const QModelIndex& index) const override;
+
+private:
+    QString m_emptyText;
+};
+
+} // namespace ws
