@@ -121,7 +121,7 @@ QString errorOf(const std::function<void()>& work) {
 }
 
 QJsonObject jsonOf(std::string_view text) {
-    const QJsonDocument document = QJsonDocument::fromJson(QByteArray(text.data(), std::ssize(text)));
+    const QJsonDocument document = QJsonDocument::fromJson(QByteArrayView(text).toByteArray());
     if (!document.isObject())
         failTest(msg("This is no JSON object: %1", text));
     return document.object();
