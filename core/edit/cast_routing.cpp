@@ -43,7 +43,8 @@ public:
         }
         if (m_options.speak && std::ranges::none_of(routes, &Route::isHead))
             m_plan.notices << msg("Speak has no effect, since no head is cast.");
-        m_plan.notices += m_notices.messages();
+        noteSharedEmbeddings(routes);
+m_plan.notices += m_notices.messages();
         return routes;
     }
 
@@ -158,15 +159,27 @@ private:
             return;
 
         m_plan.tiedHead = {.voiceIsTrueHead = !route.identity.isTokenEmbeddings(), .whyNoSpeak = whyNoSpeak()};
-        if (!m_options.speak) {
-            m_plan.notices << msg(
-                "The head of %1 is tied to its embeddings, so changing %2 changes the input side too.",
-                m_target.label(), name);
-        } else if (m_plan.tiedHead->whyNoSpeak.isEmpty()) {
-            route.newName = headNameBeside(*target);
-            route.links.front().kind = MatchKind::Head;
-        } else {
+        if (!m_options.speak)
+            return;
+        if (!m_plan.tiedHead->whyNoSpeak.isEmpty())
             fail("speak is refused, as %1", m_plan.tiedHead->whyNoSpeak);
+        route.newName = headNameBeside(*target);
+        route.links.front().kind = MatchKind::Head;
+    }
+
+    /// However the embeddings were reached, the user should hear that they are also the head.
+    void noteSharedEmbeddings(const std::vector<Route>& routes) {
+        const std::vector<Identity>& identities = m_matcher.identities();
+        const auto addsHead = [](const Route& route) { return route.isHead && !route.newName.empty(); };
+        if (std::ranges::any_of(identities, &Identity::isHead) || std::ranges::any_of(routes, addsHead))
+            return;
+        for (const Route& route : routes) {
+            if (route.links.size() != 1 || !identities[route.links.front().target].isTokenEmbeddings())
+                continue;
+            m_plan.notices << msg(route.identity.isTokenEmbeddings() && !route.isHead
+                                      ? "The head of %1 is tied to its embeddings, so changing %2 changes the output side too."
+                                      : "The head of %1 is tied to its embeddings, so changing %2 changes the input side too.",
+                                  m_target.label(), m_target.tensors[route.links.front().target]->name);
         }
     }
 

@@ -111,9 +111,15 @@ void planFolder(ExportPlan& plan) {
     if (QDir(plan.path).isEmpty(QDir::AllEntries | QDir::Hidden | QDir::System | QDir::NoDotAndDotDot))
         return;
     plan.superseded = filesReplacedBy(plan.model, plan.path);
+    // Whoever gives a folder for one loose file means to put it there, not in the place of a model.
+    if (!plan.superseded.isEmpty() && !plan.model.isFolder && plan.model.shards.size() == 1)
+        fail("%1 holds a model, and the result is a single file. Give a name that ends in .safetensors.", plan.path);
+    const char* text = QFileInfo(plan.path).isSymLink()
+        ? "%1 is a link to a folder. Replace the link with a folder of its own, and leave what it points to as it is?"
+        : "The folder %1 already exists. Replace the model in it, and keep its other files?";
     plan.questions.push_back(
         {Question::Kind::OutputExists,
-         msg("The folder %1 already exists. Replace the model in it, and keep its other files?", plan.path)});
+         msg(text, plan.path)});
 }
 
 void layOutFiles(ExportPlan& plan) {

@@ -50,7 +50,7 @@ void LayerGridView::setGrid(SnapshotPtr snapshot, size_t index) {
     m_types.clear();
     m_hasChanges = false;
     for (const auto& [place, cell] : m_grid->cells) {
-        m_types.insert(cell.types.begin(), cell.types.end());
+        m_types.try_emplace(cell.mainType());
         m_hasChanges = m_hasChanges || isChanged(*m_snapshot->model, cell);
     }
     m_labelWidth = fontMetrics().horizontalAdvance(tr("Layer"));
@@ -74,7 +74,7 @@ int LayerGridView::rowHeight() const {
 }
 
 qreal LayerGridView::columnWidth() const {
-    return std::min<qreal>(qreal(width() - m_labelWidth) / std::max(columnCount(), 1), 6 * rowHeight());
+    return std::min<qreal>(qreal(width() - m_labelWidth) / std::max(columnCount(), 1), 12 * rowHeight());
 }
 
 QRectF LayerGridView::cellRect(int row, int column) const {

@@ -3,7 +3,7 @@
 #include "ui/dialogs/cast_row_delegate.h"
 
 #include <QHeaderView>
-#include <QScrollArea>
+#include <QScreen>
 
 namespace ws {
 namespace {
@@ -41,37 +41,27 @@ CastDialog::CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions opt
     title->setText(msg(voice.isDelta ? "Fuse %1 into %2" : "Cast %1 onto %2", voice.model->name.toStdString(),
                        m_inputs->target->name.toStdString()));
 
-    auto* messages = new QScrollArea;
-    messages->setFrameShape(QFrame::NoFrame);
-    messages->setFocusPolicy(Qt::NoFocus);
-    messages->setWidgetResizable(true);
-    messages->setWidget(m_messages);
-    messages->setMinimumHeight(4 * fontMetrics().height());
-
-    const int line = fontMetrics().height() + 10;
-    const int tableRows =
-        std::clamp(static_cast<int>(plan->rows.size()), voice.kind == VoiceKind::WholeModel ? 4 : 1, 8);
-    QWidget* table = makeTable();
-    table->setMinimumHeight(2 * line + 12);
-    table->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
-    messages->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
+    m_messageArea->setFrameShape(QFrame::NoFrame);
+    m_messageArea->setFocusPolicy(Qt::NoFocus);
+    m_messageArea->setWidgetResizable(true);
+    m_messageArea->setWidget(m_messages);
+    m_tableCard = makeTable();
 
     auto* rows = new QVBoxLayout(this);
     rows->setContentsMargins(20, 16, 20, 16);
     rows->setSpacing(14);
     rows->addWidget(title);
-    rows->addWidget(table, tableRows + 2);
+    rows->addWidget(m_tableCard, 1);
     rows->addWidget(m_form);
-    rows->addWidget(messages, 4);
+    rows->addWidget(m_messageArea);
     rows->addLayout(makeButtons());
 
     connect(m_rows, &CastRowsModel::optionsEdited, this, &CastDialog::replan);
     connect(m_form, &CastOptionsForm::optionsEdited, this, &CastDialog::replan);
     connect(m_messages, &MessageList::answered, this, &CastDialog::updateButtons);
+    const int characters = plan->rows.size() > 1 || voice.kind == VoiceKind::WholeModel ? 146 : 118;
+    resize(std::min(characters * fontMetrics().horizontalAdvance('0'), screen()->availableSize().width() - 40), 0);
     showPlan(std::move(plan));
-    resize(122 * fontMetrics().horizontalAdvance('0'),
-           minimumSizeHint().height() + tableRows * line +
-               (m_plan->errors.size() + std::ssize(m_plan->questions) > 1 ? 2 * line : 0));
     m_export->setFocus();
 }
 
@@ -79,7 +69,7 @@ QWidget* CastDialog::makeTable() {
     auto* table = new DataTable(tr("Cast plan"));
     table->setModel(m_rows);
     table->setItemDelegate(new CastRowDelegate(m_inputs->target, table));
-    table->setColumnWidths({0, 0, 10, 19, 17, 8});
+    table->setColumnWidths({0, 0, 10, 19, 16, 8});
     table->setSelectionMode(QAbstractItemView::SingleSelection);
     table->setSelectionBehavior(QAbstractItemView::SelectItems);
     table->setEditTriggers(QAbstractItemView::EditKeyPressed | QAbstractItemView::AnyKeyPressed);
@@ -90,6 +80,7 @@ QWidget* CastDialog::makeTable() {
     });
 
     auto* card = new QFrame;
+    card->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
     card->setObjectName("card");
     auto* inside = new QVBoxLayout(card);
     inside->setContentsMargins(4, 3, 4, 3);
@@ -134,6 +125,22 @@ void CastDialog::showPlan(std::shared_ptr<const CastPlan> plan) {
     m_form->follow(*m_plan);
     m_messages->setMessages(messagesOf(*m_plan));
     updateButtons();
+    makeRoom();
+}
+
+// The dialog grows with its plan as far as the screen allows, and never shrinks under the pointer.
+void CastDialog::makeRoom() {
+    const int line = fontMetrics().height() + 10;
+    const int spareLines = std::max(screen()->availableSize().height() / line - 17, 6);
+    const int rows = std::clamp(static_cast<int>(m_plan->rows.size()), 1, std::min(spareLines * 3 / 5, 10));
+    const int messages = std::clamp(m_messages->heightForWidth(width() - 60) + 4, 2 * line, spareLines * 2 / 5 * line);
+    m_tableCard->setMinimumHeight(std::max(m_tableCard->minimumHeight(), (rows + 1) * line + 14));
+    m_messageArea->setFixedHeight(std::max(m_messageArea->minimumHeight(), messages));
+    layout()->activate();
+    resize(width(), std::max(height(), layout()->totalMinimumHeightForWidth(width())));
+    if (const int overhang = frameGeometry().bottom() - screen()->availableGeometry().bottom();
+        overhang > 0 && isVisible())
+        move(x(), std::max(y() - overhang, screen()->availableGeometry().top()));
 }
 
 void CastDialog::updateButtons() {

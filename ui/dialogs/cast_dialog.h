@@ -7,6 +7,7 @@
 #include "ui/widgets/message_list.h"
 
 #include <QDialog>
+#include <QScrollArea>
 
 namespace ws {
 
@@ -31,6 +32,7 @@ private:
     void replan();
     void showPlan(std::shared_ptr<const CastPlan> plan);
     void updateButtons();
+    void makeRoom();
     void choose(Choice choice);
 
     std::shared_ptr<const CastInputs> m_inputs;
@@ -41,6 +43,8 @@ private:
 
     CastRowsModel* m_rows = new CastRowsModel(m_options, this);
     CastOptionsForm* m_form = new CastOptionsForm(*m_inputs, m_options);
+    QWidget* m_tableCard = nullptr;
+    QScrollArea* m_messageArea = new QScrollArea;
     MessageList* m_messages = new MessageList;
     ElidedLabel* m_summary = new ElidedLabel;
     QPushButton* m_export = primaryButton(tr("Cast and &export…"));

@@ -28,7 +28,7 @@ QString Snapshot::caption() const {
         std::ranges::max_element(inventory.types, {}, [](const auto& entry) { return entry.second.parameters; });
     if (main != inventory.types.end())
         words << displayText(main->first->name);
-    words << formatBytes(inventory.total.bytes);
+    words << (model->tensors.empty() ? msg("no tensors") : formatBytes(inventory.total.bytes));
     return words.join(" · ");
 }
 

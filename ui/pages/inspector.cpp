@@ -53,7 +53,9 @@ Inspector::Inspector()
 QLabel* Inspector::addFact(const QString& name, const QString& value) {
     QLabel* label = wrappingLabel(value);
     label->setAlignment(Qt::AlignTop);
-    m_facts->addRow(plainLabel(name, LabelStyle::Muted), label);
+    QLabel* title = plainLabel(name, LabelStyle::Muted);
+    title->setAlignment(Qt::AlignTop);
+    m_facts->addRow(title, label);
     return label;
 }
 
@@ -110,8 +112,7 @@ void Inspector::describeMany(const Snapshot& snapshot, const std::vector<size_t>
     addFact(tr("Size"), formatBytes(total.bytes));
     addFact(tr("Bits per weight"), QString::number(total.bitsPerWeight(), 'f', 2));
     for (const auto& [type, tally] : types | std::views::take(20))
-        addFact(displayText(type->name),
-                msg("%1, %2", counted(tally.tensors, "%1 tensor", "%1 tensors"), formatBytes(tally.bytes)));
+        addFact(msg("%1 in %2", tally.tensors, type->name), formatBytes(tally.bytes));
     m_remark->clear();
 }
 

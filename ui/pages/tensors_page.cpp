@@ -17,14 +17,28 @@ protected:
     // The names matter most, so the columns that can be spared go before they are squeezed.
     void resizeEvent(QResizeEvent* event) override {
         const int characters = width() / fontMetrics().horizontalAdvance('0');
-        setColumnHidden(FamilyColumn, characters < 100);
-        setColumnHidden(ParametersColumn, characters < 84);
+        setColumnHidden(ParametersColumn, characters < 104);
+        setColumnHidden(FamilyColumn, characters < 88);
         DataTable::resizeEvent(event);
     }
 
 private:
     TensorsPage& m_page;
 };
+
+std::unordered_set<uint64_t> changedIds(const Model& before, const Model& after) {
+    std::unordered_set<const Tensor*> earlier;
+    for (const TensorPtr& tensor : before.tensors) {
+        if (!tensor->change.isEmpty())
+            earlier.insert(tensor.get());
+    }
+    std::unordered_set<uint64_t> ids;
+    for (const TensorPtr& tensor : after.tensors) {
+        if (!tensor->change.isEmpty() && !earlier.contains(tensor.get()))
+            ids.insert(tensor->id);
+    }
+    return ids;
+}
 
 QString describe(const Tally& tally) {
     return msg("%1 parameters · %2", formatParameters(tally.parameters), formatBytes(tally.bytes));
@@ -36,7 +50,7 @@ TensorsPage::TensorsPage() : m_table(new TensorTable(*this)) {
     m_table->setObjectName("tensors");
     m_table->setModel(m_model);
     m_table->setDragEnabled(true);
-    m_table->setColumnWidths({0, 8, 16, 10, 14, 14});
+    m_table->setColumnWidths({0, 8, 15, 10, 14, 13});
     QHeaderView* header = m_table->header();
     header->setSectionsClickable(true);
     header->setSortIndicatorShown(true);
@@ -192,7 +206,14 @@ void TensorsPage::requery() {
 }
 
 void TensorsPage::showListing(std::shared_ptr<const TensorListing> listing) {
-    const bool isEdit = m_model->listing().snapshot && m_model->listing().snapshot != listing->snapshot;
+    const SnapshotPtr previous = m_model->listing().snapshot;
+    const bool isEdit = previous && listing->snapshot && previous != listing->snapshot;
+    // After an edit, the selection moves to what it changed.
+    std::unordered_set<uint64_t> changed =
+        isEdit ? changedIds(*previous->model, *listing->snapshot->model) : std::unordered_set<uint64_t>();
+    const bool showsChanges = !changed.empty();
+    if (showsChanges)
+        m_selectedIds = std::move(changed);
     const int scrolled = m_table->verticalScrollBar()->value();
     m_table->setRootIsDecorated(listing->isTree);
     m_table->setEmptyText(snapshot()->model->tensors.empty()
@@ -214,6 +235,8 @@ void TensorsPage::showListing(std::shared_ptr<const TensorListing> listing) {
         m_table->doItemsLayout();
         m_table->verticalScrollBar()->setValue(scrolled);
     }
+    if (showsChanges)
+        m_table->scrollTo(m_table->currentIndex());
 }
 
 void TensorsPage::followSelection() {

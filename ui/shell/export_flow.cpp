@@ -1,5 +1,6 @@
 #include "ui/shell/export_flow.h"
 
+#include "core/export/operation_log.h"
 #include "ui/dialogs/export_options_dialog.h"
 #include "ui/style/plain_text.h"
 #include "ui/widgets/prompts.h"
@@ -10,8 +11,8 @@ namespace ws {
 namespace {
 
 QString suggestedFolder(const Model& model) {
-    // The Hugging Face cache is no place for results.
-    if (model.folder.contains("/snapshots/"))
+    // The Hugging Face cache and our own data folder are no places for results.
+    if (model.folder.contains("/snapshots/") || model.folder.startsWith(dataFolder()))
         return QDir::homePath();
     return model.isFolder ? QFileInfo(model.folder).absolutePath() : model.folder;
 }

@@ -176,7 +176,6 @@ void Menus::addHelpMenu() {
                 .arg(WEIGHTSMITH_VERSION),
             QMessageBox::Close, &m_window);
         box->setIconPixmap(icon("weightsmith").pixmap(QSize(64, 64), box->devicePixelRatio()));
-        box->button(QMessageBox::Close)->setIcon({});
         box->setAttribute(Qt::WA_DeleteOnClose);
         box->open();
     });

@@ -1,5 +1,7 @@
 #include "ui/style/theme.h"
 
+#include "ui/style/widget_style.h"
+
 #include <QApplication>
 #include <QFile>
 #include <QIconEngine>
@@ -100,7 +102,7 @@ void applyTheme(ThemeChoice choice) {
     static const bool systemIsDark = [] {
         loadResources();
         const bool dark = QApplication::palette().window().color().lightness() < 128;
-        QApplication::setStyle("Fusion");
+        QApplication::setStyle(new WidgetStyle);
         return dark;
     }();
     isDark = choice == ThemeChoice::System ? systemIsDark : choice == ThemeChoice::Dark;

@@ -35,12 +35,17 @@ void MessageList::setMessages(std::vector<Message> messages) {
     // Every question needs its box, but of the rest a screenful is enough.
     constexpr int mostListed = 20;
     int others = 0;
+    // Shown at once, so that the list knows its new height before the next event.
+    const auto addRow = [this](QWidget* row) {
+        layout()->addWidget(row);
+        row->show();
+    };
     for (const Message& message : m_messages) {
         if (message.kind == Message::Kind::Question || ++others <= mostListed)
-            layout()->addWidget(makeRow(message));
+            addRow(makeRow(message));
     }
     if (others > mostListed)
-        layout()->addWidget(plainLabel(tr("And %1 more.").arg(others - mostListed), LabelStyle::Muted));
+        addRow(plainLabel(tr("And %1 more.").arg(others - mostListed), LabelStyle::Muted));
 }
 
 bool MessageList::allAnswered() const {

@@ -27,6 +27,13 @@ QMessageBox* messageBox(QWidget* parent, const QIcon& picture, const QString& ti
     return box;
 }
 
+QFileDialog* fileDialog(QWidget* parent, const QString& title, const QString& folder) {
+    auto* dialog = new QFileDialog(parent->window(), title, folder);
+    // Where the platform has no dialog of its own, Qt's starts too small for model names.
+    dialog->resize(860, 520);
+    return dialog;
+}
+
 QString extensionOf(const QString& filter) {
     static const QRegularExpression pattern(R"(\(\*(\.\w+))");
     return pattern.match(filter).captured(1);
@@ -50,7 +57,7 @@ QCoro::Task<int> runDialog(QDialog* dialog) {
 
 void showError(QWidget* parent, const QString& title, const QString& message) {
     QMessageBox* box = messageBox(parent, icon("error", Ink::Danger), title, message);
-    box->addButton(QMessageBox::Ok)->setIcon({});
+    box->addButton(QMessageBox::Ok);
     box->setAttribute(Qt::WA_DeleteOnClose);
     box->open();
 }
@@ -59,16 +66,14 @@ QCoro::Task<bool> confirm(QWidget* parent, QString title, QString text, QString 
     QMessageBox* box = messageBox(parent, icon("question", Ink::Warning), title, text);
     box->setStandardButtons(QMessageBox::Yes | QMessageBox::Cancel);
     box->button(QMessageBox::Yes)->setText(yesLabel);
-    for (QAbstractButton* button : box->buttons())
-        button->setIcon({});
     box->setDefaultButton(QMessageBox::Cancel);
     co_return co_await runDialog(box) == QMessageBox::Yes;
 }
 
 QCoro::Task<QStringList> askOpenPaths(QWidget* parent, QString title, QFileDialog::FileMode mode) {
     const QStringList recent = settings::recentPaths();
-    auto* dialog = new QFileDialog(parent->window(), title,
-                                   recent.isEmpty() ? QString() : QFileInfo(recent.front()).absolutePath());
+    QFileDialog* dialog =
+        fileDialog(parent, title, recent.isEmpty() ? QString() : QFileInfo(recent.front()).absolutePath());
     dialog->setFileMode(mode);
     if (mode != QFileDialog::Directory)
         dialog->setNameFilters(
@@ -78,7 +83,7 @@ QCoro::Task<QStringList> askOpenPaths(QWidget* parent, QString title, QFileDialo
 }
 
 QCoro::Task<QString> askSavePath(QWidget* parent, SaveRequest request) {
-    auto* dialog = new QFileDialog(parent->window(), request.title, QFileInfo(request.suggestedPath).absolutePath());
+    QFileDialog* dialog = fileDialog(parent, request.title, QFileInfo(request.suggestedPath).absolutePath());
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setOption(QFileDialog::DontConfirmOverwrite, !request.confirmsOverwrite);
     dialog->setNameFilters(request.filters);
