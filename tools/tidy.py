@@ -25,7 +25,8 @@ def main() -> int:
     commands = json.loads((build / "compile_commands.json").read_text())
     commands = [entry for entry in commands if not Path(entry["file"]).is_relative_to(build)]
     for entry in commands:
-        entry["command"] = PRECOMPILED_HEADER.sub("", entry["command"])
+        # libstdc++ 12 calls a function of its own that it has deprecated. GCC still reports those in our code.
+        entry["command"] = PRECOMPILED_HEADER.sub("", entry["command"]) + " -Wno-deprecated-declarations"
     sources = sys.argv[2:] or [entry["file"] for entry in commands]
 
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(os.cpu_count()) as pool:

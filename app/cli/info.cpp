@@ -97,6 +97,7 @@ void printText(const Model& model, const Inventory& inventory) {
         typeRows.push_back(
             {displayText(type->name), counted(tally.tensors, "%1 tensor", "%1 tensors"), formatBytes(tally.bytes)});
     std::vector<QStringList> problems;
+    problems.reserve(model.problems.size());
     for (const Problem& problem : model.problems)
         problems.push_back({problem.text});
     printSection(msg("Metadata"), keys);

@@ -9,6 +9,7 @@
 #include "core/io/output_file.h"
 
 #include <QDir>
+#include <QRegularExpression>
 
 namespace ws {
 namespace {

@@ -1,5 +1,7 @@
 #include "core/naming/matcher.h"
 
+#include <ranges>
+
 namespace ws {
 namespace {
 

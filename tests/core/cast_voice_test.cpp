@@ -69,6 +69,10 @@ void CastVoiceTest::aTiedTargetHasItsEmbeddingsReplaced() {
     QCOMPARE(namesOf(result), namesOf(opened(target)));
     QCOMPARE(valuesOf(result, "token_embd.weight"), sequence(4, 10));
 
+    VERIFY_SAYS(planned(box.path("v.safetensors"), target, {.onto = "token_embd.weight"}).notices, "input side");
+    VERIFY_SAYS(planned(target, target, {.tensors = {"*"}}).notices, "output side");
+    QVERIFY(planned(box.path("v.safetensors"), target, {.speak = true}).notices.filter("tied").isEmpty());
+
     const CastPlan fromTied = planned(target, target);
     QVERIFY(fromTied.tiedHead && !fromTied.tiedHead->voiceIsTrueHead);
 }

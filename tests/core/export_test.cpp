@@ -118,6 +118,13 @@ private Q_SLOTS:
         QCOMPARE(lastLogEntry()["status"], "cancelled");
     }
 
+    void aLooseFileDoesNotTakeThePlaceOfAFoldersModel() {
+        const Sandbox box;
+        const QString folder = box.folder("m", "{}", {ramp("a", {2})});
+        const Model voice = opened(box.safetensors("voice.safetensors", {ramp("lm_head.weight", {2})}));
+        VERIFY_SAYS(errorOf([&] { planExport(voice, folder); }), "holds a model");
+    }
+
     void aFolderSwapKeepsForeignFiles() {
         const Sandbox box;
         box.shardedFolder("out", "{\"old\": 1}", {{ramp("x", {2})}, {ramp("y", {3})}});

@@ -13,6 +13,7 @@
 #include <QWheelEvent>
 
 #include <cmath>
+#include <ranges>
 
 namespace ws {
 namespace {

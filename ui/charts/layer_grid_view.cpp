@@ -9,6 +9,7 @@
 #include <QToolTip>
 
 #include <cmath>
+#include <ranges>
 
 namespace ws {
 namespace {

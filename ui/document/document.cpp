@@ -4,7 +4,7 @@
 
 namespace ws {
 
-SnapshotPtr Snapshot::of(ModelPtr model, QString suggestedName) {
+SnapshotPtr Snapshot::of(ModelPtr model, const QString& suggestedName) {
     constexpr size_t largestSmallPack = 16;
     auto snapshot = std::make_shared<Snapshot>();
     snapshot->inventory = takeInventory(*model);
@@ -12,7 +12,7 @@ SnapshotPtr Snapshot::of(ModelPtr model, QString suggestedName) {
     const bool isSmall = !model->tensors.empty() && model->tensors.size() <= largestSmallPack;
     snapshot->isVoice =
         snapshot->isDelta || (isSmall && voiceKindOf(*model, snapshot->inventory.identities) != VoiceKind::WholeModel);
-    snapshot->suggestedName = suggestedName.isEmpty() ? model->name : std::move(suggestedName);
+    snapshot->suggestedName = suggestedName.isEmpty() ? model->name : suggestedName;
     snapshot->model = std::move(model);
     return snapshot;
 }

@@ -18,7 +18,7 @@ struct Snapshot {
     QString suggestedName; ///< for an export, without an extension
 
     /// Takes time in proportion to the number of tensors, so it belongs in the background.
-    static std::shared_ptr<const Snapshot> of(ModelPtr model, QString suggestedName = {});
+    static std::shared_ptr<const Snapshot> of(ModelPtr model, const QString& suggestedName = {});
 
     /// "GGUF · Q4_K · 4.58 GiB"
     QString caption() const;

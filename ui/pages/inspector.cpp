@@ -3,6 +3,9 @@
 #include "ui/style/plain_text.h"
 
 #include <QFontDatabase>
+#include <QRegularExpression>
+
+#include <ranges>
 
 namespace ws {
 namespace {

@@ -5,6 +5,8 @@
 
 #include <QScrollArea>
 
+#include <ranges>
+
 namespace ws {
 namespace {
 

@@ -3,6 +3,8 @@
 #include <QHeaderView>
 #include <QScrollBar>
 
+#include <ranges>
+
 namespace ws {
 namespace {
 

@@ -85,9 +85,20 @@ void HeaderCursor::readItems(Value& value, uint64_t count, uint64_t depth) {
             value.arrays.push_back(array(depth + 1));
         return;
     }
-    value.ends.reserve(count);
+    readStrings(value, count);
+}
+
+// A vocabulary is nearly all of a header, so this loop decides how fast a model opens.
+void HeaderCursor::readStrings(Value& value, uint64_t count) {
+    // Room that is never touched costs nothing, and growing would copy and fault every page twice.
+    constexpr uint64_t ampleLength = 24;
+    constexpr uint64_t mostReserved = 1 << 20;
+    value.ends.reserve(std::min(count, mostReserved));
+    value.bytes.reserve(std::min(count, mostReserved) * ampleLength);
     for (uint64_t item = 0; item < count; ++item) {
-        value.bytes += take(limited(size(), limits::ggufHeaderBytes, "bytes for a string"));
+        const uint64_t length = size();
+        value.bytes +=
+            take(length <= m_unread.size() ? length : limited(length, limits::ggufHeaderBytes, "bytes for a string"));
         value.ends.push_back(static_cast<uint32_t>(value.bytes.size()));
     }
 }

@@ -48,6 +48,7 @@ private:
     ValueType valueType();
     ValuePtr array(uint64_t depth);
     void readItems(Value& value, uint64_t count, uint64_t depth);
+    void readStrings(Value& value, uint64_t count);
 
     const InputFile& m_file;
     std::string m_buffer;

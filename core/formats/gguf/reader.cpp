@@ -3,6 +3,8 @@
 #include "core/formats/gguf/gguf.h"
 #include "core/formats/gguf/header_cursor.h"
 
+#include <ranges>
+
 namespace ws::gguf {
 namespace {
 

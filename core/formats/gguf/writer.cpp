@@ -1,5 +1,7 @@
 #include "core/formats/gguf/gguf.h"
 
+#include <ranges>
+
 namespace ws::gguf {
 namespace {
 
