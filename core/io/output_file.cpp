@@ -18,7 +18,7 @@ namespace ws {
 namespace {
 
 constexpr auto partialPrefix = "/.weightsmith-partial-";
-constexpr size_t rangesInFlight = 6;
+constexpr size_t rangesInFlight = 4;
 
 } // namespace
 
