@@ -44,7 +44,7 @@ public:
         if (m_options.speak && std::ranges::none_of(routes, &Route::isHead))
             m_plan.notices << msg("Speak has no effect, since no head is cast.");
         noteSharedEmbeddings(routes);
-m_plan.notices += m_notices.messages();
+        m_plan.notices += m_notices.messages();
         return routes;
     }
 
@@ -83,6 +83,12 @@ private:
         m_takesHead = m_options.tensors.empty() && m_voice.kind == VoiceKind::WholeModel;
         if (m_takesHead) {
             const bool hasHead = std::ranges::any_of(routes, &Identity::isHead, &Route::identity);
+            if (!hasHead && m_voice.facts.declaresOwnHead) {
+                m_plan.errors << msg("The config of %1 says that its head is not tied, but no tensor is named like a "
+                                     "head. Name the one to take.",
+                                     label);
+                return {};
+            }
             std::erase_if(routes, [&](const Route& route) {
                 return !(hasHead ? route.identity.isHead() : route.identity.isTokenEmbeddings());
             });
@@ -158,6 +164,10 @@ private:
         if (head)
             return;
 
+        if (m_facts.declaresOwnHead && !m_options.speak)
+            fail("the config of %1 says that its head is not tied, but no tensor is named like a head, so name the "
+                 "target",
+                 m_target.label());
         m_plan.tiedHead = {.voiceIsTrueHead = !route.identity.isTokenEmbeddings(), .whyNoSpeak = whyNoSpeak()};
         if (!m_options.speak)
             return;
@@ -171,15 +181,17 @@ private:
     void noteSharedEmbeddings(const std::vector<Route>& routes) {
         const std::vector<Identity>& identities = m_matcher.identities();
         const auto addsHead = [](const Route& route) { return route.isHead && !route.newName.empty(); };
-        if (std::ranges::any_of(identities, &Identity::isHead) || std::ranges::any_of(routes, addsHead))
+        if (m_facts.declaresOwnHead || std::ranges::any_of(identities, &Identity::isHead) ||
+            std::ranges::any_of(routes, addsHead))
             return;
         for (const Route& route : routes) {
             if (route.links.size() != 1 || !identities[route.links.front().target].isTokenEmbeddings())
                 continue;
-            m_plan.notices << msg(route.identity.isTokenEmbeddings() && !route.isHead
-                                      ? "The head of %1 is tied to its embeddings, so changing %2 changes the output side too."
-                                      : "The head of %1 is tied to its embeddings, so changing %2 changes the input side too.",
-                                  m_target.label(), m_target.tensors[route.links.front().target]->name);
+            m_plan.notices << msg(
+                route.identity.isTokenEmbeddings() && !route.isHead
+                    ? "The head of %1 is tied to its embeddings, so changing %2 changes the output side too."
+                    : "The head of %1 is tied to its embeddings, so changing %2 changes the input side too.",
+                m_target.label(), m_target.tensors[route.links.front().target]->name);
         }
     }
 

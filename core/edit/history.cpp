@@ -39,6 +39,10 @@ void appendHistory(Model& model, const HistoryEntry& entry) {
             entries.beginObject().key("operation").string("unknown").key("text").string(foreign).endObject();
     }
     writeEntry(entries, entry);
+    // transformers 4 loads a file without metadata, but refuses one whose metadata has no format.
+    const auto isOurs = [](const Metadata::Entry& key) { return key.key.starts_with("weightsmith."); };
+    if (model.format == Format::Safetensors && std::ranges::all_of(model.metadata().entries, isOurs))
+        model.metadata().setString("format", "pt");
     model.metadata().setString(historyKey, history->withMember(history->root(), "entries", entries.endArray().text()));
 }
 

@@ -37,7 +37,7 @@ constexpr auto table = std::to_array<Architecture>({
     {.names = "afmoe olmo2", .qkRows = same, .postAttentionNorm = ownNorm},
     {.names = "command-r cohere2", .aliases = "cohere", .qkRows = same, .addedHead = breaksGguf},
 
-    {.names = "qwen", .qkRows = same, .fusedQkv = A::FusedQkv::Kept},
+    {.names = "qwen chatglm", .qkRows = same, .fusedQkv = A::FusedQkv::Kept},
     {.names = "qwen2vl", .aliases = "qwen2_5_vl qwen2_5_omni", .qkRows = same},
     {.names = "qwen2 qwen2moe qwen3 qwen3moe qwen3vl", .qkRows = same},
     {.names = "qwen3vlmoe", .qkRows = same, .experts = A::Experts::Either},
@@ -65,8 +65,8 @@ constexpr auto table = std::to_array<Architecture>({
 });
 // clang-format on
 
-std::string withoutSeparators(std::string_view name) {
-    std::string letters(name);
+std::string bareLetters(std::string_view name) {
+    std::string letters = QByteArray(name.data(), static_cast<qsizetype>(name.size())).toLower().toStdString();
     std::erase_if(letters, [](char letter) { return letter == '_' || letter == '-'; });
     return letters;
 }
@@ -81,13 +81,15 @@ const Architecture* findArchitecture(std::string_view name) {
 std::string architectureName(std::string_view modelType) {
     if (modelType.ends_with("_text"))
         modelType.remove_suffix(5);
-    const std::string letters = withoutSeparators(modelType);
+    // People also give the name of the class, such as LlamaForCausalLM.
+    modelType = modelType.substr(0, modelType.find("For"));
+    const std::string letters = bareLetters(modelType);
     for (const Architecture& row : table) {
         const std::vector<std::string_view> names = split(row.names, ' ');
-        if (hasWord(row.aliases, modelType))
+        if (hasWord(bareLetters(row.aliases), letters))
             return std::string(names.front());
         for (const std::string_view name : names) {
-            if (withoutSeparators(name) == letters)
+            if (bareLetters(name) == letters)
                 return std::string(name);
         }
     }
@@ -95,7 +97,7 @@ std::string architectureName(std::string_view modelType) {
 }
 
 bool sameArchitecture(std::string_view a, std::string_view b) {
-    return withoutSeparators(a) == withoutSeparators(b);
+    return bareLetters(a) == bareLetters(b);
 }
 
 } // namespace ws

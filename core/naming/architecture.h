@@ -37,7 +37,7 @@ const Architecture* findArchitecture(std::string_view name);
 /// The GGUF name for a Hugging Face `model_type` or a GGUF name. One that we do not know comes back as it is.
 std::string architectureName(std::string_view modelType);
 
-/// Whether two such names differ only in `_` and `-`.
+/// Whether two such names differ only in case, `_` and `-`.
 bool sameArchitecture(std::string_view a, std::string_view b);
 
 } // namespace ws

@@ -68,6 +68,8 @@ ModelFacts fromConfig(Json config) {
         for (const std::string_view key : split(fact.configKeys, ' '))
             facts.*fact.field = lookUp(key).count().value_or(facts.*fact.field);
     }
+    facts.declaresOwnHead =
+        config["tie_word_embeddings"].boolean() != true && lookUp("tie_word_embeddings").boolean() == false;
     // Whisper's count is its encoder's.
     if (config["decoder_layers"].exists())
         facts.textLayers = 0;

@@ -86,7 +86,10 @@ void placeInLayer(Identity& identity, std::vector<std::string_view> segments, si
     if (identity.tower == Tower::Text) {
         if (!hasWord(plainLayerWords, before.back()))
             identity.stack = before.back();
-        if (std::ranges::count(before, "encoder") + std::ranges::count(before, "enc") > 0)
+        // ChatGLM calls its only stack, a decoder, `transformer.encoder`.
+        const bool isEncoder =
+            std::ranges::count(before, "encoder") > 0 && std::ranges::count(before, "transformer") == 0;
+        if (isEncoder || std::ranges::count(before, "enc") > 0)
             identity.stack.insert(0, identity.stack.empty() ? "encoder" : "encoder.");
     }
 

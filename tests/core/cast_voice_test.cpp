@@ -16,6 +16,8 @@ private Q_SLOTS:
     void speakAddsAHeadToGguf();
     void speakUntiesAFolder();
     void aStoredHeadIsUntiedToo();
+    void anUnrecognisedHeadDoesNotPassForATiedOne();
+    void newMetadataHasAFormat();
     void speakChangesOnlyItsKeyInTheConfig_data();
     void speakChangesOnlyItsKeyInTheConfig();
     void speakIsRefusedWhereTheModelWouldNotLoad();
@@ -107,6 +109,24 @@ void CastVoiceTest::speakUntiesAFolder() {
     QCOMPARE(index["metadata"]["total_size"], 24);
     QCOMPARE(jsonOf(box.read(result.folder + "/config.json"))["tie_word_embeddings"], false);
     QCOMPARE(jsonOf(box.read("m/config.json"))["tie_word_embeddings"], true);
+}
+
+void CastVoiceTest::anUnrecognisedHeadDoesNotPassForATiedOne() {
+    const Sandbox box;
+    const QString untied =
+        box.folder("m", R"({"tie_word_embeddings": false})",
+                   {ramp("wte.weight", {2, 2}), ramp("h.0.ln_1.weight", {2}), ramp("ff_out.weight", {2, 2})});
+    const QString voice = box.safetensors("v.safetensors", {head()});
+    VERIFY_SAYS(planned(voice, untied).errors, "not tied", "name the target");
+    VERIFY_SAYS(planned(untied, box.gguf("m.gguf", tiedGguf())).errors, "not tied", "Name the one");
+    QCOMPARE(valuesOf(resultOf(box, planned(voice, untied, {.onto = "ff_out"})), "ff_out.weight"), sequence(4, 10));
+}
+
+void CastVoiceTest::newMetadataHasAFormat() {
+    const Sandbox box;
+    const CastPlan plan =
+        planned(box.safetensors("v.safetensors", {head()}), box.safetensors("m.safetensors", {head(0)}));
+    QCOMPARE(resultOf(box, plan).metadata().string("format"), "pt");
 }
 
 void CastVoiceTest::aStoredHeadIsUntiedToo() {
@@ -225,6 +245,7 @@ void CastVoiceTest::asksWhenTheArchitecturesDiffer() {
     QCOMPARE(questions("gemma3_text", "gemma3"), QStringList());
     QCOMPARE(questions("qwen3_5_moe", "qwen35moe"), QStringList());
     QCOMPARE(questions("gpt_oss", "gpt-oss"), QStringList());
+    QCOMPARE(questions("MistralForCausalLM", "llama"), QStringList());
 }
 
 void CastVoiceTest::asksWhenTheTokenizersDiffer() {
