@@ -10,6 +10,7 @@ namespace ws::cli {
 namespace {
 
 constexpr auto modelHelp = "A GGUF, safetensors or npy file, any one shard, an index or a folder";
+constexpr auto keepVectorsHelp = "Leave norms and biases in their type, as llama.cpp needs";
 constexpr auto patternHelp = "a name, a glob or a piece of one name; repeat it or use commas";
 
 /// The commands and their options. The process keeps the C locale, so numbers read the same everywhere.
@@ -89,6 +90,7 @@ private:
         cast.add_option("--onto", options.onto, "The target of a single tensor")->type_name("NAME");
         cast.add_option("--quant", m_cast.quant, "The output type: keep (the default), target, F32, F16, BF16 or Q8_0")
             ->type_name("TYPE");
+        cast.add_flag("--keep-vectors", options.keepsVectors, keepVectorsHelp);
         cast.add_flag("--speak", options.speak, "Give a tied model a head of its own and leave its embeddings alone");
         cast.add_option("--strength", options.strength, "How much of the voice or delta to use; 1 by default")
             ->check(CLI::Validator(CLI::Number).description(""))
@@ -117,8 +119,7 @@ private:
             ->type_name("OUT");
         addPatterns(save, "--tensor", m_export.conversion.tensors, "What to export");
         save.add_option("--type", m_export.type, "Convert to F32, F16, BF16 or Q8_0")->type_name("TYPE");
-        save.add_flag("--keep-vectors", m_export.conversion.keepsVectors,
-                      "Leave norms and biases in their type, as llama.cpp needs");
+        save.add_flag("--keep-vectors", m_export.conversion.keepsVectors, keepVectorsHelp);
         save.add_option("--strip-prefix", m_export.conversion.stripPrefix, "Take this off the names")
             ->type_name("PREFIX");
     }

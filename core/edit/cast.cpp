@@ -103,6 +103,11 @@ private:
             m_plan.notices << msg(m_options.strength == 0
                                       ? "At strength 0 the voice has no effect."
                                       : "A strength outside 0 to 1 extrapolates beyond the two models.");
+        if (m_voice.model->ignoresVoiceInfo && !m_voice.isDelta) {
+            m_plan.notices << msg("The voice.json beside %1 is ignored, because the folder holds other weight files. "
+                                  "So this is not fused as a delta; if it is one, give it a folder of its own.",
+                                  m_voice.model->label());
+        }
         if (!m_options.architecture.empty() && !m_facts.rules)
             m_plan.errors << msg("Weightsmith has no rules for the architecture \"%1\".", m_options.architecture);
         for (const Problem& problem : m_target.problems) {
@@ -203,6 +208,13 @@ private:
             ask(Question::Kind::Tokenizer, msg("The tokenizers differ, so a row of the voice may stand for another "
                                                "token in the model. Cast anyway?"));
 
+        // The model's tokenizer is only read when the voice has one.
+        const Model& unread = m_voice.tokenizer.empty() ? *m_voice.model : m_target;
+        if (m_touchesVocabulary && m_inputs.targetTokenizer.empty() && unread.findCompanion("tokenizer.json"))
+            m_plan.notices << msg(
+                "The tokenizers are not compared, as the tokenizer.json of %1 has no vocabulary that can be read.",
+                unread.label());
+
         const std::set<std::string> fused =
             m_voice.isDelta ? tensorsFusedWith(m_target, m_voice.fingerprint) : std::set<std::string>();
         const auto isFused = [&](const std::string& name) { return fused.contains(name); };
@@ -242,6 +254,8 @@ private:
                                                               : msg("%1 tensors", m_history.tensors.size());
         m_plan.summary =
             msg(m_voice.isDelta ? "fuse \"%1\" → %2" : "cast \"%1\" → %2", m_voice.model->name.toStdString(), targets);
+        if (m_options.strength != 1)
+            m_plan.summary += msg(" at %1%", QString::number(100 * m_options.strength, 'g', 4));
         appendHistory(m_result, m_history);
         std::ranges::copy(m_voice.model->inputs, std::back_inserter(m_result.inputs));
         m_plan.result = std::make_shared<Model>(std::move(m_result));
@@ -272,6 +286,12 @@ CastInputs CastInputs::load(ModelPtr voice, ModelPtr target) {
         inputs.targetTokenizer = tokenizerFingerprint(*target);
     inputs.target = std::move(target);
     return inputs;
+}
+
+TypeRequest CastOptions::typeFor(const std::string& target, const Shape& shape) const {
+    if (const auto own = typeByTarget.find(target); own != typeByTarget.end())
+        return own->second;
+    return keepsVectors && shape.size() < 2 ? TypeRequest() : type;
 }
 
 const char* statusName(CastRow::Status status) {

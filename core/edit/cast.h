@@ -31,11 +31,14 @@ struct CastOptions {
     std::string addPrefix;
     std::string architecture; ///< whose rules apply, where the files do not say
     TypeRequest type;
+    bool keepsVectors = false; ///< `type` leaves tensors of fewer than two dimensions to `keep`
     double strength = 1;
     bool speak = false;
     Unmatched unmatched = Unmatched::Refuse;
     std::map<std::string, std::string> targetBySource;
     std::map<std::string, TypeRequest> typeByTarget;
+
+    TypeRequest typeFor(const std::string& target, const Shape& shape) const;
 };
 
 struct CastRow {

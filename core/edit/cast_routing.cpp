@@ -228,6 +228,8 @@ private:
                 route.newName);
         } else if (!source.whyUnusable().isEmpty()) {
             throw Error(source.whyUnusable());
+        } else if (source.name.contains(".lora_")) {
+            fail("it is half of a LoRA adapter, not a weight; merge the adapter into its model, and cast from that");
         } else {
             route.row.status = Status::Unmatched;
             const QStringList hints = m_matcher.namesOfSize(source.data.elements());

@@ -45,13 +45,8 @@ bool ValueCaster::isPlainReplace() const {
     return !m_inputs.voice.isDelta && m_options.strength == 1;
 }
 
-TypeRequest ValueCaster::requestFor(const std::string& name) const {
-    const auto own = m_options.typeByTarget.find(name);
-    return own == m_options.typeByTarget.end() ? m_options.type : own->second;
-}
-
 Type ValueCaster::choose(const std::string& name, const TypeSituation& situation) {
-    const TypeChoice choice = chooseType(requestFor(name), situation);
+    const TypeChoice choice = chooseType(m_options.typeFor(name, situation.shape), situation);
     for (const QString& notice : choice.notices)
         m_notices.add(notice, name);
     return choice.type;
@@ -83,7 +78,7 @@ ValueCaster::Incoming ValueCaster::receive(const std::string& name, Delivery& de
 
     delivery.steps = voice.steps;
     if (isPlainReplace()) {
-        delivery.steps.prepend(msg("replace"));
+        delivery.steps.prepend(delivery.route->newName.empty() ? msg("replace") : msg("add"));
         return {{voice.where, voice.data}, voice.data.type == source.data.type};
     }
     const auto strength = static_cast<float>(m_options.strength);
@@ -106,7 +101,7 @@ CastTensor ValueCaster::cast(const std::string& name, std::vector<Delivery>& del
     const TensorData baseValues = m_targetScales.trueValues(base);
 
     // NVFP4 blocks stay as they are only if they go whole, with their scale.
-    const TypeRequest request = requestFor(name);
+    const TypeRequest request = m_options.typeFor(name, base.data.shape);
     const Type wanted = request.kind == TypeRequest::Kind::Target ? base.data.type : request.type;
     const bool keepsScale =
         isPlainReplace() && first.from.isWhole && first.to.isWhole && first.from.shape == first.to.shape &&

@@ -36,7 +36,7 @@ private:
     Incoming receive(const std::string& name, Delivery& delivery, const Tensor& base, bool keepsScale);
     CastTensor add(const std::string& name, Delivery& delivery);
     Type choose(const std::string& name, const TypeSituation& situation);
-    TypeRequest requestFor(const std::string& name) const;
+
     bool isPlainReplace() const;
 
     const CastInputs& m_inputs;

@@ -110,7 +110,8 @@ TypeChoice chooseType(const TypeRequest& request, const TypeSituation& situation
 }
 
 QString vectorTypeNotice() {
-    return msg("llama.cpp expects norms and other vectors in F32, and may not run a model where these are not");
+    return msg("llama.cpp needs norms and other vectors in F32 (see --keep-vectors), and will not run a model where "
+               "these are not");
 }
 
 } // namespace ws

@@ -12,6 +12,7 @@
 #include "core/naming/facts.h"
 
 #include <QDir>
+#include <QRegularExpression>
 
 namespace ws {
 namespace {
@@ -36,7 +37,11 @@ std::optional<Format> chooseFormat(const Model& model, const QString& typedPath,
         return format;
     if (!meansFolder && model.shards.size() == 1 && isInput(model, typedPath))
         return model.format;
-    if (model.format == Format::Safetensors && isWhole && (meansFolder || model.isFolder || model.shards.size() > 1))
+    // A folder's name may have dots in it, but one that ends like a weight file is a slip.
+    static const QRegularExpression slip(R"(\.(safe\w*|gg\w+|np\w|bin|pth?|ckpt|onnx)$)",
+                                         QRegularExpression::CaseInsensitiveOption);
+    const bool couldBeFolder = (model.isFolder || model.shards.size() > 1) && !slip.match(typedPath).hasMatch();
+    if (model.format == Format::Safetensors && isWhole && (meansFolder || couldBeFolder))
         return std::nullopt;
     fail(meansFolder ? "%1 is a folder, but the result is a file. Give a name that ends in .gguf, .safetensors or .npy."
                      : "The name %1 does not say which format to write. End it in .gguf, .safetensors or .npy.",
@@ -108,18 +113,42 @@ void planFolder(ExportPlan& plan) {
         return;
     if (!QFileInfo(plan.path).isDir())
         fail("%1 is not a folder, but the result is one. Choose another name.", plan.path);
-    if (QDir(plan.path).isEmpty(QDir::AllEntries | QDir::Hidden | QDir::System | QDir::NoDotAndDotDot))
-        return;
     plan.superseded = filesReplacedBy(plan.model, plan.path);
     // Whoever gives a folder for one loose file means to put it there, not in the place of a model.
     if (!plan.superseded.isEmpty() && !plan.model.isFolder && plan.model.shards.size() == 1)
         fail("%1 holds a model, and the result is a single file. Give a name that ends in .safetensors.", plan.path);
-    const char* text = QFileInfo(plan.path).isSymLink()
-        ? "%1 is a link to a folder. Replace the link with a folder of its own, and leave what it points to as it is?"
-        : "The folder %1 already exists. Replace the model in it, and keep its other files?";
-    plan.questions.push_back(
-        {Question::Kind::OutputExists,
-         msg(text, plan.path)});
+}
+
+/// Says which files of the old folder go, and which weights stay behind in it.
+void askAboutOldFolder(ExportPlan& plan) {
+    const QDir old(plan.path);
+    if (!plan.replaces || old.isEmpty(QDir::AllEntries | QDir::Hidden | QDir::System | QDir::NoDotAndDotDot))
+        return;
+    if (QFileInfo(plan.path).isSymLink()) {
+        plan.questions.push_back(
+            {Question::Kind::OutputExists, msg("%1 is a link to a folder. Replace the link with a folder of its own, "
+                                               "and leave what it points to as it is?",
+                                               plan.path)});
+        return;
+    }
+    QStringList going = plan.superseded.values();
+    for (const ExportPlan::File& file : plan.files)
+        going << file.name;
+    going.removeIf([&](const QString& name) { return !pathIsTaken(old.filePath(name)); });
+    going.removeDuplicates();
+    going.sort();
+    plan.questions.push_back({Question::Kind::OutputExists,
+                              going.isEmpty()
+                                  ? msg("The folder %1 already exists. Add the model to the files in it?", plan.path)
+                                  : msg("The folder %1 already exists. These files are replaced or removed, and the "
+                                        "others stay: %2. Go ahead?",
+                                        plan.path, formatList(going, 16))});
+
+    QStringList staying =
+        old.entryList({"*.safetensors", "pytorch_model*.bin", "*.h5", "*.msgpack", "*.onnx"}, QDir::Files);
+    staying.removeIf([&](const QString& name) { return going.contains(name); });
+    if (!staying.isEmpty())
+        plan.notices << msg("Other weights stay in the folder, unchanged: %1.", formatList(staying));
 }
 
 void layOutFiles(ExportPlan& plan) {
@@ -205,6 +234,11 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
             planLooseShards(plan);
     }
     layOutFiles(plan);
+    if (plan.layout == Layout::Folder)
+        askAboutOldFolder(plan);
+    if (plan.layout == Layout::Folder && conversion.type && model.config)
+        plan.notices << msg(
+            "config.json is copied as it is, so its dtype still decides how transformers loads the weights.");
     if (plan.model.format == Format::Gguf)
         plan.notices += gguf::llamaCppObjections(plan.model);
     verifyWritable(parent, plan.bytes);

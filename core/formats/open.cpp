@@ -62,6 +62,7 @@ void readVoiceInfo(Model& model) {
     if (!QFileInfo::exists(path))
         return;
     if (filesMatching(model.folder, {"*.gguf", "*.safetensors", "*.npy"}).size() > std::ssize(model.shards)) {
+        model.ignoresVoiceInfo = true;
         report(model, Problem::Severity::Note,
                msg("voice.json is ignored, because its folder holds other weight files."));
         return;

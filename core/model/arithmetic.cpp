@@ -105,8 +105,8 @@ void failUnfit(std::string_view name, const TensorData& data, const Job& job) {
     const QString limit = QString::number(data.type->largest, 'g', 7);
     const Type wayOut = input.type == types::f64 ? types::f64 : data.type == types::bf16 ? types::f32 : types::bf16;
     if (data.type->isBlock()) {
-        fail("%1 has %2 that %3 cannot store: NaN, infinity or a magnitude above %4. Use %5 for it instead. Nothing "
-             "was written.",
+        fail("%1 has %2 that %3 cannot store: NaN, infinity or a magnitude above %4. Such weights are usually damaged, "
+             "so check their source; %5 would keep them as they are. Nothing was written.",
              name, values, data.type->name, limit, wayOut->name);
     }
     fail("%1 has %2 above %3 in magnitude, which %4 cannot store. Use %5 for it instead. Nothing was written.", name,

@@ -120,8 +120,8 @@ QString Value::preview(qsizetype length) const {
             text += itemType == ValueType::Array ? arrays[index]->preview(length) : itemText(index);
             continue;
         }
-        const QString item = displayText(string(index).substr(0, 4 * static_cast<size_t>(length) + 8));
-        text += isArray ? '"' + item + '"' : item;
+        QString item = displayText(string(index).substr(0, 4 * static_cast<size_t>(length) + 8));
+        text += isArray ? '"' + item.replace('"', "\\\"") + '"' : item;
     }
     if (text.size() > length)
         text = text.left(length) + "…";

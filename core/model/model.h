@@ -86,10 +86,11 @@ struct Model {
     std::vector<ShardIndex> indexes;
     std::vector<TensorPtr> tensors;
     std::vector<Companion> companions;
-    QStringList otherWeights;    ///< in the folder but no part of this model: other variants and formats
-    JsonPtr config;              ///< config.json
-    JsonPtr voiceInfo;           ///< voice.json
-    std::vector<FilePtr> inputs; ///< every file that the tensors are read from, voices included
+    QStringList otherWeights;      ///< in the folder but no part of this model: other variants and formats
+    JsonPtr config;                ///< config.json
+    JsonPtr voiceInfo;             ///< voice.json
+    bool ignoresVoiceInfo = false; ///< there is one, but it could be about another file
+    std::vector<FilePtr> inputs;   ///< every file that the tensors are read from, voices included
     std::vector<Problem> problems;
 
     const Metadata& metadata() const { return shards.front().metadata; }

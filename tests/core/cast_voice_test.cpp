@@ -18,6 +18,8 @@ private Q_SLOTS:
     void aStoredHeadIsUntiedToo();
     void anUnrecognisedHeadDoesNotPassForATiedOne();
     void newMetadataHasAFormat();
+    void saysWhatItCouldNotCheck();
+    void aNamedTypeCanSpareVectors();
     void speakChangesOnlyItsKeyInTheConfig_data();
     void speakChangesOnlyItsKeyInTheConfig();
     void speakIsRefusedWhereTheModelWouldNotLoad();
@@ -120,6 +122,30 @@ void CastVoiceTest::anUnrecognisedHeadDoesNotPassForATiedOne() {
     VERIFY_SAYS(planned(voice, untied).errors, "not tied", "name the target");
     VERIFY_SAYS(planned(untied, box.gguf("m.gguf", tiedGguf())).errors, "not tied", "Name the one");
     QCOMPARE(valuesOf(resultOf(box, planned(voice, untied, {.onto = "ff_out"})), "ff_out.weight"), sequence(4, 10));
+}
+
+void CastVoiceTest::saysWhatItCouldNotCheck() {
+    const Sandbox box;
+    const QString target = box.gguf("m.gguf", tiedGguf(), {tokensKey({"a", "b"})});
+    box.write("two/voice.json", R"({"type": "delta"})");
+    box.safetensors("two/copy.safetensors", {head()});
+    VERIFY_SAYS(planned(box.safetensors("two/v.safetensors", {head()}), target).notices, "voice.json", "ignored");
+
+    const QString folder = box.folder("hf", "{}", {head()});
+    box.write("hf/tokenizer.json", "{");
+    VERIFY_SAYS(planned(folder, target).notices, "not compared", "hf");
+    VERIFY_SAYS(planned(target, folder).notices, "not compared", "hf");
+    VERIFY_SAYS(planned(box.safetensors("l.safetensors", {ramp("lm_head.lora_A.weight", {2, 2})}), target).errors,
+                "LoRA");
+}
+
+void CastVoiceTest::aNamedTypeCanSpareVectors() {
+    const Sandbox box;
+    const QString model = box.gguf("m.gguf", {ramp("norm", {2}), ramp("matrix", {2, 2})});
+    const Model result =
+        resultOf(box, planned(model, model, {.type = TypeRequest::parse("f16"), .keepsVectors = true}));
+    QCOMPARE(typeOf(result, "norm"), "F32");
+    QCOMPARE(typeOf(result, "matrix"), "F16");
 }
 
 void CastVoiceTest::newMetadataHasAFormat() {

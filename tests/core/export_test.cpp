@@ -125,6 +125,19 @@ private Q_SLOTS:
         VERIFY_SAYS(errorOf([&] { planExport(voice, folder); }), "holds a model");
     }
 
+    void aVoiceBesideAConfigIsNotTakenForTheOldModel() {
+        const Sandbox box;
+        box.write("out/config.json", "{}");
+        box.safetensors("out/noir.safetensors", {ramp("lm_head.weight", {2})});
+        const Model model = opened(box.folder("m", "{}", {ramp("a", {2})}));
+        const ExportPlan plan = planExport(model, box.path("out"));
+        VERIFY_SAYS(plan.questions.at(0).text, "the others stay: config.json.");
+        VERIFY_SAYS(plan.notices, "noir.safetensors");
+        runExport(plan, {});
+        QCOMPARE(box.entries("out"), QStringList({"config.json", "model.safetensors", "noir.safetensors"}));
+        VERIFY_SAYS(errorOf([&] { planExport(model, box.path("slip.safetensor")); }), "which format");
+    }
+
     void aFolderSwapKeepsForeignFiles() {
         const Sandbox box;
         box.shardedFolder("out", "{\"old\": 1}", {{ramp("x", {2})}, {ramp("y", {3})}});

@@ -7,6 +7,7 @@
 
 #include <QAbstractItemModelTester>
 #include <QCheckBox>
+#include <QCompleter>
 #include <QSpinBox>
 
 using namespace ws;
@@ -71,6 +72,7 @@ private Q_SLOTS:
         QVERIFY(driver.dropFiles({headVoice(box)}, driver.pagesCentre()));
         QVERIFY(driver.click("share"));
         driver.await<QComboBox>("outputType")->setCurrentText("F16");
+        QVERIFY(waitUntil([&] { return driver.await<CastDialog>()->plan().rows.front().type == types::f16; }));
         // The click comes before the plan for this strength does, and must wait for it.
         driver.await<QSpinBox>("strength")->setValue(25);
         QVERIFY(driver.click("addToChanges"));
@@ -80,6 +82,18 @@ private Q_SLOTS:
         QVERIFY(!model.find("output.weight"));
         QCOMPARE(typeOf(model, "token_embd.weight"), "F16");
         QCOMPARE(valuesOf(model, "token_embd.weight"), Floats(128, 32.5F));
+    }
+
+    void aClickDoesNotStandForAPlanThatWasNeverShown() {
+        const Sandbox box;
+        WindowDriver driver;
+        QVERIFY(driver.open(tinyModel(box)));
+        QVERIFY(driver.dropFiles({headVoice(box)}, driver.pagesCentre()));
+        const auto* dialog = driver.await<CastDialog>();
+        QVERIFY(driver.click("share") && driver.click("addToChanges"));
+        QVERIFY(waitUntil([&] { return dialog->plan().rows.front().target == "token_embd.weight"; }));
+        QVERIFY(dialog->isVisible());
+        QVERIFY(driver.click("addToChanges") && awaitChanges(driver, 1));
     }
 
     void undoesAndRedoes() {
@@ -119,8 +133,23 @@ private Q_SLOTS:
         QVERIFY(!driver.await<QPushButton>("addToChanges")->isEnabled());
 
         QCOMPARE(rows->index(0, CastRowsModel::Source).data(), "odd");
-        QVERIFY(rows->setData(rows->index(0, CastRowsModel::Target), "blk.1.attn_norm"));
         QVERIFY(rows->setData(rows->index(1, CastRowsModel::Source), Qt::Unchecked, Qt::CheckStateRole));
+        QVERIFY(waitUntil([&] { return dialog->plan().errors.size() == 1; }));
+
+        auto* table = dialog->findChild<DataTable*>();
+        table->edit(rows->index(0, CastRowsModel::Target));
+        auto* field = table->findChild<QLineEdit*>();
+        QTest::keyClicks(field, "1.attn");
+        QTest::keyClick(field->completer()->popup(), Qt::Key_Down);
+        QTest::keyClick(field->completer()->popup(), Qt::Key_Return);
+        QVERIFY(waitUntil([&] { return dialog->plan().result != nullptr; }));
+        QCOMPARE(rows->index(0, CastRowsModel::Source).data(), "odd");
+        QCOMPARE(rows->index(1, CastRowsModel::Source).data(), "odder");
+
+        // While a cell is being edited, the plan on screen may not be the one that would be applied.
+        table->edit(rows->index(0, CastRowsModel::Target));
+        QVERIFY(!driver.await<QPushButton>("addToChanges")->isEnabled());
+        QTest::keyClick(table->indexWidget(rows->index(0, CastRowsModel::Target)), Qt::Key_Escape);
         QVERIFY(driver.click("addToChanges"));
         QVERIFY(awaitChanges(driver, 1));
         QCOMPARE(valuesOf(driver.current()->model(), "blk.1.attn_norm.weight"), Floats(32, 3));

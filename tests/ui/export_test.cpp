@@ -138,7 +138,10 @@ private Q_SLOTS:
         QVERIFY(driver.awaitExport());
         QCOMPARE(opened(box.path("model.gguf")).tensors.size(), 7U);
 
+        QVERIFY(!document->hasUnsavedChanges());
         QVERIFY(driver.trigger("undo"));
+        QVERIFY(document->hasUnsavedChanges());
+        VERIFY_SAYS(driver.await<ElidedLabel>("status")->text(), "replaced on disk");
         QVERIFY(driver.trigger("export") && driver.saveAs(box.path("restored.gguf")));
         QVERIFY(waitUntil([&] { return QFile::exists(box.path("restored.gguf")); }) && driver.awaitExport());
         QCOMPARE(box.read("restored.gguf"), original);

@@ -21,6 +21,12 @@ std::vector<Message> messagesOf(const CastPlan& plan) {
     return messages;
 }
 
+/// Whether a click that was meant for `seen` can stand for `plan`: the same targets, and nothing new to read.
+bool hasNoSurprise(const CastPlan& plan, const CastPlan& seen) {
+    return messagesOf(plan) == messagesOf(seen) &&
+           std::ranges::equal(plan.rows, seen.rows, {}, &CastRow::target, &CastRow::target);
+}
+
 QString sizeChange(const CastPlan& plan) {
     if (plan.bytesAfter == plan.bytesBefore)
         return msg("The size stays %1", formatBytes(plan.bytesBefore));
@@ -68,7 +74,14 @@ CastDialog::CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions opt
 QWidget* CastDialog::makeTable() {
     auto* table = new DataTable(tr("Cast plan"));
     table->setModel(m_rows);
-    table->setItemDelegate(new CastRowDelegate(m_inputs->target, table));
+    auto* delegate = new CastRowDelegate(m_inputs->target, table);
+    table->setItemDelegate(delegate);
+    // What is typed in a cell is not in the plan yet.
+    connect(delegate, &CastRowDelegate::editingChanged, m_export, [this](bool isEditing) {
+        m_isEditing = isEditing;
+        if (isVisible())
+            updateButtons();
+    });
     table->setColumnWidths({0, 0, 10, 19, 16, 8});
     table->setSelectionMode(QAbstractItemView::SingleSelection);
     table->setSelectionBehavior(QAbstractItemView::SelectItems);
@@ -111,10 +124,12 @@ void CastDialog::replan() {
     m_planning.start([inputs = m_inputs,
                       options = m_options] { return std::make_shared<const CastPlan>(planCast(*inputs, options)); },
                      [this](const Result<std::shared_ptr<const CastPlan>>& plan) {
+                         const std::shared_ptr<const CastPlan> seen = m_plan;
                          m_isPlanning = false;
                          showPlan(plan ? *plan
                                        : std::make_shared<CastPlan>(CastPlan{.errors = {plan.error().message()}}));
-                         if (const auto choice = std::exchange(m_waitingChoice, std::nullopt))
+                         const auto choice = std::exchange(m_waitingChoice, std::nullopt);
+                         if (choice && hasNoSurprise(*m_plan, *seen))
                              choose(*choice);
                      });
 }
@@ -145,11 +160,12 @@ void CastDialog::makeRoom() {
 
 void CastDialog::updateButtons() {
     const bool isAnswered = m_messages->allAnswered();
-    m_export->setEnabled(m_plan->result && isAnswered);
+    m_export->setEnabled(m_plan->result && isAnswered && !m_isEditing);
     m_add->setEnabled(m_export->isEnabled());
-    m_summary->setText(!m_plan->result ? tr("Mend or untick what cannot be cast to go on.")
-                       : isAnswered    ? sizeChange(*m_plan)
-                                       : tr("%1. Tick Yes to go on.").arg(sizeChange(*m_plan)));
+    m_summary->setText(m_isEditing       ? tr("Press Enter to finish the cell, or Esc to leave it as it was.")
+                       : !m_plan->result ? tr("Mend or untick what cannot be cast to go on.")
+                       : isAnswered      ? sizeChange(*m_plan)
+                                         : tr("%1. Tick Yes to go on.").arg(sizeChange(*m_plan)));
 }
 
 // The buttons stay enabled while a plan is on its way, or they would flicker under the slider.

@@ -39,6 +39,7 @@ private:
     CastOptions m_options;
     std::shared_ptr<const CastPlan> m_plan;
     bool m_isPlanning = false;
+    bool m_isEditing = false;
     std::optional<Choice> m_waitingChoice; ///< made while a plan was on its way
 
     CastRowsModel* m_rows = new CastRowsModel(m_options, this);

@@ -23,26 +23,45 @@ CastRowDelegate::CastRowDelegate(ModelPtr target, QObject* parent)
 
 QWidget* CastRowDelegate::createEditor(QWidget* parent, const QStyleOptionViewItem& /*option*/,
                                        const QModelIndex& index) const {
-    if (index.column() == CastRowsModel::OutputType) {
-        auto* box = new QComboBox(parent);
-        fillTypeChoices(*box, m_target->format);
-        auto* self = const_cast<CastRowDelegate*>(this);
-        connect(box, &QComboBox::activated, self, [self, box] {
-            Q_EMIT self->commitData(box);
-            Q_EMIT self->closeEditor(box);
-        });
-        QTimer::singleShot(0, box, &QComboBox::showPopup);
-        return box;
-    }
+    // Qt makes this function const, though an editor's choices have to be signalled.
+    auto* self = const_cast<CastRowDelegate*>(this);
+    QWidget* editor =
+        index.column() == CastRowsModel::OutputType ? self->makeTypeEditor(parent) : self->makeTargetEditor(parent);
+    Q_EMIT self->editingChanged(true);
+    return editor;
+}
 
+void CastRowDelegate::destroyEditor(QWidget* editor, const QModelIndex& index) const {
+    CellDelegate::destroyEditor(editor, index);
+    Q_EMIT const_cast<CastRowDelegate*>(this)->editingChanged(false);
+}
+
+void CastRowDelegate::finish(QWidget* editor) {
+    Q_EMIT commitData(editor);
+    Q_EMIT closeEditor(editor);
+}
+
+QWidget* CastRowDelegate::makeTypeEditor(QWidget* parent) {
+    auto* box = new QComboBox(parent);
+    fillTypeChoices(*box, m_target->format);
+    connect(box, &QComboBox::activated, this, [this, box] { finish(box); });
+    QTimer::singleShot(0, box, &QComboBox::showPopup);
+    return box;
+}
+
+QWidget* CastRowDelegate::makeTargetEditor(QWidget* parent) {
     QStringList names;
     for (const TensorPtr& tensor : m_target->tensors)
         names << QString::fromStdString(tensor->name);
     auto* field = new QLineEdit(parent);
-    field->setPlaceholderText(msg("Type a part of a name"));
+    field->setPlaceholderText(tr("Type a part of a name"));
     auto* completer = new QCompleter(names, field);
     completer->setFilterMode(Qt::MatchContains);
     field->setCompleter(completer);
+    connect(completer, qOverload<const QString&>(&QCompleter::activated), field, [this, field](const QString& name) {
+        field->setText(name);
+        finish(field);
+    });
     return field;
 }
 

@@ -30,19 +30,29 @@ Ink inkOf(const CastRow& row, int column) {
 CastRowsModel::CastRowsModel(CastOptions& options, QObject* parent) : QAbstractTableModel(parent), m_options(options) {}
 
 void CastRowsModel::setPlan(std::shared_ptr<const CastPlan> plan) {
-    // With the same number of rows the view keeps its place and its current cell.
-    if (plan->rows.size() == m_plan->rows.size() && !plan->rows.empty()) {
-        m_plan = std::move(plan);
-        Q_EMIT dataChanged(index(0, 0), index(rowCount() - 1, ColumnCount - 1));
-        return;
+    // A plan lists its faults first, but a row that is mended must not move from under the pointer.
+    std::vector<const CastRow*> rows;
+    rows.reserve(plan->rows.size());
+    for (const CastRow& row : plan->rows) {
+        m_ranks.try_emplace(row.source->id, m_ranks.size());
+        rows.push_back(&row);
     }
-    beginResetModel();
+    std::ranges::stable_sort(rows, {}, [this](const CastRow* row) { return m_ranks[row->source->id]; });
+
+    // With the same number of rows the view keeps its place and its current cell.
+    const bool isSameSize = rows.size() == m_rows.size() && !rows.empty();
+    if (!isSameSize)
+        beginResetModel();
     m_plan = std::move(plan);
-    endResetModel();
+    m_rows = std::move(rows);
+    if (isSameSize)
+        Q_EMIT dataChanged(index(0, 0), index(rowCount() - 1, ColumnCount - 1));
+    else
+        endResetModel();
 }
 
 int CastRowsModel::rowCount(const QModelIndex& parent) const {
-    return parent.isValid() ? 0 : static_cast<int>(m_plan->rows.size());
+    return parent.isValid() ? 0 : static_cast<int>(m_rows.size());
 }
 
 int CastRowsModel::columnCount(const QModelIndex& parent) const {
@@ -76,15 +86,14 @@ QString CastRowsModel::textOf(const CastRow& row, int column) const {
 QString CastRowsModel::editTextOf(const CastRow& row, int column) const {
     if (column != OutputType)
         return QString::fromStdString(row.target);
-    const auto own = m_options.typeByTarget.find(row.target);
-    const TypeRequest request = own == m_options.typeByTarget.end() ? m_options.type : own->second;
+    const TypeRequest request = m_options.typeFor(row.target, row.source->data.shape);
     return request.type ? displayText(request.type->name) : request.kind == TypeRequest::Kind::Keep ? "keep" : "target";
 }
 
 QVariant CastRowsModel::data(const QModelIndex& index, int role) const {
     if (!index.isValid())
         return {};
-    const CastRow& row = m_plan->rows[static_cast<size_t>(index.row())];
+    const CastRow& row = *m_rows[static_cast<size_t>(index.row())];
     const int column = index.column();
     switch (role) {
     case Qt::DisplayRole:
@@ -122,7 +131,7 @@ QVariant CastRowsModel::headerData(int section, Qt::Orientation orientation, int
 Qt::ItemFlags CastRowsModel::flags(const QModelIndex& index) const {
     if (!index.isValid())
         return Qt::NoItemFlags;
-    const CastRow& row = m_plan->rows[static_cast<size_t>(index.row())];
+    const CastRow& row = *m_rows[static_cast<size_t>(index.row())];
     Qt::ItemFlags flags = Qt::ItemIsEnabled | Qt::ItemIsSelectable | Qt::ItemNeverHasChildren;
     flags.setFlag(Qt::ItemIsUserCheckable, index.column() == Source && row.status != Status::Skipped);
     flags.setFlag(Qt::ItemIsEditable, (index.column() == Target && row.status != Status::Excluded) ||
@@ -133,7 +142,7 @@ Qt::ItemFlags CastRowsModel::flags(const QModelIndex& index) const {
 bool CastRowsModel::setData(const QModelIndex& index, const QVariant& value, int role) {
     if (!index.isValid())
         return false;
-    const CastRow& row = m_plan->rows[static_cast<size_t>(index.row())];
+    const CastRow& row = *m_rows[static_cast<size_t>(index.row())];
     const std::string text = value.toString().trimmed().toStdString();
     if (role == Qt::CheckStateRole) {
         std::erase(m_options.excluded, row.source->name);

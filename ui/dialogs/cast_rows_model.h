@@ -32,7 +32,9 @@ private:
     QString editTextOf(const CastRow& row, int column) const;
 
     CastOptions& m_options;
-    std::shared_ptr<const CastPlan> m_plan = std::make_shared<CastPlan>();
+    std::shared_ptr<const CastPlan> m_plan;
+    std::vector<const CastRow*> m_rows;
+    std::unordered_map<uint64_t, size_t> m_ranks; ///< by source id, in order of first appearance
 };
 
 } // namespace ws

@@ -83,9 +83,19 @@ void Document::change(SnapshotPtr next, const QString& description) {
     m_undoStack.push(new Swap(m_snapshot, std::move(next), description));
 }
 
+void Document::noteExport(const SnapshotPtr& whole) {
+    const InputFile& file = *model().inputs.front();
+    const bool wasOverwritten = std::exchange(m_isOverwritten, !file.isAt(file.path()));
+    if (whole == m_snapshot)
+        m_undoStack.setClean();
+    else if (m_isOverwritten && !wasOverwritten)
+        m_undoStack.resetClean();
+}
+
 void Document::reset(SnapshotPtr snapshot) {
     m_snapshot = std::move(snapshot);
     m_whyStale.clear();
+    m_isOverwritten = false;
     m_undoStack.clear();
 }
 

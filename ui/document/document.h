@@ -40,7 +40,11 @@ public:
     QString title() const;
 
     QUndoStack& undoStack() { return m_undoStack; }
-    bool hasUnsavedChanges() const { return m_undoStack.index() > 0 && !m_undoStack.isClean(); }
+    /// Whether what is shown is in no file: a change is not exported, or an export has taken the original's place.
+    bool hasUnsavedChanges() const { return (m_undoStack.index() > 0 || m_isOverwritten) && !m_undoStack.isClean(); }
+
+    /// `whole` is the snapshot that was written, or null if only a part of it was.
+    void noteExport(const SnapshotPtr& whole);
 
     /// What the applied changes did, oldest first.
     QStringList changes() const;
@@ -66,6 +70,7 @@ private:
     quint64 m_id;
     SnapshotPtr m_snapshot;
     QString m_whyStale;
+    bool m_isOverwritten = false;
     QUndoStack m_undoStack;
     QFileSystemWatcher m_watcher;
     QTimer m_settleTimer;

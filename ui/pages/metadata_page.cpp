@@ -10,6 +10,7 @@ MetadataPage::MetadataPage() {
     m_table->setModel(m_keys);
     m_table->setColumnWidths({36, 14, 0});
     m_table->setTextElideMode(Qt::ElideRight);
+    m_table->continueFrom(*m_filter);
     connect(m_filter, &QLineEdit::textChanged, this, &MetadataPage::refresh);
     connect(m_table->selectionModel(), &QItemSelectionModel::currentRowChanged, this, &MetadataPage::showRow);
 

@@ -143,6 +143,8 @@ QVariant TensorListModel::data(const QModelIndex& index, int role) const {
             return ink(node.isChanged ? Ink::Accent : Ink::Text);
         return ink(column == FamilyColumn || !tensor ? Ink::Muted : Ink::Text);
     case Qt::ToolTipRole:
+        if (column == ShapeColumn)
+            return plainToolTip(textOf(node, column));
         return tensor && column == NameColumn
                    ? plainToolTip(QStringList{displayText(tensor->name), tensor->change, tensor->whyMissing}
                                       .join('\n')

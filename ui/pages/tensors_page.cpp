@@ -19,8 +19,8 @@ protected:
     // The names matter most, so the columns that can be spared go before they are squeezed.
     void resizeEvent(QResizeEvent* event) override {
         const int characters = width() / fontMetrics().horizontalAdvance('0');
-        setColumnHidden(ParametersColumn, characters < 104);
-        setColumnHidden(FamilyColumn, characters < 88);
+        setColumnHidden(ParametersColumn, characters < 106);
+        setColumnHidden(FamilyColumn, characters < 90);
         DataTable::resizeEvent(event);
     }
 
@@ -52,7 +52,7 @@ TensorsPage::TensorsPage() : m_table(new TensorTable(*this)) {
     m_table->setObjectName("tensors");
     m_table->setModel(m_model);
     m_table->setDragEnabled(true);
-    m_table->setColumnWidths({0, 8, 15, 10, 14, 13});
+    m_table->setColumnWidths({0, 8, 17, 10, 14, 13});
     QHeaderView* header = m_table->header();
     header->setSectionsClickable(true);
     header->setSortIndicatorShown(true);
@@ -104,7 +104,9 @@ QLayout* TensorsPage::makeFilterRow() {
         m_query.asTree = tree->isChecked();
         requery();
     };
-    connect(m_text, &QLineEdit::textChanged, this, readControls);
+    // The clear button edits too; setFilter() does not.
+    connect(m_text, &QLineEdit::textEdited, this, readControls);
+    m_table->continueFrom(*m_text);
     connect(m_regex, &QToolButton::clicked, this, readControls);
     connect(tree, &QToolButton::clicked, this, readControls);
     connect(m_families, &QComboBox::activated, this, readControls);
@@ -161,11 +163,10 @@ void TensorsPage::setFilter(const TensorQuery& filter) {
     m_query.isRegex = filter.isRegex;
     m_query.family = filter.family;
     m_query.type = filter.type;
-    const QSignalBlocker quiet(m_text);
-    m_text->setText(filter.text);
     m_regex->setChecked(filter.isRegex);
     if (snapshot())
         refresh();
+    m_text->setText(filter.text);
 }
 
 void TensorsPage::refresh() {

@@ -29,7 +29,7 @@ QString suggestedStem(const Snapshot& snapshot, const Conversion& conversion) {
     return stem.replace('/', '-').left(180);
 }
 
-SaveRequest saveRequestFor(const Snapshot& snapshot, const Conversion& conversion) {
+SaveRequest saveRequestFor(const Snapshot& snapshot, const Conversion& conversion, const QString& folder) {
     const Model& model = *snapshot.model;
     const bool isOneTensor = (conversion.tensors.empty() ? model.tensors.size() : conversion.tensors.size()) == 1;
     std::vector<Format> formats{Format::Gguf, Format::Safetensors, Format::Npy};
@@ -39,7 +39,7 @@ SaveRequest saveRequestFor(const Snapshot& snapshot, const Conversion& conversio
     std::ranges::stable_partition(formats, [&](Format format) { return format == model.format; });
 
     SaveRequest request{.title = msg("Export"),
-                        .suggestedPath = suggestedFolder(model) + '/' + suggestedStem(snapshot, conversion),
+                        .suggestedPath = folder + '/' + suggestedStem(snapshot, conversion),
                         .confirmsOverwrite = false};
     if (model.isFolder && conversion.tensors.empty() && formats.front() == Format::Safetensors)
         request.filters << msg("Model folder, with its config and tokenizer (*)");
@@ -103,7 +103,9 @@ QCoro::Task<> ExportFlow::startWithOptions(QPointer<Document> document, std::vec
 QCoro::Task<> ExportFlow::start(QPointer<Document> document, Conversion conversion) {
     if (refuseWhileRunning())
         co_return;
-    auto asking = askSavePath(&m_window, saveRequestFor(*document->snapshot(), conversion));
+    const QString folder =
+        m_resultPath.isEmpty() ? suggestedFolder(document->model()) : QFileInfo(m_resultPath).absolutePath();
+    auto asking = askSavePath(&m_window, saveRequestFor(*document->snapshot(), conversion, folder));
     const QString path = co_await asking;
     if (document && !path.isEmpty())
         exportTo(document, path, conversion);
@@ -132,8 +134,8 @@ QCoro::Task<> ExportFlow::exportTo(QPointer<Document> document, QString path, Co
 
     auto writing = write(document, *plan);
     const bool isWritten = co_await writing;
-    if (isWritten && document && document->snapshot() == snapshot && conversion.tensors.empty())
-        document->undoStack().setClean();
+    if (isWritten && document)
+        document->noteExport(conversion.tensors.empty() ? snapshot : nullptr);
     if (self)
         setRunning(false);
 }

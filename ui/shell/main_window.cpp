@@ -12,6 +12,19 @@
 
 namespace ws {
 
+namespace {
+
+QString statusOf(const Document& document) {
+    const QString changes = document.changes().join("; ");
+    if (!changes.isEmpty())
+        return msg(document.hasUnsavedChanges() ? "Changes: %1" : "Exported changes: %1", changes);
+    return document.hasUnsavedChanges()
+               ? msg("This is the original, which an export has replaced on disk. Export it to get it back.")
+               : msg("No changes");
+}
+
+} // namespace
+
 MainWindow::MainWindow() {
     setWindowIcon(icon("weightsmith"));
     auto* welcome = new WelcomePage;
@@ -37,7 +50,7 @@ MainWindow::MainWindow() {
     connect(m_workspace, &Workspace::failed, this,
             [this](const QString& title, const QString& message) { showError(this, title, message); });
     if (!restoreGeometry(settings::layout("window")))
-        resize(QSize(1280, 820).boundedTo(screen()->availableSize()));
+        resize(QSize(1280, 820).boundedTo(screen()->availableSize() - QSize(16, 56)));
     followWorkspace();
 }
 
@@ -86,11 +99,7 @@ void MainWindow::followWorkspace() {
         return;
     }
 
-    const QString changes = document->changes().join("; ");
-    m_status->setText(
-        changes.isEmpty()
-            ? tr("No changes")
-            : (document->hasUnsavedChanges() ? tr("Changes: %1") : tr("Exported changes: %1")).arg(changes));
+    m_status->setText(statusOf(*document));
     if (document->whyStale().isEmpty())
         m_staleBanner->hide();
     else
@@ -157,8 +166,9 @@ void MainWindow::closeEvent(QCloseEvent* event) {
 QCoro::Task<> MainWindow::closeWhenSafe() {
     const bool hasChanges = std::ranges::any_of(m_workspace->documents(), &Document::hasUnsavedChanges);
     const QString stopText =
-        hasChanges ? tr("An export is running. Stop it, discard the changes and quit? Nothing of it will be written.")
-                   : tr("An export is running. Stop it and quit? Nothing of it will be written.");
+        hasChanges ? tr("An export is running. Stop it, discard the changes and quit? Unless it finishes first, "
+                        "nothing is written.")
+                   : tr("An export is running. Stop it and quit? Unless it finishes first, nothing is written.");
     auto asking = m_exports->isRunning() ? confirm(this, tr("Stop the export?"), stopText, tr("Stop and quit"))
                                          : confirmLoss(m_workspace->documents());
     const bool isConfirmed = co_await asking;

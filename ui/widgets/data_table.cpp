@@ -108,6 +108,15 @@ void DataTable::setEmptyText(const QString& text) {
     viewport()->update();
 }
 
+void DataTable::continueFrom(QWidget& field) {
+    QAction* down = field.addAction(QString(), Qt::Key_Down, this, [this] {
+        if (!selectionModel()->hasSelection())
+            setCurrentIndex(model()->index(0, 0));
+        setFocus();
+    });
+    down->setShortcutContext(Qt::WidgetShortcut);
+}
+
 void DataTable::setColumnWidths(const QList<int>& characters) {
     header()->setStretchLastSection(false);
     for (int column = 0; column < characters.size(); ++column) {

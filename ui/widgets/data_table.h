@@ -35,6 +35,9 @@ public:
 
     void setEmptyText(const QString& text);
 
+    /// Makes the Down key in a filter field move into the table.
+    void continueFrom(QWidget& field);
+
     /// Widths in average characters; the column with 0 takes the room that is left.
     void setColumnWidths(const QList<int>& characters);
 

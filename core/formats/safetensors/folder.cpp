@@ -113,7 +113,7 @@ QStringList filesOfMainSet(const QString& folder, bool isComponent) {
         return {};
     const auto set = attempt([&] { return mainSetOf(folder); });
     // A lone file of some other name is only a file that the user keeps there.
-    const bool isModel = set && (isComponent || set->hasStandardName() || QFileInfo::exists(folder + "/config.json"));
+    const bool isModel = set && (isComponent || set->hasStandardName() || set->index);
     return isModel ? filesOfSet(folder, set->key) : QStringList();
 }
 
