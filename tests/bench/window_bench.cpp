@@ -82,7 +82,7 @@ std::string measure(const QString& model, const QString& head, const QString& ou
     // A model opens on its overview, so that is painted on the way to the table.
     clock.start();
     stalls.during([&] {
-        require(driver.open(model) && PaintWatch::await(*view.currentWidget()), "open the model");
+        require(driver.open(model) && PaintWatch::await(*view.findChild<FamilyChart*>()->viewport()), "open the model");
         require(driver.showTensors() && PaintWatch::await(*view.tensorsPage().table().viewport()), "paint the table");
     });
     const double openMilliseconds = millisecondsOf(clock);

@@ -3,9 +3,9 @@
 #include "tests/support/checks.h"
 
 #include <QJsonArray>
-#include <QStorageInfo>
 
 #include <csignal>
+#include <filesystem>
 #include <linux/capability.h>
 #include <sys/inotify.h>
 #include <sys/resource.h>
@@ -261,7 +261,8 @@ private Q_SLOTS:
         constexpr qint64 range = 1LL << 36;
         const Sandbox box;
         RawTensors tensors;
-        for (qint64 total = 0; total <= QStorageInfo(box.path()).bytesTotal(); total += range)
+        const uint64_t capacity = std::filesystem::space(box.path().toStdString()).capacity;
+        for (uint64_t total = 0; total <= capacity; total += range)
             tensors.push_back({std::to_string(total), {range / 4}, "F32"});
         const QString path = box.gguf("vast.gguf", tensors);
         box.extend(path, range);

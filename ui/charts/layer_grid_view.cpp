@@ -104,11 +104,15 @@ void LayerGridView::paintEvent(QPaintEvent* event) {
     paintAxes(painter);
     paintLegend(painter);
     painter.setFont(scaledFont(0.8));
+    // All cells have their names or none do, or the short ones would stand out.
+    const bool showsNames = std::ranges::all_of(m_types, [&](const auto& entry) {
+        return painter.fontMetrics().horizontalAdvance(displayText(entry.first->name)) + 6 <= columnWidth();
+    });
     for (int row = 0; row < rowCount(); ++row) {
         for (int column = 0; column < columnCount(); ++column) {
             const LayerGrid::Cell* cell = cellAt({column, row});
             if (cell && cellRect(row, column).intersects(event->rect()))
-                paintCell(painter, cellRect(row, column), *cell);
+                paintCell(painter, cellRect(row, column), *cell, showsNames);
         }
     }
     if (QRect(0, 0, columnCount(), rowCount()).contains(m_cursor)) {
@@ -136,13 +140,13 @@ void LayerGridView::paintAxes(QPainter& painter) const {
                          QString::number(m_grid->layers[column]));
 }
 
-void LayerGridView::paintCell(QPainter& painter, const QRectF& rect, const LayerGrid::Cell& cell) const {
+void LayerGridView::paintCell(QPainter& painter, const QRectF& rect, const LayerGrid::Cell& cell,
+                              bool showsName) const {
     const QColor colour = typeColour(cell.mainType());
     painter.fillRect(rect, colour);
     painter.setPen(textColourOn(colour));
-    if (const QString name = displayText(cell.mainType()->name);
-        painter.fontMetrics().horizontalAdvance(name) + 6 <= rect.width())
-        painter.drawText(rect, Qt::AlignCenter, name);
+    if (showsName)
+        painter.drawText(rect, Qt::AlignCenter, displayText(cell.mainType()->name));
     if (isChanged(*m_snapshot->model, cell)) {
         painter.setBrush(textColourOn(colour));
         painter.drawEllipse(rect.topRight() + QPointF(-std::min(5.0, rect.width() / 2), 5), 2, 2);

@@ -38,7 +38,7 @@ private:
     QPoint placeUnder(QPointF position) const;
     void moveCursorTo(QPoint place);
     void paintAxes(QPainter& painter) const;
-    void paintCell(QPainter& painter, const QRectF& rect, const LayerGrid::Cell& cell) const;
+    void paintCell(QPainter& painter, const QRectF& rect, const LayerGrid::Cell& cell, bool showsName) const;
     void paintLegend(QPainter& painter) const;
 
     SnapshotPtr m_snapshot;
