@@ -69,7 +69,11 @@ def window(setup: Setup) -> list[Result]:
     runs = []
     for _ in range(setup.runs):
         measure.settle(setup.model, setup.head)
-        runs.append(json.loads(subprocess.check_output(command, env=environment)))
+        # Its standard error is shown only on failure, since the offscreen platform is talkative.
+        run = subprocess.run(command, env=environment, capture_output=True, text=True)
+        if run.returncode != 0:
+            raise SystemExit(run.stderr)
+        runs.append(json.loads(run.stdout))
         setup.output.unlink(missing_ok=True)
     return [
         Result("window: open until painted", "ms", [run["open_ms"] for run in runs], 150),

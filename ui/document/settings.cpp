@@ -1,7 +1,10 @@
 #include "ui/document/settings.h"
 
+#include "ui/document/background.h"
+
 #include <QCoreApplication>
 #include <QSettings>
+#include <QTimer>
 
 #include <array>
 
@@ -10,25 +13,36 @@ namespace {
 
 constexpr std::array<std::string_view, 3> themeNames{"system", "light", "dark"};
 
-// Writing the file syncs the disk, which can take long beside an export. So the one object lives as long as the
-// application, and leaves that to its destructor.
-class DeferredSettings : public QSettings {
+class Store : public QSettings {
 public:
-    DeferredSettings() : QSettings(IniFormat, UserScope, "weightsmith", "settings", QCoreApplication::instance()) {}
+    explicit Store(QObject* parent = nullptr) : QSettings(IniFormat, UserScope, "weightsmith", "settings", parent) {}
 
 protected:
+    // Qt would write on the UI thread, and a write syncs the disk, which can take long beside an export.
     bool event(QEvent* event) override { return event->type() == QEvent::UpdateRequest || QSettings::event(event); }
 };
 
 QSettings& store() {
-    static QSettings* const settings = new DeferredSettings;
+    static QSettings* const settings = new Store(QCoreApplication::instance());
     return *settings;
+}
+
+/// All objects for one file share their changes, so one on another thread can write them.
+void writeSoon() {
+    static QTimer* const timer = [] {
+        auto* created = new QTimer(&store());
+        created->setSingleShot(true);
+        QObject::connect(created, &QTimer::timeout, created, [] { inBackground([] { Store().sync(); }); });
+        return created;
+    }();
+    timer->start(1000);
 }
 
 void put(const QString& key, const QVariant& value) {
     if (!store().contains("version"))
         store().setValue("version", 1);
     store().setValue(key, value);
+    writeSoon();
 }
 
 } // namespace
@@ -45,7 +59,7 @@ void addRecentPath(const QString& path) {
 }
 
 void clearRecentPaths() {
-    store().remove("recent");
+    put("recent", QStringList());
 }
 
 ThemeChoice theme() {

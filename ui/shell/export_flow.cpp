@@ -96,7 +96,8 @@ void ExportFlow::reportFailure(Document* document, const Error& error) {
 
 QCoro::Task<> ExportFlow::startWithOptions(QPointer<Document> document, std::vector<std::string> selection) {
     auto* dialog = new ExportOptionsDialog(document->model(), std::move(selection), &m_window);
-    if (co_await runDialog(dialog) == QDialog::Accepted && document)
+    const int result = co_await runDialog(dialog);
+    if (result == QDialog::Accepted && document)
         start(document, dialog->conversion());
 }
 
@@ -126,7 +127,8 @@ QCoro::Task<> ExportFlow::exportTo(QPointer<Document> document, QString path, Co
     }
     for (const Question& question : (*plan)->questions) {
         auto asking = confirm(&m_window, tr("Export"), question.text, tr("Replace"));
-        if (!co_await asking)
+        const bool mayReplace = co_await asking;
+        if (!mayReplace)
             co_return;
     }
     if (refuseWhileRunning())

@@ -141,13 +141,15 @@ QCoro::Task<bool> MainWindow::confirmLoss(std::vector<Document*> documents) {
 
 QCoro::Task<> MainWindow::closeDocument(QPointer<Document> document) {
     auto asking = confirmLoss({document.data()});
-    if (co_await asking && document)
+    const bool isConfirmed = co_await asking;
+    if (isConfirmed && document)
         m_workspace->close(document);
 }
 
 QCoro::Task<> MainWindow::reloadDocument(QPointer<Document> document) {
     auto asking = confirmLoss({document.data()});
-    if (co_await asking && document)
+    const bool isConfirmed = co_await asking;
+    if (isConfirmed && document)
         m_workspace->reload(document);
 }
 

@@ -89,7 +89,8 @@ QCoro::Task<QString> askSavePath(QWidget* parent, SaveRequest request) {
     dialog->setOption(QFileDialog::DontConfirmOverwrite, !request.confirmsOverwrite);
     dialog->setNameFilters(request.filters);
     dialog->selectFile(fileNameOf(request.suggestedPath));
-    if (co_await runDialog(dialog) != QDialog::Accepted || dialog->selectedFiles().isEmpty())
+    const int result = co_await runDialog(dialog);
+    if (result != QDialog::Accepted || dialog->selectedFiles().isEmpty())
         co_return QString();
 
     const QString typed = dialog->selectedFiles().front();
@@ -101,7 +102,8 @@ QCoro::Task<QString> askSavePath(QWidget* parent, SaveRequest request) {
     const QString path = typed + extensionOf(dialog->selectedNameFilter());
     if (request.confirmsOverwrite && path != typed && pathIsTaken(path)) {
         auto asking = confirm(parent, request.title, msg("%1 already exists. Replace it?", path), msg("Replace"));
-        if (!co_await asking)
+        const bool mayReplace = co_await asking;
+        if (!mayReplace)
             co_return QString();
     }
     co_return path;
