@@ -18,6 +18,7 @@ private Q_SLOTS:
     void aStoredHeadIsUntiedToo();
     void anUnrecognisedHeadDoesNotPassForATiedOne();
     void newMetadataHasAFormat();
+    void refusesWhatItKnowsItWouldGetWrong();
     void saysWhatItCouldNotCheck();
     void aNamedTypeCanSpareVectors();
     void speakChangesOnlyItsKeyInTheConfig_data();
@@ -146,6 +147,21 @@ void CastVoiceTest::aNamedTypeCanSpareVectors() {
         resultOf(box, planned(model, model, {.type = TypeRequest::parse("f16"), .keepsVectors = true}));
     QCOMPARE(typeOf(result, "norm"), "F32");
     QCOMPARE(typeOf(result, "matrix"), "F16");
+}
+
+void CastVoiceTest::refusesWhatItKnowsItWouldGetWrong() {
+    const Sandbox box;
+    const QString projection =
+        box.safetensors("v.safetensors", {ramp("model.layers.0.linear_attn.out_proj.weight", {2, 2})});
+    const QString qwen = box.gguf("qwen.gguf", {ramp("blk.0.ssm_out.weight", {2, 2})}, architectureKeys("qwen35"));
+    VERIFY_SAYS(planned(projection, qwen).errors, "regroups", "qwen35");
+
+    const QString experts = box.gguf("v.gguf", {ramp("blk.0.ffn_down_exps.weight", {2, 1, 64})});
+    const QString gemma =
+        box.gguf("gemma.gguf",
+                 {quantized("blk.0.ffn_down_exps.weight", {2, 1, 64}, "NVFP4"), ramp("blk.0.ffn_down_exps.scale", {2})},
+                 architectureKeys("gemma4"));
+    VERIFY_SAYS(planned(experts, gemma).errors, "learned parameter");
 }
 
 void CastVoiceTest::newMetadataHasAFormat() {

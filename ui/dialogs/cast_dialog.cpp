@@ -68,7 +68,8 @@ CastDialog::CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions opt
     const int characters = plan->rows.size() > 1 || voice.kind == VoiceKind::WholeModel ? 146 : 118;
     resize(std::min(characters * fontMetrics().horizontalAdvance('0'), screen()->availableSize().width() - 40), 0);
     showPlan(std::move(plan));
-    m_export->setFocus();
+    // With faults in the plan, the work starts in the table.
+    (m_export->isEnabled() ? m_export : m_tableCard)->setFocus();
 }
 
 QWidget* CastDialog::makeTable() {
@@ -98,6 +99,7 @@ QWidget* CastDialog::makeTable() {
     auto* inside = new QVBoxLayout(card);
     inside->setContentsMargins(4, 3, 4, 3);
     inside->addWidget(table);
+    card->setFocusProxy(table);
     return card;
 }
 
