@@ -11,4 +11,6 @@ add_library(core ALIAS core_samples)
 target_link_libraries(core_base PUBLIC Qt6::Core PRIVATE ${XXHASH_LIBRARY})
 target_include_directories(core_base SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(core_codec PRIVATE hwy::hwy)
+# Each instruction set costs build time. SSSE3 alone is long gone, and SVE's vectors cannot be put in arrays.
+target_compile_definitions(core_codec PUBLIC "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 target_compile_options(core_codec PRIVATE $<$<CONFIG:Release>:-O3>)

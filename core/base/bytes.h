@@ -23,6 +23,11 @@ T load(const void* from) {
 }
 
 template <typename T>
+void store(T value, void* to) {
+    std::memcpy(to, &value, sizeof value);
+}
+
+template <typename T>
 void appendNumber(std::string& to, T value) {
     to.append(reinterpret_cast<const char*>(&value), sizeof value);
 }

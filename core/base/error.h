@@ -12,7 +12,7 @@ namespace ws {
 /// A failure with a message for the user. Core throws it; the fronts turn it into a Result with attempt().
 class Error : public std::exception {
 public:
-    enum class Kind : uint8_t { Failed, Cancelled, SourceChanged };
+    enum class Kind : uint8_t { Failed, Cancelled, SourceChanged, ShapesDiffer };
 
     explicit Error(const QString& message, Kind kind = Kind::Failed) : m_message(message.toUtf8()), m_kind(kind) {}
 

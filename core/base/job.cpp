@@ -13,6 +13,8 @@ QThreadPool& computePool() {
     return pool;
 }
 
+thread_local const Job* runningJob = nullptr;
+
 class ParallelLoop {
 public:
     ParallelLoop(size_t count, const Job& job, const std::function<void(size_t)>& work)
@@ -38,12 +40,14 @@ private:
 
     void step(size_t index) {
         std::exception_ptr failure;
+        runningJob = &m_job;
         try {
             m_job.throwIfStopped();
             m_work(index);
         } catch (...) {
             failure = std::current_exception();
         }
+        runningJob = nullptr;
         const std::scoped_lock lock(m_mutex);
         if (!m_failure)
             m_failure = std::move(failure);
@@ -63,6 +67,11 @@ private:
 };
 
 } // namespace
+
+void throwIfJobStopped() {
+    if (runningJob)
+        runningJob->throwIfStopped();
+}
 
 void setComputeThreads(int count) {
     computePool().setMaxThreadCount(std::max(count, 1));

@@ -29,6 +29,9 @@ struct Job {
     }
 };
 
+/// Job::throwIfStopped for the job whose step this thread is running, if any. A step that may take long calls it.
+void throwIfJobStopped();
+
 void setComputeThreads(int count);
 
 /// Calls `work` for 0..count-1 on the compute pool, starting them in order, and waits. The first failure stops the

@@ -1,19 +1,18 @@
-// The IQ types, whose codes index a table of values or of short vectors.
+// The IQ types whose codes index a table of short vectors.
 
-#include "core/codec/blocks.h"
+#include "core/codec/bit_fields.h"
+#include "core/codec/expand.h"
 #include "core/codec/iq_grids.h"
 #include "core/codec/kernels.h"
 
-#include <array>
+#include <tuple>
 
 namespace ws::decode {
 namespace {
 
-constexpr std::array<float, 16> iq4Levels{-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113};
-
 /// Expands a grid's packed level indices into the vectors that they stand for.
 template <size_t Width, size_t Bits, size_t Points, size_t Levels>
-constexpr auto expand(const std::array<uint16_t, Points>& packed, const std::array<int8_t, Levels>& levels) {
+constexpr auto gridOf(const std::array<uint16_t, Points>& packed, const std::array<int8_t, Levels>& levels) {
     std::array<std::array<int8_t, Width>, Points> grid{};
     for (size_t point = 0; point < Points; ++point) {
         for (size_t i = 0; i < Width; ++i)
@@ -22,29 +21,38 @@ constexpr auto expand(const std::array<uint16_t, Points>& packed, const std::arr
     return grid;
 }
 
-constexpr auto iq1Grid = expand<8, 2>(grids::iq1sPoints, grids::iq1sLevels);
-constexpr auto iq2XxsGrid = expand<8, 2>(grids::iq2xxsPoints, grids::iq2xxsLevels);
-constexpr auto iq2XsGrid = expand<8, 2>(grids::iq2xsPoints, grids::iq2xsLevels);
-constexpr auto iq2SGrid = expand<8, 2>(grids::iq2sPoints, grids::iq2sLevels);
-constexpr auto iq3XxsGrid = expand<4, 3>(grids::iq3xxsPoints, grids::iq3xxsLevels);
-constexpr auto iq3SGrid = expand<4, 3>(grids::iq3sPoints, grids::iq3sLevels);
+constexpr auto iq1Grid = gridOf<8, 2>(grids::iq1sPoints, grids::iq1sLevels);
+constexpr auto iq2XxsGrid = gridOf<8, 2>(grids::iq2xxsPoints, grids::iq2xxsLevels);
+constexpr auto iq2XsGrid = gridOf<8, 2>(grids::iq2xsPoints, grids::iq2xsLevels);
+constexpr auto iq2SGrid = gridOf<8, 2>(grids::iq2sPoints, grids::iq2sLevels);
+constexpr auto iq3XxsGrid = gridOf<4, 3>(grids::iq3xxsPoints, grids::iq3xxsLevels);
+constexpr auto iq3SGrid = gridOf<4, 3>(grids::iq3sPoints, grids::iq3sLevels);
 
 /// Seven stored sign bits, and an eighth that makes the number of negatives even.
-uint32_t withParity(int signs) {
-    const auto bits = static_cast<uint32_t>(signs);
-    return bits | static_cast<uint32_t>(std::popcount(bits) & 1) << 7;
+constexpr uint8_t withParity(int signs) {
+    return signs | (0x6996 >> ((signs ^ signs >> 4) & 15) & 1) << 7;
 }
 
-template <size_t Width>
-void signedPoint(const std::array<int8_t, Width>& point, uint32_t signs, float scale, float* out) {
-    for (size_t i = 0; i < Width; ++i)
-        out[i] = scale * static_cast<float>(point[i]) * static_cast<float>(1 - 2 * bitField(signs, i, 1));
+/// Stores eight levels, negating those whose bit is set. No level is zero, so no carry leaves its byte.
+void storeSigned(uint64_t levels, uint8_t signs, uint8_t* out) {
+    const uint64_t ones = spreadBits(signs);
+    store((levels ^ ones * 0xFF) + ones, out);
 }
 
-void shiftedPoint(size_t index, bool shiftDown, float scale, float* out) {
-    const float shift = shiftDown ? -0.125F : 0.125F;
-    for (size_t i = 0; i < 8; ++i)
-        out[i] = scale * (static_cast<float>(iq1Grid[index][i]) + shift);
+uint64_t levelsOf(const std::array<int8_t, 8>& point) {
+    return std::bit_cast<uint64_t>(point);
+}
+
+uint64_t levelsOf(const std::array<int8_t, 4>& first, const std::array<int8_t, 4>& second) {
+    return std::bit_cast<uint32_t>(first) | uint64_t{std::bit_cast<uint32_t>(second)} << 32;
+}
+
+/// IQ1's levels are -1, 0 or 1, moved by an eighth. This stores them in eighths.
+void storeShifted(size_t index, bool shiftDown, uint8_t* out) {
+    const uint64_t eighths = (levelsOf(iq1Grid[index]) & 0x1F * lowestBits) << 3;
+    // With the top bits flipped, every byte is far from a borrow or a carry.
+    const uint64_t biased = eighths ^ 0x80 * lowestBits;
+    store((biased + lowestBits - 2 * lowestBits * static_cast<uint64_t>(shiftDown)) ^ 0x80 * lowestBits, out);
 }
 
 float centredScale(float unit, int code, float step) {
@@ -55,104 +63,105 @@ float oddScale(float unit, int code) {
     return unit * static_cast<float>(2 * code + 1);
 }
 
-/// Calls `decodeGroup(block, unit, group, out)` for each group of eight in blocks that start with their scale unit.
-template <size_t BlockBytes, typename DecodeGroup>
-void forEachGroup(const uint8_t* blocks, float* values, size_t blockCount, DecodeGroup decodeGroup) {
-    forEachBlock<256, BlockBytes>(blocks, values, blockCount, [=](const uint8_t* block, float* out) {
+/// Calls `unpack(block, unit, sub, codes)` for each sub-block of 32 in blocks that start with their scale unit. It
+/// returns the scales of the two halves.
+template <size_t BlockBytes, typename Unpack>
+void forEachSubBlock(const uint8_t* blocks, float* values, size_t blockCount, Unpack unpack) {
+    decodeWith<256, BlockBytes>({}, blocks, values, blockCount, [=](const uint8_t* block, UnpackedBlock<256> out) {
         const float unit = loadHalf(block);
-        for (size_t group = 0; group < 32; ++group)
-            decodeGroup(block, unit, group, out + 8 * group);
+        for (size_t sub = 0; sub < 8; ++sub)
+            std::tie(out.scales[2 * sub], out.scales[2 * sub + 1]) = unpack(block, unit, sub, out.codes + 32 * sub);
     });
+}
+
+std::pair<float, float> twice(float scale) {
+    return {scale, scale};
+}
+
+std::pair<float, float> twoCentredScales(float unit, uint8_t codes) {
+    return {centredScale(unit, codes & 15, 0.25F), centredScale(unit, codes >> 4, 0.25F)};
 }
 
 } // namespace
 
-void iq4Nl(const uint8_t* blocks, float* values, size_t blockCount) {
-    forEachBlock<32, 18>(blocks, values, blockCount, [](const uint8_t* block, float* out) {
-        const float scale = loadHalf(block);
-        fromNibbles<16>(block + 2, out, [=](int code, size_t) { return scale * iq4Levels[code]; });
-    });
-}
-
-void iq4Xs(const uint8_t* blocks, float* values, size_t blockCount) {
-    forEachBlock<256, 136>(blocks, values, blockCount, [](const uint8_t* block, float* out) {
-        const float unit = loadHalf(block);
-        for (size_t sub = 0; sub < 8; ++sub) {
-            const int scaleCode =
-                bitField(load<uint32_t>(block + 4), sub, 4) + 16 * bitField(load<uint16_t>(block + 2), sub, 2);
-            const float scale = unit * static_cast<float>(scaleCode - 32);
-            fromNibbles<16>(block + 8 + 16 * sub, out + 32 * sub,
-                            [=](int code, size_t) { return scale * iq4Levels[code]; });
-        }
-    });
-}
-
 void iq3S(const uint8_t* blocks, float* values, size_t blockCount) {
-    forEachGroup<110>(blocks, values, blockCount, [](const uint8_t* block, float unit, size_t group, float* out) {
-        const float scale = oddScale(unit, bitField(load<uint32_t>(block + 106), group / 4, 4));
-        for (size_t half = 0; half < 2; ++half) {
-            const size_t point = 2 * group + half;
-            const int index = block[2 + point] + 256 * bitField(block[66 + point / 8], point % 8, 1);
-            signedPoint(iq3SGrid[index], block[74 + group] >> 4 * half, scale, out + 4 * half);
-        }
+    forEachSubBlock<110>(blocks, values, blockCount, [](const uint8_t* block, float unit, size_t sub, uint8_t* codes) {
+        const auto point = [&](size_t i) {
+            return iq3SGrid[block[2 + 8 * sub + i] + 256 * bitField(block[66 + sub], i, 1)];
+        };
+        for (size_t group = 0; group < 4; ++group)
+            storeSigned(levelsOf(point(2 * group), point(2 * group + 1)), block[74 + 4 * sub + group],
+                        codes + 8 * group);
+        return twice(oddScale(unit, bitField(load<uint32_t>(block + 106), sub, 4)));
     });
 }
 
 void iq3Xxs(const uint8_t* blocks, float* values, size_t blockCount) {
-    forEachGroup<98>(blocks, values, blockCount, [](const uint8_t* block, float unit, size_t group, float* out) {
-        const auto word = load<uint32_t>(block + 66 + 4 * (group / 4));
-        const float scale = centredScale(unit, bitField(word, 7, 4), 0.5F);
-        const uint32_t signs = withParity(bitField(word, group % 4, 7));
-        signedPoint(iq3XxsGrid[block[2 + 2 * group]], signs, scale, out);
-        signedPoint(iq3XxsGrid[block[3 + 2 * group]], signs >> 4, scale, out + 4);
+    forEachSubBlock<98>(blocks, values, blockCount, [](const uint8_t* block, float unit, size_t sub, uint8_t* codes) {
+        const auto word = load<uint32_t>(block + 66 + 4 * sub);
+        const uint8_t* indices = block + 2 + 8 * sub;
+        for (size_t group = 0; group < 4; ++group) {
+            storeSigned(levelsOf(iq3XxsGrid[indices[2 * group]], iq3XxsGrid[indices[2 * group + 1]]),
+                        withParity(bitField(word, group, 7)), codes + 8 * group);
+        }
+        return twice(centredScale(unit, bitField(word, 7, 4), 0.5F));
     });
 }
 
 void iq2S(const uint8_t* blocks, float* values, size_t blockCount) {
-    forEachGroup<82>(blocks, values, blockCount, [](const uint8_t* block, float unit, size_t group, float* out) {
-        const float scale = centredScale(unit, bitField(block[74 + group / 4], group % 4 / 2, 4), 0.25F);
-        const int index = block[2 + group] + 256 * bitField(block[66 + group / 4], group % 4, 2);
-        signedPoint(iq2SGrid[index], block[34 + group], scale, out);
+    forEachSubBlock<82>(blocks, values, blockCount, [](const uint8_t* block, float unit, size_t sub, uint8_t* codes) {
+        for (size_t group = 0; group < 4; ++group) {
+            const int index = block[2 + 4 * sub + group] + 256 * bitField(block[66 + sub], group, 2);
+            storeSigned(levelsOf(iq2SGrid[index]), block[34 + 4 * sub + group], codes + 8 * group);
+        }
+        return twoCentredScales(unit, block[74 + sub]);
     });
 }
 
 void iq2Xs(const uint8_t* blocks, float* values, size_t blockCount) {
-    forEachGroup<74>(blocks, values, blockCount, [](const uint8_t* block, float unit, size_t group, float* out) {
-        const float scale = centredScale(unit, bitField(block[66 + group / 4], group % 4 / 2, 4), 0.25F);
-        const auto word = load<uint16_t>(block + 2 + 2 * group);
-        signedPoint(iq2XsGrid[word & 511], withParity(word >> 9), scale, out);
+    forEachSubBlock<74>(blocks, values, blockCount, [](const uint8_t* block, float unit, size_t sub, uint8_t* codes) {
+        for (size_t group = 0; group < 4; ++group) {
+            const auto word = load<uint16_t>(block + 2 + 8 * sub + 2 * group);
+            storeSigned(levelsOf(iq2XsGrid[word & 511]), withParity(word >> 9), codes + 8 * group);
+        }
+        return twoCentredScales(unit, block[66 + sub]);
     });
 }
 
 void iq2Xxs(const uint8_t* blocks, float* values, size_t blockCount) {
-    forEachGroup<66>(blocks, values, blockCount, [](const uint8_t* block, float unit, size_t group, float* out) {
-        const uint8_t* sub = block + 2 + 8 * (group / 4);
-        const auto word = load<uint32_t>(sub + 4);
-        const float scale = centredScale(unit, bitField(word, 7, 4), 0.25F);
-        signedPoint(iq2XxsGrid[sub[group % 4]], withParity(bitField(word, group % 4, 7)), scale, out);
+    forEachSubBlock<66>(blocks, values, blockCount, [](const uint8_t* block, float unit, size_t sub, uint8_t* codes) {
+        const uint8_t* indices = block + 2 + 8 * sub;
+        const auto word = load<uint32_t>(indices + 4);
+        for (size_t group = 0; group < 4; ++group)
+            storeSigned(levelsOf(iq2XxsGrid[indices[group]]), withParity(bitField(word, group, 7)), codes + 8 * group);
+        return twice(centredScale(unit, bitField(word, 7, 4), 0.25F));
     });
 }
 
 void iq1S(const uint8_t* blocks, float* values, size_t blockCount) {
-    forEachGroup<50>(blocks, values, blockCount, [](const uint8_t* block, float unit, size_t group, float* out) {
-        const auto word = load<uint16_t>(block + 34 + 2 * (group / 4));
-        const int index = block[2 + group] + 256 * bitField(word, group % 4, 3);
-        shiftedPoint(index, word >= 0x8000, oddScale(unit, bitField(word, 4, 3)), out);
+    forEachSubBlock<50>(blocks, values, blockCount, [](const uint8_t* block, float unit, size_t sub, uint8_t* codes) {
+        const auto word = load<uint16_t>(block + 34 + 2 * sub);
+        for (size_t group = 0; group < 4; ++group)
+            storeShifted(block[2 + 4 * sub + group] + 256 * bitField(word, group, 3), word >= 0x8000,
+                         codes + 8 * group);
+        return twice(oddScale(unit, bitField(word, 4, 3)) / 8);
     });
 }
 
 void iq1M(const uint8_t* blocks, float* values, size_t blockCount) {
-    forEachBlock<256, 56>(blocks, values, blockCount, [](const uint8_t* block, float* out) {
+    decodeWith<256, 56>({}, blocks, values, blockCount, [](const uint8_t* block, UnpackedBlock<256> out) {
         // The scale unit is spread over the top nibbles of the four words of scales.
         const auto scales = load<std::array<uint16_t, 4>>(block + 48);
         int unitBits = 0;
         for (size_t word = 0; word < 4; ++word)
             unitBits |= (scales[word] >> 12) << 4 * word;
         const float unit = halfToFloat(static_cast<uint16_t>(unitBits));
-        for (size_t group = 0; group < 32; ++group) {
-            const int high = bitField(block[32 + group / 2], group % 2, 4);
-            const float scale = oddScale(unit, bitField(scales[group / 8], group % 8 / 2, 3));
-            shiftedPoint(block[group] + 256 * (high & 7), high >= 8, scale, out + 8 * group);
+        for (size_t sub = 0; sub < 16; ++sub) {
+            out.setScale<16>(oddScale(unit, bitField(scales[sub / 4], sub % 4, 3)) / 8, sub);
+            for (size_t half = 0; half < 2; ++half) {
+                const int high = bitField(block[32 + sub], half, 4);
+                storeShifted(block[2 * sub + half] + 256 * (high & 7), high >= 8, out.codes + 16 * sub + 8 * half);
+            }
         }
     });
 }

@@ -1,6 +1,7 @@
 // Floats of eight bits and fewer, alone or in scaled blocks.
 
-#include "core/codec/blocks.h"
+#include "core/codec/bit_fields.h"
+#include "core/codec/expand.h"
 #include "core/codec/kernels.h"
 
 #include <array>
@@ -50,7 +51,7 @@ constexpr ByteTable e8m0 = tabulate([](int code) { return code == 0xFF ? notANum
 constexpr ByteTable e2m1 = tabulate([](int code) { return smallFloat(code & 15, 2, 1, 1); });
 
 // ggml doubles the codes and halves the scales, so that the largest MXFP4 scale is finite. It has no negative zero.
-constexpr std::array<float, 16> doubledE2m1{0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
+alignas(16) constexpr NibbleTable doubledE2m1{0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
 constexpr ByteTable halvedUe4m3 =
     tabulate([](int code) { return code == 0x7F ? 0.0F : smallFloat(code & 0x7F, 4, 3, 7) / 2; });
 
@@ -82,26 +83,25 @@ void f8e8m0(const uint8_t* blocks, float* values, size_t blockCount) {
 }
 
 void f4(const uint8_t* blocks, float* values, size_t blockCount) {
-    forEachBlock<2, 1>(blocks, values, blockCount, [](const uint8_t* block, float* out) {
-        fromNibbles<1>(block, out, [](int code, size_t) { return e2m1[code]; });
-    });
+    for (size_t i = 0; i < 2 * blockCount; ++i)
+        values[i] = e2m1[bitField(blocks[i / 2], i % 2, 4)];
 }
 
 void mxfp4(const uint8_t* blocks, float* values, size_t blockCount) {
-    forEachBlock<32, 17>(blocks, values, blockCount, [](const uint8_t* block, float* out) {
-        const float scale = powerOfTwo(block[0] - 128);
-        fromNibbles<16>(block + 1, out, [=](int code, size_t) { return doubledE2m1[code] * scale; });
-    });
+    decodeWith<32, 17>({.table = &doubledE2m1}, blocks, values, blockCount,
+                       [](const uint8_t* block, UnpackedBlock<32> out) {
+                           out.setScale(powerOfTwo(block[0] - 128));
+                           Fields<32, 16, 4>::unpack(block + 1, out.codes);
+                       });
 }
 
 void nvfp4(const uint8_t* blocks, float* values, size_t blockCount) {
-    forEachBlock<64, 36>(blocks, values, blockCount, [](const uint8_t* block, float* out) {
-        for (size_t group = 0; group < 4; ++group) {
-            const float scale = halvedUe4m3[block[group]];
-            fromNibbles<8>(block + 4 + 8 * group, out + 16 * group,
-                           [=](int code, size_t) { return doubledE2m1[code] * scale; });
-        }
-    });
+    decodeWith<64, 36>({.table = &doubledE2m1}, blocks, values, blockCount,
+                       [](const uint8_t* block, UnpackedBlock<64> out) {
+                           for (size_t group = 0; group < 4; ++group)
+                               out.setScale<4>(halvedUe4m3[block[group]], group);
+                           Fields<64, 8, 4>::unpack(block + 4, out.codes);
+                       });
 }
 
 } // namespace ws::decode

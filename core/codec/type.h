@@ -8,8 +8,14 @@
 
 namespace ws {
 
+/// What goes into an encoder.
+struct Weights {
+    const float* values = nullptr;
+    const float* importance = nullptr; ///< null, or how much each value's error counts: finite and not negative
+};
+
 using Decoder = void(const uint8_t* blocks, float* values, size_t blockCount);
-using Encoder = void(const float* values, uint8_t* blocks, size_t blockCount);
+using Encoder = void(Weights weights, uint8_t* blocks, size_t blockCount);
 
 enum class TypeKind : uint8_t { Float, Block, Integer, Complex, Unknown };
 
@@ -39,6 +45,9 @@ struct TypeInfo {
 
     bool inGguf() const { return ggmlId >= 0; }
     bool isBlock() const { return kind == TypeKind::Block; }
+
+    /// Whether llama.cpp only ever computes with the type, and cannot run a model that stores weights in it.
+    bool isForActivations() const { return isBlock() && encode && fileType < 0; }
 
     /// Whether the values are weights, which can be blended and converted, as opposed to indices or masks.
     bool holdsWeights() const { return kind == TypeKind::Float || kind == TypeKind::Block; }

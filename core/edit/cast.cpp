@@ -126,7 +126,7 @@ private:
 
     void fill(Destination& destination) {
         const auto tensor = attempt([&] {
-            const CastTensor cast = m_caster.cast(destination.name, destination.deliveries);
+            const Encoded cast = m_caster.cast(destination.name, destination.deliveries);
             place(destination, cast);
             return cast.data;
         });
@@ -146,7 +146,7 @@ private:
         }
     }
 
-    void place(const Destination& destination, const CastTensor& cast) {
+    void place(const Destination& destination, const Encoded& cast) {
         const Delivery& first = destination.deliveries.front();
         const QString change = msg(m_voice.isDelta ? "fused with %1" : "cast from %1", m_voice.model->label());
         if (destination.isNew) {
@@ -164,7 +164,7 @@ private:
             if (const auto other = m_targetNames.find(name);
                 other != m_targetNames.end() && !m_obsoleteScales.contains(m_target.tensors[other->second]))
                 fail("its NVFP4 scale would replace %1, which is no such scale; choose another type", name);
-            appendTensor(m_result, name, cast.scale->data, change);
+            appendTensor(m_result, name, *cast.scale, change);
         }
         if (first.link) {
             const Identity& identity = m_matcher.identities()[first.link->target];

@@ -39,7 +39,8 @@ ValueCaster::ValueCaster(const CastInputs& inputs, const CastOptions& options, c
       m_facts(facts),
       m_matcher(matcher),
       m_voiceScales(*inputs.voice.model),
-      m_targetScales(*inputs.target) {}
+      m_targetScales(*inputs.target),
+      m_encoding(*inputs.target) {}
 
 bool ValueCaster::isPlainReplace() const {
     return !m_inputs.voice.isDelta && m_options.strength == 1;
@@ -88,7 +89,7 @@ ValueCaster::Incoming ValueCaster::receive(const std::string& name, Delivery& de
     return {{voice.where, weightedSum(m_inputs.voice.isDelta ? 1 : 1 - strength, old, strength, voice.data)}, false};
 }
 
-CastTensor ValueCaster::cast(const std::string& name, std::vector<Delivery>& deliveries) {
+Encoded ValueCaster::cast(const std::string& name, std::vector<Delivery>& deliveries) {
     refuseSharedTarget(deliveries);
     if (!deliveries.front().link)
         return add(name, deliveries.front());
@@ -130,10 +131,13 @@ CastTensor ValueCaster::cast(const std::string& name, std::vector<Delivery>& del
         situation.quantizedInput = base.data.type;
 
     const Type type = base.data.type->holdsWeights() ? choose(name, situation) : base.data.type;
-    return {inlaid(baseValues, std::move(inlays), type), keepsScale ? m_voiceScales.of(source) : nullptr};
+    if (type == types::nvfp4 && type != situation.plainVoice)
+        return encode(name, inlaid(baseValues, std::move(inlays), types::f32), type);
+    warnAboutType(name, type, keepsScale && m_voiceScales.of(source));
+    return {inlaid(baseValues, std::move(inlays), type), keepsScale ? scaleOf(source) : std::nullopt};
 }
 
-CastTensor ValueCaster::add(const std::string& name, Delivery& delivery) {
+Encoded ValueCaster::add(const std::string& name, Delivery& delivery) {
     const Tensor& source = *delivery.route->row.source;
     const Format format = m_inputs.target->format;
     refuseUnusable(source);
@@ -153,9 +157,31 @@ CastTensor ValueCaster::add(const std::string& name, Delivery& delivery) {
                                     .plainVoice = own,
                                     .quantizedInput = own->isBlock() ? own : nullptr,
                                     .shape = source.data.shape});
-    if (type == own)
-        return {source.data, m_voiceScales.of(source)};
-    return {encoded(m_voiceScales.trueValues(source), type)};
+    if (type != own)
+        return encode(name, m_voiceScales.trueValues(source), type);
+    warnAboutType(name, type, m_voiceScales.of(source) != nullptr);
+    return {source.data, scaleOf(source)};
+}
+
+std::optional<TensorData> ValueCaster::scaleOf(const Tensor& source) const {
+    const TensorPtr scale = m_voiceScales.of(source);
+    return scale ? std::optional(scale->data) : std::nullopt;
+}
+
+Encoded ValueCaster::encode(const std::string& name, const TensorData& values, Type type) {
+    Encoded result = m_encoding.encode(name, values, type);
+    if (!result.notice.isEmpty())
+        m_notices.add(result.notice, name);
+    return result;
+}
+
+void ValueCaster::warnAboutType(const std::string& name, Type type, bool bringsScale) {
+    if (type->isForActivations())
+        m_notices.add(activationTypeNotice(type), name);
+    if (bringsScale && !m_encoding.appliesScale(name))
+        m_notices.add(msg("llama.cpp is not known to apply the NVFP4 scale that comes along, and may refuse the result "
+                          "or run it wrongly; another type avoids that"),
+                      name);
 }
 
 void ValueCaster::report(CastPlan& plan) const {

@@ -2,7 +2,8 @@
 
 #include "core/base/grouped_messages.h"
 #include "core/edit/cast_routing.h"
-#include "core/edit/scale_sibling.h"
+#include "core/edit/encoding.h"
+#include "core/model/scale_sibling.h"
 
 namespace ws {
 
@@ -13,19 +14,13 @@ struct Delivery {
     QStringList steps;
 };
 
-/// What a cast makes of one tensor.
-struct CastTensor {
-    TensorData data;
-    TensorPtr scale; ///< the sibling that it needs afterwards, if any
-};
-
 /// The second half of a plan: the values and type of each tensor that the voice reaches.
 class ValueCaster {
 public:
     ValueCaster(const CastInputs& inputs, const CastOptions& options, const ModelFacts& facts, const Matcher& matcher);
 
     /// Builds the tensor `name` and fills in each delivery's steps. Throws a clause that says why it cannot.
-    CastTensor cast(const std::string& name, std::vector<Delivery>& deliveries);
+    Encoded cast(const std::string& name, std::vector<Delivery>& deliveries);
 
     /// Adds the notices and questions that have come up.
     void report(CastPlan& plan) const;
@@ -34,9 +29,12 @@ private:
     struct Incoming;
 
     Incoming receive(const std::string& name, Delivery& delivery, const Tensor& base, bool keepsScale);
-    CastTensor add(const std::string& name, Delivery& delivery);
+    Encoded add(const std::string& name, Delivery& delivery);
     Type choose(const std::string& name, const TypeSituation& situation);
+    Encoded encode(const std::string& name, const TensorData& values, Type type);
+    void warnAboutType(const std::string& name, Type type, bool bringsScale);
 
+    std::optional<TensorData> scaleOf(const Tensor& source) const;
     bool isPlainReplace() const;
 
     const CastInputs& m_inputs;
@@ -45,6 +43,7 @@ private:
     const Matcher& m_matcher;
     ScaleSiblings m_voiceScales;
     ScaleSiblings m_targetScales;
+    EncodingRules m_encoding;
     GroupedMessages m_notices;
     GroupedMessages m_doubts;
     std::vector<Question> m_questions;

@@ -1,14 +1,15 @@
 #include "core/edit/convert.h"
 
 #include "core/base/grouped_messages.h"
+#include "core/edit/encoding.h"
 #include "core/edit/history.h"
 #include "core/edit/output_type.h"
-#include "core/edit/scale_sibling.h"
 #include "core/edit/tensor_edits.h"
 #include "core/edit/voice.h"
 #include "core/formats/gguf/split.h"
 #include "core/formats/safetensors/safetensors.h"
 #include "core/model/arithmetic.h"
+#include "core/model/scale_sibling.h"
 #include "core/naming/patterns.h"
 
 #include <unordered_set>
@@ -19,7 +20,12 @@ namespace {
 class Converter {
 public:
     Converter(const Model& model, Format format, const Conversion& conversion)
-        : m_source(model), m_format(format), m_conversion(conversion), m_scales(model), m_result(model) {}
+        : m_source(model),
+          m_format(format),
+          m_conversion(conversion),
+          m_scales(model),
+          m_encoding(model),
+          m_result(model) {}
 
     Model run(QStringList& notices) {
         const bool isSelection = !m_conversion.tensors.empty();
@@ -111,7 +117,17 @@ private:
         if (const TensorPtr scale = m_scales.of(*tensor))
             m_foldedScales.insert(scale->id);
         m_history.types.insert(type->name);
-        return withData(*tensor, encoded(m_scales.trueValues(*tensor), type), msg("converted to %1", type->name));
+        const QString change = msg("converted to %1", type->name);
+        const Encoded result = m_encoding.encode(tensor->name, m_scales.trueValues(*tensor), type);
+        if (!result.notice.isEmpty())
+            m_tensorNotices.add(result.notice, tensor->name);
+        if (result.scale) {
+            m_newScales.push_back(std::make_shared<Tensor>(Tensor{.name = ScaleSiblings::nameFor(tensor->name),
+                                                                  .data = *result.scale,
+                                                                  .shard = tensor->shard,
+                                                                  .change = change}));
+        }
+        return withData(*tensor, result.data, change);
     }
 
     void convertTensors() {
@@ -123,6 +139,7 @@ private:
                                    tensor->name);
         }
         std::erase_if(m_result.tensors, [&](const TensorPtr& tensor) { return m_foldedScales.contains(tensor->id); });
+        std::ranges::copy(m_newScales, std::back_inserter(m_result.tensors));
         const Type type = m_conversion.type;
         if (type && type->fileType >= 0 && m_format == Format::Gguf && m_result.metadata().find("general.file_type"))
             m_result.metadata().set("general.file_type", Value::ofNumber(ValueType::U32, type->fileType));
@@ -208,9 +225,11 @@ private:
     Format m_format;
     const Conversion& m_conversion;
     ScaleSiblings m_scales;
+    EncodingRules m_encoding;
     Model m_result;
     HistoryEntry m_history{.operation = "export", .source = m_source.label()};
     std::unordered_set<uint64_t> m_foldedScales;
+    std::vector<TensorPtr> m_newScales;
     QStringList m_errors;
     QStringList m_notices;
     GroupedMessages m_tensorErrors;

@@ -20,7 +20,8 @@ bool isCopy(Type type, const TypeSituation& situation) {
 
 Type nearestUsable(Type wanted, const TypeSituation& situation) {
     std::vector<Type> usable = writableTypes(situation.format);
-    std::erase_if(usable, [&](Type type) { return !type->fitsRow(rowLength(situation.shape)); });
+    std::erase_if(usable,
+                  [&](Type type) { return !type->fitsRow(rowLength(situation.shape)) || type->isForActivations(); });
     return std::ranges::min(usable, {}, [&](Type type) {
         return std::pair(std::abs(type->bitsPerWeight() - wanted->bitsPerWeight()), -type->bitsPerWeight());
     });

@@ -1,7 +1,7 @@
 #include "core/edit/voice.h"
 
 #include "core/base/fingerprint.h"
-#include "core/edit/scale_sibling.h"
+#include "core/model/scale_sibling.h"
 
 namespace ws {
 namespace {

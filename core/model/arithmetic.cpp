@@ -9,17 +9,19 @@
 namespace ws {
 namespace {
 
-using Fill = std::function<void(uint64_t, std::span<float>)>;
-
 class ComputedSource : public Source {
 public:
-    explicit ComputedSource(Fill fill) : m_fill(std::move(fill)) {}
+    ComputedSource(Fill fill, std::optional<TensorData> unencoded)
+        : m_fill(std::move(fill)), m_unencoded(std::move(unencoded)) {}
     void read(uint64_t offset, Bytes into) const override {
         m_fill(offset / sizeof(float), {reinterpret_cast<float*>(into.data()), into.size() / sizeof(float)});
     }
 
+    std::optional<TensorData> unencoded() const override { return m_unencoded; }
+
 private:
     Fill m_fill;
+    std::optional<TensorData> m_unencoded;
 };
 
 /// Reads values of `input` and returns how many of them `type` cannot store.
@@ -45,7 +47,7 @@ public:
         const Scratch<float> values(blockCount * m_type->blockSize);
         if (readAndCountUnfit(m_input, offset / m_type->blockBytes * m_type->blockSize, values.span(), m_type) > 0)
             throw UnfitValues(m_type);
-        m_type->encode(values.data(), into.data(), blockCount);
+        m_type->encode({values.data()}, into.data(), blockCount);
     }
 
     std::optional<TensorData> unencoded() const override { return m_input; }
@@ -57,9 +59,10 @@ private:
 
 } // namespace
 
-TensorData computed(Shape shape, Fill fill) {
+TensorData computed(Shape shape, Fill fill, std::optional<TensorData> unencoded) {
     const uint64_t bytes = storedBytes(types::f32, elementCount(shape));
-    return {std::move(shape), types::f32, bytes, std::make_shared<ComputedSource>(std::move(fill))};
+    return {std::move(shape), types::f32, bytes,
+            std::make_shared<ComputedSource>(std::move(fill), std::move(unencoded))};
 }
 
 TensorData weightedSum(float weightA, const TensorData& a, float weightB, const TensorData& b) {

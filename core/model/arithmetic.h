@@ -6,8 +6,11 @@
 /// Lazy recipes that compute values. All arithmetic is F32.
 namespace ws {
 
-/// An F32 tensor whose values `fill` provides, given the index of the first one wanted.
-TensorData computed(Shape shape, std::function<void(uint64_t first, std::span<float> values)> fill);
+using Fill = std::function<void(uint64_t first, std::span<float> values)>;
+
+/// An F32 tensor whose values `fill` provides, given the index of the first one wanted. If they are what a pending
+/// encoding gives back, `unencoded` is what goes into it.
+TensorData computed(Shape shape, Fill fill, std::optional<TensorData> unencoded = std::nullopt);
 
 /// `change(value)` for each value.
 template <typename Change>

@@ -51,6 +51,10 @@ uint64_t Model::tensorBytes() const {
     return total;
 }
 
+bool Model::isComplete() const {
+    return std::ranges::count(problems, Problem::Severity::MissingData, &Problem::severity) == 0;
+}
+
 QStringList Model::files() const {
     QStringList paths;
     for (const Shard& shard : shards)

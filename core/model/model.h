@@ -33,7 +33,7 @@ struct Tensor {
     QString change;                   ///< what a pending edit did to it, in words
     uint64_t id = newTensorId();      ///< survives edits, so that views can follow a tensor
 
-    /// Why the values can be neither cast nor converted, or nothing.
+    /// Why the true values cannot be had, or nothing.
     QString whyUnusable() const;
 };
 
@@ -99,6 +99,9 @@ struct Model {
     TensorPtr find(std::string_view tensorName) const;
     const Companion* findCompanion(const QString& fileName) const;
     uint64_t tensorBytes() const;
+
+    /// Whether no data is known to be missing.
+    bool isComplete() const;
 
     /// The paths of the weight files.
     QStringList files() const;

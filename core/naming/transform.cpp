@@ -77,6 +77,7 @@ private:
             data = taken(data, {.count = data.elements()}, wanted);
         } else if (mirrored(data.shape) == wanted) {
             transpose();
+            m_result.isMirrored = true;
             m_result.notices << msg("The shape is the target's mirrored, so it is transposed");
         } else if (isVocabulary() && data.shape.size() == 2 && wanted.size() == 2 && data.shape[1] == wanted[1] &&
                    data.shape[0] > 0) {
@@ -86,7 +87,8 @@ private:
             m_result.sharesSomeRows = true;
             m_result.steps << msg("first %1 rows", shared[0]);
         } else {
-            fail("the shapes differ, %1 against %2", formatShape(m_link.from.shape), formatShape(wanted));
+            throw Error(msg("the shapes differ, %1 against %2", formatShape(m_link.from.shape), formatShape(wanted)),
+                        Error::Kind::ShapesDiffer);
         }
     }
 

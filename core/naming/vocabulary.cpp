@@ -41,15 +41,39 @@ ValuePtr vocabularyOf(const Model& model) {
     return json ? fromTokenizerJson((*json)->root()) : nullptr;
 }
 
+bool isByteLevel(const Value& tokens) {
+    size_t marked = 0;
+    for (size_t id = 0; id < tokens.size(); ++id)
+        marked += tokens.string(id).starts_with("Ġ") ? 1 : 0;
+    // Other large vocabularies have a few words that start with this letter.
+    return marked > tokens.size() / 50;
+}
+
+std::string tokenText(std::string_view token, bool spellsBytes) {
+    std::string text;
+    if (!spellsBytes) {
+        constexpr std::string_view spaceMark = "▁";
+        text = token;
+        for (size_t at = text.find(spaceMark); at != std::string::npos; at = text.find(spaceMark, at))
+            text.replace(at, spaceMark.size(), " ");
+        return text;
+    }
+    // Bytes that do not print take the letters from U+0100 on, in order.
+    for (const QChar letter : QString::fromUtf8(token)) {
+        const int moved = letter.unicode() - 0x100;
+        if (moved > 67)
+            return std::string(token);
+        text += static_cast<char>(moved < 0 ? letter.unicode() : moved <= 32 ? moved : moved < 67 ? moved + 94 : 173);
+    }
+    return text;
+}
+
 std::string vocabularyFingerprint(const Value& tokens) {
-    constexpr std::string_view spaceMark = "▁";
     Fingerprint fingerprint;
     for (size_t id = 0; id < tokens.size(); ++id) {
-        std::string token(tokens.string(id));
+        std::string token = tokenText(tokens.string(id), false);
         if (token.empty() || token == "[PAD" + std::to_string(id) + "]")
             continue;
-        for (size_t at = token.find(spaceMark); at != std::string::npos; at = token.find(spaceMark, at))
-            token.replace(at, spaceMark.size(), " ");
         appendNumber(token, static_cast<uint32_t>(id));
         fingerprint.add(token);
     }

@@ -19,7 +19,7 @@ uint64_t seedOf(std::string_view text) {
 }
 
 void storeHalf(char* to, float value) {
-    types::f16->encode(&value, reinterpret_cast<uint8_t*>(to), 1);
+    types::f16->encode({&value}, reinterpret_cast<uint8_t*>(to), 1);
 }
 
 } // namespace

@@ -106,7 +106,7 @@ Floats decoded(Type type, std::span<const uint8_t> stored) {
 Bytes encoded(Type type, const Floats& values) {
     const size_t blocks = values.size() / type->blockSize;
     Bytes shifted(blocks * type->blockBytes + 1, 0xAA);
-    type->encode(values.data(), shifted.data() + 1, blocks);
+    type->encode({values.data()}, shifted.data() + 1, blocks);
     return {shifted.begin() + 1, shifted.end()};
 }
 

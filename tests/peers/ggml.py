@@ -64,6 +64,16 @@ def block(type_name: str) -> Block:
     return Block(traits.block_size, traits.block_bytes)
 
 
+def address(array: np.ndarray | None) -> int | None:
+    return None if array is None else array.ctypes.data
+
+
+def decoder(type_name: str, stored: np.ndarray, values: np.ndarray):
+    """A call that decodes `stored` into `values`."""
+    to_float = _RowFunction(("dequantize_row_q8_K", library())) if type_name == "Q8_K" else _traits(type_name).to_float
+    return lambda: to_float(stored.ctypes.data, values.ctypes.data, values.size)
+
+
 def decode(type_name: str, stored: np.ndarray) -> np.ndarray:
     """Turns bytes into F32 values. The last axis holds whole blocks."""
     stored = np.ascontiguousarray(stored)
@@ -76,23 +86,32 @@ def decode(type_name: str, stored: np.ndarray) -> np.ndarray:
         return decode("Q8_0", without_sums.reshape(*stored.shape[:-1], -1))
     layout = block(type_name)
     values = np.empty((*stored.shape[:-1], stored.shape[-1] // layout.bytes * layout.size), np.float32)
-    to_float = _RowFunction(("dequantize_row_q8_K", library())) if type_name == "Q8_K" else _traits(type_name).to_float
-    to_float(stored.ctypes.data, values.ctypes.data, values.size)
+    decoder(type_name, stored, values)()
     return values
 
 
-def encode(type_name: str, values: np.ndarray) -> np.ndarray:
-    """Turns rows of values into rows of bytes, with an importance matrix of ones where ggml needs one."""
-    values = np.ascontiguousarray(values, np.float32)
-    layout, type_id, length = block(type_name), TYPE_IDS[type_name], values.shape[-1]
+def room_for(type_name: str, values: np.ndarray) -> np.ndarray:
+    """A row of zero bytes for each row of values."""
+    layout, length = block(type_name), values.shape[-1]
     assert length % layout.size == 0
-    stored = np.zeros((*values.shape[:-1], length // layout.size * layout.bytes), np.uint8)
+    return np.zeros((*values.shape[:-1], length // layout.size * layout.bytes), np.uint8)
+
+
+def encoder(type_name: str, values: np.ndarray, stored: np.ndarray, importance: np.ndarray | None = None):
+    """A call that encodes `values` into `stored`. A type that needs an importance for each column gets ones."""
+    type_id, length = TYPE_IDS[type_name], values.shape[-1]
     if internal := {"Q8_1": "quantize_row_q8_1_ref", "Q8_K": "quantize_row_q8_K_ref"}.get(type_name):
-        _RowFunction((internal, library()))(values.ctypes.data, stored.ctypes.data, values.size)
-        return stored
-    ones = np.ones(length, np.float32)
-    importance = ones.ctypes.data if function("ggml_quantize_requires_imatrix", c_bool, c_int)(type_id) else None
+        from_float = _RowFunction((internal, library()))
+        return lambda: from_float(values.ctypes.data, stored.ctypes.data, values.size)
+    if importance is None and function("ggml_quantize_requires_imatrix", c_bool, c_int)(type_id):
+        importance = np.ones(length, np.float32)
     quantize = function("ggml_quantize_chunk", c_size_t, c_int, c_void_p, c_void_p, c_int64, c_int64, c_int64, c_void_p)
-    written = quantize(type_id, values.ctypes.data, stored.ctypes.data, 0, values.size // length, length, importance)
-    assert written == stored.size
+    rows = values.size // length
+    return lambda: quantize(type_id, values.ctypes.data, stored.ctypes.data, 0, rows, length, address(importance))
+
+
+def encode(type_name: str, values: np.ndarray, importance: np.ndarray | None = None) -> np.ndarray:
+    """Turns rows of values into rows of bytes."""
+    stored = room_for(type_name, values)
+    encoder(type_name, np.ascontiguousarray(values, np.float32), stored, importance)()
     return stored

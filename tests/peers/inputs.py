@@ -92,6 +92,36 @@ def hard_values(kind: str, type_name: str, rows: int) -> np.ndarray:
     return values.astype(np.float32)
 
 
+DISTRIBUTIONS = ("gaussian", "heavy-tailed", "all-positive", "constant", "zero", "tiny", "outlier-column")
+
+
+def distribution(kind: str, rows: int, length: int) -> np.ndarray:
+    """Weights on which an encoder's search may fare worse than ggml's."""
+    noise = gaussian(kind, rows, length)
+    row = np.arange(rows)[:, None]
+    match kind:
+        case "gaussian":
+            values = noise
+        case "heavy-tailed":  # Student's t with three degrees of freedom
+            values = noise / np.sqrt(np.mean(gaussian("t", 3, rows, length, sigma=1).astype(np.float64) ** 2, axis=0))
+        case "all-positive":  # from touching zero to far above it
+            values = np.abs(noise) + 0.02 * (row % 4) ** 2
+        case "constant":
+            values = np.repeat(noise[:, :1], length, axis=1)
+        case "zero":
+            values = np.copysign(0, noise)
+        case "tiny":  # the scale units are subnormal half floats
+            values = np.ldexp(noise, -8 - row % 4)
+        case "outlier-column":
+            values = noise * np.where(random_bytes(kind, length) < 3, 50, 1)
+    return values.astype(np.float32)
+
+
+def importance(length: int) -> np.ndarray:
+    """Mean squared activations, which differ between columns by up to 256 times."""
+    return np.ldexp(1 + random_bytes("importance", length) / 256, random_bytes("octave", length) % 8).astype(np.float32)
+
+
 def special_values() -> np.ndarray:
     """Infinities, and quiet and signalling NaNs with payloads in their high and low bits."""
     magnitudes = np.array([0x7F800000, 0x7F800001, 0x7FA00000, 0x7FC00000, 0x7FC12345, 0x7FFFFFFF], np.uint32)

@@ -6,6 +6,7 @@
 
 #include <QAbstractItemModelTester>
 #include <QBarSet>
+#include <QHeaderView>
 #include <QHorizontalStackedBarSeries>
 
 using namespace ws;

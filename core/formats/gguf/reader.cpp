@@ -122,7 +122,8 @@ void readShard(Model& model, const FilePtr& file) {
     }
     std::vector<Record> records;
     for (uint64_t i = 0; i < tensorCount; ++i)
-        records.push_back(readRecord(cursor));
+        records.push_back(
+            readRecord(cursor)); // NOLINT(performance-inefficient-vector-operation): the count may be a lie
 
     const auto alignment = attempt([&] { return alignmentOf(shard.metadata); });
     if (!alignment)

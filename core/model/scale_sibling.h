@@ -20,6 +20,9 @@ public:
     /// The weight's true values: its data, times its sibling if it has one. Throws a clause if they cannot be had.
     TensorData trueValues(const Tensor& weight) const;
 
+    /// The same for any tensor, or a clause that says why not.
+    TensorData readableValues(const Tensor& tensor) const;
+
 private:
     std::unordered_map<std::string, TensorPtr> m_byName;
     bool m_expertScalesAreLearned;

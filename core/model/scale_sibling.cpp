@@ -1,6 +1,7 @@
-#include "core/edit/scale_sibling.h"
+#include "core/model/scale_sibling.h"
 
-#include "core/model/arithmetic.h"
+#include "core/base/error.h"
+#include "core/model/tensor_scale.h"
 
 #include <unordered_set>
 
@@ -46,20 +47,13 @@ TensorData ScaleSiblings::trueValues(const Tensor& weight) const {
     if ((count != 1 && !isOnePerExpert) || !sibling->whyUnusable().isEmpty())
         fail("its NVFP4 scale, %1, is unreadable or is neither one value nor one for each expert", sibling->name);
 
-    const uint64_t perScale = weight.data.elements() / count;
-    return computed(weight.data.shape,
-                    [blocks = weight.data, scales = sibling->data, perScale](uint64_t first, std::span<float> values) {
-                        blocks.readValues(first, values);
-                        while (!values.empty()) {
-                            float scale = 0;
-                            scales.readValues(first / perScale, {&scale, 1});
-                            const size_t run = std::min<uint64_t>(values.size(), perScale - first % perScale);
-                            for (float& value : values.first(run))
-                                value *= scale;
-                            values = values.subspan(run);
-                            first += run;
-                        }
-                    });
+    return timesScales(weight.data, sibling->data);
+}
+
+TensorData ScaleSiblings::readableValues(const Tensor& tensor) const {
+    if (const QString reason = tensor.whyUnusable(); !reason.isEmpty())
+        throw Error(reason);
+    return trueValues(tensor);
 }
 
 } // namespace ws

@@ -1,4 +1,4 @@
-// Highway compiles this file once for each instruction set and picks one at run time.
+// F16, BF16, F32 and F64.
 //
 // Half floats are converted with integer arithmetic: Highway 1.0.3's own conversions differ between targets in
 // rounding and for infinity and NaN, and our bytes must equal ggml's on all of them.
@@ -11,27 +11,16 @@
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "core/codec/vector_kernels.cpp"
+#define HWY_TARGET_INCLUDE "core/codec/plain_floats.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "core/codec/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ws::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-constexpr size_t groupSize = 32;
-using Floats = hn::CappedTag<float, groupSize>;
-using Words = hn::Rebind<int32_t, Floats>;
 using Halves = hn::Rebind<uint16_t, Floats>;
-using Codes = hn::Rebind<int8_t, Floats>;
-using FloatVector = hn::Vec<Floats>;
-using WordVector = hn::Vec<Words>;
-
-HWY_INLINE WordVector word(int32_t value) {
-    return hn::Set(Words(), value);
-}
 
 HWY_INLINE WordVector toHalf(FloatVector value) {
     const WordVector bits = hn::BitCast(Words(), value);
@@ -49,7 +38,7 @@ HWY_INLINE WordVector toBrainFloat(FloatVector value) {
     const WordVector bits = hn::BitCast(Words(), value);
     const WordVector rounded = bits + word(0x7FFF) + (hn::ShiftRight<16>(bits) & word(1));
     const auto isNaN = (bits & word(0x7FFFFFFF)) > word(0x7F800000);
-    return hn::ShiftRight<16>(hn::IfThenElse(isNaN, bits | word(0x400000), rounded)) & word(0xFFFF);
+    return hn::ShiftRight<16>(hn::IfThenElse(isNaN, bits | word(0x400000), rounded));
 }
 
 HWY_INLINE FloatVector fromHalf(WordVector half) {
@@ -64,41 +53,42 @@ HWY_INLINE FloatVector fromBrainFloat(WordVector half) {
     return hn::BitCast(Floats(), hn::ShiftLeft<16>(half));
 }
 
-/// Copies the items of one group. The common, full size is a constant, so that it compiles to a few moves.
-template <size_t ItemBytes>
-HWY_INLINE void copyGroup(void* to, const void* from, size_t count) {
-    if (count == groupSize)
-        std::memcpy(to, from, groupSize * ItemBytes);
-    else
-        std::memcpy(to, from, count * ItemBytes);
+// Stored bytes have any alignment, so they are copied. With a constant `count`, the copies compile to nothing.
+template <WordVector (*Convert)(FloatVector)>
+HWY_INLINE void narrowSome(const float* values, uint8_t* stored, size_t count) {
+    std::array<float, lanes> rest{};
+    const float* from = count == lanes ? values : static_cast<float*>(std::memcpy(rest.data(), values, 4 * count));
+    const auto halves = hn::TruncateTo(Halves(), hn::BitCast(UnsignedWords(), Convert(loadLanes(from))));
+    std::array<uint16_t, lanes> out;
+    hn::StoreU(halves, Halves(), out.data());
+    std::memcpy(stored, out.data(), 2 * count);
 }
 
-// Both directions go through small buffers, since stored bytes have any alignment and any length.
 template <WordVector (*Convert)(FloatVector)>
 HWY_INLINE void narrow(const float* values, uint8_t* stored, size_t count) {
-    std::array<float, groupSize> in{};
-    std::array<uint16_t, groupSize> out{};
-    for (size_t first = 0; first < count; first += groupSize) {
-        const size_t size = std::min(groupSize, count - first);
-        copyGroup<4>(in.data(), values + first, size);
-        for (size_t i = 0; i < groupSize; i += hn::Lanes(Floats()))
-            hn::StoreU(hn::DemoteTo(Halves(), Convert(hn::LoadU(Floats(), &in[i]))), Halves(), &out[i]);
-        copyGroup<2>(stored + 2 * first, out.data(), size);
-    }
+    for (; count >= lanes; count -= lanes, values += lanes, stored += 2 * lanes)
+        narrowSome<Convert>(values, stored, lanes);
+    if (count > 0)
+        narrowSome<Convert>(values, stored, count);
+}
+
+template <FloatVector (*Convert)(WordVector)>
+HWY_INLINE FloatVector widenSome(const uint8_t* stored, size_t count) {
+    std::array<uint16_t, lanes> halves{};
+    std::memcpy(halves.data(), stored, 2 * count);
+    return Convert(hn::PromoteTo(Words(), hn::LoadU(Halves(), halves.data())));
 }
 
 template <FloatVector (*Convert)(WordVector)>
 HWY_INLINE void widen(const uint8_t* stored, float* values, size_t count) {
-    std::array<uint16_t, groupSize> in{};
-    std::array<float, groupSize> rest{};
-    for (size_t first = 0; first < count; first += groupSize) {
-        const size_t size = std::min(groupSize, count - first);
-        copyGroup<2>(in.data(), stored + 2 * first, size);
-        float* out = size == groupSize ? values + first : rest.data();
-        for (size_t i = 0; i < groupSize; i += hn::Lanes(Floats()))
-            hn::StoreU(Convert(hn::PromoteTo(Words(), hn::LoadU(Halves(), &in[i]))), Floats(), out + i);
-        if (size < groupSize)
-            std::copy_n(rest.begin(), size, values + first);
+
+#pragma GCC unroll 4
+    for (; count >= lanes; count -= lanes, values += lanes, stored += 2 * lanes)
+        storeLanes(widenSome<Convert>(stored, lanes), values);
+    if (count > 0) {
+        std::array<float, lanes> rest;
+        storeLanes(widenSome<Convert>(stored, count), rest.data());
+        std::copy_n(rest.begin(), count, values);
     }
 }
 
@@ -118,32 +108,8 @@ void decodeBF16(const uint8_t* stored, float* values, size_t count) {
     widen<fromBrainFloat>(stored, values, count);
 }
 
-void encodeQ8Zero(const float* values, uint8_t* blocks, size_t blockCount) {
-    const Floats floats;
-    // With the float just below one half, adding and truncating rounds halves away from zero, as ggml does.
-    const FloatVector almostHalf = hn::Set(floats, 0x1.FFFFFEp-2F);
-    for (size_t block = 0; block < blockCount; ++block, values += groupSize, blocks += 34) {
-        FloatVector largest = hn::Zero(floats);
-        for (size_t i = 0; i < groupSize; i += hn::Lanes(floats))
-            largest = hn::Max(largest, hn::Abs(hn::LoadU(floats, values + i)));
-        const FloatVector scale = hn::MaxOfLanes(floats, largest) / hn::Set(floats, 127);
-        const auto storedScale = static_cast<uint16_t>(hn::GetLane(toHalf(scale)));
-        std::memcpy(blocks, &storedScale, 2);
-
-        const auto invertible = scale > hn::Set(floats, 0x1p-128F);
-        const FloatVector one = hn::Set(floats, 1);
-        const FloatVector inverse = hn::IfThenElseZero(invertible, one / hn::IfThenElse(invertible, scale, one));
-        for (size_t i = 0; i < groupSize; i += hn::Lanes(floats)) {
-            const FloatVector scaled = hn::LoadU(floats, values + i) * inverse;
-            const WordVector codes = hn::ConvertTo(Words(), scaled + hn::CopySignToAbs(almostHalf, scaled));
-            hn::StoreU(hn::DemoteTo(Codes(), codes), Codes(), reinterpret_cast<int8_t*>(blocks + 2 + i));
-        }
-    }
-}
-
 /// Counts the magnitudes in (low, high], compared as bit patterns so that NaN ranks above infinity.
 size_t countMagnitudes(const float* values, size_t count, int32_t low, int32_t high) {
-    const size_t lanes = hn::Lanes(Floats());
     size_t found = 0;
     size_t i = 0;
     for (; i + lanes <= count; i += lanes) {
@@ -166,32 +132,27 @@ namespace ws {
 
 HWY_EXPORT(encodeF16);
 HWY_EXPORT(encodeBF16);
-HWY_EXPORT(encodeQ8Zero);
 HWY_EXPORT(decodeF16);
 HWY_EXPORT(decodeBF16);
 HWY_EXPORT(countMagnitudes);
 
-void encode::f64(const float* values, uint8_t* blocks, size_t blockCount) {
+void encode::f64(Weights weights, uint8_t* blocks, size_t blockCount) {
     for (size_t i = 0; i < blockCount; ++i) {
-        const double wide = values[i];
+        const double wide = weights.values[i];
         std::memcpy(blocks + i * sizeof wide, &wide, sizeof wide);
     }
 }
 
-void encode::f32(const float* values, uint8_t* blocks, size_t blockCount) {
-    std::copy_n(reinterpret_cast<const uint8_t*>(values), blockCount * sizeof(float), blocks);
+void encode::f32(Weights weights, uint8_t* blocks, size_t blockCount) {
+    std::copy_n(reinterpret_cast<const uint8_t*>(weights.values), blockCount * sizeof(float), blocks);
 }
 
-void encode::f16(const float* values, uint8_t* blocks, size_t blockCount) {
-    HWY_DYNAMIC_DISPATCH(encodeF16)(values, blocks, blockCount);
+void encode::f16(Weights weights, uint8_t* blocks, size_t blockCount) {
+    HWY_DYNAMIC_DISPATCH(encodeF16)(weights.values, blocks, blockCount);
 }
 
-void encode::bf16(const float* values, uint8_t* blocks, size_t blockCount) {
-    HWY_DYNAMIC_DISPATCH(encodeBF16)(values, blocks, blockCount);
-}
-
-void encode::q8Zero(const float* values, uint8_t* blocks, size_t blockCount) {
-    HWY_DYNAMIC_DISPATCH(encodeQ8Zero)(values, blocks, blockCount);
+void encode::bf16(Weights weights, uint8_t* blocks, size_t blockCount) {
+    HWY_DYNAMIC_DISPATCH(encodeBF16)(weights.values, blocks, blockCount);
 }
 
 void decode::f16(const uint8_t* blocks, float* values, size_t blockCount) {

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "core/codec/fit.h"
+
+/// How hard each type's encoder searches. Trials stand in the order of how much they lower the error, on trained and
+/// on hard weights. `./dev bench --only codecs` shows the effect of a change.
+namespace ws::searches {
+
+constexpr auto twoBitTrials = std::to_array<fit::Overhang>({{0.4, 0.4},
+                                                            {-0.2, 0.8},
+                                                            {0.4, -0.2},
+                                                            {0.4, 0.6},
+                                                            {0.6, 0.2},
+                                                            {0, 0},
+                                                            {0.8, -0.4},
+                                                            {-0.4, 0.8},
+                                                            {0.8, 0.6},
+                                                            {0.8, 0}});
+constexpr auto wideTrials = std::to_array<fit::Overhang>({{0.4, 0.4},
+                                                          {0.2, -0.2},
+                                                          {-0.6, 0.2},
+                                                          {0, 0},
+                                                          {-0.2, 0.4},
+                                                          {-0.2, -0.8},
+                                                          {0, 0.8},
+                                                          {0.8, 0.2},
+                                                          {-0.8, -0.6},
+                                                          {-0.4, -0.3},
+                                                          {0.6, 0.8},
+                                                          {-0.8, 0.8},
+                                                          {0, -0.4},
+                                                          {0.2, 0.2}});
+constexpr auto threeBitReaches = std::to_array<float>({-4.4, -3.8, -5, -3.2, -4.1, 3.2, -4.7, -3.5});
+constexpr auto fourBitReaches =
+    std::to_array<float>({-8.4, -7.8, -9.2, -7.1, -8.7, -6.2, -8.2, 7.8, -6.7, -7.5, -8.9, -8});
+constexpr auto fiveBitReaches =
+    std::to_array<float>({-16.3, -15.7, -15, -17.1, -14.1, -16, -16.6, -13.1, -15.8, -16.8, -16.1, -15.4});
+constexpr auto sixBitReaches = std::to_array<float>({-32, -31, -29, -31.6, -30.2, -32.4, -30, -32.2, -33, -29.4});
+constexpr auto iq4Reaches =
+    std::to_array<float>({-128, -116, 106, -138, -120, -114, 118, -134, -126, -104, 115, -132, -144, 127});
+
+// Values in a block and in a sub-block, the range of codes and of scale codes, then the search.
+constexpr fit::Affine q2K{256, 16, 3, 15, {twoBitTrials, 6}};
+constexpr fit::Affine q4K{256, 32, 15, 63, {wideTrials, 12}};
+constexpr fit::Affine q5K{256, 32, 31, 63, {wideTrials, 6}};
+constexpr fit::Affine q4One{32, 32, 15, 0, {wideTrials}};
+constexpr fit::Affine q5One{32, 32, 31, 0, {wideTrials}};
+constexpr fit::Symmetric q3K{256, 16, -4, -32, {threeBitReaches, 4}, 4};
+constexpr fit::Symmetric q6K{256, 16, -32, -128, {sixBitReaches, 8}, 2};
+constexpr fit::Symmetric q4Zero{32, 32, -8, 0, {fourBitReaches}};
+constexpr fit::Symmetric q5Zero{32, 32, -16, 0, {fiveBitReaches}};
+constexpr fit::Symmetric iq4Nl{32, 32, 0, 0, {iq4Reaches, 12}};
+constexpr fit::Symmetric iq4Xs{256, 32, 0, -32, {iq4Reaches, 12}, 4};
+
+} // namespace ws::searches

@@ -1,0 +1,160 @@
+#include "core/codec/sums.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/codec/sums.cpp"
+#include <hwy/foreach_target.h>
+
+#include "core/codec/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ws::HWY_NAMESPACE {
+namespace {
+
+using Doubles = hn::CappedTag<double, 8>;
+using DoubleVector = hn::Vec<Doubles>;
+constexpr size_t doubleLanes = hn::MaxLanes(Doubles());
+
+HWY_INLINE DoubleVector wide(const float* from) {
+    return hn::PromoteTo(Doubles(), hn::LoadU(hn::Rebind<float, Doubles>(), from));
+}
+
+HWY_INLINE DoubleVector wide(const double* from) {
+    return hn::LoadU(Doubles(), from);
+}
+
+/// The fewer than `doubleLanes` values that are left, then `filler`.
+template <typename Number>
+HWY_INLINE DoubleVector wideRest(const Number* from, size_t count, Number filler) {
+    std::array<Number, doubleLanes> padded;
+    std::fill(std::copy_n(from, count, padded.begin()), padded.end(), filler);
+    return wide(padded.data());
+}
+
+HWY_INLINE double total(DoubleVector sums) {
+    return hn::GetLane(hn::SumOfLanes(Doubles(), sums));
+}
+
+template <typename Number>
+HWY_INLINE ValueSums valueSums(const Number* values, size_t count) {
+    const DoubleVector zero = hn::Zero(Doubles());
+    const DoubleVector first = hn::Set(Doubles(), values[0]);
+    DoubleVector low = first;
+    DoubleVector high = first;
+    DoubleVector sum = zero;
+    DoubleVector squares = zero;
+    DoubleVector zeros = zero;
+    size_t i = 0;
+    for (; i < count; i += doubleLanes) {
+        const DoubleVector value =
+            i + doubleLanes <= count ? wide(values + i) : wideRest(values + i, count - i, values[0]);
+        low = hn::Min(low, value);
+        high = hn::Max(high, value);
+        sum += value - first;
+        squares += (value - first) * (value - first);
+        zeros += hn::IfThenElseZero(value == zero, hn::Set(Doubles(), 1));
+    }
+    return {hn::GetLane(hn::MinOfLanes(Doubles(), low)), hn::GetLane(hn::MaxOfLanes(Doubles(), high)), total(sum),
+            total(squares), total(zeros) - static_cast<double>(values[0] == 0 ? i - count : 0)};
+}
+
+template <typename Number>
+HWY_INLINE DifferenceSums differenceSums(const Number* values, const Number* references, size_t count) {
+    const DoubleVector zero = hn::Zero(Doubles());
+    DoubleVector low = zero;
+    DoubleVector high = zero;
+    DoubleVector squares = zero;
+    DoubleVector valueSquares = zero;
+    DoubleVector referenceSquares = zero;
+    DoubleVector products = zero;
+    DoubleVector unequal = zero;
+    for (size_t i = 0; i < count; i += doubleLanes) {
+        const bool isWhole = i + doubleLanes <= count;
+        const DoubleVector value = isWhole ? wide(values + i) : wideRest(values + i, count - i, Number{0});
+        const DoubleVector reference = isWhole ? wide(references + i) : wideRest(references + i, count - i, Number{0});
+        const DoubleVector difference = value - reference;
+        low = hn::Min(low, difference);
+        high = hn::Max(high, difference);
+        squares += difference * difference;
+        valueSquares += value * value;
+        referenceSquares += reference * reference;
+        products += value * reference;
+        unequal += hn::IfThenZeroElse(value == reference, hn::Set(Doubles(), 1));
+    }
+    return {hn::GetLane(hn::MinOfLanes(Doubles(), low)),
+            hn::GetLane(hn::MaxOfLanes(Doubles(), high)),
+            total(squares),
+            total(valueSquares),
+            total(referenceSquares),
+            total(products),
+            total(unequal)};
+}
+
+ValueSums sumFloats(const float* values, size_t count) {
+    return valueSums(values, count);
+}
+
+ValueSums sumDoubles(const double* values, size_t count) {
+    return valueSums(values, count);
+}
+
+DifferenceSums sumFloatDifferences(const float* values, const float* reference, size_t count) {
+    return differenceSums(values, reference, count);
+}
+
+DifferenceSums sumDoubleDifferences(const double* values, const double* reference, size_t count) {
+    return differenceSums(values, reference, count);
+}
+
+float largestFiniteOf(const float* values, size_t count) {
+    FloatVector largest = all(0);
+    size_t i = 0;
+    for (; i + lanes <= count; i += lanes) {
+        const FloatVector magnitude = hn::Abs(loadLanes(values + i));
+        largest =
+            hn::Max(largest, hn::IfThenElseZero(magnitude < all(std::numeric_limits<float>::infinity()), magnitude));
+    }
+    float result = hn::GetLane(hn::MaxOfLanes(Floats(), largest));
+    for (; i < count; ++i)
+        result = std::isfinite(values[i]) ? std::max(result, std::abs(values[i])) : result;
+    return result;
+}
+
+} // namespace
+} // namespace ws::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ws {
+
+HWY_EXPORT(sumFloats);
+HWY_EXPORT(sumDoubles);
+HWY_EXPORT(sumFloatDifferences);
+HWY_EXPORT(sumDoubleDifferences);
+HWY_EXPORT(largestFiniteOf);
+
+ValueSums sumValues(std::span<const float> values) {
+    return HWY_DYNAMIC_DISPATCH(sumFloats)(values.data(), values.size());
+}
+
+ValueSums sumValues(std::span<const double> values) {
+    return HWY_DYNAMIC_DISPATCH(sumDoubles)(values.data(), values.size());
+}
+
+DifferenceSums sumDifferences(std::span<const float> values, const float* reference) {
+    return HWY_DYNAMIC_DISPATCH(sumFloatDifferences)(values.data(), reference, values.size());
+}
+
+DifferenceSums sumDifferences(std::span<const double> values, const double* reference) {
+    return HWY_DYNAMIC_DISPATCH(sumDoubleDifferences)(values.data(), reference, values.size());
+}
+
+float largestFinite(std::span<const float> values) {
+    return HWY_DYNAMIC_DISPATCH(largestFiniteOf)(values.data(), values.size());
+}
+
+} // namespace ws
+#endif
