@@ -22,9 +22,25 @@ struct ExportArguments {
     Conversion conversion;
 };
 
+struct StatsArguments {
+    std::string model;
+    std::vector<std::string> tensors;
+    std::vector<std::string> types;
+};
+
+struct CompareArguments {
+    std::string model;
+    std::string reference;
+    std::vector<std::string> tensors;
+    std::string architecture;
+    size_t tokens = 10;
+};
+
 ExitCode runInfo(const Console& console, const std::string& path);
 ExitCode runCast(const Console& console, CastArguments arguments);
 ExitCode runExportCommand(const Console& console, ExportArguments arguments);
+ExitCode runStats(const Console& console, const StatsArguments& arguments);
+ExitCode runCompare(const Console& console, const CompareArguments& arguments);
 ExitCode runSamples(const Console& console, const std::string& folder);
 
 } // namespace ws::cli

@@ -22,14 +22,17 @@ void say(const char* label, const QString& text) {
     put(std::cerr, msg(label, text) + '\n');
 }
 
-void showProgress(const Progress& progress, std::chrono::duration<double> elapsed) {
+using Seconds = std::chrono::duration<double>;
+using ProgressText = QString(int percent, double perSecond);
+
+void showProgress(const Progress& progress, Seconds elapsed, ProgressText* describe) {
     const auto done = static_cast<double>(progress.done);
     const auto percent = static_cast<int>(100 * done / std::max(1.0, static_cast<double>(progress.total)));
     std::cerr << "\r\x1B[K";
-    put(std::cerr, msg("Writing %1%  %2/s", percent, formatBytes(static_cast<uint64_t>(done / elapsed.count()))));
+    put(std::cerr, describe(percent, done / elapsed.count()));
 }
 
-Result<void> writeUntilInterrupted(std::span<const ExportPlan> plans) {
+Result<void> runUntilInterrupted(const std::function<void(const Job&)>& task, ProgressText* describe) {
     for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
         // One that was ignored, as under nohup, stays ignored.
         if (std::signal(signal, [](int) { interrupted = 1; }) == SIG_IGN)
@@ -40,16 +43,14 @@ Result<void> writeUntilInterrupted(std::span<const ExportPlan> plans) {
 
     std::stop_source stop;
     const Job job{.stop = stop.get_token()};
-    auto work = std::async(std::launch::async, [&] {
-        return attempt([&] { std::ranges::for_each(plans, [&](const ExportPlan& plan) { runExport(plan, job); }); });
-    });
+    auto work = std::async(std::launch::async, [&] { return attempt([&] { task(job); }); });
     const bool showsProgress = ::isatty(STDERR_FILENO) != 0;
     const auto start = std::chrono::steady_clock::now();
     while (work.wait_for(std::chrono::milliseconds(40)) != std::future_status::ready) {
         if (interrupted != 0)
             stop.request_stop();
         if (showsProgress)
-            showProgress(*job.progress, std::chrono::steady_clock::now() - start);
+            showProgress(*job.progress, std::chrono::steady_clock::now() - start, describe);
     }
     if (showsProgress)
         std::cerr << "\r\x1B[K";
@@ -72,7 +73,8 @@ void Console::printTable(const std::vector<QStringList>& rows) {
     std::vector<qsizetype> widths;
     for (const QStringList& row : rows) {
         widths.resize(std::max(widths.size(), static_cast<size_t>(row.size())));
-        for (qsizetype column = 0; column < row.size(); ++column)
+        // A last cell is not padded, so a long remark there widens nothing.
+        for (qsizetype column = 0; column + 1 < row.size(); ++column)
             widths[column] = std::max(widths[column], std::min(row[column].size(), widest));
     }
     for (const QStringList& row : rows) {
@@ -81,6 +83,24 @@ void Console::printTable(const std::vector<QStringList>& rows) {
             line += "  " + (column + 1 < row.size() ? row[column].leftJustified(widths[column]) : row[column]);
         print(line);
     }
+}
+
+void Console::printSection(const QString& title, const std::vector<QStringList>& rows) {
+    if (rows.empty())
+        return;
+    print('\n' + title);
+    printTable(rows);
+}
+
+void Console::printNotices(const QStringList& notices) {
+    for (const QString& notice : notices)
+        say("note: %1", notice);
+}
+
+void Console::analyse(const std::function<void(const Job&)>& work) {
+    const auto describe = [](int percent, double) { return msg("Measuring %1%", percent); };
+    if (const Result<void> outcome = runUntilInterrupted(work, describe); !outcome)
+        throw Error(outcome.error());
 }
 
 bool Console::confirm(Outcome& outcome) const {
@@ -110,11 +130,17 @@ void Console::write(std::span<const ExportPlan> plans, Outcome& outcome) const {
         outcome.notices += plan.notices;
         std::ranges::copy(plan.questions, std::back_inserter(outcome.questions));
     }
-    for (const QString& notice : std::as_const(outcome.notices))
-        say("note: %1", notice);
+    printNotices(outcome.notices);
     if (outcome.status != Status::Done || !confirm(outcome))
         return;
-    if (const Result<void> written = writeUntilInterrupted(plans); !written) {
+    const auto writeAll = [&](const Job& job) {
+        for (const ExportPlan& plan : plans)
+            runExport(plan, job);
+    };
+    const auto describe = [](int percent, double perSecond) {
+        return msg("Writing %1%  %2/s", percent, formatBytes(static_cast<uint64_t>(perSecond)));
+    };
+    if (const Result<void> written = runUntilInterrupted(writeAll, describe); !written) {
         const bool wasCancelled = written.error().kind() == Error::Kind::Cancelled;
         outcome.status = Status::Failed;
         outcome.errors << (wasCancelled ? msg("Cancelled. Nothing was written.") : written.error().message());

@@ -5,7 +5,7 @@
 
 namespace ws::cli {
 
-enum class ExitCode : uint8_t { Done = 0, Failed = 2, NeedsYes = 3 };
+enum class ExitCode : uint8_t { Done = 0, Differs = 1, Failed = 2, NeedsYes = 3 };
 
 /// How a command that may write ended, and what it has to say.
 struct Outcome {
@@ -28,6 +28,13 @@ public:
 
     /// Left-aligned columns.
     static void printTable(const std::vector<QStringList>& rows);
+
+    /// A table under a title. An empty one is left out.
+    static void printSection(const QString& title, const std::vector<QStringList>& rows);
+    static void printNotices(const QStringList& notices);
+
+    /// Runs work that only reads, with progress and a clean stop on Ctrl-C. Throws its failure.
+    static void analyse(const std::function<void(const Job&)>& work);
 
     /// Takes the plans' notices and questions into `outcome`, gets the answers and writes, with progress and a clean
     /// stop on Ctrl-C. A failure goes into `outcome`.

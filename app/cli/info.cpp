@@ -60,13 +60,6 @@ void printJson(const Model& model, const Inventory& inventory) {
     Console::printJson(json.endArray().endObject());
 }
 
-void printSection(const QString& title, const std::vector<QStringList>& rows) {
-    if (rows.empty())
-        return;
-    Console::print('\n' + title);
-    Console::printTable(rows);
-}
-
 void printText(const Model& model, const Inventory& inventory) {
     const Tally& total = inventory.total;
     QStringList summary{formatTitle(model.format),
@@ -100,10 +93,10 @@ void printText(const Model& model, const Inventory& inventory) {
     problems.reserve(model.problems.size());
     for (const Problem& problem : model.problems)
         problems.push_back({problem.text});
-    printSection(msg("Metadata"), keys);
-    printSection(msg("Tensors"), tensors);
-    printSection(msg("Types"), typeRows);
-    printSection(msg("Problems"), problems);
+    Console::printSection(msg("Metadata"), keys);
+    Console::printSection(msg("Tensors"), tensors);
+    Console::printSection(msg("Types"), typeRows);
+    Console::printSection(msg("Problems"), problems);
 }
 
 } // namespace

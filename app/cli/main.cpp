@@ -11,6 +11,7 @@ namespace {
 
 constexpr auto modelHelp = "A GGUF, safetensors or npy file, any one shard, an index or a folder";
 constexpr auto keepVectorsHelp = "Leave norms and biases in their type, as llama.cpp needs";
+constexpr auto architectureHelp = "Whose rules apply across formats, if the files do not say";
 constexpr auto patternHelp = "a name, a glob or a piece of one name; repeat it or use commas";
 
 /// The commands and their options. The process keeps the C locale, so numbers read the same everywhere.
@@ -20,12 +21,15 @@ public:
         m_app.set_version_flag("--version", "weightsmith-cli " WEIGHTSMITH_VERSION);
         m_app.require_subcommand(0, 1);
         m_app.footer(
-            "Exit codes: 0 done, 2 bad input or failure, 3 a question needs --yes. After 2 and 3 nothing was written.");
+            "Exit codes: 0 done, 1 compare found a difference, 2 bad input or failure, 3 a question needs --yes.\n"
+            "After 2 and 3 nothing was written.");
         command("info", "List a model's metadata, tensors and problems", [this] { return runInfo(m_console, m_path); })
             .add_option("MODEL", m_path, modelHelp)
             ->required();
         declareCast();
         declareExport();
+        declareStats();
+        declareCompare();
         command("samples", "Write small synthetic models to try things on",
                 [this] { return runSamples(m_console, m_path); })
             .add_option("DIR", m_path, "The folder, which is created if need be")
@@ -88,7 +92,7 @@ private:
         addPatterns(cast, "--tensor", options.tensors, "What to take from the voice");
         addPatterns(cast, "--exclude", options.excluded, "What to leave out");
         cast.add_option("--onto", options.onto, "The target of a single tensor")->type_name("NAME");
-        cast.add_option("--quant", m_cast.quant, "The output type: keep (the default), target, F32, F16, BF16 or Q8_0")
+        cast.add_option("--quant", m_cast.quant, "The output type: keep (the default), target, or a type such as Q4_K")
             ->type_name("TYPE");
         cast.add_flag("--keep-vectors", options.keepsVectors, keepVectorsHelp);
         cast.add_flag("--speak", options.speak, "Give a tied model a head of its own and leave its embeddings alone");
@@ -97,9 +101,7 @@ private:
             ->type_name("S");
         cast.add_option("--strip-prefix", options.stripPrefix, "Take this off the voice's names")->type_name("PREFIX");
         cast.add_option("--add-prefix", options.addPrefix, "Put this before the voice's names")->type_name("PREFIX");
-        cast.add_option("--architecture", options.architecture,
-                        "Whose rules apply across formats, if the files do not say")
-            ->type_name("NAME");
+        cast.add_option("--architecture", options.architecture, architectureHelp)->type_name("NAME");
         auto* skip = cast.add_flag_callback(
             "--skip-unmatched", [&options] { options.unmatched = CastOptions::Unmatched::Skip; },
             "Leave out tensors that match nothing");
@@ -118,18 +120,45 @@ private:
             ->required()
             ->type_name("OUT");
         addPatterns(save, "--tensor", m_export.conversion.tensors, "What to export");
-        save.add_option("--type", m_export.type, "Convert to F32, F16, BF16 or Q8_0")->type_name("TYPE");
+        save.add_option("--type", m_export.type, "Convert to a type such as BF16, Q8_0 or Q4_K")->type_name("TYPE");
         save.add_flag("--keep-vectors", m_export.conversion.keepsVectors, keepVectorsHelp);
         save.add_option("--strip-prefix", m_export.conversion.stripPrefix, "Take this off the names")
             ->type_name("PREFIX");
     }
 
-    CLI::App m_app{"Inspect models, cast voices onto them and export the result.", "weightsmith-cli"};
+    void declareStats() {
+        CLI::App& stats = command("stats", "Measure tensors' values, and the error that other types would give them",
+                                  [this] { return runStats(m_console, m_stats); });
+        stats.add_option("MODEL", m_stats.model, modelHelp)->required();
+        addPatterns(stats, "--tensor", m_stats.tensors, "What to measure");
+        stats
+            .add_option("--as", m_stats.types, "A type to try, such as Q4_K, or all that fit; repeat it or use commas")
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->type_name("TYPE");
+    }
+
+    void declareCompare() {
+        CLI::App& compare = command("compare", "Measure how a model differs from a reference, in any two formats",
+                                    [this] { return runCompare(m_console, m_compare); });
+        compare.add_option("MODEL", m_compare.model, modelHelp)->required();
+        compare.add_option("REFERENCE", m_compare.reference, "Its source or base")->required();
+        addPatterns(compare, "--tensor", m_compare.tensors, "What to compare");
+        compare
+            .add_option("--tokens", m_compare.tokens, "How many of the tokens that moved most to list; 10 by default")
+            ->check(CLI::Range(0, 1000).description(""))
+            ->type_name("N");
+        compare.add_option("--architecture", m_compare.architecture, architectureHelp)->type_name("NAME");
+    }
+
+    CLI::App m_app{"Inspect and compare models, cast voices onto them and export the result.", "weightsmith-cli"};
     Console m_console;
     int m_threads = 0;
     std::string m_path;
     CastArguments m_cast;
     ExportArguments m_export;
+    StatsArguments m_stats;
+    CompareArguments m_compare;
     std::function<ExitCode()> m_chosen;
 };
 

@@ -1,0 +1,89 @@
+#include "core/analysis/comparison.h"
+
+#include "core/base/checked.h"
+#include "core/base/scratch.h"
+
+namespace ws {
+namespace {
+
+/// Stops soon after the first difference.
+bool haveSameBytes(const TensorData& a, const TensorData& b, const Job& job) {
+    if (a.type != b.type || a.bytes != b.bytes)
+        return false;
+    if (a.source == b.source)
+        return true;
+    const uint64_t step = (1 << 18) / a.type->blockBytes * a.type->blockBytes;
+    const uint64_t steps = divideRoundingUp(a.bytes, step);
+    std::atomic<bool> differ = false;
+    for (uint64_t done = 0; done < steps && !differ; done = 8 * done + 2) {
+        parallelFor(std::min(8 * done + 2, steps) - done, job, [&](size_t index) {
+            const uint64_t offset = (done + index) * step;
+            const Scratch<uint8_t> ours(std::min(step, a.bytes - offset));
+            const Scratch<uint8_t> theirs(ours.span().size());
+            a.read(offset, ours.span());
+            b.read(offset, theirs.span());
+            if (std::memcmp(ours.data(), theirs.data(), ours.span().size()) != 0)
+                differ = true;
+        });
+    }
+    return !differ;
+}
+
+} // namespace
+
+PairResult comparePair(const TensorPair& pair, const Job& job) {
+    if (!pair.sides)
+        return {pair.likeness};
+    const auto& [values, reference, areDecodable] = *pair.sides;
+    PairResult result{Likeness::Identical};
+    const bool isSame = haveSameBytes(values, reference, job);
+    if (isSame || !areDecodable) {
+        job.progress->done += workOf(pair);
+        result = {isSame ? Likeness::Identical : Likeness::Different,
+                  areDecodable ? std::optional(ErrorStats::none(values.elements())) : std::nullopt};
+    } else {
+        result.error = measureError(values, reference, Extent::Whole, Detail::Figures, job);
+        // Even a double cannot tell all 64-bit integers apart.
+        const bool areUnequalIntegers = values.type == reference.type && values.type->kind == TypeKind::Integer;
+        if (result.error->unequal > 0 || areUnequalIntegers)
+            result.likeness = Likeness::Different;
+    }
+    if (pair.likeness != Likeness::Pending)
+        result.likeness = pair.likeness;
+    return result;
+}
+
+QString noteOn(const TensorPair& pair, const PairResult& result) {
+    const uint64_t count = result.error ? result.error->unequalNonFinite : 0;
+    if (count == 0)
+        return pair.note;
+    const QString note = counted(count, "%1 value differs by NaN or infinity", "%1 values differ by NaN or infinity");
+    return pair.note.isEmpty() ? note : note + "; " + pair.note;
+}
+
+uint64_t workOf(const TensorPair& pair) {
+    return pair.sides ? pair.sides->values.elements() : 0;
+}
+
+void ComparisonTotals::add(const PairResult& result) {
+    ++counts[result.likeness];
+    if (result.error)
+        error.add(*result.error);
+}
+
+bool ComparisonTotals::areAllIdentical() const {
+    return counts.size() == counts.count(Likeness::Identical);
+}
+
+QString ComparisonTotals::summary() const {
+    QStringList parts;
+    for (const auto& [likeness, count] : counts)
+        parts << msg("%1 %2", count, likenessTitle(likeness).toLower());
+    return parts.isEmpty() ? msg("no tensors") : parts.join(", ");
+}
+
+QString errorIsNotQualityText() {
+    return msg("Weight error is not output quality: only running the model shows that.");
+}
+
+} // namespace ws

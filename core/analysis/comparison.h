@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/analysis/error_stats.h"
+#include "core/analysis/pairing.h"
+
+namespace ws {
+
+struct PairResult {
+    Likeness likeness = Likeness::Pending;
+    std::optional<ErrorStats> error; ///< without a histogram; absent where there are no values to compare
+};
+
+/// Reads both sides in full, unless they are one and the same data.
+PairResult comparePair(const TensorPair& pair, const Job& job);
+
+/// The pair's note, and what its figures leave out.
+QString noteOn(const TensorPair& pair, const PairResult& result);
+
+/// How much progress comparePair() makes.
+uint64_t workOf(const TensorPair& pair);
+
+/// The sum of a comparison so far.
+struct ComparisonTotals {
+    std::map<Likeness, uint64_t> counts;
+    ErrorStats error;
+
+    void add(const PairResult& result);
+    bool areAllIdentical() const;
+
+    /// "3 different, 270 identical"
+    QString summary() const;
+};
+
+/// The caution that goes with any comparison.
+QString errorIsNotQualityText();
+
+} // namespace ws

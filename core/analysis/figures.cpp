@@ -1,0 +1,41 @@
+#include "core/analysis/figures.h"
+
+#include <array>
+
+namespace ws {
+namespace {
+
+QString formatted(double value, char format, int digits, const char* unit = "") {
+    if (std::isnan(value))
+        return "–";
+    return (std::isinf(value) ? QString(value > 0 ? "∞" : "-∞") : QString::number(value + 0.0, format, digits)) + unit;
+}
+
+constexpr std::array<ErrorFigure, 5> figures{{
+    {"Rel. RMSE", "The size of the error as a share of the size of the reference: ‖x − reference‖ / ‖reference‖",
+     "relative_rmse", [](const ErrorStats& error) { return error.relativeRmse(); }, formatShare},
+    {"RMSE", "The root of the mean squared error", "rmse", [](const ErrorStats& error) { return error.rmse(); },
+     formatFigure},
+    {"Largest", "The largest error of any one value", "max_abs", [](const ErrorStats& error) { return error.largest; },
+     formatFigure},
+    {"Cosine", "1 if the values point the same way as the reference", "cosine",
+     [](const ErrorStats& error) { return error.cosine(); }, [](double value) { return formatted(value, 'f', 6); }},
+    {"SNR", "Signal to noise. One more bit for each weight adds about 6 dB", "snr_db",
+     [](const ErrorStats& error) { return error.snr(); }, [](double value) { return formatted(value, 'f', 1, " dB"); }},
+}};
+
+} // namespace
+
+QString formatFigure(double value) {
+    return formatted(value, 'g', 4);
+}
+
+QString formatShare(double share) {
+    return share >= 1 ? formatted(100 * share, share < 1e4 ? 'f' : 'e', 0, "%") : formatted(100 * share, 'g', 3, "%");
+}
+
+std::span<const ErrorFigure> errorFigures() {
+    return figures;
+}
+
+} // namespace ws

@@ -1,0 +1,244 @@
+#include "core/analysis/pairing.h"
+
+#include "core/base/grouped_messages.h"
+#include "core/model/scale_sibling.h"
+#include "core/naming/transform.h"
+
+namespace ws {
+namespace {
+
+struct LikenessWords {
+    const char* name;
+    const char* title;
+};
+
+constexpr std::array<LikenessWords, 7> likenessWords{{
+    {"pending", "Waiting"},
+    {"identical", "Identical"},
+    {"different", "Different"},
+    {"shape_differs", "Shape differs"},
+    {"added", "Added"},
+    {"missing", "Missing"},
+    {"not_compared", "Not compared"},
+}};
+
+/// A tensor of the reference, and where in one of the model's it belongs.
+struct Piece {
+    size_t source = 0;
+    Link link;
+};
+
+class Pairer {
+public:
+    Pairer(const Model& model, const Model& reference, const ModelFacts& facts, const ModelFacts& referenceFacts)
+        : m_model(model),
+          m_reference(reference),
+          m_facts(facts),
+          m_matcher(model, facts),
+          m_identities(identifyAll(reference, referenceFacts)),
+          m_modelScales(model),
+          m_referenceScales(reference),
+          m_pieces(model.tensors.size()),
+          m_whyUnpaired(reference.tensors.size()),
+          m_isPaired(reference.tensors.size()) {}
+
+    void run(Pairing& pairing) {
+        for (size_t source = 0; source < m_reference.tensors.size(); ++source)
+            route(source);
+        for (size_t position = 0; position < m_model.tensors.size(); ++position) {
+            if (!m_modelScales.isSibling(*m_model.tensors[position]))
+                pairing.pairs.push_back(pairAt(position));
+        }
+        for (size_t source = 0; source < m_reference.tensors.size(); ++source) {
+            if (m_isPaired[source] || m_referenceScales.isSibling(*m_reference.tensors[source]))
+                continue;
+            const QString& reason = m_whyUnpaired[source];
+            pairing.pairs.push_back({.references = {m_reference.tensors[source]},
+                                     .likeness = reason.isEmpty() ? Likeness::Missing : Likeness::NotCompared,
+                                     .note = reason});
+        }
+        pairing.notices += m_doubts.messages();
+    }
+
+private:
+    /// An npy file has no names, so its tensor stands for the other side's only tensor, or for its head.
+    std::vector<Link> linksWithoutName(size_t source) const {
+        const auto headOf = [](const std::vector<Identity>& identities) {
+            auto head = std::ranges::find_if(identities, &Identity::isHead);
+            if (head == identities.end())
+                head = std::ranges::find_if(identities, &Identity::isTokenEmbeddings);
+            return identities.size() == 1 ? 0 : static_cast<size_t>(head - identities.begin());
+        };
+        const size_t target = headOf(m_matcher.identities());
+        if (source != headOf(m_identities) || target == m_model.tensors.size())
+            return {};
+        return {
+            m_matcher.linkTo(target, MatchKind::Head, m_identities[source], m_reference.tensors[source]->data.shape)};
+    }
+
+    void route(size_t source) {
+        const Tensor& tensor = *m_reference.tensors[source];
+        if (m_referenceScales.isSibling(tensor))
+            return;
+        const auto links = attempt([&] {
+            if (m_model.format == Format::Npy || m_reference.format == Format::Npy)
+                return linksWithoutName(source);
+            return m_matcher.match(tensor.name, m_identities[source], tensor.data.shape);
+        });
+        if (!links)
+            m_whyUnpaired[source] = msg("several tensors of the model match it");
+        for (const Link& link : links.value_or(std::vector<Link>()))
+            m_pieces[link.target].push_back({source, link});
+    }
+
+    /// Of pieces that claim the same place, the one with the same name counts, or else the first.
+    static std::vector<Piece> withoutRivals(std::vector<Piece> pieces) {
+        std::ranges::stable_partition(pieces, [](const Piece& piece) { return piece.link.kind == MatchKind::Name; });
+        std::vector<Piece> kept;
+        for (Piece& piece : pieces) {
+            if (std::ranges::none_of(kept, [&](const Piece& other) { return other.link.to.overlaps(piece.link.to); }))
+                kept.push_back(std::move(piece));
+        }
+        return kept;
+    }
+
+    TensorPair pairAt(size_t position) {
+        const Identity& identity = m_matcher.identities()[position];
+        TensorPair pair{.tensor = m_model.tensors[position], .position = position};
+        pair.isVocabulary = (identity.isHead() || identity.isTokenEmbeddings()) && pair.tensor->data.shape.size() == 2;
+        const std::vector<Piece> pieces = withoutRivals(std::move(m_pieces[position]));
+        if (pieces.empty()) {
+            pair.likeness = Likeness::Added;
+            if (identity.isHead())
+                measureAgainstTiedHead(pair);
+            return pair;
+        }
+        for (const Piece& piece : pieces) {
+            m_isPaired[piece.source] = true;
+            if (pair.references.empty() || pair.references.back() != m_reference.tensors[piece.source])
+                pair.references.push_back(m_reference.tensors[piece.source]);
+        }
+        if (const auto aligned = attempt([&] { align(pair, pieces); }); !aligned) {
+            const bool isShape = aligned.error().kind() == Error::Kind::ShapesDiffer;
+            pair.likeness = isShape ? Likeness::ShapeDiffers : Likeness::NotCompared;
+            pair.note = aligned.error().message();
+        }
+        return pair;
+    }
+
+    /// A head that was added to a tied model took over from its embeddings.
+    void measureAgainstTiedHead(TensorPair& pair) {
+        const auto embeddings = std::ranges::find_if(m_identities, &Identity::isTokenEmbeddings);
+        if (embeddings == m_identities.end())
+            return;
+        const TensorPtr& tied = m_reference.tensors[embeddings - m_identities.begin()];
+        if (tied->data.shape != pair.tensor->data.shape ||
+            !(tied->whyUnusable() + pair.tensor->whyUnusable()).isEmpty())
+            return;
+        const auto sides = attempt([&] {
+            return TensorPair::Sides{m_modelScales.trueValues(*pair.tensor), m_referenceScales.trueValues(*tied)};
+        });
+        if (sides) {
+            pair.sides = *sides;
+            pair.note = msg("measured against %1, which is the reference's head too", tied->name);
+        }
+    }
+
+    /// Throws a clause unless the two can be compared as bytes, or as values.
+    static bool needsBytes(const TensorPair& pair) {
+        const Tensor& other = *pair.references.front();
+        const bool isAlike = pair.references.size() == 1 && other.data.type == pair.tensor->data.type &&
+                             other.data.shape == pair.tensor->data.shape && other.data.bytes == pair.tensor->data.bytes;
+        std::vector<TensorPtr> tensors = pair.references;
+        tensors.push_back(pair.tensor);
+        bool isOpaque = false;
+        for (const TensorPtr& tensor : tensors) {
+            const QString reason = tensor->whyUnusable();
+            if (!tensor->whyMissing.isEmpty() || (!reason.isEmpty() && !isAlike))
+                fail("%1 cannot be read, as %2", tensor->name, reason);
+            isOpaque = isOpaque || !reason.isEmpty();
+        }
+        return isOpaque;
+    }
+
+    void align(TensorPair& pair, const std::vector<Piece>& pieces) {
+        if (needsBytes(pair)) {
+            pair.sides = {pair.tensor->data, pair.references.front()->data, false};
+            pair.note = msg("stored bytes only");
+            return;
+        }
+        TensorData values = m_modelScales.trueValues(*pair.tensor);
+        std::vector<Inlay> inlays;
+        QStringList steps;
+        uint64_t covered = 0;
+        for (const auto& [source, link] : pieces) {
+            const Transformed part =
+                transform(m_referenceScales.trueValues(*m_reference.tensors[source]), m_identities[source], link,
+                          m_matcher.identities()[pair.position], m_facts, false);
+            if (!part.doubt.isEmpty())
+                m_doubts.add(msg("%1; they are compared as they are", part.doubt), pair.tensor->name);
+            // A cast bends shapes to fit, but a comparison has to say that they differ.
+            if (part.sharesSomeRows || part.isMirrored)
+                pair.likeness = Likeness::ShapeDiffers;
+            if (part.sharesSomeRows)
+                values = taken(values, part.where, part.data.shape);
+            steps += part.steps;
+            covered += part.where.count;
+            inlays.push_back({part.where, part.data});
+        }
+        if (covered != values.elements())
+            throw Error(msg("the reference has only a part of it"), Error::Kind::ShapesDiffer);
+        steps.removeDuplicates();
+        pair.note = pieces.size() > 1 ? msg("joined from %1 parts", pieces.size()) : steps.join(", ");
+        TensorData reference = pieces.size() == 1 ? inlays.front().data : inlaid(values, std::move(inlays), types::f32);
+        reference.shape = values.shape;
+        pair.sides = {values, reference};
+    }
+
+    const Model& m_model;
+    const Model& m_reference;
+    const ModelFacts& m_facts;
+    Matcher m_matcher;
+    std::vector<Identity> m_identities;
+    ScaleSiblings m_modelScales;
+    ScaleSiblings m_referenceScales;
+    std::vector<std::vector<Piece>> m_pieces;
+    std::vector<QString> m_whyUnpaired;
+    std::vector<bool> m_isPaired;
+    GroupedMessages m_doubts;
+};
+
+} // namespace
+
+const char* likenessName(Likeness likeness) {
+    return likenessWords[static_cast<size_t>(likeness)].name;
+}
+
+QString likenessTitle(Likeness likeness) {
+    return msg(likenessWords[static_cast<size_t>(likeness)].title);
+}
+
+Pairing pairTensors(ModelPtr model, ModelPtr reference, const std::string& architecture) {
+    const ModelFacts ours = factsOf(*model);
+    const ModelFacts theirs = factsOf(*reference);
+    ModelFacts facts = ours.orElse(theirs);
+    ModelFacts referenceFacts = theirs.orElse(ours);
+    if (!architecture.empty()) {
+        facts.setArchitecture(architecture);
+        referenceFacts.setArchitecture(architecture);
+        if (!facts.rules)
+            fail("Weightsmith has no rules for the architecture \"%1\".", architecture);
+    }
+    Pairing pairing{std::move(model), std::move(reference)};
+    for (const ModelPtr& side : {pairing.model, pairing.reference}) {
+        for (const Problem& problem : side->problems) {
+            if (problem.severity >= Problem::Severity::Damage)
+                pairing.notices << msg("%1 is damaged or incomplete. %2", side->label(), problem.text);
+        }
+    }
+    pairing.notices.removeDuplicates();
+    Pairer(*pairing.model, *pairing.reference, facts, referenceFacts).run(pairing);
+    return pairing;
+}
+
+} // namespace ws

@@ -1,0 +1,112 @@
+#include "core/analysis/type_trials.h"
+
+#include "core/base/scratch.h"
+#include "core/codec/kernels.h"
+#include "core/model/arithmetic.h"
+#include "core/model/tensor_scale.h"
+
+namespace ws {
+namespace {
+
+/// Stores `input` as `type` and compares what comes back, after `restore`, with `original`.
+template <typename Restore>
+TypeTrial tryType(Type type, std::span<const float> input, std::span<const float> original, Detail detail,
+                  Restore restore) {
+    TypeTrial trial{.type = type, .unfit = countUnfit(type, input)};
+    if (trial.unfit > 0)
+        return trial;
+    const size_t blockCount = input.size() / type->blockSize;
+    const Scratch<uint8_t> blocks(blockCount * type->blockBytes);
+    const Scratch<float> decoded(input.size());
+    type->encode({input.data()}, blocks.data(), blockCount);
+    type->decode(blocks.data(), decoded.data(), blockCount);
+    restore(decoded.span());
+    trial.error = errorOf(decoded.span(), original, detail);
+    return trial;
+}
+
+TypeTrial tryNvfp4(const TensorData& scales, uint64_t elements, uint64_t first, std::span<const float> original,
+                   Detail detail) {
+    const Scratch<float> scaled(original.size());
+    std::ranges::copy(original, scaled.data());
+    applyScales(Scaling::Divide, scales, elements, first, scaled.span());
+    return tryType(types::nvfp4, scaled.span(), original, detail,
+                   [&](std::span<float> decoded) { applyScales(Scaling::Multiply, scales, elements, first, decoded); });
+}
+
+} // namespace
+
+QString TypeTrial::whyNoFigures() const {
+    if (unfit == 0)
+        return {};
+    const QString limit = QString::number(type->largest, 'g', 7);
+    if (!type->isBlock())
+        return msg("%1 cannot store magnitudes above %2", type->name, limit);
+    return msg("%1 cannot store NaN, infinity or magnitudes above %2", type->name, limit);
+}
+
+std::vector<Type> typesToTry(const Shape& shape) {
+    std::vector<Type> found;
+    for (const TypeInfo& type : allTypes()) {
+        if (type.encode && type.bitsPerWeight() < 32 && type.fitsRow(rowLength(shape)))
+            found.push_back(&type);
+    }
+    std::ranges::stable_sort(found, std::greater(), &TypeInfo::bitsPerWeight);
+    return found;
+}
+
+std::vector<TypeTrial> tryTypes(const TensorData& values, const std::vector<Type>& types, Extent extent, Detail detail,
+                                const Job& job) {
+    const Tiling tiles(values.elements(), extent);
+    const TensorData scales = nvfp4ScalesFor(values);
+    std::vector<TypeTrial> trials;
+    for (const Type type : types) {
+        const uint64_t scaleBytes = type == types::nvfp4 ? scales.bytes : 0;
+        trials.push_back({type, storedBytes(type, values.elements()) + scaleBytes, 0, {.isSample = tiles.isSample()}});
+    }
+    const auto tryTile = [&](size_t index) {
+        const Scratch<float> original(tiles[index].count);
+        values.readValues(tiles[index].first, original.span());
+        std::vector<TypeTrial> parts;
+        for (const Type type : types) {
+            if (type != types::nvfp4)
+                parts.push_back(tryType(type, original.span(), original.span(), detail, [](std::span<float>) {}));
+            else if (tiles.isSample()) // a run's own scale gives nearly the same error, and needs no other values
+                parts.push_back(
+                    tryNvfp4(nvfp4ScaleFor(original.span()), tiles[index].count, 0, original.span(), detail));
+            else
+                parts.push_back(tryNvfp4(scales, values.elements(), tiles[index].first, original.span(), detail));
+        }
+        job.progress->done += tiles[index].count;
+        return parts;
+    };
+    reduceInOrder(tiles.size(), job, tryTile, [&](const std::vector<TypeTrial>& parts) {
+        for (size_t i = 0; i < parts.size(); ++i) {
+            trials[i].unfit += parts[i].unfit;
+            trials[i].error.add(parts[i].error);
+        }
+    });
+    for (TypeTrial& trial : trials) {
+        if (trial.unfit > 0)
+            trial.error = {.isSample = tiles.isSample()};
+    }
+    return trials;
+}
+
+TensorData roundTripped(const TensorData& values, Type type) {
+    if (type != types::nvfp4)
+        return encoded(values, type);
+    const TensorData scales = nvfp4ScalesFor(values);
+    return timesScales(encoded(overScales(values, scales), type), scales);
+}
+
+bool isQuantized(Type type) {
+    return type->isBlock() || (type->holdsWeights() && type->bitsPerWeight() <= 8);
+}
+
+QString needsReferenceText(Type type) {
+    return msg("A quantized tensor cannot reveal its own error: the values that went into %1 are not in the file.",
+               type->name);
+}
+
+} // namespace ws

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/analysis/error_stats.h"
+
+/// What encoding would do to a tensor, found by encoding it and decoding it again.
+namespace ws {
+
+struct TypeTrial {
+    Type type = nullptr;
+    uint64_t bytes = 0;
+    uint64_t unfit = 0; ///< values that the type cannot store; if there are any, `error` is empty
+    ErrorStats error;
+
+    /// Why there are no figures, as a clause, or nothing.
+    QString whyNoFigures() const;
+};
+
+/// The types that can store a tensor's rows and are narrower than F32, from wide to narrow.
+std::vector<Type> typesToTry(const Shape& shape);
+
+/// Every type has an encoder and fits the rows. NVFP4 gets its tensor scale.
+std::vector<TypeTrial> tryTypes(const TensorData& values, const std::vector<Type>& types, Extent extent, Detail detail,
+                                const Job& job);
+
+/// The values as they would come back from `type`.
+TensorData roundTripped(const TensorData& values, Type type);
+
+/// Whether the type has lost so much that its values say nothing about the error that quantizing made.
+bool isQuantized(Type type);
+
+/// What to tell someone who asks a quantized tensor for its error.
+QString needsReferenceText(Type type);
+
+} // namespace ws
