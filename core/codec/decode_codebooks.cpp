@@ -1,32 +1,18 @@
 // The IQ types whose codes index a table of short vectors.
 
-#include "core/codec/bit_fields.h"
-#include "core/codec/expand.h"
-#include "core/codec/iq_grids.h"
-#include "core/codec/kernels.h"
+#include "core/codec/codebooks.h"
 
 #include <tuple>
 
-namespace ws::decode {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/codec/decode_codebooks.cpp"
+#include <hwy/foreach_target.h>
+
+#include "core/codec/expand-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ws::HWY_NAMESPACE {
 namespace {
-
-/// Expands a grid's packed level indices into the vectors that they stand for.
-template <size_t Width, size_t Bits, size_t Points, size_t Levels>
-constexpr auto gridOf(const std::array<uint16_t, Points>& packed, const std::array<int8_t, Levels>& levels) {
-    std::array<std::array<int8_t, Width>, Points> grid{};
-    for (size_t point = 0; point < Points; ++point) {
-        for (size_t i = 0; i < Width; ++i)
-            grid[point][i] = levels[bitField(packed[point], i, Bits)];
-    }
-    return grid;
-}
-
-constexpr auto iq1Grid = gridOf<8, 2>(grids::iq1sPoints, grids::iq1sLevels);
-constexpr auto iq2XxsGrid = gridOf<8, 2>(grids::iq2xxsPoints, grids::iq2xxsLevels);
-constexpr auto iq2XsGrid = gridOf<8, 2>(grids::iq2xsPoints, grids::iq2xsLevels);
-constexpr auto iq2SGrid = gridOf<8, 2>(grids::iq2sPoints, grids::iq2sLevels);
-constexpr auto iq3XxsGrid = gridOf<4, 3>(grids::iq3xxsPoints, grids::iq3xxsLevels);
-constexpr auto iq3SGrid = gridOf<4, 3>(grids::iq3sPoints, grids::iq3sLevels);
 
 /// Seven stored sign bits, and an eighth that makes the number of negatives even.
 constexpr uint8_t withParity(int signs) {
@@ -67,10 +53,10 @@ float oddScale(float unit, int code) {
 /// returns the scales of the two halves.
 template <size_t BlockBytes, typename Unpack>
 void forEachSubBlock(const uint8_t* blocks, float* values, size_t blockCount, Unpack unpack) {
-    decodeWith<256, BlockBytes>({}, blocks, values, blockCount, [=](const uint8_t* block, UnpackedBlock<256> out) {
+    decodeWith<Unpacked<256, 16>, BlockBytes>({}, blocks, values, blockCount, [=](const uint8_t* block, auto& out) {
         const float unit = loadHalf(block);
         for (size_t sub = 0; sub < 8; ++sub)
-            std::tie(out.scales[2 * sub], out.scales[2 * sub + 1]) = unpack(block, unit, sub, out.codes + 32 * sub);
+            std::tie(out.scales[2 * sub], out.scales[2 * sub + 1]) = unpack(block, unit, sub, &out.codes[32 * sub]);
     });
 }
 
@@ -81,8 +67,6 @@ std::pair<float, float> twice(float scale) {
 std::pair<float, float> twoCentredScales(float unit, uint8_t codes) {
     return {centredScale(unit, codes & 15, 0.25F), centredScale(unit, codes >> 4, 0.25F)};
 }
-
-} // namespace
 
 void iq3S(const uint8_t* blocks, float* values, size_t blockCount) {
     forEachSubBlock<110>(blocks, values, blockCount, [](const uint8_t* block, float unit, size_t sub, uint8_t* codes) {
@@ -149,7 +133,7 @@ void iq1S(const uint8_t* blocks, float* values, size_t blockCount) {
 }
 
 void iq1M(const uint8_t* blocks, float* values, size_t blockCount) {
-    decodeWith<256, 56>({}, blocks, values, blockCount, [](const uint8_t* block, UnpackedBlock<256> out) {
+    decodeWith<Unpacked<256, 16>, 56>({}, blocks, values, blockCount, [](const uint8_t* block, auto& out) {
         // The scale unit is spread over the top nibbles of the four words of scales.
         const auto scales = load<std::array<uint16_t, 4>>(block + 48);
         int unitBits = 0;
@@ -157,13 +141,29 @@ void iq1M(const uint8_t* blocks, float* values, size_t blockCount) {
             unitBits |= (scales[word] >> 12) << 4 * word;
         const float unit = halfToFloat(static_cast<uint16_t>(unitBits));
         for (size_t sub = 0; sub < 16; ++sub) {
-            out.setScale<16>(oddScale(unit, bitField(scales[sub / 4], sub % 4, 3)) / 8, sub);
+            out.scales[sub] = oddScale(unit, bitField(scales[sub / 4], sub % 4, 3)) / 8;
             for (size_t half = 0; half < 2; ++half) {
                 const int high = bitField(block[32 + sub], half, 4);
-                storeShifted(block[2 * sub + half] + 256 * (high & 7), high >= 8, out.codes + 16 * sub + 8 * half);
+                storeShifted(block[2 * sub + half] + 256 * (high & 7), high >= 8, &out.codes[16 * sub + 8 * half]);
             }
         }
     });
 }
 
-} // namespace ws::decode
+} // namespace
+} // namespace ws::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ws {
+
+WS_DISPATCH_DECODER(iq3S)
+WS_DISPATCH_DECODER(iq3Xxs)
+WS_DISPATCH_DECODER(iq2S)
+WS_DISPATCH_DECODER(iq2Xs)
+WS_DISPATCH_DECODER(iq2Xxs)
+WS_DISPATCH_DECODER(iq1S)
+WS_DISPATCH_DECODER(iq1M)
+
+} // namespace ws
+#endif

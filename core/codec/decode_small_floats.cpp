@@ -1,107 +1,80 @@
 // Floats of eight bits and fewer, alone or in scaled blocks.
 
 #include "core/codec/bit_fields.h"
-#include "core/codec/expand.h"
-#include "core/codec/kernels.h"
+#include "core/codec/small_floats.h"
 
-#include <array>
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/codec/decode_small_floats.cpp"
+#include <hwy/foreach_target.h>
 
-namespace ws::decode {
+#include "core/codec/expand-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ws::HWY_NAMESPACE {
 namespace {
 
-using ByteTable = std::array<float, 256>;
+constexpr Levels fp4{.table = &small_floats::doubledE2m1};
 
-constexpr float notANumber = std::numeric_limits<float>::quiet_NaN();
-constexpr float infinity = std::numeric_limits<float>::infinity();
-
-constexpr float powerOfTwo(int exponent) {
-    return std::bit_cast<float>(exponent >= -126 ? static_cast<uint32_t>(exponent + 127) << 23
-                                                 : 1U << (exponent + 149));
+void mxfp4(const uint8_t* blocks, float* values, size_t blockCount) {
+    decodeWith<Unpacked<32>, 17>(fp4, blocks, values, blockCount, [](const uint8_t* block, auto& out) {
+        out.scales[0] = small_floats::powerOfTwo(block[0] - 128);
+        Fields<32, 16, 4>::unpack(block + 1, out.codes.data());
+    });
 }
 
-/// The value of a sign, exponent and mantissa, before any code is set aside for NaN or infinity.
-constexpr float smallFloat(int code, int exponentBits, int mantissaBits, int bias) {
-    const int mantissa = code & ((1 << mantissaBits) - 1);
-    const int exponent = (code >> mantissaBits) & ((1 << exponentBits) - 1);
-    const int significand = exponent == 0 ? mantissa : mantissa + (1 << mantissaBits);
-    const float magnitude =
-        static_cast<float>(significand) * powerOfTwo((exponent == 0 ? 1 : exponent) - bias - mantissaBits);
-    return (code >> (exponentBits + mantissaBits) & 1) != 0 ? -magnitude : magnitude;
+void nvfp4(const uint8_t* blocks, float* values, size_t blockCount) {
+    decodeWith<Unpacked<64, 4>, 36>(fp4, blocks, values, blockCount, [](const uint8_t* block, auto& out) {
+        for (size_t sub = 0; sub < 4; ++sub) {
+            out.scales[sub] = small_floats::halvedUe4m3[block[sub]];
+            // In one store, since a load that spans two recent ones has to wait for them.
+            const auto nibbles = load<uint64_t>(block + 4 + 8 * sub);
+            store(TwoIntegers{nibbles, nibbles >> 4} & 15 * lowestBits, &out.codes[16 * sub]);
+        }
+    });
 }
 
-template <typename ValueOf>
-constexpr ByteTable tabulate(ValueOf valueOf) {
-    ByteTable table{};
-    for (int code = 0; code < 256; ++code)
-        table[code] = valueOf(code);
-    return table;
-}
+} // namespace
+} // namespace ws::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
 
-constexpr ByteTable e4m3 =
-    tabulate([](int code) { return (code & 0x7F) == 0x7F ? notANumber : smallFloat(code, 4, 3, 7); });
-constexpr ByteTable e5m2 = tabulate([](int code) {
-    if ((code & 0x7F) == 0x7C)
-        return code == 0x7C ? infinity : -infinity;
-    return (code & 0x7F) > 0x7C ? notANumber : smallFloat(code, 5, 2, 15);
-});
-constexpr ByteTable e4m3fnuz = tabulate([](int code) { return code == 0x80 ? notANumber : smallFloat(code, 4, 3, 8); });
-constexpr ByteTable e5m2fnuz =
-    tabulate([](int code) { return code == 0x80 ? notANumber : smallFloat(code, 5, 2, 16); });
-constexpr ByteTable e8m0 = tabulate([](int code) { return code == 0xFF ? notANumber : powerOfTwo(code - 127); });
-constexpr ByteTable e2m1 = tabulate([](int code) { return smallFloat(code & 15, 2, 1, 1); });
+#if HWY_ONCE
+namespace ws {
+namespace {
 
-// ggml doubles the codes and halves the scales, so that the largest MXFP4 scale is finite. It has no negative zero.
-alignas(16) constexpr NibbleTable doubledE2m1{0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
-constexpr ByteTable halvedUe4m3 =
-    tabulate([](int code) { return code == 0x7F ? 0.0F : smallFloat(code & 0x7F, 4, 3, 7) / 2; });
-
-void lookUp(const ByteTable& table, const uint8_t* codes, float* values, size_t count) {
+void lookUp(const small_floats::ByteTable& table, const uint8_t* codes, float* values, size_t count) {
     for (size_t i = 0; i < count; ++i)
         values[i] = table[codes[i]];
 }
 
 } // namespace
 
-void f8e4m3(const uint8_t* blocks, float* values, size_t blockCount) {
-    lookUp(e4m3, blocks, values, blockCount);
+void decode::f8e4m3(const uint8_t* blocks, float* values, size_t blockCount) {
+    lookUp(small_floats::e4m3, blocks, values, blockCount);
 }
 
-void f8e5m2(const uint8_t* blocks, float* values, size_t blockCount) {
-    lookUp(e5m2, blocks, values, blockCount);
+void decode::f8e5m2(const uint8_t* blocks, float* values, size_t blockCount) {
+    lookUp(small_floats::e5m2, blocks, values, blockCount);
 }
 
-void f8e4m3fnuz(const uint8_t* blocks, float* values, size_t blockCount) {
-    lookUp(e4m3fnuz, blocks, values, blockCount);
+void decode::f8e4m3fnuz(const uint8_t* blocks, float* values, size_t blockCount) {
+    lookUp(small_floats::e4m3fnuz, blocks, values, blockCount);
 }
 
-void f8e5m2fnuz(const uint8_t* blocks, float* values, size_t blockCount) {
-    lookUp(e5m2fnuz, blocks, values, blockCount);
+void decode::f8e5m2fnuz(const uint8_t* blocks, float* values, size_t blockCount) {
+    lookUp(small_floats::e5m2fnuz, blocks, values, blockCount);
 }
 
-void f8e8m0(const uint8_t* blocks, float* values, size_t blockCount) {
-    lookUp(e8m0, blocks, values, blockCount);
+void decode::f8e8m0(const uint8_t* blocks, float* values, size_t blockCount) {
+    lookUp(small_floats::e8m0, blocks, values, blockCount);
 }
 
-void f4(const uint8_t* blocks, float* values, size_t blockCount) {
+void decode::f4(const uint8_t* blocks, float* values, size_t blockCount) {
     for (size_t i = 0; i < 2 * blockCount; ++i)
-        values[i] = e2m1[bitField(blocks[i / 2], i % 2, 4)];
+        values[i] = small_floats::e2m1[bitField(blocks[i / 2], i % 2, 4)];
 }
 
-void mxfp4(const uint8_t* blocks, float* values, size_t blockCount) {
-    decodeWith<32, 17>({.table = &doubledE2m1}, blocks, values, blockCount,
-                       [](const uint8_t* block, UnpackedBlock<32> out) {
-                           out.setScale(powerOfTwo(block[0] - 128));
-                           Fields<32, 16, 4>::unpack(block + 1, out.codes);
-                       });
-}
+WS_DISPATCH_DECODER(mxfp4)
+WS_DISPATCH_DECODER(nvfp4)
 
-void nvfp4(const uint8_t* blocks, float* values, size_t blockCount) {
-    decodeWith<64, 36>({.table = &doubledE2m1}, blocks, values, blockCount,
-                       [](const uint8_t* block, UnpackedBlock<64> out) {
-                           for (size_t group = 0; group < 4; ++group)
-                               out.setScale<4>(halvedUe4m3[block[group]], group);
-                           Fields<64, 8, 4>::unpack(block + 4, out.codes);
-                       });
-}
-
-} // namespace ws::decode
+} // namespace ws
+#endif

@@ -54,6 +54,8 @@ public:
         m_mean = (sums[0] + sums[1]) * m_perWeight;
     }
 
+    HWY_INLINE FloatVector meanImportance() const { return m_data.meanImportance; }
+
     HWY_INLINE void fitLine(float topCode, std::span<const fit::Overhang> trials, float* scales, float* offsets) {
         Cheapest<3> best;
         // Two trials at a time hide the latency of the sums.
@@ -150,7 +152,7 @@ private:
 
 /// Sets each block's unit from the largest of `wanted`, and returns the unit of each sub-block.
 HWY_INLINE Numbers::PerSubBlock setUnits(const fit::Affine& type, const Numbers::PerSubBlock& wanted,
-                                         Numbers::PerSubBlock& units) {
+                                         const float* importance, Numbers::PerSubBlock& units) {
     const size_t subBlocks = type.blockSize / type.subBlockSize;
     Numbers::PerSubBlock spread;
     for (size_t block = 0; block < fit::batchSize / type.blockSize; ++block) {
@@ -158,6 +160,10 @@ HWY_INLINE Numbers::PerSubBlock setUnits(const fit::Affine& type, const Numbers:
         for (size_t sub = 0; sub < subBlocks; ++sub)
             largest = std::max(largest, wanted[block * subBlocks + sub]);
         units[block] = subBlocks == 1 ? nearestHalf(wanted[block]) : unitFor(largest, type.topScaleCode);
+        if (importance && subBlocks > 1) {
+            units[block] = refined(units[block], {&wanted[block * subBlocks], subBlocks},
+                                   importance + block * subBlocks, {0, type.topScaleCode});
+        }
         std::fill_n(&spread[block * subBlocks], subBlocks, units[block]);
     }
     return spread;
@@ -169,12 +175,15 @@ void fitSubBlocks(const fit::Affine& type, Weights batch, Numbers& numbers) {
     std::array<Search<Size>, count / lanes> searches;
     Numbers::PerSubBlock scales;
     Numbers::PerSubBlock offsets;
+    Numbers::PerSubBlock importance;
     for (size_t sub = 0; sub < count; sub += lanes) {
         searches[sub / lanes].load(type, batch, sub * Size);
         searches[sub / lanes].fitLine(type.topCode, type.trials.of(batch), &scales[sub], &offsets[sub]);
+        if (batch.importance)
+            storeLanes(searches[sub / lanes].meanImportance(), &importance[sub]);
     }
-    scales = setUnits(type, scales, numbers.scaleUnits);
-    offsets = setUnits(type, offsets, numbers.offsetUnits);
+    scales = setUnits(type, scales, batch.importance ? importance.data() : nullptr, numbers.scaleUnits);
+    offsets = setUnits(type, offsets, nullptr, numbers.offsetUnits);
 
     for (size_t sub = 0; sub < count; sub += lanes) {
         FloatVector scale = loadLanes(&scales[sub]);

@@ -94,8 +94,9 @@ void bytesOf32(const float* values, Numbers& numbers) {
 void bytesOf256(const float* values, Numbers& numbers) {
     for (size_t block = 0; block < fit::batchSize / 256; ++block) {
         const float extreme = extremeOf<256>(values + 256 * block);
-        const float inverse = extreme != 0 && std::isfinite(-127 / extreme) ? -127 / extreme : 0;
-        numbers.scaleUnits[block] = inverse == 0 ? 0 : 1 / inverse;
+        const float quotient = extreme == 0 ? 0 : -127 / extreme;
+        numbers.scaleUnits[block] = extreme == 0 ? 0 : 1 / quotient;
+        const float inverse = std::isfinite(quotient) ? quotient : 0;
         for (size_t i = 256 * block; i < 256 * (block + 1); i += lanes)
             storeCodes(loadLanes(values + i) * all(inverse), &numbers.codes[i]);
     }

@@ -18,6 +18,24 @@ struct Kept {
     float gain = 0; ///< how much less squared error there is than with all zeros
 };
 
+/// Running sums that are added up in the same order at every vector width, so that all widths round alike.
+struct Stripes {
+    static constexpr size_t count = 16;
+    std::array<FloatVector, count / lanes> parts;
+
+    HWY_INLINE Stripes() { parts.fill(all(0)); }
+
+    HWY_INLINE float total() const {
+        std::array<float, count> sums;
+        for (size_t part = 0; part < parts.size(); ++part)
+            storeLanes(parts[part], &sums[part * lanes]);
+        std::array<float, 4> quarters;
+        for (size_t i = 0; i < 4; ++i)
+            quarters[i] = (sums[i] + sums[i + 8]) + (sums[i + 4] + sums[i + 12]);
+        return (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
+    }
+};
+
 template <size_t Size>
 class Block {
 public:
@@ -29,19 +47,19 @@ public:
     }
 
     HWY_INLINE Kept keepingFrom(float threshold) const {
-        std::array sums{all(0), all(0)};
-        std::array weights{all(0), all(0)};
-        for (size_t i = 0; i < Size; i += 2 * lanes) {
-            for (size_t which = 0; which < 2; ++which) {
-                const FloatVector magnitude = hn::Abs(loadLanes(m_values + i + which * lanes));
-                const FloatVector weight =
-                    hn::IfThenZeroElse(magnitude < all(threshold), loadLanes(&m_weights[i + which * lanes]));
-                sums[which] += weight * magnitude;
-                weights[which] += weight;
+        Stripes sums;
+        Stripes weights;
+        for (size_t first = 0; first < Size; first += Stripes::count) {
+            for (size_t part = 0; part < Stripes::count / lanes; ++part) {
+                const size_t i = first + part * lanes;
+                const FloatVector magnitude = hn::Abs(loadLanes(m_values + i));
+                const FloatVector weight = hn::IfThenZeroElse(magnitude < all(threshold), loadLanes(&m_weights[i]));
+                sums.parts[part] += weight * magnitude;
+                weights.parts[part] += weight;
             }
         }
-        const float sum = sumOfLanes(sums[0] + sums[1]);
-        const float mean = sum / sumOfLanes(weights[0] + weights[1]);
+        const float sum = sums.total();
+        const float mean = sum / weights.total();
         return {mean, mean * sum};
     }
 

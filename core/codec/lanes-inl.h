@@ -11,6 +11,7 @@
 #include <hwy/highway.h>
 
 #include <array>
+#include <bit>
 #include <cstdint>
 
 HWY_BEFORE_NAMESPACE();
@@ -41,6 +42,16 @@ HWY_INLINE FloatVector loadLanes(const float* from) {
 
 HWY_INLINE void storeLanes(FloatVector values, float* to) {
     hn::StoreU(values, Floats(), to);
+}
+
+constexpr size_t floatsInCacheLine = 16;
+
+/// Asks for a cache line that a run of stores will reach soon. Stores alone fetch only one line at a time.
+HWY_INLINE void prefetchOutput(const float* next) {
+    constexpr uintptr_t bytesAhead = 1024;
+    // Near the end this lies outside the output, which a prefetch may name and a pointer sum may not.
+    const auto ahead = std::bit_cast<uintptr_t>(next) + bytesAhead;
+    __builtin_prefetch(std::bit_cast<const void*>(ahead), 1);
 }
 
 HWY_INLINE FloatVector clamped(FloatVector value, FloatVector low, FloatVector high) {

@@ -81,8 +81,11 @@ HWY_INLINE FloatVector widenSome(const uint8_t* stored, size_t count) {
 
 template <FloatVector (*Convert)(WordVector)>
 HWY_INLINE void widen(const uint8_t* stored, float* values, size_t count) {
-
-#pragma GCC unroll 4
+    for (; count >= floatsInCacheLine; count -= floatsInCacheLine) {
+        prefetchOutput(values);
+        for (size_t i = 0; i < floatsInCacheLine; i += lanes, values += lanes, stored += 2 * lanes)
+            storeLanes(widenSome<Convert>(stored, lanes), values);
+    }
     for (; count >= lanes; count -= lanes, values += lanes, stored += 2 * lanes)
         storeLanes(widenSome<Convert>(stored, lanes), values);
     if (count > 0) {

@@ -24,6 +24,7 @@ struct SubBlocks {
     Columns<Size> weights;
     FloatVector low;
     FloatVector high;
+    FloatVector meanImportance; ///< set only if there is importance
 
     HWY_INLINE void load(const float* from) {
         loadColumns(from, values);
@@ -49,7 +50,7 @@ struct SubBlocks {
         }
         const FloatVector rms = hn::Sqrt((squares[0] + squares[1] + squares[2] + squares[3]) * all(1.0F / Size));
         for (FloatVector& weight : weights)
-            weight += importance ? rms + rms : rms;
+            weight += rms * all(importance ? 3 : 1);
         if (importance)
             weighByImportance(importance);
     }
@@ -59,8 +60,12 @@ struct SubBlocks {
         Columns<Size> columns;
         loadColumns(importance, columns);
         FloatVector largest = columns[0];
-        for (const FloatVector& column : columns)
+        FloatVector mean = all(0);
+        for (const FloatVector& column : columns) {
             largest = hn::Max(largest, column);
+            mean = hn::MulAdd(column, all(1.0F / Size), mean);
+        }
+        meanImportance = mean;
         const FloatVector inverse = inverseOrZero(largest);
         for (size_t i = 0; i < Size; ++i)
             weights[i] *= hn::MulAdd(columns[i], inverse, all(1e-6F));
@@ -77,7 +82,13 @@ struct Cheapest {
     HWY_INLINE Cheapest() : cost(all(std::numeric_limits<float>::infinity())) { choice.fill(all(0)); }
 
     HWY_INLINE void offer(FloatVector newCost, const std::array<FloatVector, Count>& newChoice) {
-        const auto isCheaper = newCost < cost;
+        offer(newCost, newChoice, newCost);
+    }
+
+    /// The offer is taken only if `costWithMargin` is less too.
+    HWY_INLINE void offer(FloatVector newCost, const std::array<FloatVector, Count>& newChoice,
+                          FloatVector costWithMargin) {
+        const auto isCheaper = costWithMargin < cost;
         cost = hn::IfThenElse(isCheaper, newCost, cost);
         for (size_t i = 0; i < Count; ++i)
             choice[i] = hn::IfThenElse(isCheaper, newChoice[i], choice[i]);
@@ -89,6 +100,38 @@ HWY_INLINE float unitFor(float scale, float topCode) {
     const float unit = nearestHalf(scale / topCode);
     const bool fallsShort = std::abs(unit) * (topCode + 0.5F) < std::abs(scale);
     return fallsShort ? nearestHalf(unit + std::copysign(0x1p-24F, scale)) : unit;
+}
+
+/// The unit near `unit` whose multiples come closest to the more important of `scales`. Each lane tries one.
+HWY_INLINE float refined(float unit, std::span<const float> scales, const float* importance, Range codes) {
+    // Below this, half floats lie too far apart for a choice.
+    if (std::abs(unit) < 0x1p-18F)
+        return unit;
+    constexpr auto stretches = std::to_array<float>(
+        {0, 0.12, -0.12, 0.25, -0.25, 0.38, -0.38, 0.5, -0.5, 0.65, -0.65, 0.8, -0.8, 1, -1, -1.4});
+    const FloatVector perImportance = inverseOrZero(all(*std::max_element(importance, importance + scales.size())));
+    std::array<float, stretches.size()> factors;
+    std::array<float, stretches.size()> errors;
+    for (size_t first = 0; first < stretches.size(); first += lanes) {
+        const FloatVector stretch = all(1) - loadLanes(&stretches[first]) / all(codes.high);
+        // Sums about the nearest codes, since the error would vanish in the rounding of sums about zero.
+        FloatVector squares = all(1e-12F);
+        FloatVector products = all(0);
+        FloatVector misses = all(0);
+        for (size_t i = 0; i < scales.size(); ++i) {
+            const FloatVector wanted = all(scales[i] / unit) * stretch;
+            const FloatVector code = rounded(clamped(wanted, all(codes.low), all(codes.high)));
+            const FloatVector weight = hn::MulAdd(all(importance[i]), perImportance, all(1e-6F));
+            const FloatVector miss = wanted - code;
+            squares = hn::MulAdd(weight * code, code, squares);
+            products = hn::MulAdd(weight * code, miss, products);
+            misses = hn::MulAdd(weight * miss, miss, misses);
+        }
+        const FloatVector correction = products / squares;
+        storeLanes((all(1) + correction) / stretch, &factors[first]);
+        storeLanes(hn::NegMulAdd(correction, products, misses) / (stretch * stretch), &errors[first]);
+    }
+    return nearestHalf(unit * factors[std::ranges::min_element(errors) - errors.begin()]);
 }
 
 } // namespace ws::HWY_NAMESPACE

@@ -3,7 +3,7 @@
 #include "core/codec/fit.h"
 
 /// How hard each type's encoder searches. Trials stand in the order of how much they lower the error, on trained and
-/// on hard weights. `./dev bench --only codecs` shows the effect of a change.
+/// on hard weights. `./dev bench codecs` shows the effect of a change.
 namespace ws::searches {
 
 constexpr auto twoBitTrials = std::to_array<fit::Overhang>({{0.4, 0.4},
@@ -29,12 +29,16 @@ constexpr auto wideTrials = std::to_array<fit::Overhang>({{0.4, 0.4},
                                                           {0.6, 0.8},
                                                           {-0.8, 0.8},
                                                           {0, -0.4},
-                                                          {0.2, 0.2}});
+                                                          {0.2, 0.2},
+                                                          {0, 0.6},
+                                                          {0, -0.7},
+                                                          {0, 0.3},
+                                                          {0, -0.15}});
 constexpr auto threeBitReaches = std::to_array<float>({-4.4, -3.8, -5, -3.2, -4.1, 3.2, -4.7, -3.5});
 constexpr auto fourBitReaches =
     std::to_array<float>({-8.4, -7.8, -9.2, -7.1, -8.7, -6.2, -8.2, 7.8, -6.7, -7.5, -8.9, -8});
-constexpr auto fiveBitReaches =
-    std::to_array<float>({-16.3, -15.7, -15, -17.1, -14.1, -16, -16.6, -13.1, -15.8, -16.8, -16.1, -15.4});
+constexpr auto fiveBitReaches = std::to_array<float>(
+    {-16.3, -15.7, -15, -17.1, -14.1, -16, -16.6, -13.1, -15.8, -16.8, -16.1, -15.4, -16.45, -15.55});
 constexpr auto sixBitReaches = std::to_array<float>({-32, -31, -29, -31.6, -30.2, -32.4, -30, -32.2, -33, -29.4});
 constexpr auto iq4Reaches =
     std::to_array<float>({-128, -116, 106, -138, -120, -114, 118, -134, -126, -104, 115, -132, -144, 127});
