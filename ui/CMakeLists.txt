@@ -3,7 +3,7 @@ weightsmith_shared_header(ui_pch pch.h ${libraries})
 
 set(CMAKE_AUTOMOC ON)
 set(CMAKE_AUTORCC ON)
-foreach(layer IN ITEMS style document widgets charts pages dialogs shell)
+foreach(layer IN ITEMS style document widgets charts inspector pages dialogs shell)
     weightsmith_layer(${layer})
     target_precompile_headers(ui_${layer} REUSE_FROM ui_pch)
 endforeach()

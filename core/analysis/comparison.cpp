@@ -1,5 +1,6 @@
 #include "core/analysis/comparison.h"
 
+#include "core/analysis/figures.h"
 #include "core/base/checked.h"
 #include "core/base/scratch.h"
 
@@ -31,6 +32,14 @@ bool haveSameBytes(const TensorData& a, const TensorData& b, const Job& job) {
 
 } // namespace
 
+double PairResult::badness() const {
+    if (!error)
+        return -1;
+    if (error->unequalNonFinite > 0)
+        return std::numeric_limits<double>::infinity();
+    return error->unequal == 0 ? 0 : error->relativeRmse();
+}
+
 PairResult comparePair(const TensorPair& pair, const Job& job) {
     if (!pair.sides)
         return {pair.likeness};
@@ -54,10 +63,12 @@ PairResult comparePair(const TensorPair& pair, const Job& job) {
 }
 
 QString noteOn(const TensorPair& pair, const PairResult& result) {
+    if (!result.failure.isEmpty())
+        return result.failure;
     const uint64_t count = result.error ? result.error->unequalNonFinite : 0;
     if (count == 0)
         return pair.note;
-    const QString note = counted(count, "%1 value differs by NaN or infinity", "%1 values differ by NaN or infinity");
+    const QString note = nonFiniteText(count);
     return pair.note.isEmpty() ? note : note + "; " + pair.note;
 }
 

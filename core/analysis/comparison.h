@@ -8,6 +8,11 @@ namespace ws {
 struct PairResult {
     Likeness likeness = Likeness::Pending;
     std::optional<ErrorStats> error; ///< without a histogram; absent where there are no values to compare
+    QString failure;                 ///< why the values could not be read
+
+    /// Orders results from the best to the worst: the relative RMSE, or infinity if a value turned into NaN or
+    /// infinity, or -1 if nothing was measured.
+    double badness() const;
 };
 
 /// Reads both sides in full, unless they are one and the same data.

@@ -1,5 +1,7 @@
 #include "core/analysis/figures.h"
 
+#include <QLocale>
+
 #include <array>
 
 namespace ws {
@@ -30,12 +32,28 @@ QString formatFigure(double value) {
     return formatted(value, 'g', 4);
 }
 
+QString exactFigure(double value) {
+    return std::isnan(value) ? QString() : QString::number(value, 'g', QLocale::FloatingPointShortest);
+}
+
+QString nonFiniteText(uint64_t count) {
+    return counted(count, "%1 value differs by NaN or infinity", "%1 values differ by NaN or infinity");
+}
+
 QString formatShare(double share) {
     return share >= 1 ? formatted(100 * share, share < 1e4 ? 'f' : 'e', 0, "%") : formatted(100 * share, 'g', 3, "%");
 }
 
 std::span<const ErrorFigure> errorFigures() {
     return figures;
+}
+
+QString describeError(const ErrorStats& error) {
+    QStringList parts;
+    // A figure stays on one line with its title.
+    for (const ErrorFigure& figure : figures)
+        parts << QString(msg(figure.title) + ' ' + figure.textOf(error)).replace(' ', QChar::Nbsp);
+    return parts.join(" · ");
 }
 
 } // namespace ws

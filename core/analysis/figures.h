@@ -8,6 +8,12 @@ namespace ws {
 /// Four significant digits; a dash for noFigure.
 QString formatFigure(double value);
 
+/// Every digit, for CSV; nothing for noFigure.
+QString exactFigure(double value);
+
+/// "3 values differ by NaN or infinity"
+QString nonFiniteText(uint64_t count);
+
 /// "7.13%"
 QString formatShare(double share);
 
@@ -23,5 +29,8 @@ struct ErrorFigure {
 
 /// Relative RMSE, RMSE, the largest error, cosine and signal to noise.
 std::span<const ErrorFigure> errorFigures();
+
+/// "Rel. RMSE 7.13% · RMSE 0.0014 · …"
+QString describeError(const ErrorStats& error);
 
 } // namespace ws

@@ -2,7 +2,9 @@
 
 #include "core/base/checked.h"
 #include "core/base/scratch.h"
+#include "core/model/arithmetic.h"
 
+#include <cmath>
 #include <numeric>
 #include <ranges>
 
@@ -113,7 +115,13 @@ MatrixStack MatrixStack::of(const Shape& shape) {
             shape.back()};
 }
 
-Region HeatMap::under(size_t x, size_t y) const {
+size_t HeatMap::peak() const {
+    return std::ranges::max_element(cells, {}, [](float cell) { return std::bit_cast<int32_t>(cell); }) - cells.begin();
+}
+
+Region HeatMap::under(size_t cell) const {
+    const size_t x = cell % width;
+    const size_t y = cell / width;
     const uint64_t row = shareStart(y, height, region.rows);
     const uint64_t column = shareStart(x, width, region.columns);
     return {region.slice, region.row + row, region.column + column, shareStart(y + 1, height, region.rows) - row,
@@ -136,6 +144,26 @@ HeatMap mapMagnitudes(const TensorData& data, const Region& region, size_t width
     else
         mapper.mapWhole(job);
     return map;
+}
+
+uint64_t indexOfLargest(const TensorData& data, Region region, const Job& job) {
+    while (region.rows * region.columns > 1) {
+        const HeatMap map = mapMagnitudes(data, region, 256, 256, Extent::Whole, job);
+        region = map.under(map.peak());
+    }
+    return MatrixStack::of(data.shape).indexOf(region.slice, region.row, region.column);
+}
+
+TensorData difference(const TensorData& values, const TensorData& reference) {
+    return computed(values.shape, [=](uint64_t first, std::span<float> into) {
+        const Scratch<float> other(into.size());
+        values.readValues(first, into);
+        reference.readValues(first, other.span());
+        for (size_t i = 0; i < into.size(); ++i) {
+            const bool isSame = into[i] == other[i] || (std::isnan(into[i]) && std::isnan(other[i]));
+            into[i] = isSame ? 0 : into[i] - other[i];
+        }
+    });
 }
 
 } // namespace ws

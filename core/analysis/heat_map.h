@@ -12,6 +12,8 @@ struct MatrixStack {
 
     static MatrixStack of(const Shape& shape);
 
+    bool operator==(const MatrixStack&) const = default;
+
     uint64_t indexOf(uint64_t slice, uint64_t row, uint64_t column) const {
         return (slice * rows + row) * columns + column;
     }
@@ -38,11 +40,20 @@ struct HeatMap {
     std::vector<float> cells; ///< row by row
 
     /// The values under a cell.
-    Region under(size_t x, size_t y) const;
+    Region under(size_t cell) const;
+
+    /// The first cell of the highest rank.
+    size_t peak() const;
 };
 
 /// The map is at most `width` by `height`, and has no more cells than values.
 HeatMap mapMagnitudes(const TensorData& data, const Region& region, size_t width, size_t height, Extent extent,
                       const Job& job);
+
+/// The row-major index of a value of the largest magnitude in a region that is not empty.
+uint64_t indexOfLargest(const TensorData& data, Region region, const Job& job);
+
+/// `values − reference`, which is zero where both have the same NaN or infinity.
+TensorData difference(const TensorData& values, const TensorData& reference);
 
 } // namespace ws

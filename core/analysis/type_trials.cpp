@@ -1,5 +1,6 @@
 #include "core/analysis/type_trials.h"
 
+#include "core/base/checked.h"
 #include "core/base/scratch.h"
 #include "core/codec/kernels.h"
 #include "core/model/arithmetic.h"
@@ -98,6 +99,20 @@ TensorData roundTripped(const TensorData& values, Type type) {
         return encoded(values, type);
     const TensorData scales = nvfp4ScalesFor(values);
     return timesScales(encoded(overScales(values, scales), type), scales);
+}
+
+TensorData readableFor(Extent extent, const TensorData& values) {
+    constexpr uint64_t quicklyRead = 1 << 21;
+    if (extent == Extent::Whole || !awaitsNvfp4Scales(values) || values.elements() <= quicklyRead)
+        return values;
+    return computed(values.shape, [input = exact(values)](uint64_t first, std::span<float> into) {
+        const uint64_t blockSize = types::nvfp4->blockSize;
+        const uint64_t skipped = first % blockSize;
+        const uint64_t count = divideRoundingUp(skipped + into.size(), blockSize) * blockSize;
+        const TensorData run = computed(
+            {count}, [&](uint64_t at, std::span<float> part) { input.readValues(first - skipped + at, part); });
+        roundTripped(run, types::nvfp4).readValues(skipped, into);
+    });
 }
 
 bool isQuantized(Type type) {

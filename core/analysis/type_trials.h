@@ -25,6 +25,10 @@ std::vector<TypeTrial> tryTypes(const TensorData& values, const std::vector<Type
 /// The values as they would come back from `type`.
 TensorData roundTripped(const TensorData& values, Type type);
 
+/// What to read for `extent`. A pending NVFP4 encoding has to see the whole tensor before it gives one value, so a
+/// sample of a large one gets a stand-in that scales each run by itself. Anything else is returned as it is.
+TensorData readableFor(Extent extent, const TensorData& values);
+
 /// Whether the type has lost so much that its values say nothing about the error that quantizing made.
 bool isQuantized(Type type);
 

@@ -3,6 +3,7 @@
 #include "core/edit/cast_values.h"
 #include "core/edit/history.h"
 #include "core/edit/tensor_edits.h"
+#include "core/model/tensor_scale.h"
 
 #include <cmath>
 
@@ -51,6 +52,10 @@ std::vector<Destination> destinationsOf(const std::vector<Route>& routes, const 
             deliver(route, &link);
     }
     return destinations;
+}
+
+TensorData trueValuesOf(const Encoded& tensor) {
+    return tensor.scale ? timesScales(tensor.data, *tensor.scale) : tensor.data;
 }
 
 class Planner {
@@ -126,10 +131,11 @@ private:
 
     void fill(Destination& destination) {
         const auto tensor = attempt([&] {
-            const Encoded cast = m_caster.cast(destination.name, destination.deliveries);
+            Encoded cast = m_caster.cast(destination.name, destination.deliveries);
             place(destination, cast);
-            return cast.data;
+            return cast;
         });
+        const auto values = tensor ? std::optional(trueValuesOf(*tensor)) : std::nullopt;
         const Route* previous = nullptr;
         for (const auto& [route, link, steps] : destination.deliveries) {
             if (std::exchange(previous, route) == route)
@@ -140,9 +146,10 @@ private:
                                    .matchedBy = link ? link->kind : MatchKind::Added,
                                    .steps = steps,
                                    .oldType = destination.isNew ? nullptr : m_target.tensors[link->target]->data.type,
-                                   .type = tensor ? tensor->type : nullptr,
-                                   .bytes = tensor ? tensor->bytes : 0,
-                                   .error = tensor ? QString() : tensor.error().message()});
+                                   .type = tensor ? tensor->data.type : nullptr,
+                                   .bytes = tensor ? tensor->data.bytes : 0,
+                                   .error = tensor ? QString() : tensor.error().message(),
+                                   .values = values});
         }
     }
 

@@ -53,6 +53,7 @@ struct CastRow {
     Type type = nullptr;
     uint64_t bytes = 0; ///< of the target afterwards
     QString error;
+    std::optional<TensorData> values; ///< the target's true values afterwards
 };
 
 /// "cast", "excluded", ... and "name", "role", ..., as JSON has them.

@@ -11,17 +11,13 @@ namespace {
 
 class ComputedSource : public Source {
 public:
-    ComputedSource(Fill fill, std::optional<TensorData> unencoded)
-        : m_fill(std::move(fill)), m_unencoded(std::move(unencoded)) {}
+    explicit ComputedSource(Fill fill) : m_fill(std::move(fill)) {}
     void read(uint64_t offset, Bytes into) const override {
         m_fill(offset / sizeof(float), {reinterpret_cast<float*>(into.data()), into.size() / sizeof(float)});
     }
 
-    std::optional<TensorData> unencoded() const override { return m_unencoded; }
-
 private:
     Fill m_fill;
-    std::optional<TensorData> m_unencoded;
 };
 
 /// Reads values of `input` and returns how many of them `type` cannot store.
@@ -59,10 +55,9 @@ private:
 
 } // namespace
 
-TensorData computed(Shape shape, Fill fill, std::optional<TensorData> unencoded) {
+TensorData computed(Shape shape, Fill fill) {
     const uint64_t bytes = storedBytes(types::f32, elementCount(shape));
-    return {std::move(shape), types::f32, bytes,
-            std::make_shared<ComputedSource>(std::move(fill), std::move(unencoded))};
+    return {std::move(shape), types::f32, bytes, std::make_shared<ComputedSource>(std::move(fill))};
 }
 
 TensorData weightedSum(float weightA, const TensorData& a, float weightB, const TensorData& b) {

@@ -8,9 +8,8 @@ namespace ws {
 
 using Fill = std::function<void(uint64_t first, std::span<float> values)>;
 
-/// An F32 tensor whose values `fill` provides, given the index of the first one wanted. If they are what a pending
-/// encoding gives back, `unencoded` is what goes into it.
-TensorData computed(Shape shape, Fill fill, std::optional<TensorData> unencoded = std::nullopt);
+/// An F32 tensor whose values `fill` provides, given the index of the first one wanted.
+TensorData computed(Shape shape, Fill fill);
 
 /// `change(value)` for each value.
 template <typename Change>

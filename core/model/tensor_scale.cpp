@@ -71,6 +71,20 @@ private:
     mutable std::vector<Peak> m_peaks;
 };
 
+/// What a pending NVFP4 encoding gives back.
+class AwaitingScales : public Source {
+public:
+    AwaitingScales(TensorData decoded, TensorData unencoded)
+        : m_decoded(std::move(decoded)), m_unencoded(std::move(unencoded)) {}
+
+    void read(uint64_t offset, Bytes into) const override { m_decoded.read(offset, into); }
+    std::optional<TensorData> unencoded() const override { return m_unencoded; }
+
+private:
+    TensorData m_decoded;
+    TensorData m_unencoded;
+};
+
 Fill scaled(Scaling scaling, const TensorData& data, const TensorData& scales) {
     return [=](uint64_t first, std::span<float> values) {
         data.readValues(first, values);
@@ -106,9 +120,14 @@ void applyScales(Scaling scaling, const TensorData& scales, uint64_t elements, u
 }
 
 TensorData timesScales(const TensorData& data, const TensorData& scales) {
-    const auto* pending = dynamic_cast<const PendingScales*>(scales.source.get());
-    return computed(data.shape, scaled(Scaling::Multiply, data, scales),
-                    pending ? std::optional(pending->values()) : std::nullopt);
+    TensorData values = computed(data.shape, scaled(Scaling::Multiply, data, scales));
+    if (const auto* pending = dynamic_cast<const PendingScales*>(scales.source.get()))
+        values.source = std::make_shared<AwaitingScales>(values, pending->values());
+    return values;
+}
+
+bool awaitsNvfp4Scales(const TensorData& values) {
+    return dynamic_cast<const AwaitingScales*>(values.source.get()) != nullptr;
 }
 
 TensorData overScales(const TensorData& data, const TensorData& scales) {

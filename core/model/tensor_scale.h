@@ -20,4 +20,7 @@ void applyScales(Scaling scaling, const TensorData& scales, uint64_t elements, u
 TensorData timesScales(const TensorData& data, const TensorData& scales);
 TensorData overScales(const TensorData& data, const TensorData& scales);
 
+/// Whether these are values times scales that nvfp4ScalesFor() has yet to find.
+bool awaitsNvfp4Scales(const TensorData& values);
+
 } // namespace ws

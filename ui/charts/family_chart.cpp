@@ -1,18 +1,16 @@
 #include "ui/charts/family_chart.h"
 
+#include "ui/charts/scale.h"
 #include "ui/style/plain_text.h"
 #include "ui/style/theme.h"
 #include "ui/style/type_colours.h"
 
 #include <QBarCategoryAxis>
 #include <QBarSet>
-#include <QGraphicsLayout>
 #include <QHorizontalStackedBarSeries>
 #include <QToolTip>
 #include <QValueAxis>
-#include <QWheelEvent>
 
-#include <cmath>
 #include <ranges>
 
 namespace ws {
@@ -38,27 +36,14 @@ constexpr auto units = std::to_array<Unit>({
     {Measure::Tensors, 1, "Tensors"},
 });
 
-/// A step of 1, 2 or 5 times a power of ten that gives about five ticks.
-double tickStep(double range) {
-    const double power = std::pow(10, std::floor(std::log10(range / 5)));
-    const double ratio = range / 5 / power;
-    return power * (ratio < 1.5 ? 1 : ratio < 3.5 ? 2 : 5);
-}
-
 } // namespace
 
 FamilyChart::FamilyChart()
-    : m_series(new QHorizontalStackedBarSeries), m_familyAxis(new QBarCategoryAxis), m_amountAxis(new QValueAxis) {
-    setAccessibleName(tr("Types in each family"));
-    setAcceptDrops(false);
-    viewport()->setAcceptDrops(false);
-    setFocusPolicy(Qt::NoFocus);
-    setFrameShape(QFrame::NoFrame);
-    setRenderHint(QPainter::Antialiasing);
-
-    chart()->layout()->setContentsMargins(0, 0, 0, 0);
-    chart()->setMargins({0, 0, 8, 0});
-    chart()->setBackgroundRoundness(0);
+    : ChartView(tr("Types in each family")),
+      m_series(new QHorizontalStackedBarSeries),
+      m_familyAxis(new QBarCategoryAxis),
+      m_amountAxis(new QValueAxis) {
+    setFont(scaledFont(0.95));
     chart()->legend()->setAlignment(Qt::AlignRight);
     chart()->addSeries(m_series);
     chart()->addAxis(m_familyAxis, Qt::AlignLeft);
@@ -71,7 +56,7 @@ FamilyChart::FamilyChart()
     m_familyAxis->setTruncateLabels(false);
     m_amountAxis->setTickType(QValueAxis::TicksDynamic);
     m_amountAxis->setLabelFormat("%g");
-    restyle();
+    FamilyChart::restyle();
 }
 
 void FamilyChart::setSnapshot(SnapshotPtr snapshot) {
@@ -84,17 +69,6 @@ void FamilyChart::setMeasure(Measure measure) {
     rebuild();
 }
 
-void FamilyChart::changeEvent(QEvent* event) {
-    QChartView::changeEvent(event);
-    if (event->type() == QEvent::PaletteChange)
-        restyle();
-}
-
-// The page scrolls, not the chart.
-void FamilyChart::wheelEvent(QWheelEvent* event) {
-    event->ignore();
-}
-
 uint64_t FamilyChart::amountOf(const Tally& tally) const {
     return m_measure == Measure::Bytes        ? tally.bytes
            : m_measure == Measure::Parameters ? tally.parameters
@@ -102,18 +76,8 @@ uint64_t FamilyChart::amountOf(const Tally& tally) const {
 }
 
 void FamilyChart::restyle() {
-    setBackgroundBrush(ink(Ink::Surface));
-    chart()->setBackgroundBrush(ink(Ink::Surface));
-    chart()->legend()->setLabelColor(ink(Ink::Text));
-    chart()->legend()->setFont(scaledFont(0.95));
-    for (QAbstractAxis* axis : chart()->axes()) {
-        axis->setLabelsColor(ink(axis == m_familyAxis ? Ink::Text : Ink::Muted));
-        axis->setLabelsFont(scaledFont(0.95));
-        axis->setTitleBrush(ink(Ink::Muted));
-        axis->setTitleFont(scaledFont(0.95));
-        axis->setGridLineColor(ink(Ink::Line));
-        axis->setLineVisible(false);
-    }
+    ChartView::restyle();
+    m_familyAxis->setLabelsColor(ink(Ink::Text));
 }
 
 void FamilyChart::rebuild() {
@@ -136,7 +100,7 @@ void FamilyChart::rebuild() {
     }
     const Unit& unit = *std::ranges::find_if(
         units, [&](const Unit& each) { return each.measure == m_measure && each.size <= largest; });
-    const double step = std::max(tickStep(largest / unit.size), 1 / unit.size);
+    const double step = std::max(tickStep(largest / unit.size, 5), 1 / unit.size);
 
     // The axis would draw a tick for each old step of the new range.
     m_amountAxis->setTickType(QValueAxis::TicksFixed);
@@ -150,7 +114,7 @@ void FamilyChart::rebuild() {
     m_amountAxis->setTickInterval(step);
     m_amountAxis->setTickType(QValueAxis::TicksDynamic);
 
-    const int line = fontMetrics().height();
+    const int line = fontMetrics().height() + 1;
     setFixedHeight(std::max(static_cast<int>(families.size()) * (line + 11) + 4 * line + 6,
                             m_series->count() * (line + 11) + 2 * line));
 }

@@ -1,8 +1,7 @@
 #pragma once
 
+#include "ui/charts/chart_view.h"
 #include "ui/document/document.h"
-
-#include <QChartView>
 
 class QBarCategoryAxis;
 class QHorizontalStackedBarSeries;
@@ -11,7 +10,7 @@ class QValueAxis;
 namespace ws {
 
 /// A bar for each family of tensors, stacked by type.
-class FamilyChart : public QChartView {
+class FamilyChart : public ChartView {
     Q_OBJECT
 
 public:
@@ -26,12 +25,10 @@ Q_SIGNALS:
     void picked(ws::Family family, ws::Type type);
 
 protected:
-    void changeEvent(QEvent* event) override;
-    void wheelEvent(QWheelEvent* event) override;
+    void restyle() override;
 
 private:
     void rebuild();
-    void restyle();
     void addBars(Type type, const std::vector<Family>& families, double unit);
     uint64_t amountOf(const Tally& tally) const;
 

@@ -16,29 +16,12 @@ namespace {
 
 constexpr size_t mostRows = 96;
 constexpr size_t mostColumns = 512;
-
-bool isChanged(const Model& model, const LayerGrid::Cell& cell) {
-    return std::ranges::any_of(cell.tensors,
-                               [&](size_t position) { return !model.tensors[position]->change.isEmpty(); });
-}
-
-QString describe(const Model& model, const LayerGrid::Cell& cell) {
-    constexpr size_t mostListed = 4;
-    QStringList lines;
-    for (const size_t position : cell.tensors | std::views::take(mostListed)) {
-        const Tensor& tensor = *model.tensors[position];
-        lines << msg("%1   %2   %3   %4", tensor.name, tensor.data.type->name, formatShape(tensor.data.shape),
-                     formatBytes(tensor.data.bytes));
-    }
-    if (cell.tensors.size() > mostListed)
-        lines << msg("and %1 more", cell.tensors.size() - mostListed);
-    return lines.join('\n');
-}
+constexpr double labelScale = 0.8;
 
 } // namespace
 
-LayerGridView::LayerGridView() {
-    setAccessibleName(tr("Types by layer and role"));
+LayerGridView::LayerGridView(const QString& name) {
+    setAccessibleName(name);
     setMouseTracking(true);
     setFocusPolicy(Qt::TabFocus);
     setFont(scaledFont(0.95));
@@ -48,18 +31,36 @@ void LayerGridView::setGrid(SnapshotPtr snapshot, size_t index) {
     m_snapshot = std::move(snapshot);
     m_grid = &m_snapshot->inventory.grids.at(index);
     m_cursor = {-1, -1};
-    m_types.clear();
-    m_hasChanges = false;
-    for (const auto& [place, cell] : m_grid->cells) {
-        m_types.try_emplace(cell.mainType());
-        m_hasChanges = m_hasChanges || isChanged(*m_snapshot->model, cell);
-    }
     m_labelWidth = fontMetrics().horizontalAdvance(tr("Layer"));
     for (const std::string& role : m_grid->roles | std::views::take(mostRows))
         m_labelWidth = std::max(m_labelWidth, fontMetrics().horizontalAdvance(displayText(role)));
     m_labelWidth = std::min(m_labelWidth, 30 * fontMetrics().averageCharWidth()) + 14;
     setFixedHeight((rowCount() + 2) * rowHeight() + 10);
+    refresh();
+}
+
+void LayerGridView::refresh() {
+    if (!m_grid)
+        return;
+    survey();
+    QSet<QString> labels;
+    for (const auto& [place, cell] : m_grid->cells)
+        labels << lookOf(cell).label;
+    const QFontMetrics metrics(scaledFont(labelScale));
+    m_widestLook = 0;
+    for (const QString& label : std::as_const(labels))
+        m_widestLook = std::max(m_widestLook, metrics.horizontalAdvance(label));
     update();
+}
+
+QString LayerGridView::describeCell(const LayerGrid::Cell& cell) const {
+    constexpr size_t mostListed = 4;
+    QStringList lines;
+    for (const size_t position : cell.tensors | std::views::take(mostListed))
+        lines << describe(position);
+    if (cell.tensors.size() > mostListed)
+        lines << msg("and %1 more", cell.tensors.size() - mostListed);
+    return lines.join('\n');
 }
 
 int LayerGridView::rowCount() const {
@@ -102,17 +103,19 @@ void LayerGridView::paintEvent(QPaintEvent* event) {
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
     paintAxes(painter);
-    paintLegend(painter);
-    painter.setFont(scaledFont(0.8));
-    // All cells have their names or none do, or the short ones would stand out.
-    const bool showsNames = std::ranges::all_of(m_types, [&](const auto& entry) {
-        return painter.fontMetrics().horizontalAdvance(displayText(entry.first->name)) + 6 <= columnWidth();
-    });
+    const QRectF legend(m_labelWidth, height() - rowHeight(), width() - m_labelWidth, rowHeight());
+    const qreal used = paintLegend(painter, legend);
+    if (m_grid->roles.size() > mostRows || m_grid->layers.size() > mostColumns) {
+        painter.setPen(ink(Ink::Muted));
+        painter.drawText(legend.adjusted(used, 0, 0, 0), Qt::AlignVCenter,
+                         tr("only the first %1 roles and %2 layers").arg(rowCount()).arg(columnCount()));
+    }
+    painter.setFont(scaledFont(labelScale));
     for (int row = 0; row < rowCount(); ++row) {
         for (int column = 0; column < columnCount(); ++column) {
             const LayerGrid::Cell* cell = cellAt({column, row});
             if (cell && cellRect(row, column).intersects(event->rect()))
-                paintCell(painter, cellRect(row, column), *cell, showsNames);
+                paintCell(painter, cellRect(row, column), lookOf(*cell));
         }
     }
     if (QRect(0, 0, columnCount(), rowCount()).contains(m_cursor)) {
@@ -140,37 +143,23 @@ void LayerGridView::paintAxes(QPainter& painter) const {
                          QString::number(m_grid->layers[column]));
 }
 
-void LayerGridView::paintCell(QPainter& painter, const QRectF& rect, const LayerGrid::Cell& cell,
-                              bool showsName) const {
-    const QColor colour = typeColour(cell.mainType());
-    painter.fillRect(rect, colour);
-    painter.setPen(textColourOn(colour));
-    if (showsName)
-        painter.drawText(rect, Qt::AlignCenter, displayText(cell.mainType()->name));
-    if (isChanged(*m_snapshot->model, cell)) {
-        painter.setBrush(textColourOn(colour));
+void LayerGridView::paintCell(QPainter& painter, const QRectF& rect, const Look& look) const {
+    painter.fillRect(rect, look.colour);
+    painter.setPen(textColourOn(look.colour));
+    // All cells have their labels or none do, or the short ones would stand out.
+    if (m_widestLook + 6 <= columnWidth())
+        painter.drawText(rect, Qt::AlignCenter, look.label);
+    if (look.isMarked) {
+        painter.setBrush(textColourOn(look.colour));
         painter.drawEllipse(rect.topRight() + QPointF(-std::min(5.0, rect.width() / 2), 5), 2, 2);
     }
-}
-
-void LayerGridView::paintLegend(QPainter& painter) const {
-    QRectF area(m_labelWidth, height() - rowHeight(), width() - m_labelWidth, rowHeight());
-    for (const auto& [type, tally] : m_types)
-        area.setLeft(area.left() + paintTypeBadge(painter, area, type) + 6);
-    QStringList remarks;
-    if (m_hasChanges)
-        remarks << tr("• pending change");
-    if (m_grid->roles.size() > mostRows || m_grid->layers.size() > mostColumns)
-        remarks << tr("only the first %1 roles and %2 layers").arg(rowCount()).arg(columnCount());
-    painter.setPen(ink(Ink::Muted));
-    painter.drawText(area.adjusted(6, 0, 0, 0), Qt::AlignVCenter, remarks.join("   "));
 }
 
 void LayerGridView::moveCursorTo(QPoint place) {
     if (std::exchange(m_cursor, place) == place)
         return;
     const LayerGrid::Cell* cell = cellAt(place);
-    const QString text = cell ? describe(*m_snapshot->model, *cell) : QString();
+    const QString text = cell ? describeCell(*cell) : QString();
     setCursor(cell ? Qt::PointingHandCursor : Qt::ArrowCursor);
     setAccessibleDescription(text);
     QToolTip::showText(mapToGlobal(cellRect(place.y(), place.x()).center().toPoint()), plainToolTip(text), this);

@@ -6,15 +6,16 @@
 
 namespace ws {
 
-/// Layers across, roles down, and each cell in the colour of its type.
+/// Layers across, roles down, and each cell in a colour that a subclass chooses.
 class LayerGridView : public QWidget {
     Q_OBJECT
 
 public:
-    LayerGridView();
-
     /// Shows Inventory::grids[`index`].
     void setGrid(SnapshotPtr snapshot, size_t index);
+
+    /// Draws again, after a change of what the colours stand for.
+    void refresh();
 
     QRectF cellRect(int row, int column) const;
 
@@ -23,6 +24,27 @@ Q_SIGNALS:
     void picked(const std::vector<size_t>& tensors);
 
 protected:
+    struct Look {
+        QColor colour;
+        QString label; ///< shown if there is room
+        bool isMarked = false;
+    };
+
+    explicit LayerGridView(const QString& name);
+
+    const Model& model() const { return *m_snapshot->model; }
+    const LayerGrid& grid() const { return *m_grid; }
+
+    /// Works out what lookOf() and paintLegend() need to know about the whole grid.
+    virtual void survey() = 0;
+    virtual Look lookOf(const LayerGrid::Cell& cell) const = 0;
+
+    /// One line about the tensor at a position in Model::tensors.
+    virtual QString describe(size_t position) const = 0;
+
+    /// Returns the width used.
+    virtual qreal paintLegend(QPainter& painter, const QRectF& area) const = 0;
+
     void paintEvent(QPaintEvent* event) override;
     void mouseMoveEvent(QMouseEvent* event) override;
     void mouseReleaseEvent(QMouseEvent* event) override;
@@ -38,13 +60,12 @@ private:
     QPoint placeUnder(QPointF position) const;
     void moveCursorTo(QPoint place);
     void paintAxes(QPainter& painter) const;
-    void paintCell(QPainter& painter, const QRectF& rect, const LayerGrid::Cell& cell, bool showsName) const;
-    void paintLegend(QPainter& painter) const;
+    void paintCell(QPainter& painter, const QRectF& rect, const Look& look) const;
+    QString describeCell(const LayerGrid::Cell& cell) const;
 
     SnapshotPtr m_snapshot;
     const LayerGrid* m_grid = nullptr;
-    TypeTallies m_types;
-    bool m_hasChanges = false;
+    int m_widestLook = 0;
     int m_labelWidth = 0;
     QPoint m_cursor{-1, -1}; ///< column and row
 };

@@ -65,7 +65,7 @@ CastDialog::CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions opt
     connect(m_rows, &CastRowsModel::optionsEdited, this, &CastDialog::replan);
     connect(m_form, &CastOptionsForm::optionsEdited, this, &CastDialog::replan);
     connect(m_messages, &MessageList::answered, this, &CastDialog::updateButtons);
-    const int characters = plan->rows.size() > 1 || voice.kind == VoiceKind::WholeModel ? 146 : 118;
+    const int characters = plan->rows.size() > 1 || voice.kind == VoiceKind::WholeModel ? 152 : 130;
     resize(std::min(characters * fontMetrics().horizontalAdvance('0'), screen()->availableSize().width() - 40), 0);
     showPlan(std::move(plan));
     // With faults in the plan, the work starts in the table.
@@ -83,7 +83,7 @@ QWidget* CastDialog::makeTable() {
         if (isVisible())
             updateButtons();
     });
-    table->setColumnWidths({0, 0, 10, 19, 16, 8});
+    table->setColumnWidths({0, 0, 10, 19, 16, 10, 8});
     table->setSelectionMode(QAbstractItemView::SingleSelection);
     table->setSelectionBehavior(QAbstractItemView::SelectItems);
     table->setEditTriggers(QAbstractItemView::EditKeyPressed | QAbstractItemView::AnyKeyPressed);
@@ -98,9 +98,26 @@ QWidget* CastDialog::makeTable() {
     card->setObjectName("card");
     auto* inside = new QVBoxLayout(card);
     inside->setContentsMargins(4, 3, 4, 3);
+    inside->setSpacing(0);
     inside->addWidget(table);
+    inside->addLayout(makeErrorLine(*table));
     card->setFocusProxy(table);
     return card;
+}
+
+QLayout* CastDialog::makeErrorLine(const QAbstractItemView& table) {
+    auto* line = new ElidedLabel;
+    line->setObjectName("castError");
+    const auto follow = [this, line, &table] {
+        line->setText(m_rows->errorTextAt(std::max(table.currentIndex().row(), 0)));
+    };
+    connect(table.selectionModel(), &QItemSelectionModel::currentRowChanged, line, follow);
+    connect(m_rows, &CastRowsModel::dataChanged, line, follow);
+    connect(m_rows, &CastRowsModel::modelReset, line, follow);
+    auto* row = new QHBoxLayout;
+    row->setContentsMargins(8, 2, 8, 4);
+    row->addWidget(line);
+    return row;
 }
 
 QLayout* CastDialog::makeButtons() {
@@ -148,10 +165,10 @@ void CastDialog::showPlan(std::shared_ptr<const CastPlan> plan) {
 // The dialog grows with its plan as far as the screen allows, and never shrinks under the pointer.
 void CastDialog::makeRoom() {
     const int line = fontMetrics().height() + 10;
-    const int spareLines = std::max(screen()->availableSize().height() / line - 17, 6);
+    const int spareLines = std::max(screen()->availableSize().height() / line - 18, 6);
     const int rows = std::clamp(static_cast<int>(m_plan->rows.size()), 1, std::min(spareLines * 3 / 5, 10));
     const int messages = std::clamp(m_messages->heightForWidth(width() - 60) + 4, 2 * line, spareLines * 2 / 5 * line);
-    m_tableCard->setMinimumHeight(std::max(m_tableCard->minimumHeight(), (rows + 1) * line + 14));
+    m_tableCard->setMinimumHeight(std::max(m_tableCard->minimumHeight(), (rows + 2) * line + 14));
     m_messageArea->setFixedHeight(std::max(m_messageArea->minimumHeight(), messages));
     layout()->activate();
     resize(width(), std::max(height(), layout()->totalMinimumHeightForWidth(width())));

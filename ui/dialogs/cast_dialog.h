@@ -6,6 +6,7 @@
 #include "ui/widgets/controls.h"
 #include "ui/widgets/message_list.h"
 
+#include <QAbstractItemView>
 #include <QDialog>
 #include <QScrollArea>
 
@@ -28,6 +29,7 @@ public:
 
 private:
     QWidget* makeTable();
+    QLayout* makeErrorLine(const QAbstractItemView& table);
     QLayout* makeButtons();
     void replan();
     void showPlan(std::shared_ptr<const CastPlan> plan);
@@ -42,7 +44,7 @@ private:
     bool m_isEditing = false;
     std::optional<Choice> m_waitingChoice; ///< made while a plan was on its way
 
-    CastRowsModel* m_rows = new CastRowsModel(m_options, this);
+    CastRowsModel* m_rows = new CastRowsModel(m_options, {m_inputs->target, m_inputs->voice.model}, this);
     CastOptionsForm* m_form = new CastOptionsForm(*m_inputs, m_options);
     QWidget* m_tableCard = nullptr;
     QScrollArea* m_messageArea = new QScrollArea;

@@ -14,7 +14,7 @@ bool isLeftOut(const CastRow& row) {
 }
 
 int alignmentOf(int column) {
-    return Qt::AlignVCenter | (column == CastRowsModel::Size ? Qt::AlignRight : Qt::AlignLeft);
+    return Qt::AlignVCenter | (column >= CastRowsModel::AddedError ? Qt::AlignRight : Qt::AlignLeft);
 }
 
 Ink inkOf(const CastRow& row, int column) {
@@ -27,7 +27,19 @@ Ink inkOf(const CastRow& row, int column) {
 
 } // namespace
 
-CastRowsModel::CastRowsModel(CastOptions& options, QObject* parent) : QAbstractTableModel(parent), m_options(options) {}
+CastRowsModel::CastRowsModel(CastOptions& options, Sources sources, QObject* parent)
+    : QAbstractTableModel(parent), m_options(options), m_sources(std::move(sources)) {
+    // Only this column, or an open editor would lose what is typed in it.
+    connect(&m_errors, &CastErrors::changed, this,
+            [this] { Q_EMIT dataChanged(index(0, AddedError), index(rowCount() - 1, AddedError)); });
+}
+
+QString CastRowsModel::errorTextAt(int row) const {
+    if (row < 0 || row >= rowCount())
+        return {};
+    const QString detail = m_errors.detailOf(*m_rows[row]);
+    return rowCount() == 1 || detail.isEmpty() ? detail : msg("%1 · %2", m_rows[row]->target, detail);
+}
 
 void CastRowsModel::setPlan(std::shared_ptr<const CastPlan> plan) {
     // A plan lists its faults first, but a row that is mended must not move from under the pointer.
@@ -45,6 +57,7 @@ void CastRowsModel::setPlan(std::shared_ptr<const CastPlan> plan) {
         beginResetModel();
     m_plan = std::move(plan);
     m_rows = std::move(rows);
+    m_errors.measure(m_sources, *m_plan);
     if (isSameSize)
         Q_EMIT dataChanged(index(0, 0), index(rowCount() - 1, ColumnCount - 1));
     else
@@ -78,6 +91,8 @@ QString CastRowsModel::textOf(const CastRow& row, int column) const {
     case OutputType:
         return row.type && row.oldType && row.oldType != row.type ? tr("was %1").arg(displayText(row.oldType->name))
                                                                   : QString();
+    case AddedError:
+        return m_errors.briefOf(row);
     default:
         return row.type ? formatBytes(row.bytes) : QString();
     }
@@ -110,6 +125,8 @@ QVariant CastRowsModel::data(const QModelIndex& index, int role) const {
     case Qt::ForegroundRole:
         return ink(inkOf(row, column));
     case Qt::ToolTipRole:
+        if (column == AddedError && row.values)
+            return plainToolTip(m_errors.detailOf(row));
         return plainToolTip(row.error.isEmpty() ? textOf(row, column) : row.error);
     case TypeRole:
         return column == OutputType ? QVariant::fromValue(row.type) : QVariant();
@@ -122,8 +139,8 @@ QVariant CastRowsModel::data(const QModelIndex& index, int role) const {
 
 QVariant CastRowsModel::headerData(int section, Qt::Orientation orientation, int role) const {
     if (orientation == Qt::Horizontal && role == Qt::DisplayRole)
-        return QStringList{tr("From the voice"), tr("Onto"), tr("Matched by"),
-                           tr("What is done"),   tr("Type"), tr("Size")}
+        return QStringList{tr("From the voice"), tr("Onto"),      tr("Matched by"), tr("What is done"),
+                           tr("Type"),           tr("Rel. RMSE"), tr("Size")}
             .value(section);
     return role == Qt::TextAlignmentRole ? alignmentOf(section) : QVariant();
 }

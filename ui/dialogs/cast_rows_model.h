@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/edit/cast.h"
+#include "ui/dialogs/cast_errors.h"
 
 #include <QAbstractTableModel>
 
@@ -11,11 +11,14 @@ class CastRowsModel : public QAbstractTableModel {
     Q_OBJECT
 
 public:
-    enum Column : uint8_t { Source, Target, Matched, Steps, OutputType, Size, ColumnCount };
+    enum Column : uint8_t { Source, Target, Matched, Steps, OutputType, AddedError, Size, ColumnCount };
 
-    CastRowsModel(CastOptions& options, QObject* parent);
+    CastRowsModel(CastOptions& options, Sources sources, QObject* parent);
 
     void setPlan(std::shared_ptr<const CastPlan> plan);
+
+    /// Every error figure of a row, or why it has none.
+    QString errorTextAt(int row) const;
 
     int rowCount(const QModelIndex& parent = {}) const override;
     int columnCount(const QModelIndex& parent = {}) const override;
@@ -32,6 +35,8 @@ private:
     QString editTextOf(const CastRow& row, int column) const;
 
     CastOptions& m_options;
+    Sources m_sources;
+    CastErrors m_errors;
     std::shared_ptr<const CastPlan> m_plan;
     std::vector<const CastRow*> m_rows;
     std::unordered_map<uint64_t, size_t> m_ranks; ///< by source id, in order of first appearance

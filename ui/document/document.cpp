@@ -45,12 +45,15 @@ private:
     SnapshotPtr m_other;
 };
 
-Document::Document(SnapshotPtr snapshot, QObject* parent) : QObject(parent), m_snapshot(std::move(snapshot)) {
+Document::Document(SnapshotPtr snapshot, QObject* parent)
+    : QObject(parent), m_snapshot(std::move(snapshot)), m_original(m_snapshot->model) {
     static quint64 lastId = 0;
     m_id = ++lastId;
+    m_comparison.setModel(m_original, m_original);
     connect(&m_undoStack, &QUndoStack::indexChanged, this, [this] {
         watchFiles();
         checkFiles();
+        m_comparison.setModel(m_snapshot->model, m_original);
         Q_EMIT changed();
     });
     connect(&m_undoStack, &QUndoStack::cleanChanged, this, &Document::changed);
@@ -70,6 +73,12 @@ Document::~Document() {
 
 QString Document::title() const {
     return displayText(model().name.toStdString());
+}
+
+void Document::compareWith(const Document& other) {
+    const QString label = other.model().label();
+    m_comparison.choose(other.snapshot()->model,
+                        other.m_comparison.hasChanges() ? tr("%1, with its changes").arg(label) : label);
 }
 
 QStringList Document::changes() const {
@@ -94,6 +103,7 @@ void Document::noteExport(const SnapshotPtr& whole) {
 
 void Document::reset(SnapshotPtr snapshot) {
     m_snapshot = std::move(snapshot);
+    m_original = m_snapshot->model;
     m_whyStale.clear();
     m_isOverwritten = false;
     m_undoStack.clear();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/analysis/inventory.h"
-#include "ui/document/background.h"
+#include "ui/document/comparison.h"
 
 #include <QFileSystemWatcher>
 #include <QTimer>
@@ -39,12 +39,17 @@ public:
     const Model& model() const { return *m_snapshot->model; }
     QString title() const;
 
+    Comparison& comparison() { return m_comparison; }
+
     QUndoStack& undoStack() { return m_undoStack; }
     /// Whether what is shown is in no file: a change is not exported, or an export has taken the original's place.
     bool hasUnsavedChanges() const { return (m_undoStack.index() > 0 || m_isOverwritten) && !m_undoStack.isClean(); }
 
     /// `whole` is the snapshot that was written, or null if only a part of it was.
     void noteExport(const SnapshotPtr& whole);
+
+    /// Makes another document, as it is now, the reference.
+    void compareWith(const Document& other);
 
     /// What the applied changes did, oldest first.
     QStringList changes() const;
@@ -69,6 +74,8 @@ private:
 
     quint64 m_id;
     SnapshotPtr m_snapshot;
+    ModelPtr m_original;
+    Comparison m_comparison;
     QString m_whyStale;
     bool m_isOverwritten = false;
     QUndoStack m_undoStack;

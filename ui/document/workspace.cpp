@@ -95,6 +95,15 @@ QCoro::Task<> Workspace::reload(QPointer<Document> document) {
         Q_EMIT failed(tr("Cannot reload %1").arg(document->title()), snapshot.error().message());
 }
 
+QCoro::Task<> Workspace::chooseReference(QPointer<Document> document, QString path) {
+    const auto reading = inBackground([path] { return std::make_shared<const Model>(openModel(path)); });
+    const Result<ModelPtr> model = co_await reading;
+    if (document && model)
+        document->comparison().choose(*model, (*model)->label());
+    else if (document)
+        Q_EMIT failed(tr("Cannot open %1").arg(fileNameOf(path)), model.error().message());
+}
+
 void Workspace::close(Document* document) {
     const auto position = std::ranges::find(m_documents, document);
     if (position == m_documents.end())

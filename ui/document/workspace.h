@@ -25,6 +25,9 @@ public:
     QCoro::Task<> reload(QPointer<Document> document);
     void close(Document* document);
 
+    /// Reads a model and makes it the document's reference, without opening it beside the others.
+    QCoro::Task<> chooseReference(QPointer<Document> document, QString path);
+
 Q_SIGNALS:
     /// A document came, went or changed, or another one is current.
     void changed();

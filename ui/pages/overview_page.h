@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ui/charts/family_chart.h"
-#include "ui/charts/layer_grid_view.h"
+#include "ui/charts/type_grid_view.h"
 #include "ui/pages/page.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/message_list.h"
@@ -40,7 +40,7 @@ private:
     FamilyChart* m_chart = new FamilyChart;
     Card* m_gridCard = new Card(tr("Types by layer and role"));
     QComboBox* m_gridChoice = new QComboBox;
-    LayerGridView* m_grid = new LayerGridView;
+    TypeGridView* m_grid = new TypeGridView;
     QLabel* m_hint;
 };
 

@@ -1,5 +1,7 @@
 #include "ui/pages/tensor_listing.h"
 
+#include "core/base/natural_order.h"
+
 #include <QRegularExpression>
 
 namespace ws {
@@ -105,15 +107,6 @@ private:
         default:
             return isNaturallyLess(a.label, b.label);
         }
-    }
-
-    /// Layer 2 comes before layer 10.
-    static bool isNaturallyLess(std::string_view a, std::string_view b) {
-        const auto [x, y] = std::ranges::mismatch(a, b);
-        const auto digitsFrom = [](const char* at, std::string_view text) {
-            return std::find_if(at, text.end(), [](char letter) { return letter < '0' || letter > '9'; }) - at;
-        };
-        return std::pair(digitsFrom(x, a), a) < std::pair(digitsFrom(y, b), b);
     }
 
     TensorListing& m_listing;

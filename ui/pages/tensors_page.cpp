@@ -16,14 +16,6 @@ public:
 protected:
     void startDrag(Qt::DropActions /*actions*/) override { Q_EMIT m_page.dragStarted(); }
 
-    // The names matter most, so the columns that can be spared go before they are squeezed.
-    void resizeEvent(QResizeEvent* event) override {
-        const int characters = width() / fontMetrics().horizontalAdvance('0');
-        setColumnHidden(ParametersColumn, characters < 106);
-        setColumnHidden(FamilyColumn, characters < 90);
-        DataTable::resizeEvent(event);
-    }
-
 private:
     TensorsPage& m_page;
 };
@@ -53,6 +45,7 @@ TensorsPage::TensorsPage() : m_table(new TensorTable(*this)) {
     m_table->setModel(m_model);
     m_table->setDragEnabled(true);
     m_table->setColumnWidths({0, 8, 17, 10, 14, 13});
+    m_table->setSpareColumns({{ParametersColumn, 106}, {FamilyColumn, 90}, {ShapeColumn, 64}});
     QHeaderView* header = m_table->header();
     header->setSectionsClickable(true);
     header->setSortIndicatorShown(true);
@@ -78,7 +71,7 @@ TensorsPage::TensorsPage() : m_table(new TensorTable(*this)) {
 
     auto* outer = new QVBoxLayout(this);
     outer->setContentsMargins({});
-    outer->addWidget(rememberedSplitter("tensors", Qt::Horizontal, {list, m_inspector}, {600, 250}, 0));
+    outer->addWidget(rememberedSplitter("tensors", Qt::Horizontal, {list, m_inspector}, {590, 440}, 0));
 }
 
 QLayout* TensorsPage::makeFilterRow() {
@@ -154,6 +147,7 @@ void TensorsPage::startOver() {
     m_model->setListing(std::make_shared<TensorListing>());
     m_table->setEmptyText({});
     m_selectedIds.clear();
+    m_inspector->inspect(nullptr, {});
     setSnapshot(nullptr);
     setFilter({});
 }

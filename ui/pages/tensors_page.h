@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/pages/inspector.h"
+#include "ui/inspector/inspector.h"
 #include "ui/pages/page.h"
 #include "ui/pages/tensor_list_model.h"
 #include "ui/widgets/controls.h"
@@ -18,6 +18,7 @@ public:
     TensorsPage();
 
     DataTable& table() const { return *m_table; }
+    Inspector& inspector() const { return *m_inspector; }
 
     /// The names of the selected tensors that the current snapshot has.
     std::vector<std::string> selectedNames() const;

@@ -95,7 +95,8 @@ DropController::Aim DropController::aimOf(const QDropEvent& event) const {
     };
 
     Aim aim;
-    aimAtPages(aim, point, canCastOnto(m_workspace.current()) ? m_workspace.current() : nullptr, files > 0);
+    aimAtPages(aim, point, canCastOnto(m_workspace.current()) ? m_workspace.current() : nullptr,
+               !dragged || dragged->names.empty(), files > 0);
     if (!m_sidebar.isVisible() || !inWindow(m_sidebar, m_sidebar.rect()).contains(point))
         return aim;
     Document* entry = m_sidebar.documentAt(m_sidebar.viewport()->mapFrom(&m_window, point));
@@ -110,7 +111,7 @@ DropController::Aim DropController::aimOf(const QDropEvent& event) const {
     return aim;
 }
 
-void DropController::aimAtPages(Aim& aim, QPoint point, Document* shown, bool canOpen) const {
+void DropController::aimAtPages(Aim& aim, QPoint point, Document* shown, bool canCompare, bool canOpen) const {
     if (!shown && !canOpen)
         return;
     const QWidget& pages = m_view.isVisible() ? *m_view.currentWidget() : *m_window.centralWidget();
@@ -124,21 +125,43 @@ void DropController::aimAtPages(Aim& aim, QPoint point, Document* shown, bool ca
     if (showsRows)
         picture.dimmed.setLeft(inWindow(tensors.table(), tensors.table().rect()).right() + 2);
 
-    QRect castArea = picture.dimmed.adjusted(4, 4, -4, -4);
-    QRect openArea = castArea;
-    if (shown && canOpen && showsRows) {
-        castArea.setHeight(castArea.height() * 3 / 5);
-        openArea.setTop(castArea.bottom() - 8);
-    } else if (shown && canOpen) {
-        castArea.setWidth(castArea.width() * 7 / 10);
-        openArea.setLeft(castArea.right() - 8);
+    // Each zone in turn takes its share of the room that is left.
+    QRect room = picture.dimmed.adjusted(4, 4, -4, -4);
+    const auto addZone = [&](double share, const char* iconName, const QString& title, const QString& caption) {
+        QRect zone = room;
+        if (showsRows || !picture.zones.empty()) {
+            zone.setHeight(qRound(room.height() * share));
+            room.setTop(zone.bottom() - 8);
+        } else {
+            zone.setWidth(qRound(room.width() * share));
+            room.setLeft(zone.right() - 8);
+        }
+        picture.zones.push_back({zone, iconName, title, caption});
+        return zone;
+    };
+    canCompare = canCompare && shown;
+
+    const auto addCompare = [&](double share) {
+        return addZone(share, "compare", tr("Compare with this model"), tr("As its reference"));
+    };
+    const auto addCast = [&](double share) {
+        return addZone(share, "voice", tr("Cast onto this model"),
+                       showsRows ? tr("Or drop on a row to aim at that tensor") : shown->title());
+    };
+    const double mainShare = !canCompare && !canOpen ? 1 : showsRows ? 0.38 : 0.64;
+    const double secondShare = canOpen ? 0.52 : 1;
+    QRect castArea;
+    QRect compareArea;
+    if (canCompare && m_view.showsComparison()) {
+        compareArea = addCompare(mainShare);
+        castArea = addCast(secondShare);
+    } else if (shown) {
+        castArea = addCast(mainShare);
+        compareArea = canCompare ? addCompare(secondShare) : QRect();
     }
-    if (shown)
-        picture.zones.push_back({castArea, "voice", tr("Cast onto this model"),
-                                 showsRows ? tr("Or drop on a row to aim at that tensor") : shown->title()});
-    if (canOpen)
-        picture.zones.push_back(
-            {openArea, "folder", tr("Open"), m_workspace.current() ? tr("Beside the other models") : QString()});
+    const QRect openArea =
+        canOpen ? addZone(1, "folder", tr("Open"), m_workspace.current() ? tr("Beside the other models") : QString())
+                : QRect();
 
     const QPoint inRows = rows.mapFrom(&m_window, point);
     const TensorPtr row = showsRows && rows.rect().contains(inRows) ? tensors.tensorAt(inRows) : nullptr;
@@ -148,7 +171,10 @@ void DropController::aimAtPages(Aim& aim, QPoint point, Document* shown, bool ca
         aim.tensor = row->name;
         picture.active = inWindow(rows, {0, cell.top(), rows.width(), cell.height()});
         picture.tag = msg("Cast onto %1", row->name);
-    } else if (canOpen && openArea.contains(point)) {
+    } else if (compareArea.contains(point)) {
+        aim.compares = true;
+        picture.active = compareArea;
+    } else if (openArea.contains(point)) {
         aim.opens = true;
         picture.active = openArea;
     } else if (shown && inWindow(pages, pages.rect()).contains(point)) {
@@ -169,7 +195,7 @@ void DropController::hover(QDragMoveEvent& event) {
     // Always a copy: after a move, the file manager would delete the user's file. Without an accepted enter there
     // would be no further events.
     event.setDropAction(Qt::CopyAction);
-    event.setAccepted(event.type() == QEvent::DragEnter || aim.castOnto || aim.opens);
+    event.setAccepted(event.type() == QEvent::DragEnter || aim.doesSomething());
 }
 
 void DropController::endHover() {
@@ -185,9 +211,15 @@ void DropController::drop(QDropEvent& event) {
     const Document* source = dragged ? m_workspace.find(dragged->documentId) : nullptr;
     endHover();
     event.setDropAction(Qt::CopyAction);
-    event.setAccepted(aim.castOnto || aim.opens);
+    event.setAccepted(aim.doesSomething());
+    if (aim.compares)
+        m_view.showComparison();
     if (aim.opens)
         m_workspace.open(paths);
+    else if (aim.compares && source)
+        m_workspace.current()->compareWith(*source);
+    else if (aim.compares && !paths.isEmpty())
+        m_workspace.chooseReference(m_workspace.current(), paths.front());
     else if (aim.castOnto && dragged && source)
         Q_EMIT castRequested(
             {.target = aim.castOnto, .voice = source->snapshot()->model, .tensors = dragged->names, .aim = aim.tensor});

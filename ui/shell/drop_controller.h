@@ -25,12 +25,15 @@ protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
-    /// What a drop at some point would do: cast, open, or nothing.
+    /// What a drop at some point would do: cast, compare, open, or nothing.
     struct Aim {
         Document* castOnto = nullptr;
         std::string tensor;
+        bool compares = false;
         bool opens = false;
         DropOverlay::Picture picture;
+
+        bool doesSomething() const { return castOnto || compares || opens; }
     };
 
     void startDrag(const Document& document, std::vector<std::string> names);
@@ -38,7 +41,7 @@ private:
     void drop(QDropEvent& event);
     void endHover();
     Aim aimOf(const QDropEvent& event) const;
-    void aimAtPages(Aim& aim, QPoint point, Document* shown, bool canOpen) const;
+    void aimAtPages(Aim& aim, QPoint point, Document* shown, bool canCompare, bool canOpen) const;
     QRect inWindow(const QWidget& widget, const QRect& rect) const;
 
     QMainWindow& m_window;

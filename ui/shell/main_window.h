@@ -46,7 +46,7 @@ private:
     Workspace* m_workspace = new Workspace(this);
     ExportFlow* m_exports = new ExportFlow(*this, *m_workspace);
     Sidebar* m_sidebar = new Sidebar(*m_workspace);
-    ModelView* m_view = new ModelView;
+    ModelView* m_view = new ModelView(*m_workspace);
     QStackedWidget* m_stack = new QStackedWidget;
     Banner* m_staleBanner = new Banner;
     ElidedLabel* m_status = new ElidedLabel;

@@ -1,6 +1,7 @@
 #include "ui/shell/menus.h"
 
 #include "ui/document/settings.h"
+#include "ui/shell/reference_menu.h"
 #include "ui/style/plain_text.h"
 
 #include <QActionGroup>
@@ -126,6 +127,14 @@ void Menus::addModelMenu() {
         [this] { m_window.askAndCast({.target = current(), .aim = tensors().selectedNames().front()}); },
         [this, hasSelection] { return hasSelection() && tensors().selectedNames().size() == 1; });
     menu->addSeparator();
+
+    auto* references = new QMenu(&m_window);
+    connect(references, &QMenu::aboutToShow, this, [this, references] {
+        references->clear();
+        fillReferenceMenu(*references, m_window, m_workspace, [this] { m_window.view().showComparison(); });
+    });
+    add(menu, "compareWith", tr("Co&mpare with"), {}, [] {}, m_hasDocument)->setMenu(references);
+    menu->addSeparator();
     add(
         menu, "reload", tr("&Reload from disk"), QKeySequence::Refresh, [this] { m_window.reloadDocument(current()); },
         m_hasDocument);
@@ -215,8 +224,8 @@ void Menus::addContextMenus() {
     separator->setSeparator(true);
     tensors().table().addActions(
         {separator, action("castSelection"), action("castOntoTensor"), action("exportWithOptions")});
-    m_window.sidebar().addActions(
-        {action("castFrom"), action("castOnto"), action("export"), separator, action("reload"), action("close")});
+    m_window.sidebar().addActions({action("castFrom"), action("castOnto"), action("compareWith"), action("export"),
+                                   separator, action("reload"), action("close")});
 }
 
 } // namespace ws

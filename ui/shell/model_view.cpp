@@ -1,11 +1,17 @@
 #include "ui/shell/model_view.h"
 
+#include "ui/shell/reference_menu.h"
+
 namespace ws {
 
-ModelView::ModelView() {
+ModelView::ModelView(Workspace& workspace) {
     addTab(m_overview, tr("Overview"));
     addTab(m_tensors, tr("Tensors"));
     addTab(m_metadata, tr("Metadata"));
+    addTab(m_compare, tr("Compare"));
+    const auto offerReferences = [this, &workspace](QMenu& menu) { fillReferenceMenu(menu, *window(), workspace); };
+    connect(m_compare, &ComparePage::referencesWanted, this, offerReferences);
+    connect(&m_tensors->inspector(), &Inspector::referencesWanted, this, offerReferences);
     connect(m_overview, &OverviewPage::familyPicked, this, [this](Family family, Type type) {
         m_tensors->filterByFamily(family, type);
         setCurrentWidget(m_tensors);
@@ -17,9 +23,13 @@ ModelView::ModelView() {
 }
 
 void ModelView::setDocument(Document* document) {
-    if (std::exchange(m_document, document) != document)
+    if (std::exchange(m_document, document) != document || !document) {
+        Comparison* comparison = document ? &document->comparison() : nullptr;
         m_tensors->startOver();
-    for (Page* page : std::initializer_list<Page*>{m_overview, m_tensors, m_metadata})
+        m_tensors->inspector().setComparison(comparison);
+        m_compare->setComparison(comparison);
+    }
+    for (Page* page : std::initializer_list<Page*>{m_overview, m_tensors, m_metadata, m_compare})
         page->setSnapshot(document ? document->snapshot() : nullptr);
 }
 

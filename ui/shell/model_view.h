@@ -1,5 +1,7 @@
 #pragma once
 
+#include "ui/document/workspace.h"
+#include "ui/pages/compare_page.h"
 #include "ui/pages/metadata_page.h"
 #include "ui/pages/overview_page.h"
 #include "ui/pages/tensors_page.h"
@@ -14,12 +16,15 @@ class ModelView : public QTabWidget {
     Q_OBJECT
 
 public:
-    ModelView();
+    explicit ModelView(Workspace& workspace);
 
     /// Follows a change of the document, or turns to another one.
     void setDocument(Document* document);
 
     TensorsPage& tensorsPage() const { return *m_tensors; }
+
+    void showComparison() { setCurrentWidget(m_compare); }
+    bool showsComparison() const { return currentWidget() == m_compare; }
 
     /// Puts the cursor in the filter of the page that is shown, or in the tensors'.
     void focusFilter();
@@ -29,6 +34,7 @@ private:
     OverviewPage* m_overview = new OverviewPage;
     TensorsPage* m_tensors = new TensorsPage;
     MetadataPage* m_metadata = new MetadataPage;
+    ComparePage* m_compare = new ComparePage;
 };
 
 } // namespace ws

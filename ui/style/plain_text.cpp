@@ -4,6 +4,7 @@
 #include "ui/style/theme.h"
 
 #include <QDir>
+#include <QRegularExpression>
 
 namespace ws {
 
@@ -23,6 +24,11 @@ QLabel* wrappingLabel(const QString& text, LabelStyle style) {
     label->setTextInteractionFlags(Qt::TextSelectableByMouse);
     label->setMinimumWidth(1);
     return label;
+}
+
+QString breakable(QString name) {
+    static const QRegularExpression joint("([._/-])");
+    return name.replace(joint, QString("\\1") + QChar(0x200B));
 }
 
 QString plainToolTip(const QString& text) {

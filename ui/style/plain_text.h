@@ -12,6 +12,9 @@ QLabel* plainLabel(const QString& text = {}, LabelStyle style = LabelStyle::Body
 /// A plain label that wraps, can be copied from, and never makes its window wider.
 QLabel* wrappingLabel(const QString& text = {}, LabelStyle style = LabelStyle::Body);
 
+/// Lets a name without spaces wrap after its dots and dashes.
+QString breakable(QString name);
+
 QString plainToolTip(const QString& text);
 
 /// For a menu item or a button, where `&` marks a shortcut.

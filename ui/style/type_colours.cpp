@@ -47,6 +47,12 @@ QColor textColourOn(const QColor& background) {
     return brightness > 0.5F ? QColor(0x14, 0x18, 0x1D) : QColor(Qt::white);
 }
 
+QColor outlineOf(const QColor& colour) {
+    const bool isOnDark = ink(Ink::Surface).lightness() < 128;
+    const float lightness = isOnDark ? std::max(colour.lightnessF(), 0.5F) : std::min(colour.lightnessF(), 0.42F);
+    return QColor::fromHslF(colour.hslHueF(), colour.hslSaturationF(), lightness);
+}
+
 qreal paintTypeBadge(QPainter& painter, const QRectF& area, Type type) {
     painter.save();
     painter.setRenderHint(QPainter::Antialiasing);

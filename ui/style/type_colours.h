@@ -15,6 +15,9 @@ QColor typeColour(Type type);
 /// Black or white, whichever reads better on `background`.
 QColor textColourOn(const QColor& background);
 
+/// `colour`, darkened or lightened as far as a thin line of it needs to show in the current theme.
+QColor outlineOf(const QColor& colour);
+
 /// Draws the type's name on its colour, at the left of `area`, and returns the width used.
 qreal paintTypeBadge(QPainter& painter, const QRectF& area, Type type);
 

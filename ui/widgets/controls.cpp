@@ -3,6 +3,7 @@
 #include "ui/document/settings.h"
 #include "ui/style/plain_text.h"
 
+#include <QMenu>
 #include <QPainter>
 
 namespace ws {
@@ -44,6 +45,18 @@ QLineEdit* filterField(const QString& purpose) {
     field->addAction(icon("search", Ink::Muted), QLineEdit::LeadingPosition);
     field->setClearButtonEnabled(true);
     return field;
+}
+
+QPushButton* menuButton(const QString& text, const std::function<void(QMenu&)>& fill) {
+    auto* button = new QPushButton(text);
+    auto* menu = new QMenu(button);
+    QObject::connect(menu, &QMenu::aboutToShow, menu, [menu, fill] {
+        menu->clear();
+        fill(*menu);
+    });
+    button->setProperty("dropDown", true);
+    button->setMenu(menu);
+    return button;
 }
 
 QSplitter* rememberedSplitter(const QString& name, Qt::Orientation orientation, const QList<QWidget*>& widgets,

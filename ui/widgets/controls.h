@@ -18,6 +18,9 @@ QToolButton* iconButton(const char* iconName, const QString& purpose);
 QLineEdit* textField(const QString& purpose, const QString& placeholder = {});
 QLineEdit* filterField(const QString& purpose);
 
+/// A button that drops down a menu, which `fill` fills each time.
+QPushButton* menuButton(const QString& text, const std::function<void(QMenu&)>& fill);
+
 /// A thin splitter that remembers its place under `name`. The widget at `stretching` takes up changes of size.
 QSplitter* rememberedSplitter(const QString& name, Qt::Orientation orientation, const QList<QWidget*>& widgets,
                               const QList<int>& sizes, int stretching);

@@ -2,6 +2,7 @@
 
 #include "ui/style/theme.h"
 #include "ui/style/type_colours.h"
+#include "ui/widgets/controls.h"
 #include "ui/widgets/prompts.h"
 
 #include <QApplication>
@@ -45,6 +46,13 @@ void appendLeaves(const QModelIndex& row, QChar separator, QStringList& lines) {
 
 } // namespace
 
+QStandardItem* numberItem(const QString& text, const QVariant& exact) {
+    auto* item = new QStandardItem(text);
+    item->setData(exact, ExportRole);
+    item->setTextAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    return item;
+}
+
 void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const {
     QStyleOptionViewItem cell = option;
     initStyleOption(&cell, index);
@@ -76,7 +84,7 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option, 
 }
 
 QSize CellDelegate::sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const {
-    return {QStyledItemDelegate::sizeHint(option, index).width() + 10, option.fontMetrics.height() + 10};
+    return {QStyledItemDelegate::sizeHint(option, index).width() + 10, option.fontMetrics.height() + m_padding};
 }
 
 DataTable::DataTable(const QString& name) {
@@ -97,10 +105,19 @@ DataTable::DataTable(const QString& name) {
     QAction* copy = addAction(tr("&Copy"), QKeySequence::Copy, this,
                               [this] { QApplication::clipboard()->setText(selectionText()); });
     copy->setShortcutContext(Qt::WidgetShortcut);
-    addAction(tr("&Save as CSV…"), this, [this, name] {
-        saveFileAs(this, {tr("Save as CSV"), QDir::home().filePath(name.toLower() + ".csv"), {tr("CSV file (*.csv)")}},
-                   [this](const QString&) { return csvText().toUtf8(); });
-    });
+    addAction(tr("&Save as CSV…"), this, &DataTable::saveCsv);
+}
+
+void DataTable::saveCsv() {
+    const QString name = accessibleName().toLower().replace(' ', '-') + ".csv";
+    saveFileAs(this, {tr("Save as CSV"), QDir::home().filePath(name), {tr("CSV file (*.csv)")}},
+               [this](const QString&) { return csvText().toUtf8(); });
+}
+
+QToolButton* DataTable::makeSaveButton() {
+    QToolButton* button = iconButton("save", tr("Save as CSV"));
+    connect(button, &QToolButton::clicked, this, &DataTable::saveCsv);
+    return button;
 }
 
 void DataTable::setEmptyText(const QString& text) {
@@ -153,6 +170,12 @@ void DataTable::paintEvent(QPaintEvent* event) {
     QPainter painter(viewport());
     painter.setPen(ink(Ink::Muted));
     painter.drawText(viewport()->rect().adjusted(24, 0, -24, 0), Qt::AlignCenter | Qt::TextWordWrap, m_emptyText);
+}
+
+void DataTable::resizeEvent(QResizeEvent* event) {
+    for (const auto& [column, characters] : std::as_const(m_spareColumns).asKeyValueRange())
+        setColumnHidden(column, width() < characters * fontMetrics().horizontalAdvance('0'));
+    QTreeView::resizeEvent(event);
 }
 
 void DataTable::drawBranches(QPainter* painter, const QRect& rect, const QModelIndex& index) const {

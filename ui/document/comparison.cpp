@@ -1,0 +1,136 @@
+#include "ui/document/comparison.h"
+
+#include "core/base/natural_order.h"
+
+#include <QDeadlineTimer>
+
+#include <numeric>
+
+namespace ws {
+namespace {
+
+PairedModelsPtr pairUp(const ModelPtr& model, const ModelPtr& reference) {
+    auto paired = std::make_shared<PairedModels>(PairedModels{pairTensors(model, reference)});
+    const std::vector<TensorPair>& pairs = paired->pairs;
+    paired->byPosition.resize(model->tensors.size());
+    for (const TensorPair& pair : pairs) {
+        if (pair.tensor)
+            paired->byPosition[pair.position] = &pair;
+        paired->work += workOf(pair);
+    }
+    std::vector<size_t> byName(pairs.size());
+    std::iota(byName.begin(), byName.end(), 0);
+    std::ranges::stable_sort(byName, isNaturallyLess,
+                             [&](size_t index) -> std::string_view { return pairs[index].name(); });
+    paired->nameRanks.resize(pairs.size());
+    for (size_t rank = 0; rank < byName.size(); ++rank)
+        paired->nameRanks[byName[rank]] = rank;
+    return paired;
+}
+
+/// As many results as can be had in a moment, so that the views hear often, and not for every small tensor.
+std::vector<PairResult> measureBatch(std::span<const TensorPair> pairs, const Job& job) {
+    const QDeadlineTimer deadline(150);
+    std::vector<PairResult> results;
+    for (const TensorPair& pair : pairs) {
+        const auto result = attempt([&] { return comparePair(pair, job); });
+        job.throwIfStopped();
+        results.push_back(result ? *result : PairResult{Likeness::NotCompared, {}, result.error().message()});
+        if (deadline.hasExpired())
+            break;
+    }
+    return results;
+}
+
+} // namespace
+
+void Comparison::setModel(ModelPtr model, ModelPtr original) {
+    if (model == m_model && original == m_original)
+        return;
+    m_model = std::move(model);
+    m_original = std::move(original);
+    restart();
+}
+
+void Comparison::choose(ModelPtr reference, const QString& label) {
+    m_chosen = std::move(reference);
+    m_chosenLabel = label;
+    restart();
+}
+
+ModelPtr Comparison::reference() const {
+    return m_chosen || !hasChanges() ? m_chosen : m_original;
+}
+
+QString Comparison::referenceLabel() const {
+    return m_chosen ? m_chosenLabel : tr("the file as it was opened");
+}
+
+void Comparison::restart() {
+    m_pairing.abandon();
+    m_measuring.cancel();
+    m_paired.reset();
+    m_results.clear();
+    m_totals = {};
+    m_failure.clear();
+    m_measured = 0;
+    m_workDone = 0;
+    m_isStopped = false;
+    Q_EMIT restarted();
+    if (!reference())
+        return;
+    m_pairing.start([model = m_model, reference = reference()] { return pairUp(model, reference); },
+                    [this](const Result<PairedModelsPtr>& paired) {
+                        if (paired) {
+                            m_paired = *paired;
+                            m_results.resize(m_paired->pairs.size());
+                        } else {
+                            m_failure = paired.error().message();
+                        }
+                        Q_EMIT restarted();
+                    });
+}
+
+void Comparison::measure() {
+    if (!m_paired || isComplete() || isMeasuring())
+        return;
+    m_isStopped = false;
+    m_failure.clear();
+    take({});
+}
+
+void Comparison::stop() {
+    m_measuring.cancel();
+    m_isStopped = true;
+    Q_EMIT advanced();
+}
+
+void Comparison::take(const Result<std::vector<PairResult>>& batch) {
+    if (!batch) {
+        m_failure = batch.error().message();
+        stop();
+        return;
+    }
+    for (const PairResult& result : *batch) {
+        m_totals.add(result);
+        m_workDone += workOf(m_paired->pairs[m_measured]);
+        m_results[m_measured++] = result;
+    }
+    if (!isComplete()) {
+        m_measuring.start(
+            m_paired->sources(), Job::Priority::Background,
+            [paired = m_paired, first = m_measured](const Job& job) {
+                return measureBatch(std::span(paired->pairs).subspan(first), job);
+            },
+            [this](const Result<std::vector<PairResult>>& next) { take(next); });
+    }
+    Q_EMIT advanced();
+}
+
+double Comparison::progress() const {
+    if (!m_paired || m_paired->work == 0)
+        return 0;
+    return static_cast<double>(m_workDone + m_measuring.done()) / static_cast<double>(m_paired->work);
+}
+
+} // namespace ws

@@ -1,0 +1,60 @@
+#include "ui/shell/reference_menu.h"
+
+#include "ui/style/plain_text.h"
+#include "ui/widgets/prompts.h"
+
+#include <QPointer>
+
+namespace ws {
+namespace {
+
+QCoro::Task<> askForReference(QWidget* window, Workspace* workspace, QFileDialog::FileMode mode,
+                              std::function<void()> chosen) {
+    const QPointer document = workspace->current();
+    auto asking = askOpenPaths(window, msg("Choose the reference"), mode);
+    const QStringList paths = co_await asking;
+    if (document && !paths.isEmpty()) {
+        workspace->chooseReference(document, paths.front());
+        chosen();
+    }
+}
+
+} // namespace
+
+void fillReferenceMenu(QMenu& menu, QWidget& window, Workspace& workspace, const std::function<void()>& chosen) {
+    Document* document = workspace.current();
+    if (!document)
+        return;
+    Comparison& comparison = document->comparison();
+    const auto add = [&](const QString& text, bool isCurrent, const std::function<void()>& choose) {
+        QAction* item = menu.addAction(text, document, [choose, chosen] {
+            choose();
+            chosen();
+        });
+        item->setCheckable(isCurrent);
+        item->setChecked(isCurrent);
+    };
+    const auto forget = [&comparison] { comparison.choose(nullptr, {}); };
+    if (comparison.hasChanges())
+        add(msg("The file on &disk, without the changes"), !comparison.chosen(), forget);
+    for (const QPointer<Document> other : workspace.documents()) {
+        if (other == document)
+            continue;
+        add(withoutMnemonic(other->model().label()), other->snapshot()->model == comparison.chosen(),
+            [document, other] {
+                if (other)
+                    document->compareWith(*other);
+            });
+    }
+    menu.addSeparator();
+    for (const auto& [text, mode] :
+         {std::pair{msg("A &file…"), QFileDialog::ExistingFile}, {msg("A f&older…"), QFileDialog::Directory}})
+        menu.addAction(text, &window,
+                       [&window, &workspace, mode, chosen] { askForReference(&window, &workspace, mode, chosen); });
+    if (comparison.chosen() && !comparison.hasChanges()) {
+        menu.addSeparator();
+        add(msg("&No reference"), false, forget);
+    }
+}
+
+} // namespace ws
