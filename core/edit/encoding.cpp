@@ -6,6 +6,23 @@
 #include "core/naming/identity.h"
 
 namespace ws {
+namespace {
+
+struct ScaledRoles {
+    std::string_view architectures;
+    std::string_view roles;
+    bool scalesBiasToo = false; ///< llama.cpp adds the module's bias first, so the scale is right only without one
+};
+
+// What llama.cpp b9222 does when it is run; tests/peers/test_tensor_scales.py checks each entry.
+constexpr auto scaledRoles = std::to_array<ScaledRoles>({
+    {"llama mistral3 granite smollm3 gemma3 qwen2 qwen3 qwen3moe", "output attn_q attn_k attn_v attn_output"},
+    {"phi3 gpt2", "output attn_qkv attn_output"},
+    {"llama qwen3", "ffn_gate ffn_up ffn_down", true},
+    {"llama qwen3moe", "ffn_gate_exps ffn_up_exps ffn_down_exps"},
+});
+
+} // namespace
 
 EncodingRules::EncodingRules(const Model& model) : m_model(model), m_names(indexByName(model.tensors)) {
     if (model.format == Format::Gguf)
@@ -18,16 +35,24 @@ bool EncodingRules::appliesScale(std::string_view weightName) const {
         return true;
     if (isNvfp4(weightName) && m_names.contains(ScaleSiblings::nameFor(weightName)))
         return true;
-    constexpr std::string_view roles = "output attn_q attn_k attn_v attn_output ffn_gate ffn_up ffn_down ffn_gate_exps "
-                                       "ffn_up_exps ffn_down_exps";
     const Identity identity = identify(weightName, {});
-    return hasWord("llama qwen3 qwen3moe", m_architecture) && identity.tower == Tower::Text &&
-           identity.suffix == "weight" && hasWord(roles, identity.role);
+    if (identity.tower != Tower::Text || identity.suffix != "weight")
+        return false;
+    const std::string_view module = weightName.substr(0, weightName.size() - identity.suffix.size());
+    const bool hasBias = m_names.contains(std::string(module) + "bias");
+    return std::ranges::any_of(scaledRoles, [&](const ScaledRoles& row) {
+        return hasWord(row.architectures, m_architecture) && hasWord(row.roles, identity.role) &&
+               !(row.scalesBiasToo && hasBias);
+    });
 }
 
 bool EncodingRules::isNvfp4(std::string_view weightName) const {
     const auto weight = m_names.find(weightName);
     return weight != m_names.end() && m_model.tensors[weight->second]->data.type == types::nvfp4;
+}
+
+bool EncodingRules::servesAsHead(std::string_view weightName) const {
+    return !m_architecture.empty() && weightName == "token_embd.weight" && !m_names.contains("output.weight");
 }
 
 Encoded EncodingRules::encode(std::string_view weightName, const TensorData& values, Type type) const {
@@ -36,6 +61,11 @@ Encoded EncodingRules::encode(std::string_view weightName, const TensorData& val
     // Whoever reads the result would take that other tensor for the scale.
     if (const std::string name = ScaleSiblings::nameFor(weightName); m_names.contains(name) && !isNvfp4(weightName))
         fail("the name of its NVFP4 scale, %1, is taken; choose another type", name);
+    if (servesAsHead(weightName)) {
+        return {encoded(values, type), std::nullopt,
+                msg("llama.cpp does not run a model whose embeddings are NVFP4 and also serve as its head, so the "
+                    "result will not work there; choose another type for them, or give the model a head of its own")};
+    }
     if (!appliesScale(weightName)) {
         return {encoded(values, type), std::nullopt,
                 msg("NVFP4 is written without its tensor scale where llama.cpp is not known to apply one, which adds "

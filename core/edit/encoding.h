@@ -27,6 +27,7 @@ public:
 
 private:
     bool isNvfp4(std::string_view weightName) const;
+    bool servesAsHead(std::string_view weightName) const;
 
     const Model& m_model;
     std::string_view m_architecture;

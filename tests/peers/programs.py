@@ -5,6 +5,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
+
 
 def _run(program: Path, arguments: tuple, code: int = 0) -> str:
     command = [str(word) for word in (program, *arguments)]
@@ -31,3 +33,11 @@ def complete(model: Path, prompt: str, tokens: int = 16) -> str:
     text = llama("completion", "-m", model, "-p", prompt, "-n", tokens, *options).rstrip()
     print(f"{model.name}: {prompt!r} -> {text!r}")
     return text
+
+
+def logits(model: Path) -> np.ndarray:
+    """What llama.cpp predicts after a short prompt."""
+    folder = model.with_suffix(".logits")
+    options = ("--no-warmup", "-c", 256, "-t", 1, "--fit", "off", "--save-logits", "--logits-output-dir", folder)
+    llama("debug", "-m", model, "-p", "The quick fox", *options)
+    return np.fromfile(folder / f"llamacpp-{model.stem}.bin", np.float32)
