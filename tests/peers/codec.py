@@ -15,6 +15,7 @@ from tests.peers import ggml
 # With an importance matrix, the first four search as the others do.
 SAME_BYTES = ["Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q8_1", "Q8_K"]
 SEARCHING = ["Q2_K", "Q3_K", "Q4_K", "Q5_K", "Q6_K", "IQ4_NL", "IQ4_XS", "TQ1_0", "TQ2_0", "Q1_0", "MXFP4", "NVFP4"]
+USES_IMPORTANCE = [*SAME_BYTES[:4], *SEARCHING]
 
 
 @functools.cache
@@ -41,6 +42,12 @@ def encode(type_name: str, values: np.ndarray, importance: np.ndarray | None = N
     stored = ggml.room_for(type_name, values)
     encoder(type_name, np.ascontiguousarray(values, np.float32), stored, importance)()
     return stored
+
+
+def error(type_name: str, stored: np.ndarray, values: np.ndarray, importance: np.ndarray | None = None) -> float:
+    """The RMSE of what ggml makes of `stored`, with each column's squared error weighted by its importance."""
+    squares = np.square(ggml.decode(type_name, stored).astype(np.float64) - values)
+    return float(np.sqrt(np.average(squares.mean(axis=0), weights=importance)))
 
 
 def largest(type_name: str) -> float:

@@ -8,7 +8,7 @@ from tests.peers import dtypes
 
 
 def split_mix(seed: int, count: int) -> np.ndarray:
-    """The top bytes of the SplitMix64 sequence, which codec_test.cpp computes too."""
+    """The top bytes of the SplitMix64 sequence, which tests/core/vectors/vectors.h computes too."""
     words = np.arange(1, count + 1, dtype=np.uint64) * 0x9E3779B97F4A7C15 + seed
     words = (words ^ words >> 30) * 0xBF58476D1CE4E5B9
     words = (words ^ words >> 27) * 0x94D049BB133111EB
@@ -55,15 +55,25 @@ def midpoints(dtype: str) -> np.ndarray:
     return np.concatenate([halfway, -halfway]).astype(np.float32)
 
 
+# The lowest and highest level of the types that round to the nearest.
+_LEVELS = {"Q4_0": (-8, 7), "Q5_0": (-16, 15), "Q4_1": (0, 15), "Q5_1": (0, 31)}
+_LEVELS |= dict.fromkeys(("Q8_0", "Q8_1", "Q8_K"), (-127, 127))
+
+_LARGEST = {
+    "F32": float(np.finfo(np.float32).max), "BF16": 255 * 2.0**120, "F16": 65504, "Q8_0": 127 * 65504,
+    "Q8_1": 65504 / 32, "Q8_K": 2.0**127, "Q5_0": 16 * 65504, "Q5_1": 65504, "Q4_0": 8 * 65504, "Q4_1": 65504,
+}  # fmt: skip
+
+
 def _ties(type_name: str, rows: int) -> np.ndarray:
-    if type_name != "Q8_0":
+    if type_name not in _LEVELS:
         halfway = midpoints("BF16" if type_name == "BF16" else "F16")
         spread = np.linspace(0, halfway.size - 1, rows * 32).astype(int)
         return with_neighbours(halfway[spread]).reshape(-1, 32)
-    # A largest value of 127 makes the scale 1, so that the other values lie halfway between two codes.
-    halves = (np.arange(rows * 32) + 111) % 254 - 126.5
-    blocks = with_neighbours(halves).reshape(-1, 32)
-    blocks[:, 0] = 127
+    # With both outer levels in a block the scale is 1, so that the other values lie halfway between two codes.
+    low, high = _LEVELS[type_name]
+    blocks = with_neighbours((np.arange(rows * 32) + 111) % (high - low) + low + 0.5).reshape(-1, 32)
+    blocks[:, :2] = high, low
     return blocks
 
 
@@ -85,10 +95,10 @@ def hard_values(kind: str, type_name: str, rows: int) -> np.ndarray:
         case "zero":
             values = np.copysign(0, noise)
         case "large":
-            largest = {"F16": 65504, "Q8_0": 65504 * 127, "BF16": 255 * 2.0**120, "F32": np.finfo(np.float32).max}
-            values = np.clip(noise / 2, -1, 1) * float(largest[type_name])
+            values = np.clip(noise / 2, -1, 1) * _LARGEST[type_name]
         case "mixed":
             values = np.ldexp(noise, random_bytes(kind, rows, 32).astype(int) % 48 - 36)
+            values = np.clip(values, -_LARGEST.get(type_name, np.inf), _LARGEST.get(type_name, np.inf))
     return values.astype(np.float32)
 
 

@@ -1,15 +1,16 @@
-"""Writes the vectors that tests/core/codec_test.cpp checks. Every answer in them is ggml's, ml_dtypes' or numpy's.
+"""Writes the vectors that codec_test.cpp and encoder_test.cpp check. Every answer is ggml's, ml_dtypes' or numpy's.
 
 WEIGHTSMITH_LLAMA=PREFIX python -m tests.peers.make_vectors
 """
 
 import hashlib
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from tests.peers import dtypes, ggml, inputs
+from tests.peers import codec, dtypes, ggml, inputs
 from tests.peers.checks import float_bits
 
 FOLDER = Path(__file__).parents[1] / "core" / "vectors"
@@ -63,9 +64,9 @@ def decoded_digests() -> Iterator[tuple]:
 
 def encoded() -> Iterator[tuple]:
     """TYPE, kind of data, F32 values, their stored bytes."""
-    for name in ("F16", "BF16", "Q8_0"):
+    for name in ("F16", "BF16", *codec.SAME_BYTES):
         for kind in inputs.HARD_KINDS:
-            values = inputs.hard_values(kind, name, rows=4 if name == "Q8_0" else 2)
+            values = inputs.hard_values(kind, name, rows={"Q8_0": 4, "Q8_K": 8}.get(name, 2)).ravel()
             yield name, kind, _hex(values), _hex(ggml.encode(name, values))
     for name in ("F32", "F16", "BF16"):
         yield name, "special", _hex(inputs.special_values()), _hex(ggml.encode(name, inputs.special_values()))
@@ -85,9 +86,30 @@ def encoded_digests() -> Iterator[tuple]:
         yield name, _digest(ggml.encode(name, bits.view(np.float32).ravel()))
 
 
+def encoded_weights() -> Iterator[tuple]:
+    """TYPE, kind of data, `plain` or `weighted`, ggml's RMSE rounded up, SHA-256 of bytes that ours must equal or -.
+
+    There are 32 rows of 256 values. Let x be the sum of the next four `random` bytes less 510, over 8192. A `bell`
+    value is x, a `heavy` one 64 x |x|, and a `positive` one |x| + (row mod 4) / 32. In a weighted row of this table,
+    the importance of column i, which weights the RMSE too, is 2 to the power of (`random` byte i mod 8).
+    """
+    bell = (inputs.split_mix(0, 32 * 256 * 4).reshape(32, 256, 4).sum(axis=-1, dtype=int) - 510) / 8192
+    kinds = {"bell": bell, "heavy": 64 * bell * abs(bell), "positive": abs(bell) + np.arange(32)[:, None] % 4 / 32}
+    powers = np.exp2(inputs.split_mix(0, 256) % 8, dtype=np.float32)
+    for use, names, importance in (
+        ("plain", [*codec.SAME_BYTES, *codec.SEARCHING], None),
+        ("weighted", codec.USES_IMPORTANCE, powers),
+    ):
+        for name, (kind, values) in itertools.product(names, kinds.items()):
+            stored = ggml.encode(name, values, importance)
+            error = codec.error(name, stored, values, importance)
+            digest = _digest(stored) if use == "plain" and name in codec.SAME_BYTES else "-"
+            yield name, kind, use, f"{error * (1 + 1e-6):.6e}", digest
+
+
 def files() -> dict[str, str]:
     texts = {}
-    for table in (types, decoded, decoded_digests, encoded, encoded_digests):
+    for table in (types, decoded, decoded_digests, encoded, encoded_digests, encoded_weights):
         credit = "Made by tests/peers/make_vectors.py with ggml, ml_dtypes and numpy. Data is little-endian, in hex."
         lines = [f"# {line.strip()}" for line in [credit, *table.__doc__.splitlines()] if line.strip()]
         lines += [" ".join(str(field) for field in row) for row in table()]

@@ -1,4 +1,4 @@
-"""Our encoders give ggml's bytes."""
+"""The command line gives ggml's bytes, or the same bytes as one call of the encoder, and llama.cpp runs them."""
 
 from pathlib import Path
 
@@ -6,8 +6,12 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from tests.peers import ggml, ggml_reader, inputs
-from tests.peers.programs import weightsmith
+from tests.peers import codec, convert, ggml, ggml_reader, hub, inputs, tiny_models
+from tests.peers.checks import assert_writes_sense
+from tests.peers.programs import complete, weightsmith
+
+FOR_ACTIVATIONS = ["Q8_1", "Q8_K"]
+BLOCK_TYPES = [*codec.SAME_BYTES, *codec.SEARCHING]
 
 
 def assert_encodes_as_ggml(folder: Path, type_name: str, values: np.ndarray, *options) -> None:
@@ -34,3 +38,47 @@ def test_infinities_and_nans(tmp_path, type_name):
 def test_a_tensor_of_many_tiles(tmp_path, type_name, row_length, threads):
     values = np.random.default_rng(1).standard_normal((2503, row_length), np.float32)
     assert_encodes_as_ggml(tmp_path, type_name, values, "--threads", threads)
+
+
+@pytest.fixture(scope="module")
+def many_tiles(tmp_path_factory) -> Path:
+    path = tmp_path_factory.mktemp("tiles") / "x.npy"
+    np.save(path, np.random.default_rng(1).standard_normal((1201, 2304), np.float32))
+    return path
+
+
+@pytest.mark.parametrize("type_name", BLOCK_TYPES)
+def test_the_thread_count_changes_nothing(tmp_path, many_tiles, type_name):
+    for threads in (1, 3):
+        output = tmp_path / f"{threads}.gguf"
+        weightsmith("export", many_tiles, "-o", output, "--type", type_name, "--threads", threads)
+        weight, *scale = ggml_reader.read(output).tensors.values()
+        values = np.load(many_tiles) / (scale[0].values() if scale else 1)
+        np.testing.assert_array_equal(weight.stored, codec.encode(type_name, values).ravel(), strict=True)
+
+
+@pytest.mark.parametrize("type_name", [name for name in BLOCK_TYPES if name not in FOR_ACTIVATIONS])
+def test_llama_cpp_computes_with_the_stored_values(tmp_path, type_name):
+    design = tiny_models.DESIGNS["llama"]
+    tiny_models.assert_runs_as_decoded(tiny_models.exported(tmp_path, design, type_name), design)
+
+
+@pytest.mark.parametrize("type_name", FOR_ACTIVATIONS)
+def test_a_type_for_activations_comes_with_a_warning(tmp_path, many_tiles, type_name):
+    result = weightsmith("export", many_tiles, "-o", tmp_path / "x.gguf", "--type", type_name)
+    assert any(f"llama.cpp does not run {type_name}" in notice for notice in result["notices"])
+
+
+def test_an_exported_model_writes_sense(tmp_path, instruct_f32):
+    weightsmith("export", instruct_f32, "-o", tmp_path / "model.gguf", "--type", "IQ4_NL", "--keep-vectors")
+    assert_writes_sense(tmp_path / "model.gguf")
+
+
+def test_a_model_in_blocks_of_256_can_count(tmp_path):
+    """The rows of SmolLM2 do not fit these types. GPT-2's do, but not even ggml can give its embeddings 4 bits."""
+    source = convert.convert(hub.snapshot(hub.GPT2), tmp_path / "gpt2.gguf")
+    for type_name in ("Q4_K", "IQ4_XS"):
+        output = tmp_path / f"{type_name}.gguf"
+        weightsmith("cast", source, source, "-o", output, "--tensor", "blk.*", "--quant", type_name, "--keep-vectors")
+        assert sum(tensor.type == type_name for tensor in ggml_reader.read(output).tensors.values()) == 12 * 4
+        assert complete(output, "one, two, three, four, five,", tokens=4) == " six, seven,"

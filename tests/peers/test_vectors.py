@@ -5,7 +5,7 @@ from tests.peers.checks import assert_same_floats
 
 
 def test_the_committed_vectors_are_current():
-    committed = {path.name: path.read_text().splitlines() for path in make_vectors.FOLDER.iterdir()}
+    committed = {path.name: path.read_text().splitlines() for path in make_vectors.FOLDER.glob("*.txt")}
     assert committed == {name: text.splitlines() for name, text in make_vectors.files().items()}
 
 
