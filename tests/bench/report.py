@@ -28,7 +28,11 @@ class Result:
         else:
             figure = median(self.ours)
             comparison = ["", "", f"{self.limit:g} {self.unit}"]
-        return [self.job, self._spread(self.ours), *comparison, "met" if figure <= self.limit else "MISSED"]
+        return [self.job, self._spread(self.ours), *comparison, verdict(figure <= self.limit)]
+
+
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"
 
 
 def machine() -> str:
@@ -37,8 +41,12 @@ def machine() -> str:
 
 
 def table(results: list[Result]) -> str:
-    """Markdown that also reads well in a terminal."""
-    rows = [["job", "Weightsmith", "peer", "ratio", "at most", "target"], *(result.cells() for result in results)]
+    heads = ["job", "Weightsmith", "peer", "ratio", "at most", "target"]
+    return markdown([heads, *(result.cells() for result in results)])
+
+
+def markdown(rows: list[list[str]]) -> str:
+    """A table that also reads well in a terminal. The first row is its head."""
     widths = [max(len(cell) for cell in column) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
+    rows = [rows[0], ["-" * width for width in widths], *rows[1:]]
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)

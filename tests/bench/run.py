@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.bench import generate, measure, report
+from tests.bench import generate, kernels, measure, report
 from tests.bench.report import Result
 from tests.peers import ggml_reader
 
@@ -82,30 +82,44 @@ def window(setup: Setup) -> list[Result]:
     ]
 
 
-JOBS = {"cast": cast_and_export, "info": info, "window": window}
+MODEL_JOBS = {"cast": cast_and_export, "info": info, "window": window}
+JOBS = [*MODEL_JOBS, "codecs"]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev bench", description="Measures Weightsmith beside its peers.")
-    parser.add_argument("--runs", type=int, default=5, metavar="N", help="runs of each job (default: 5; info: 3 N)")
-    parser.add_argument("--only", action="append", choices=JOBS, help="run only this job; may be repeated")
-    arguments = parser.parse_args()
-    if arguments.runs < 1:
-        parser.error("--runs must be at least 1")
-
+def run_on_model(jobs: list[str], runs: int) -> None:
     model, head = generate.inputs(FOLDER)
-    print(f"{report.machine()}. Model {model.stat().st_size >> 20} MiB, head {head.stat().st_size >> 20} MiB.")
+    print(f"\nModel {model.stat().st_size >> 20} MiB, head {head.stat().st_size >> 20} MiB.")
     print("Medians (least-most) of interleaved runs, with the inputs in the page cache.\n", flush=True)
     results = []
     with tempfile.TemporaryDirectory(dir=FOLDER) as scratch:
         # The programs log each export and remember recent files.
         os.environ.update(XDG_DATA_HOME=f"{scratch}/data", XDG_CONFIG_HOME=f"{scratch}/config")
-        setup = Setup(Path(os.environ["WEIGHTSMITH_BIN"]), model, head, Path(scratch) / "result.gguf", arguments.runs)
+        setup = Setup(Path(os.environ["WEIGHTSMITH_BIN"]), model, head, Path(scratch) / "result.gguf", runs)
         try:
-            for job in arguments.only or JOBS:
-                results += JOBS[job](setup)
+            for job in jobs:
+                results += MODEL_JOBS[job](setup)
         finally:
             print(report.table(results), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description="Measures Weightsmith beside its peers.")
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"{', '.join(JOBS)} (default: all)")
+    parser.add_argument("--runs", type=int, default=5, metavar="N", help="runs (default: 5; info and decoding: 3 N)")
+    arguments = parser.parse_args()
+    if arguments.runs < 1:
+        parser.error("--runs must be at least 1")
+    if unknown := [job for job in arguments.jobs if job not in JOBS]:
+        parser.error(f"there is no job {unknown[0]}; choose from {', '.join(JOBS)}")
+
+    jobs = arguments.jobs or JOBS
+    print(f"{report.machine()}.", flush=True)
+    if model_jobs := [job for job in jobs if job in MODEL_JOBS]:
+        run_on_model(model_jobs, arguments.runs)
+    if "codecs" in jobs:
+        print("\nKernels on one core: how many times faster than ggml, as medians of interleaved runs.")
+        for table in kernels.tables(arguments.runs):
+            print(f"\n{table}", flush=True)
 
 
 if __name__ == "__main__":
