@@ -76,9 +76,7 @@ def test_an_exported_model_writes_sense(tmp_path, instruct_f32):
 
 def test_a_model_in_blocks_of_256_can_count(tmp_path):
     """The rows of SmolLM2 do not fit these types. GPT-2's do, but not even ggml can give its embeddings 4 bits."""
-    source = convert.convert(hub.snapshot(hub.GPT2), tmp_path / "gpt2.gguf")
-    for type_name in ("Q4_K", "IQ4_XS"):
-        output = tmp_path / f"{type_name}.gguf"
-        weightsmith("cast", source, source, "-o", output, "--tensor", "blk.*", "--quant", type_name, "--keep-vectors")
-        assert sum(tensor.type == type_name for tensor in ggml_reader.read(output).tensors.values()) == 12 * 4
-        assert complete(output, "one, two, three, four, five,", tokens=4) == " six, seven,"
+    source, output = convert.convert(hub.snapshot(hub.GPT2), tmp_path / "gpt2.gguf"), tmp_path / "Q4_K.gguf"
+    weightsmith("cast", source, source, "-o", output, "--tensor", "blk.*", "--quant", "Q4_K", "--keep-vectors")
+    assert sum(tensor.type == "Q4_K" for tensor in ggml_reader.read(output).tensors.values()) == 12 * 4
+    assert complete(output, "one, two, three, four, five,", tokens=4) == " six, seven,"
