@@ -3,6 +3,7 @@
 #include <QLocale>
 
 #include <array>
+#include <charconv>
 
 namespace ws {
 namespace {
@@ -10,7 +11,15 @@ namespace {
 QString formatted(double value, char format, int digits, const char* unit = "") {
     if (std::isnan(value))
         return "–";
-    return (std::isinf(value) ? QString(value > 0 ? "∞" : "-∞") : QString::number(value + 0.0, format, digits)) + unit;
+    if (std::isinf(value))
+        return QString(value > 0 ? "∞" : "-∞") + unit;
+    // Qt rounds a tie away from zero, and numpy and C to the even digit.
+    std::array<char, 400> text{};
+    const auto style = format == 'f'   ? std::chars_format::fixed
+                       : format == 'e' ? std::chars_format::scientific
+                                       : std::chars_format::general;
+    std::to_chars(text.data(), &text.back(), value + 0.0, style, digits);
+    return QString(text.data()) + unit;
 }
 
 constexpr std::array<ErrorFigure, 5> figures{{

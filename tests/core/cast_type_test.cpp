@@ -25,8 +25,8 @@ struct Unfit {
 };
 
 RawTensor ofType(const std::string& name, uint64_t length, const std::string& type, uint32_t seed) {
-    return type.starts_with('Q') ? quantized(name, {2, length}, type, seed)
-                                 : filled(name, {2, length}, static_cast<float>(seed), type);
+    return type.contains('Q') ? quantized(name, {2, length}, type, seed)
+                              : filled(name, {2, length}, static_cast<float>(seed), type);
 }
 
 Floats times(Floats values, float factor) {
@@ -84,16 +84,19 @@ private Q_SLOTS:
             {"BF16 stays", {"F32", "BF16", "keep", "BF16", {}, other}},
             {"Q8_0 stays", {"F16", "Q8_0", "keep", "Q8_0", {}, other}},
             {"a blend takes the target's type", {"Q4_0", "F16", "keep", "F16", {}, other, 256, 0.5}},
-            {"no encoder for the implied type", {"F32", "Q4_K", "keep", "Q8_0", {"Q4_K", "no encoder"}, other}},
+            {"Q4_K stays", {"F32", "Q4_K", "keep", "Q4_K", {}, other}},
+            {"no encoder for the implied type", {"F32", "IQ3_S", "keep", "Q3_K", {"IQ3_S", "no encoder"}, other}},
             {"target", {"F32", "BF16", "target", "BF16"}},
             {"target encodes again", {"Q4_0", "Q8_0", "Target", "Q8_0", {"encoded again"}}},
             {"target is the voice's type", {"Q4_K", "Q4_K", "target", "Q4_K"}},
-            {"target has no encoder", {"F32", "Q4_0", "target", "Q8_0", {"no encoder"}}},
+            {"target has no encoder", {"F32", "IQ3_S", "target", "Q3_K", {"no encoder"}}},
+            {"a type for activations", {"F32", "F32", "Q8_K", "Q8_K", {"llama.cpp does not run Q8_K"}}},
+            {"and the other one", {"F32", "F32", "Q8_1", "Q8_1", {"llama.cpp does not run Q8_1"}}},
             {"fp16", {"F32", "Q4_0", "fp16", "F16"}},
             {"fp32 from blocks", {"Q8_0", "Q4_0", "FP32", "F32", {"encoded again"}}},
             {"q8-0", {"BF16", "F32", "q8-0", "Q8_0", {}, other}},
             {"the voice's own type by name", {"Q4_K", "F32", "q4_k", "Q4_K"}},
-            {"a name with no encoder", {"F32", "F32", "Q4_K", "", {"Q4_K"}}},
+            {"a name with no encoder", {"F32", "F32", "IQ3_S", "", {"IQ3_S"}}},
             {"a name that does not fit", {"F32", "F32", "Q8_0", "", {"48", "Q8_0"}, other, 48}},
             {"a name that GGUF lacks", {"F32", "F32", "F8_E4M3", "", {"F8_E4M3"}}},
         });
@@ -194,8 +197,25 @@ private Q_SLOTS:
             QCOMPARE(storedOf(result, "w.weight"), blocks.bytes);
             QCOMPARE(valuesOf(result, "w.scale"), Floats{0.25F});
         }
-        for (const QString& voice : {bare, plain})
-            QCOMPARE(namesOf(resultOf(box, planned(voice, other))), QStringList{"w.weight"});
+        QCOMPARE(namesOf(resultOf(box, planned(bare, other))), QStringList{"w.weight"});
+    }
+
+    void encodingNvfp4GivesEachExpertAScale() {
+        const Sandbox box;
+        // The first expert is too small for the blocks' own scales, and the second too large.
+        const Floats values = times(sequence(64), 1e-9F) + times(sequence(64), 1e9F);
+        const QString voice = box.gguf("v.gguf", {floats("w.weight", {2, 1, 64}, values)});
+        const QString target =
+            box.gguf("m.gguf", {quantized("w.weight", {2, 1, 64}, "NVFP4"), filled("w.scale", {1}, 9)});
+        for (const Model& result : {resultOf(box, planned(voice, target)),
+                                    exported(opened(voice), box.path("out.gguf"), {.type = types::nvfp4})}) {
+            QCOMPARE(namesOf(result), QStringList({"w.weight", "w.scale"}));
+            const Floats codes = valuesOf(result, "w.weight");
+            const Floats scales = valuesOf(result, "w.scale");
+            QCOMPARE(scales.size(), 2);
+            for (qsizetype i = 0; i < values.size(); ++i)
+                QVERIFY(std::abs(codes[i] * scales[i / 64] - values[i]) <= values[i / 64 * 64 + 63] / 5);
+        }
     }
 
     void decodingNvfp4AppliesItsScale() {

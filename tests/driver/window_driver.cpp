@@ -100,6 +100,44 @@ bool WindowDriver::trigger(const QString& actionName) {
     return true;
 }
 
+bool WindowDriver::pick(const QString& menuName, const QString& text) {
+    const auto* action = window.findChild<QAction*>(menuName);
+    const auto* button = action ? nullptr : await<QPushButton>(menuName);
+    QMenu* menu = action ? action->menu() : button ? button->menu() : nullptr;
+    if (!menu)
+        return false;
+    menu->popup({});
+    const QList<QAction*> entries = menu->actions();
+    const auto entry =
+        std::ranges::find_if(entries, [&](const QAction* each) { return each->text().startsWith(text); });
+    menu->close();
+    if (entry == entries.end() || !(*entry)->isEnabled())
+        return false;
+    (*entry)->trigger();
+    return true;
+}
+
+bool WindowDriver::inspect(const QString& tensor, const QString& tab) {
+    QTreeView* table = showTensors();
+    if (!table)
+        return false;
+    const QModelIndexList rows =
+        table->model()->match(table->model()->index(0, 0), Qt::DisplayRole, tensor, 1, Qt::MatchExactly);
+    auto* tabs = window.findChild<QTabWidget*>("inspectorTabs");
+    table->selectionModel()->setCurrentIndex(rows.value(0),
+                                             QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+    for (int index = 0; index < tabs->count(); ++index) {
+        if (tabs->tabText(index) == tab)
+            tabs->setCurrentIndex(index);
+    }
+    return !rows.isEmpty() && tabs->tabText(tabs->currentIndex()) == tab;
+}
+
+bool WindowDriver::awaitExact() {
+    const auto* line = await<RefinementLine>();
+    return line && waitUntil([line] { return line->text().startsWith("Exact"); });
+}
+
 bool WindowDriver::saveAs(const QString& path) {
     auto* name = await<QLineEdit>("fileNameEdit");
     if (!name)

@@ -24,6 +24,12 @@ public:
     /// Turns to the Tensors page and waits for its rows.
     QTreeView* showTensors();
 
+    /// Selects a tensor on the Tensors page, and turns the inspector to the tab with that title.
+    bool inspect(const QString& tensor, const QString& tab);
+
+    /// Waits until the figures in view are no longer from a sample.
+    bool awaitExact();
+
     /// Waits for a visible widget of the window or of one of its dialogs.
     template <typename Widget>
     Widget* await(const QString& name = {}) {
@@ -48,6 +54,9 @@ public:
 
     bool click(const QString& buttonName);
     bool trigger(const QString& actionName);
+
+    /// Opens the menu of a button or an action, and chooses the entry that starts with `text`.
+    bool pick(const QString& menuName, const QString& text);
 
     /// Types a path into the save dialog and accepts it.
     bool saveAs(const QString& path);

@@ -35,7 +35,7 @@ RawTensor floats(const std::string& name, const Dimensions& shape, const Floats&
 RawTensor ramp(const std::string& name, const Dimensions& shape, float first = 0);
 RawTensor filled(const std::string& name, const Dimensions& shape, float value, const std::string& type = "F32");
 
-/// Random codes under finite scales, as Q8_0, Q4_0, Q4_K or NVFP4.
+/// Random codes under finite scales, as Q8_0, Q4_0, Q4_K, IQ3_S or NVFP4.
 RawTensor quantized(const std::string& name, const Dimensions& shape, const std::string& type, uint32_t seed = 1);
 
 struct GgufValue {

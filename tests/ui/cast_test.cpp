@@ -203,11 +203,11 @@ private Q_SLOTS:
         QVERIFY(driver.hover(file, driver.pagesCentre()));
         const auto* overlay = static_cast<DropOverlay*>(driver.await<QWidget>("dropOverlay"));
         const std::vector<DropOverlay::Zone> zones = overlay->picture().zones;
-        QCOMPARE(zones.size(), 2U);
+        QCOMPARE(zones.size(), 3U);
         QCOMPARE(zones[0].title, "Cast onto this model");
         QCOMPARE(overlay->picture().active, zones[0].rect);
 
-        QVERIFY(driver.drop(file, zones[1].rect.center()));
+        QVERIFY(driver.drop(file, zones[2].rect.center()));
         QVERIFY(waitUntil([&] { return driver.window.workspace().documents().size() == 2; }));
         QVERIFY(driver.current()->snapshot()->isVoice);
         QVERIFY(!overlay->isVisible());

@@ -1,6 +1,7 @@
 #include "ui/charts/bits_chart.h"
 
 #include "core/analysis/figures.h"
+#include "ui/charts/label_placer.h"
 #include "ui/style/theme.h"
 #include "ui/style/type_colours.h"
 
@@ -13,7 +14,7 @@ namespace ws {
 namespace {
 
 /// Dots below the scale sit here.
-constexpr double floorPosition = 0.06;
+constexpr double floorPosition = 0.08;
 
 Scale errorScale(const std::vector<BitsChart::Dot>& dots) {
     double highest = 0;
@@ -61,6 +62,10 @@ void BitsChart::rebuild() {
     showOnly(m_emptyText);
     if (m_dots.empty())
         return;
+    if (std::ranges::all_of(m_dots, [](const Dot& dot) { return dot.error.unequal == 0 && !dot.error.isSample; })) {
+        showOnly(tr("No type changes these values."));
+        return;
+    }
     const auto [fewest, most] =
         std::ranges::minmax(m_dots | std::views::transform([](const Dot& dot) { return dot.type->bitsPerWeight(); }));
     const bool isSample = std::ranges::any_of(m_dots, [](const Dot& dot) { return dot.error.isSample; });
@@ -80,53 +85,38 @@ void BitsChart::rebuild() {
 }
 
 QString BitsChart::labelOf(const Dot& dot) const {
-    if (dot.error.unequal == 0)
+    if (dot.error.unequal == 0 && !dot.error.isSample)
         return tr("%1 (exact)").arg(dot.name);
     return up().positionOf(dot.error.relativeRmse()) < floorPosition ? dot.name + " ↓" : dot.name;
 }
 
-// Each name takes the first free place around its dot. One that finds none is left to the hover text.
+// Each name takes the nearest free place around its dot. One that finds none is left to the hover text.
 void BitsChart::drawForeground(QPainter* painter, const QRectF& rect) {
     PlotView::drawForeground(painter, rect);
+    if (chart()->series().isEmpty())
+        return;
     painter->setFont(scaledFont(0.78));
     const QFontMetricsF metrics(painter->font());
-    std::vector<QRectF> taken;
-    taken.reserve(2 * m_dots.size());
+    LabelPlacer placer(chart()->plotArea().adjusted(0, -5, 10, 0));
     for (const Dot& dot : m_dots)
-        taken.emplace_back(centreOf(dot) - QPointF(4, 4), QSizeF(8, 8));
-    const QRectF room = chart()->plotArea().adjusted(0, -4, 8, 2);
+        placer.addDot(centreOf(dot));
     for (const Dot& dot : m_dots | std::views::reverse) {
         const QString label = labelOf(dot);
-        const QSizeF size(metrics.horizontalAdvance(label) + 1, metrics.capHeight() + 3);
-        const qreal left = -size.width() - 7;
-        const qreal above = -size.height() - 4;
-        const qreal level = -size.height() / 2;
-        for (const QPointF offset : {QPointF(7, level),
-                                     {left, level},
-                                     {4, above},
-                                     {left + 3, 4},
-                                     {4, 4},
-                                     {left + 3, above},
-                                     {7, 2 * level},
-                                     {left, 0},
-                                     {left + 12, above - 2},
-                                     {left + 12, 2 * above}}) {
-            const QRectF box(centreOf(dot) + offset, size);
-            if (!room.contains(box) ||
-                std::ranges::any_of(taken, [&](const QRectF& other) { return box.intersects(other); }))
-                continue;
-            painter->setPen(ink(dot.isChosen || dot.isStored ? Ink::Text : Ink::Muted));
-            painter->drawText(box, Qt::AlignCenter | Qt::TextDontClip, label);
-            taken.push_back(box);
-            break;
-        }
+        const auto place = placer.place(centreOf(dot), {metrics.horizontalAdvance(label) + 2, metrics.capHeight() + 4});
+        if (!place)
+            continue;
+        painter->setPen(QPen(ink(Ink::Muted), 0.8));
+        if (!place->leader.isNull())
+            painter->drawLine(place->leader);
+        painter->setPen(ink(dot.isChosen || dot.isStored ? Ink::Text : Ink::Muted));
+        painter->drawText(place->box, Qt::AlignCenter | Qt::TextDontClip, label);
     }
 }
 
 const BitsChart::Dot* BitsChart::dotNear(QPointF point) const {
     const auto distance = [&](const Dot& dot) { return QLineF(centreOf(dot), point).length(); };
     const auto nearest = std::ranges::min_element(m_dots, {}, distance);
-    return nearest != m_dots.end() && distance(*nearest) < 14 ? &*nearest : nullptr;
+    return nearest != m_dots.end() && !chart()->series().isEmpty() && distance(*nearest) < 14 ? &*nearest : nullptr;
 }
 
 QString BitsChart::hoverText(QPointF point) const {

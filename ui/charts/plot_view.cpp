@@ -22,8 +22,9 @@ void setTicks(QCategoryAxis& axis, const std::vector<Tick>& ticks) {
 
 PlotView::PlotView(const QString& name) : ChartView(name), m_bottom(new QCategoryAxis), m_left(new QCategoryAxis) {
     setFont(scaledFont(0.85));
-    setMinimumSize(200, 9 * fontMetrics().height() + 24);
+    setMinimumSize(200, 9 * fontMetrics().height() + 28);
     setViewportUpdateMode(FullViewportUpdate);
+    chart()->setMargins({8, 7, 12, 0});
     chart()->legend()->hide();
     chart()->addAxis(m_bottom, Qt::AlignBottom);
     chart()->addAxis(m_left, Qt::AlignLeft);
@@ -54,7 +55,7 @@ void PlotView::placeTicks() {
     for (int most = 12; most >= 2; --most) {
         ticks = m_across.scale.ticks(most);
         const auto isCrowded = [&](const Tick& a, const Tick& b) {
-            return fontMetrics().horizontalAdvance(a.label + b.label) / 2 + line >
+            return fontMetrics().horizontalAdvance(a.label + b.label) / 2.0 + line >
                    (b.position - a.position) * (width() - 5 * line);
         };
         if (std::ranges::adjacent_find(ticks, isCrowded) == ticks.end())

@@ -24,7 +24,7 @@ QFuture<Result<std::invoke_result_t<Work>>> inBackground(Work work) {
 class LatestRequest : public QObject {
 public:
     template <typename Work, typename Deliver>
-    void start(Work work, Deliver deliver) {
+    void start(Work work, const Deliver& deliver) {
         const auto future = inBackground(std::move(work));
         auto* watcher = new QFutureWatcher<decltype(future.result())>(this);
         connect(watcher, &QFutureWatcherBase::finished, this, [this, watcher, deliver, request = ++m_newest] {

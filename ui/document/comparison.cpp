@@ -30,14 +30,15 @@ PairedModelsPtr pairUp(const ModelPtr& model, const ModelPtr& reference) {
 
 /// As many results as can be had in a moment, so that the views hear often, and not for every small tensor.
 std::vector<PairResult> measureBatch(std::span<const TensorPair> pairs, const Job& job) {
+    constexpr uint64_t momentOfWork = 1 << 26;
     const QDeadlineTimer deadline(150);
     std::vector<PairResult> results;
     for (const TensorPair& pair : pairs) {
+        if (!results.empty() && (deadline.hasExpired() || workOf(pair) > momentOfWork))
+            break;
         const auto result = attempt([&] { return comparePair(pair, job); });
         job.throwIfStopped();
         results.push_back(result ? *result : PairResult{Likeness::NotCompared, {}, result.error().message()});
-        if (deadline.hasExpired())
-            break;
     }
     return results;
 }

@@ -18,7 +18,7 @@ public:
 
     /// `work` takes the Job. If one of `sources` has changed on disk, that is delivered in place of its result.
     template <typename Work, typename Deliver>
-    void start(const Sources& sources, Job::Priority priority, Work work, Deliver deliver) {
+    void start(const Sources& sources, Job::Priority priority, const Work& work, const Deliver& deliver) {
         cancel();
         m_stop = {};
         m_progress = std::make_shared<Progress>();

@@ -3,7 +3,6 @@
 #include "core/analysis/figures.h"
 #include "ui/charts/save_picture.h"
 #include "ui/style/plain_text.h"
-#include "ui/style/type_colours.h"
 
 #include <QHeaderView>
 #include <QScrollBar>
@@ -55,7 +54,8 @@ QWidget* ErrorTab::makeContent() {
     m_table->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     m_table->setHorizontalScrollMode(QAbstractItemView::ScrollPerPixel);
     m_table->header()->setStretchLastSection(false);
-    m_table->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
+    m_table->header()->setMinimumSectionSize(m_table->fontMetrics().horizontalAdvance("≈0.0001234") + 16);
+    m_table->header()->setSectionResizeMode(QHeaderView::Stretch);
     m_remarks->setFont(scaledFont(0.9));
     m_remarks->setContentsMargins(16, 4, 12, 0);
     QLabel* hint = plainLabel(tr("Every type that fits. Click one to show it above."), LabelStyle::Muted);
@@ -164,7 +164,7 @@ void ErrorTab::present() {
                               finding.error.isSample});
         }
     }
-    const QString nothing = dots.empty() ? m_survey.failure() : tr("There is no error to draw.");
+    const QString nothing = dots.empty() ? m_survey.failure() : tr("The error of these values cannot be measured.");
     m_histograms->setCurves(std::move(curves), shown.empty() && !dots.empty() ? tr("Choose a type.") : nothing);
     m_bits->setDots(dots, nothing);
     showFigures(shown);
@@ -173,7 +173,9 @@ void ErrorTab::present() {
     if (dots.empty())
         m_line->cancel();
     else if (m_survey.isRunning())
-        m_line->showSample([this] { return m_survey.progress(); });
+        m_line->showSample([this] { return m_survey.progress(); }, std::ranges::all_of(shown, &Finding::isFinal)
+                                                                       ? tr("Refining the other types, %1%")
+                                                                       : QString());
     else
         m_line->showExact(subject()->values.elements());
 }
@@ -199,9 +201,7 @@ void ErrorTab::showFigures(const Findings& shown) {
         }
         cells << numberItem(formatBytes(finding->bytes), QString::number(finding->bytes));
         m_figures->appendColumn(cells);
-        QStandardItem* header = numberItem(nameOf(*finding), {});
-        header->setData(typeColour(finding->type), Qt::DecorationRole);
-        m_figures->setHorizontalHeaderItem(m_figures->columnCount() - 1, header);
+        m_figures->setHorizontalHeaderItem(m_figures->columnCount() - 1, numberItem(nameOf(*finding), {}));
     }
     m_table->setFixedHeight(m_table->header()->sizeHint().height() +
                             m_figures->rowCount() * m_table->sizeHintForRow(0) +

@@ -308,7 +308,7 @@ void ComparePage::select(size_t pair) {
     const QModelIndex row = m_pairs->indexOf(pair);
     if (row.row() == m_table->currentIndex().row())
         return;
-    m_table->setCurrentIndex(row);
+    m_table->selectionModel()->setCurrentIndex(row, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
     m_table->scrollTo(row, QAbstractItemView::PositionAtCenter);
 }
 

@@ -8,7 +8,7 @@ namespace ws {
 
 QRgb heatColour(double position) {
     static const std::array<QRgb, 256> table = [] {
-        constexpr std::array<QRgb, 6> stops{0x1F2352, 0x2F4B8C, 0x26808F, 0x3DAE7E, 0xA2D24F, 0xFCEB52};
+        constexpr std::array<QRgb, 6> stops{0x2B2C6B, 0x325396, 0x26808F, 0x3DAE7E, 0xA2D24F, 0xFCEB52};
         std::array<QRgb, 256> colours{};
         for (size_t index = 0; index < colours.size(); ++index) {
             const double place = static_cast<double>(index * (stops.size() - 1)) / colours.size();

@@ -18,14 +18,15 @@ void RefinementLine::showReading() {
     setText(tr("Reading…"));
 }
 
-void RefinementLine::showSample(std::function<double()> progress) {
+void RefinementLine::showSample(std::function<double()> progress, const QString& text) {
     m_progress = std::move(progress);
+    m_progressText = text.isEmpty() ? tr("From a sample · refining, %1%") : text;
     m_timer.start();
     showProgress();
 }
 
 void RefinementLine::showProgress() {
-    setText(tr("From a sample · refining, %1%").arg(std::clamp(qFloor(100 * m_progress()), 0, 99)));
+    setText(m_progressText.arg(std::clamp(qFloor(100 * m_progress()), 0, 99)));
 }
 
 void RefinementLine::showExact(uint64_t values) {

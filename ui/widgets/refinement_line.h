@@ -17,7 +17,8 @@ public:
 
     /// Delivers `work(extent, job)` for a sample and then, unless that was all, for the `values` of the whole.
     template <typename Work, typename Deliver>
-    void refine(const Sources& sources, uint64_t values, Work work, Deliver deliver, Extent extent = Extent::Sample) {
+    void refine(const Sources& sources, uint64_t values, const Work& work, const Deliver& deliver,
+                Extent extent = Extent::Sample) {
         if (extent == Extent::Sample)
             showReading();
         else
@@ -41,8 +42,8 @@ public:
 
     void showReading();
 
-    /// `progress` gives the share of the exact result that is done.
-    void showSample(std::function<double()> progress);
+    /// `progress` gives the share of the exact result that is done. `text` has a place for it in percent.
+    void showSample(std::function<double()> progress, const QString& text = {});
     void showExact(uint64_t values);
 
 private:
@@ -51,6 +52,7 @@ private:
     LatestJob m_job;
     QTimer m_timer;
     std::function<double()> m_progress;
+    QString m_progressText;
 };
 
 } // namespace ws
