@@ -176,8 +176,8 @@ Encoded ValueCaster::encode(const std::string& name, const TensorData& values, T
 }
 
 void ValueCaster::warnAboutType(const std::string& name, Type type, bool bringsScale) {
-    if (type->isForActivations())
-        m_notices.add(activationTypeNotice(type), name);
+    if (const QString notice = m_encoding.whyUnrunnable(name, type); !notice.isEmpty())
+        m_notices.add(notice, name);
     if (bringsScale && !m_encoding.appliesScale(name))
         m_notices.add(msg("llama.cpp is not known to apply the NVFP4 scale that comes along, and may refuse the result "
                           "or run it wrongly; another type avoids that"),

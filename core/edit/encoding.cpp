@@ -51,21 +51,26 @@ bool EncodingRules::isNvfp4(std::string_view weightName) const {
     return weight != m_names.end() && m_model.tensors[weight->second]->data.type == types::nvfp4;
 }
 
-bool EncodingRules::servesAsHead(std::string_view weightName) const {
-    return !m_architecture.empty() && weightName == "token_embd.weight" && !m_names.contains("output.weight");
+QString EncodingRules::whyUnrunnable(std::string_view weightName, Type type) const {
+    if (type->isForActivations())
+        return msg("llama.cpp does not run %1 as weights, so the result will not work there; Q8_0 does", type->name);
+    if (type == types::nvfp4 && !m_architecture.empty() && weightName == "token_embd.weight" &&
+        !m_names.contains("output.weight")) {
+        return msg("llama.cpp does not run a model whose embeddings are NVFP4 and also serve as its head, so the "
+                   "result will not work there; choose another type for them, or give the model a head of its own");
+    }
+    return {};
 }
 
 Encoded EncodingRules::encode(std::string_view weightName, const TensorData& values, Type type) const {
+    const QString unrunnable = whyUnrunnable(weightName, type);
     if (type != types::nvfp4)
-        return {encoded(values, type), std::nullopt, type->isForActivations() ? activationTypeNotice(type) : QString()};
+        return {encoded(values, type), std::nullopt, unrunnable};
     // Whoever reads the result would take that other tensor for the scale.
     if (const std::string name = ScaleSiblings::nameFor(weightName); m_names.contains(name) && !isNvfp4(weightName))
         fail("the name of its NVFP4 scale, %1, is taken; choose another type", name);
-    if (servesAsHead(weightName)) {
-        return {encoded(values, type), std::nullopt,
-                msg("llama.cpp does not run a model whose embeddings are NVFP4 and also serve as its head, so the "
-                    "result will not work there; choose another type for them, or give the model a head of its own")};
-    }
+    if (!unrunnable.isEmpty())
+        return {encoded(values, type), std::nullopt, unrunnable};
     if (!appliesScale(weightName)) {
         return {encoded(values, type), std::nullopt,
                 msg("NVFP4 is written without its tensor scale where llama.cpp is not known to apply one, which adds "
@@ -73,10 +78,6 @@ Encoded EncodingRules::encode(std::string_view weightName, const TensorData& val
     }
     const TensorData scales = nvfp4ScalesFor(values);
     return {encoded(overScales(values, scales), type), scales};
-}
-
-QString activationTypeNotice(Type type) {
-    return msg("llama.cpp does not run %1 as weights, so the result will not work there; Q8_0 does", type->name);
 }
 
 } // namespace ws

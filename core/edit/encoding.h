@@ -11,8 +11,6 @@ struct Encoded {
     QString notice;
 };
 
-QString activationTypeNotice(Type type);
-
 /// Encodes weights so that llama.cpp reads them as they are meant.
 class EncodingRules {
 public:
@@ -23,11 +21,13 @@ public:
     /// scale that it does not ask for, and in most architectures it loads some scales and then ignores them.
     bool appliesScale(std::string_view weightName) const;
 
+    /// The notice for a weight that llama.cpp cannot run in `type`, or nothing.
+    QString whyUnrunnable(std::string_view weightName, Type type) const;
+
     Encoded encode(std::string_view weightName, const TensorData& values, Type type) const;
 
 private:
     bool isNvfp4(std::string_view weightName) const;
-    bool servesAsHead(std::string_view weightName) const;
 
     const Model& m_model;
     std::string_view m_architecture;

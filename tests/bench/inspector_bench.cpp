@@ -4,6 +4,9 @@
 #include "core/base/json_writer.h"
 #include "tests/driver/timing.h"
 
+#include <QFile>
+#include <QRegularExpression>
+
 #include <iostream>
 
 using namespace ws;
@@ -47,6 +50,12 @@ void timeTab(WindowDriver& driver, const QString& tensor, const QString& tab, Js
     json.key("exact_ms").number(millisecondsOf(clock)).endObject();
 }
 
+double peakMebibytes() {
+    QFile status("/proc/self/status");
+    require(status.open(QIODevice::ReadOnly), "report its memory");
+    return QRegularExpression(R"(VmHWM:\s*(\d+))").match(QString(status.readAll())).captured(1).toDouble() / 1024;
+}
+
 std::string measure(const QString& model, const QString& tensor, const QString& reference) {
     WindowDriver driver;
     require(driver.open(model) && driver.showTensors(), "open the model");
@@ -69,6 +78,7 @@ std::string measure(const QString& model, const QString& tensor, const QString& 
     for (const char* tab : {"Map", "Error"})
         stalls.during([&] { timeTab(driver, tensor, tab, json); });
     addTable(json, "errors", *driver.await<DataTable>("errorFigures")->model());
+    json.key("peak_mib").number(peakMebibytes());
     return json.key("longest_stall_ms").number(stalls.longest()).endObject().text();
 }
 

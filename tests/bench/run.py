@@ -61,20 +61,25 @@ def info(setup: Setup) -> list[Result]:
     return [Result("info, whole process", "ms", ours, 1, "gguf_init_from_file", peer)]
 
 
-def window(setup: Setup) -> list[Result]:
+def drive_window(setup: Setup, program: str, *arguments: Path | str) -> list[dict]:
+    """What one of the programs that work the real window printed, for each run."""
     environment = os.environ | ({} if os.environ.get("DISPLAY") else {"QT_QPA_PLATFORM": "offscreen"})
-    command = [setup.programs / "window_bench", setup.model, setup.head, setup.output]
-    if not command[0].exists():
-        raise SystemExit(f"{command[0]} is missing. ./dev bench builds it.")
+    if not (setup.programs / program).exists():
+        raise SystemExit(f"{program} is missing. ./dev bench builds it.")
     runs = []
     for _ in range(setup.runs):
         measure.settle(setup.model, setup.head)
         # Its standard error is shown only on failure, since the offscreen platform is talkative.
-        run = subprocess.run(command, env=environment, capture_output=True, text=True)
+        run = subprocess.run([setup.programs / program, *arguments], env=environment, capture_output=True, text=True)
         if run.returncode != 0:
             raise SystemExit(run.stderr)
         runs.append(json.loads(run.stdout))
         setup.output.unlink(missing_ok=True)
+    return runs
+
+
+def window(setup: Setup) -> list[Result]:
+    runs = drive_window(setup, "window_bench", setup.model, setup.head, setup.output)
     return [
         Result("window: open until painted", "ms", [run["open_ms"] for run in runs], 150),
         Result("window: longest stall", "ms", [run["longest_stall_ms"] for run in runs], 50),
@@ -82,7 +87,19 @@ def window(setup: Setup) -> list[Result]:
     ]
 
 
-MODEL_JOBS = {"cast": cast_and_export, "info": info, "window": window}
+def inspector(setup: Setup) -> list[Result]:
+    runs = drive_window(setup, "inspector_bench", setup.head, "lm_head.weight")
+    return [
+        *(
+            Result(f"inspector: first picture, {tab}", "ms", [run[tab]["first_ms"] for run in runs], 200)
+            for tab in ("values", "map", "error")
+        ),
+        Result("inspector: longest stall", "ms", [run["longest_stall_ms"] for run in runs], 50),
+        Result("inspector: peak resident", "MiB", [run["peak_mib"] for run in runs], 256),
+    ]
+
+
+MODEL_JOBS = {"cast": cast_and_export, "info": info, "window": window, "inspector": inspector}
 JOBS = [*MODEL_JOBS, "codecs"]
 
 

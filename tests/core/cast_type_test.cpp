@@ -236,6 +236,13 @@ private Q_SLOTS:
         }
     }
 
+    void nvfp4BlocksOntoTiedEmbeddingsAreWarnedAbout() {
+        const Sandbox box;
+        const QString target = box.gguf("m.gguf", {ramp("token_embd.weight", {2, 64})}, architectureKeys("llama"));
+        VERIFY_SAYS(planned(box.gguf("v.gguf", {quantized("token_embd.weight", {2, 64}, "NVFP4")}), target).notices,
+                    "llama.cpp does not run");
+    }
+
     void speakLeavesTheEmbeddingsTheirScale() {
         const Sandbox box;
         const QString target =
