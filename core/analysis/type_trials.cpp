@@ -116,7 +116,7 @@ TensorData readableFor(Extent extent, const TensorData& values) {
 }
 
 bool isQuantized(Type type) {
-    return type->isBlock() || (type->holdsWeights() && type->bitsPerWeight() <= 8);
+    return type->isBlock() || type->kind == TypeKind::Packed || (type->holdsWeights() && type->bitsPerWeight() <= 8);
 }
 
 QString needsReferenceText(Type type) {

@@ -17,7 +17,7 @@ struct Weights {
 using Decoder = void(const uint8_t* blocks, float* values, size_t blockCount);
 using Encoder = void(Weights weights, uint8_t* blocks, size_t blockCount);
 
-enum class TypeKind : uint8_t { Float, Block, Integer, Complex, Unknown };
+enum class TypeKind : uint8_t { Float, Block, Integer, Complex, Packed, Unknown };
 
 /// The multi-byte numbers of a block, which a big-endian file stores reversed. They are adjacent and equally wide.
 struct SwappedFields {

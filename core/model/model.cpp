@@ -25,6 +25,15 @@ uint64_t newTensorId() {
     return ++last;
 }
 
+uint64_t Tensor::storedSize() const {
+    if (!packing)
+        return data.bytes;
+    uint64_t total = 0;
+    for (const TensorPtr& part : packing->parts)
+        total = std::min(total + part->data.bytes, largestSize);
+    return total;
+}
+
 QString Tensor::whyUnusable() const {
     if (!whyMissing.isEmpty())
         return whyMissing;

@@ -23,6 +23,17 @@ bool formatHasType(Format format, Type type);
 
 uint64_t newTensorId();
 
+struct Tensor;
+using TensorPtr = std::shared_ptr<const Tensor>;
+
+/// How a weight is stored as codes and scales in several tensors of a safetensors checkpoint.
+struct Packing {
+    Type scheme = nullptr;         ///< of kind Packed; its name is "NVFP4" or "GPTQ4"
+    std::vector<TensorPtr> parts;  ///< as the files have them, the codes first
+    std::vector<TensorPtr> scales; ///< those of `parts` that multiply or divide the codes
+    QString fault;                 ///< a clause, if a part is missing or has the wrong shape or type
+};
+
 struct Tensor {
     std::string name; ///< in a diffusers folder, "component/name"
     TensorData data;
@@ -33,11 +44,15 @@ struct Tensor {
     QString change;                   ///< what a pending edit did to it, in words
     uint64_t id = newTensorId();      ///< survives edits, so that views can follow a tensor
 
+    /// Set for a packed weight. `data` then has its true shape, and computes its values in F32.
+    std::shared_ptr<const Packing> packing;
+
+    Type storedType() const { return packing ? packing->scheme : data.type; }
+    uint64_t storedSize() const;
+
     /// Why the true values cannot be had, or nothing.
     QString whyUnusable() const;
 };
-
-using TensorPtr = std::shared_ptr<const Tensor>;
 
 struct Problem {
     enum class Severity : uint8_t {

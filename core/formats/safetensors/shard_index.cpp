@@ -109,7 +109,7 @@ void checkIndex(Model& model, const ShardIndex& index) {
             misplaced.add(msg("%1 omits tensors that its shards hold", index.name), name);
     }
     report(model, Problem::Severity::MissingData, absent);
-    report(model, Problem::Severity::Warning, misplaced);
+    report(model, Problem::Severity::Damage, misplaced);
 }
 
 std::string indexText(const Model& model, const ShardIndex& index) {

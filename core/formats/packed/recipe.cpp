@@ -1,0 +1,314 @@
+#include "core/formats/packed/recipe.h"
+
+#include "core/formats/detect.h"
+
+#include <array>
+
+namespace ws {
+namespace {
+
+using enum PatternSyntax;
+
+void addPatterns(PatternList& list, Json texts, PatternSyntax syntax) {
+    for (const Json text : texts.isString() ? std::vector{texts} : texts.children()) {
+        if (!text.string().empty())
+            list.add(std::string(text.string()), syntax);
+    }
+}
+
+NumberFormat integers(uint64_t bits, uint64_t groupSize) {
+    return {.bits = bits, .strategy = groupSize > 0 ? "group" : "channel", .groupSize = groupSize};
+}
+
+NumberFormat floats(uint64_t bits, const char* strategy, uint64_t groupSize = 0, const char* dynamic = "") {
+    return {.bits = bits, .isFloat = true, .strategy = strategy, .groupSize = groupSize, .dynamic = dynamic};
+}
+
+void setBlock(NumberFormat& format, Json size) {
+    const std::vector<Json> sides = size.children();
+    if (sides.size() == 2) {
+        format.strategy = "block";
+        format.blockRows = sides[0].count().value_or(0);
+        format.blockColumns = sides[1].count().value_or(0);
+    }
+}
+
+std::optional<NumberFormat> numberFormatOf(Json json) {
+    if (!json.isObject())
+        return std::nullopt;
+    NumberFormat format{.bits = json["num_bits"].count().value_or(8),
+                        .isFloat = json["type"].string() == "float",
+                        .groupSize = json["group_size"].count().value_or(0),
+                        .isSymmetric = json["symmetric"].boolean(),
+                        .dynamic = json["dynamic"].boolean() == true ? "true" : std::string(json["dynamic"].string())};
+    format.strategy = format.groupSize > 0 ? "group" : json["group_size"].number() == -1 ? "channel" : "tensor";
+    setBlock(format, json["block_structure"]);
+    if (json["strategy"].isString())
+        format.strategy = json["strategy"].string();
+    return format;
+}
+
+/// The schemes that a name alone stands for, in compressed-tensors and in ModelOpt.
+RecipeGroup presetNamed(std::string_view name) {
+    struct Preset {
+        std::string_view names;
+        NumberFormat weights;
+        std::optional<NumberFormat> inputs;
+    };
+    const NumberFormat tokenIntegers{.bits = 8, .strategy = "token", .dynamic = "true"};
+    const NumberFormat blocks{.bits = 8, .isFloat = true, .strategy = "block", .blockRows = 128, .blockColumns = 128};
+    const auto presets = std::to_array<Preset>({
+        {"NVFP4 NVFP4_AWQ", floats(4, "tensor_group", 16), floats(4, "tensor_group", 16, "local")},
+        {"NVFP4A16 W4A16_NVFP4", floats(4, "tensor_group", 16)},
+        {"MXFP4", floats(4, "group", 32), floats(4, "group", 32, "true")},
+        {"MXFP4A16", floats(4, "group", 32)},
+        {"MXFP8", floats(8, "group", 32), floats(8, "group", 32, "true")},
+        {"MXFP8A16", floats(8, "group", 32)},
+        {"FP8", floats(8, "tensor"), floats(8, "tensor")},
+        {"FP8_DYNAMIC FP8_PER_CHANNEL_PER_TOKEN", floats(8, "channel"), floats(8, "token", 0, "true")},
+        {"FP8_BLOCK", blocks, floats(8, "group", 128, "true")},
+        {"W8A8 INT8", integers(8, 0), tokenIntegers},
+        {"W8A16", integers(8, 128)},
+        {"W4A16 W4A16_ASYM W4A16_AWQ", integers(4, 128)},
+        {"W4A8", integers(4, 128), tokenIntegers},
+        {"W4AFP8", integers(4, 128), floats(8, "token", 0, "true")},
+    });
+    const auto* preset = std::ranges::find_if(presets, [&](const Preset& each) { return hasWord(each.names, name); });
+    if (preset == presets.end())
+        return {.name = std::string(name), .scheme = name == "UNQUANTIZED" ? "" : std::string(name)};
+    return {.name = std::string(name), .weights = preset->weights, .inputs = preset->inputs};
+}
+
+void readGroups(Recipe& recipe, PatternSyntax syntax) {
+    for (const Json json : recipe.settings["config_groups"].children()) {
+        RecipeGroup group = json.isArray() ? presetNamed(json.key())
+                                           : RecipeGroup{.name = std::string(json.key()),
+                                                         .weights = numberFormatOf(json["weights"]),
+                                                         .inputs = numberFormatOf(json["input_activations"]),
+                                                         .outputs = numberFormatOf(json["output_activations"]),
+                                                         .format = std::string(json["format"].string())};
+        addPatterns(group.targets, json.isArray() ? json : json["targets"], syntax);
+        recipe.groups.push_back(std::move(group));
+    }
+    addPatterns(recipe.ignored, recipe.settings["ignore"], syntax);
+    recipe.kvCache = numberFormatOf(recipe.settings["kv_cache_scheme"]);
+}
+
+void readCompressedTensors(Recipe& recipe) {
+    recipe.format = recipe.settings["format"].string();
+    recipe.status = recipe.settings["quantization_status"].string();
+    readGroups(recipe, CompressedTensors);
+}
+
+void readModelOpt(Recipe& recipe) {
+    const Json settings = recipe.settings;
+    const Json producer = settings["producer"].exists() ? settings["producer"] : recipe.document->root()["producer"];
+    if (producer.isObject())
+        recipe.producer = std::string(producer["name"].string()) + ' ' + std::string(producer["version"].string());
+    recipe.format = settings["quant_algo"].string();
+    readGroups(recipe, Glob);
+    addPatterns(recipe.ignored, settings["exclude_modules"], Glob);
+    if (const std::string_view cache = settings["kv_cache_quant_algo"].string(); !cache.empty())
+        recipe.kvCache = presetNamed(cache).weights;
+    if (!recipe.groups.empty())
+        return;
+    for (const Json layer : settings["quantized_layers"].children()) {
+        const std::string_view algorithm = layer["quant_algo"].string();
+        auto group = std::ranges::find(recipe.groups, algorithm, &RecipeGroup::name);
+        if (group == recipe.groups.end())
+            group = recipe.groups.insert(group, presetNamed(algorithm));
+        // An entry may stand for a whole set of experts.
+        group->targets.add(std::string(layer.key()) + (layer.key().ends_with("experts") ? ".*" : ""), Glob);
+    }
+    if (recipe.groups.empty() && !recipe.format.empty()) {
+        recipe.groups.push_back(presetNamed(recipe.format));
+        recipe.groups.back().targets.add("Linear", Glob);
+    }
+}
+
+void addUnconverted(Recipe& recipe, PatternSyntax syntax) {
+    for (const char* key : {"modules_to_not_convert", "ignored_layers", "llm_int8_skip_modules"})
+        addPatterns(recipe.ignored, recipe.settings[key], syntax);
+}
+
+void readBlockFp8(Recipe& recipe) {
+    const bool isDynamic = recipe.settings["activation_scheme"].string() != "static";
+    RecipeGroup group{.weights = floats(8, "tensor"),
+                      .inputs = floats(8, isDynamic ? "" : "tensor", 0, isDynamic ? "true" : "")};
+    setBlock(*group.weights, recipe.settings["weight_block_size"]);
+    recipe.groups.push_back(std::move(group));
+    addUnconverted(recipe, StartOrEnd);
+}
+
+void readMxfp4(Recipe& recipe) {
+    recipe.groups.push_back({.weights = floats(4, "group", 32)});
+    recipe.groups.back().targets.add(R"(re:.*\.experts\.(gate_up|down)_proj$)", CompressedTensors);
+    addUnconverted(recipe, StartOrEnd);
+}
+
+void readGptq(Recipe& recipe) {
+    const Json settings = recipe.settings;
+    recipe.format =
+        (settings["checkpoint_format"].isString() ? settings["checkpoint_format"] : settings["format"]).string();
+    NumberFormat weights = integers(settings["bits"].count().value_or(0), settings["group_size"].count().value_or(0));
+    weights.isSymmetric = settings["sym"].boolean();
+    recipe.groups.push_back({.weights = weights});
+    for (const Json step : settings["modules_in_block_to_quantize"].children())
+        addPatterns(recipe.groups.back().targets, step, Segments);
+    for (const Json rule : settings["dynamic"].children()) {
+        if (rule.key().starts_with("-:")) {
+            recipe.ignored.add("re:" + std::string(rule.key().substr(2)), CompressedTensors);
+        } else if (rule["bits"].exists() || rule["group_size"].exists()) {
+            RecipeGroup group{.weights = integers(rule["bits"].count().value_or(weights.bits),
+                                                  rule["group_size"].exists() ? rule["group_size"].count().value_or(0)
+                                                                              : weights.groupSize)};
+            group.targets.add("re:" + std::string(rule.key().substr(rule.key().starts_with("+:") ? 2 : 0)),
+                              CompressedTensors);
+            recipe.groups.push_back(std::move(group));
+        }
+    }
+    addUnconverted(recipe, Segments);
+}
+
+void readAwq(Recipe& recipe) {
+    const Json settings = recipe.settings;
+    const auto either = [&](const char* key, const char* olderKey) {
+        return (settings[key].exists() ? settings[key] : settings[olderKey]).count().value_or(0);
+    };
+    recipe.format = (settings["version"].isString() ? settings["version"] : settings["format"]).string();
+    recipe.groups.push_back({.weights = integers(either("bits", "w_bit"), either("group_size", "q_group_size"))});
+    addUnconverted(recipe, Segments);
+}
+
+void readBitsandbytes(Recipe& recipe) {
+    if (recipe.settings["load_in_8bit"].boolean() == true) {
+        recipe.groups.push_back(
+            {.weights = integers(8, 0), .inputs = NumberFormat{.bits = 8, .strategy = "token", .dynamic = "true"}});
+    } else {
+        const bool isNf4 = recipe.settings["bnb_4bit_quant_type"].string() == "nf4";
+        recipe.groups.push_back({.scheme = isNf4 ? "NF4" : "FP4", .weights = floats(4, "group")});
+        if (recipe.settings["bnb_4bit_use_double_quant"].boolean() == true)
+            recipe.format = "double quantization";
+    }
+    addUnconverted(recipe, Segments);
+}
+
+void readMlx(Recipe& recipe) {
+    const auto formatOf = [&](Json json) {
+        const auto setting = [&](const char* key) { return json[key].exists() ? json[key] : recipe.settings[key]; };
+        NumberFormat format = integers(setting("bits").count().value_or(0), setting("group_size").count().value_or(0));
+        // An override that names no mode is affine, whatever the rest is.
+        format.isFloat = json["mode"].string().contains("fp");
+        return format;
+    };
+    recipe.format = recipe.settings["mode"].string();
+    recipe.groups.push_back({.weights = formatOf(recipe.settings)});
+    for (const Json module : recipe.settings.children()) {
+        if (module.boolean() == false)
+            recipe.ignored.add(std::string(module.key()), Glob);
+        if (!module.isObject())
+            continue;
+        const NumberFormat format = formatOf(module);
+        auto group = std::ranges::find_if(recipe.groups.begin() + 1, recipe.groups.end(), [&](const RecipeGroup& each) {
+            return each.weights && std::tie(each.weights->bits, each.weights->groupSize, each.weights->isFloat) ==
+                                       std::tie(format.bits, format.groupSize, format.isFloat);
+        });
+        if (group == recipe.groups.end())
+            group = recipe.groups.insert(group, {.weights = format});
+        group->targets.add(std::string(module.key()), Glob);
+    }
+}
+
+struct Reader {
+    std::string_view names;
+    Method method;
+    void (*read)(Recipe&);
+};
+
+constexpr auto readers = std::to_array<Reader>({
+    {"compressed-tensors compressed_tensors sparseml", Method::CompressedTensors, readCompressedTensors},
+    {"modelopt modelopt_fp4 modelopt_mixed", Method::ModelOpt, readModelOpt},
+    {"fp8", Method::BlockFp8, readBlockFp8},
+    {"mxfp4", Method::Mxfp4, readMxfp4},
+    {"gptq", Method::Gptq, readGptq},
+    {"awq", Method::Awq, readAwq},
+    {"bitsandbytes", Method::Bitsandbytes, readBitsandbytes},
+    {"mlx", Method::Mlx, readMlx},
+});
+
+std::string schemeOf(const NumberFormat& weights) {
+    if (weights.isFloat && weights.bits == 4 && (weights.groupSize == 16 || weights.groupSize == 32))
+        return weights.groupSize == 16 ? "NVFP4" : "MXFP4";
+    if (weights.isFloat && weights.bits == 8 && weights.groupSize == 32)
+        return "MXFP8";
+    return (weights.isFloat ? "FP" : "INT") + (weights.bits > 0 ? std::to_string(weights.bits) : "");
+}
+
+/// `method` is what the settings' place implies, in case they name none.
+Recipe readRecipe(const JsonPtr& document, Json settings, std::string_view method) {
+    if (settings["quant_method"].isString())
+        method = settings["quant_method"].string();
+    else if (settings["quant_algo"].exists())
+        method = "modelopt";
+    else if (settings["load_in_4bit"].exists() || settings["load_in_8bit"].exists())
+        method = "bitsandbytes";
+    Recipe recipe{.methodName = std::string(method), .document = document, .settings = settings};
+    const auto* reader = std::ranges::find_if(readers, [&](const Reader& each) { return hasWord(each.names, method); });
+    if (reader == readers.end())
+        return recipe;
+    recipe.method = reader->method;
+    reader->read(recipe);
+    for (RecipeGroup& group : recipe.groups) {
+        if (group.scheme.empty() && group.weights)
+            group.scheme = schemeOf(*group.weights);
+        if (group.format.empty())
+            group.format = recipe.format;
+    }
+    return recipe;
+}
+
+} // namespace
+
+const RecipeGroup* Recipe::groupFor(const Module& module) const {
+    const RecipeGroup* best = nullptr;
+    const ModulePattern* bestPattern = nullptr;
+    for (const RecipeGroup& group : groups) {
+        const ModulePattern* pattern = group.targets.find(module);
+        const bool isBetter =
+            pattern && (!bestPattern || std::pair(pattern->kind(), std::string_view(pattern->text())) <
+                                            std::pair(bestPattern->kind(), std::string_view(bestPattern->text())));
+        if (isBetter || (!best && group.targets.patterns().empty() && method != Method::CompressedTensors)) {
+            best = &group;
+            bestPattern = pattern;
+        }
+    }
+    return best;
+}
+
+std::optional<Recipe> recipeOf(const Model& model) {
+    const Json config = model.config ? model.config->root() : Json();
+    if (config["quantization"].isObject() && config["quantization"]["bits"].exists())
+        return readRecipe(model.config, config["quantization"], "mlx");
+    for (const char* key : {"quantization_config", "compression_config"}) {
+        if (config[key].isObject())
+            return readRecipe(model.config, config[key], {});
+    }
+    if (const Json settings = config["text_config"]["quantization_config"]; settings.isObject()) {
+        Recipe recipe = readRecipe(model.config, settings, {});
+        recipe.isForTextOnly = true;
+        return recipe;
+    }
+    for (const auto& [name, method] : {std::pair{"hf_quant_config.json", "modelopt"},
+                                       {"quantize_config.json", "gptq"},
+                                       {"quant_config.json", "awq"}}) {
+        const Companion* file = model.findCompanion(name);
+        if (!file)
+            continue;
+        const JsonPtr document = file->edited ? file->edited : readJsonFile(*file->file);
+        const Json inner = document->root()["quantization"];
+        return readRecipe(document, inner.isObject() ? inner : document->root(), method);
+    }
+    return std::nullopt;
+}
+
+} // namespace ws

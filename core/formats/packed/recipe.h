@@ -1,0 +1,55 @@
+#pragma once
+
+#include "core/formats/packed/module_patterns.h"
+#include "core/model/model.h"
+
+namespace ws {
+
+enum class Method : uint8_t { CompressedTensors, ModelOpt, BlockFp8, Mxfp4, Gptq, Awq, Bitsandbytes, Mlx, Unknown };
+
+/// How weights, activations or the KV cache are quantized. 0 or empty is "not said".
+struct NumberFormat {
+    uint64_t bits = 0;
+    bool isFloat = false;
+    std::string strategy; ///< tensor, channel, token, group, tensor_group or block
+    uint64_t groupSize = 0;
+    uint64_t blockRows = 0;
+    uint64_t blockColumns = 0;
+    std::optional<bool> isSymmetric;
+    std::string dynamic; ///< "true" or "local"; empty if the scales are stored
+};
+
+struct RecipeGroup {
+    std::string name;
+    std::string scheme;  ///< "NVFP4", "INT4"
+    PatternList targets; ///< empty where the method implies them
+    std::optional<NumberFormat> weights;
+    std::optional<NumberFormat> inputs; ///< absent for weight-only
+    std::optional<NumberFormat> outputs;
+    std::string format; ///< its own, or else the recipe's
+};
+
+/// What a checkpoint says about its own quantization, in one form for every method.
+struct Recipe {
+    Method method = Method::Unknown;
+    std::string methodName; ///< as the config spells it
+    std::string format;
+    std::string status;
+    std::string producer;
+    std::vector<RecipeGroup> groups;
+    PatternList ignored;
+    std::optional<NumberFormat> kvCache;
+    bool isForTextOnly = false; ///< it stands in `text_config`
+
+    JsonPtr document;
+    Json settings; ///< the object in `document` that it was read from, for what only one method has
+
+    /// The group that targets a module, whether or not it is ignored. Null if there is none.
+    const RecipeGroup* groupFor(const Module& module) const;
+};
+
+/// From config.json, hf_quant_config.json or quantize_config.json. Nothing if they name no quantization. Throws if
+/// one of the last two cannot be read.
+std::optional<Recipe> recipeOf(const Model& model);
+
+} // namespace ws
