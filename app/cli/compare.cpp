@@ -98,7 +98,7 @@ void printText(const Pairing& pairing, const std::vector<Row>& rows, const Compa
         }
     }
     if (totals.error.squares > 0)
-        table.push_back(QStringList{msg("(all compared values)"), QString()} + errorCells(totals.error));
+        table.push_back(QStringList{msg("(all that differ)"), QString()} + errorCells(totals.error));
     if (table.size() > 1)
         Console::printSection(msg("Tensors that are not identical"), table);
     for (const Row& row : rows) {

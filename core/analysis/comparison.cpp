@@ -78,7 +78,7 @@ uint64_t workOf(const TensorPair& pair) {
 
 void ComparisonTotals::add(const PairResult& result) {
     ++counts[result.likeness];
-    if (result.error)
+    if (result.error && result.error->unequal > 0)
         error.add(*result.error);
 }
 

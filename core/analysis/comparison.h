@@ -27,7 +27,7 @@ uint64_t workOf(const TensorPair& pair);
 /// The sum of a comparison so far.
 struct ComparisonTotals {
     std::map<Likeness, uint64_t> counts;
-    ErrorStats error;
+    ErrorStats error; ///< of the tensors that differ
 
     void add(const PairResult& result);
     bool areAllIdentical() const;

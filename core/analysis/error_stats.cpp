@@ -63,6 +63,8 @@ double ErrorStats::rmse() const {
 }
 
 double ErrorStats::relativeRmse() const {
+    if (std::isinf(referenceSquares))
+        return squares == 0 ? 0 : noFigure;
     return squares == 0 ? rmse() : std::sqrt(squares / referenceSquares);
 }
 
@@ -89,6 +91,10 @@ void ErrorStats::add(const ErrorStats& other) {
 }
 
 ErrorStats errorOf(std::span<const float> values, std::span<const float> reference, Detail detail) {
+    return statsOf(values, reference, detail);
+}
+
+ErrorStats errorOf(std::span<const double> values, std::span<const double> reference, Detail detail) {
     return statsOf(values, reference, detail);
 }
 

@@ -18,6 +18,7 @@ struct ErrorStats {
     double referenceSquares = 0;
     double products = 0;
     Histogram histogram;
+    Histogram closeUp; ///< empty unless someone has asked closeUpOf()
 
     /// For values that are known to equal their reference without being read.
     static ErrorStats none(uint64_t count) { return {.finite = count, .largest = count > 0 ? 0 : noFigure}; }
@@ -35,6 +36,8 @@ struct ErrorStats {
 };
 
 ErrorStats errorOf(std::span<const float> values, std::span<const float> reference, Detail detail);
+
+ErrorStats errorOf(std::span<const double> values, std::span<const double> reference, Detail detail);
 
 /// The two have equally many values.
 ErrorStats measureError(const TensorData& values, const TensorData& reference, Extent extent, Detail detail,

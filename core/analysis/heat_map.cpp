@@ -2,9 +2,7 @@
 
 #include "core/base/checked.h"
 #include "core/base/scratch.h"
-#include "core/model/arithmetic.h"
 
-#include <cmath>
 #include <numeric>
 #include <ranges>
 
@@ -152,18 +150,6 @@ uint64_t indexOfLargest(const TensorData& data, Region region, const Job& job) {
         region = map.under(map.peak());
     }
     return MatrixStack::of(data.shape).indexOf(region.slice, region.row, region.column);
-}
-
-TensorData difference(const TensorData& values, const TensorData& reference) {
-    return computed(values.shape, [=](uint64_t first, std::span<float> into) {
-        const Scratch<float> other(into.size());
-        values.readValues(first, into);
-        reference.readValues(first, other.span());
-        for (size_t i = 0; i < into.size(); ++i) {
-            const bool isSame = into[i] == other[i] || (std::isnan(into[i]) && std::isnan(other[i]));
-            into[i] = isSame ? 0 : into[i] - other[i];
-        }
-    });
 }
 
 } // namespace ws

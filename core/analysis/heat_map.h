@@ -53,7 +53,4 @@ HeatMap mapMagnitudes(const TensorData& data, const Region& region, size_t width
 /// The row-major index of a value of the largest magnitude in a region that is not empty.
 uint64_t indexOfLargest(const TensorData& data, Region region, const Job& job);
 
-/// `values − reference`, which is zero where both have the same NaN or infinity.
-TensorData difference(const TensorData& values, const TensorData& reference);
-
 } // namespace ws

@@ -9,11 +9,39 @@
 namespace ws {
 namespace {
 
+/// One tile of a tensor's values.
+class Original {
+public:
+    Original(const TensorData& data, Tile tile) : m_values(tile.count), m_wide(isWide(data.type) ? tile.count : 0) {
+        data.readValues(tile.first, m_values.span());
+        if (!m_wide.empty())
+            readWide(data, tile.first, m_wide);
+    }
+
+    std::span<const float> values() const { return m_values.span(); }
+
+    /// Doubles that F32, and so every narrower type, turns into infinity.
+    uint64_t overflows() const {
+        return std::ranges::count_if(m_wide, [](double value) {
+            return std::isfinite(value) && std::abs(value) > std::numeric_limits<float>::max();
+        });
+    }
+
+    ErrorStats errorOf(std::span<const float> decoded, Detail detail) const {
+        if (m_wide.empty())
+            return ws::errorOf(decoded, values(), detail);
+        return ws::errorOf(std::vector<double>(decoded.begin(), decoded.end()), m_wide, detail);
+    }
+
+private:
+    Scratch<float> m_values;
+    std::vector<double> m_wide;
+};
+
 /// Stores `input` as `type` and compares what comes back, after `restore`, with `original`.
 template <typename Restore>
-TypeTrial tryType(Type type, std::span<const float> input, std::span<const float> original, Detail detail,
-                  Restore restore) {
-    TypeTrial trial{.type = type, .unfit = countUnfit(type, input)};
+TypeTrial tryType(Type type, std::span<const float> input, const Original& original, Detail detail, Restore restore) {
+    TypeTrial trial{.type = type, .unfit = std::max<uint64_t>(countUnfit(type, input), original.overflows())};
     if (trial.unfit > 0)
         return trial;
     const size_t blockCount = input.size() / type->blockSize;
@@ -22,14 +50,14 @@ TypeTrial tryType(Type type, std::span<const float> input, std::span<const float
     type->encode({input.data()}, blocks.data(), blockCount);
     type->decode(blocks.data(), decoded.data(), blockCount);
     restore(decoded.span());
-    trial.error = errorOf(decoded.span(), original, detail);
+    trial.error = original.errorOf(decoded.span(), detail);
     return trial;
 }
 
-TypeTrial tryNvfp4(const TensorData& scales, uint64_t elements, uint64_t first, std::span<const float> original,
+TypeTrial tryNvfp4(const TensorData& scales, uint64_t elements, uint64_t first, const Original& original,
                    Detail detail) {
-    const Scratch<float> scaled(original.size());
-    std::ranges::copy(original, scaled.data());
+    const Scratch<float> scaled(original.values().size());
+    std::ranges::copy(original.values(), scaled.data());
     applyScales(Scaling::Divide, scales, elements, first, scaled.span());
     return tryType(types::nvfp4, scaled.span(), original, detail,
                    [&](std::span<float> decoded) { applyScales(Scaling::Multiply, scales, elements, first, decoded); });
@@ -66,17 +94,15 @@ std::vector<TypeTrial> tryTypes(const TensorData& values, const std::vector<Type
         trials.push_back({type, storedBytes(type, values.elements()) + scaleBytes, 0, {.isSample = tiles.isSample()}});
     }
     const auto tryTile = [&](size_t index) {
-        const Scratch<float> original(tiles[index].count);
-        values.readValues(tiles[index].first, original.span());
+        const Original original(values, tiles[index]);
         std::vector<TypeTrial> parts;
         for (const Type type : types) {
             if (type != types::nvfp4)
-                parts.push_back(tryType(type, original.span(), original.span(), detail, [](std::span<float>) {}));
+                parts.push_back(tryType(type, original.values(), original, detail, [](std::span<float>) {}));
             else if (tiles.isSample()) // a run's own scale gives nearly the same error, and needs no other values
-                parts.push_back(
-                    tryNvfp4(nvfp4ScaleFor(original.span()), tiles[index].count, 0, original.span(), detail));
+                parts.push_back(tryNvfp4(nvfp4ScaleFor(original.values()), tiles[index].count, 0, original, detail));
             else
-                parts.push_back(tryNvfp4(scales, values.elements(), tiles[index].first, original.span(), detail));
+                parts.push_back(tryNvfp4(scales, values.elements(), tiles[index].first, original, detail));
         }
         job.progress->done += tiles[index].count;
         return parts;
@@ -113,6 +139,14 @@ TensorData readableFor(Extent extent, const TensorData& values) {
             {count}, [&](uint64_t at, std::span<float> part) { input.readValues(first - skipped + at, part); });
         roundTripped(run, types::nvfp4).readValues(skipped, into);
     });
+}
+
+ErrorStats chartError(const TensorData& values, const TensorData& reference, Extent extent, const Job& job) {
+    const TensorData ours = readableFor(extent, values);
+    const TensorData theirs = readableFor(extent, reference);
+    ErrorStats error = measureError(ours, theirs, extent, Detail::WithHistogram, job);
+    error.closeUp = closeUpOf(difference(ours, theirs), error.histogram, extent, job);
+    return error;
 }
 
 bool isQuantized(Type type) {

@@ -29,6 +29,9 @@ TensorData roundTripped(const TensorData& values, Type type);
 /// sample of a large one gets a stand-in that scales each run by itself. Anything else is returned as it is.
 TensorData readableFor(Extent extent, const TensorData& values);
 
+/// measureError() with all that a chart needs.
+ErrorStats chartError(const TensorData& values, const TensorData& reference, Extent extent, const Job& job);
+
 /// Whether the type has lost so much that its values say nothing about the error that quantizing made.
 bool isQuantized(Type type);
 

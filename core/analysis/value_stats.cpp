@@ -41,7 +41,44 @@ ValueStats statsOf(const TensorData& data, Tile tile) {
     return statsOf(values.span());
 }
 
+Histogram histogramWithin(const TensorData& data, double low, double high, Extent extent, const Job& job) {
+    const Tiling tiles(data.elements(), extent);
+    Histogram sum;
+    const auto count = [&](size_t index) {
+        const Scratch<float> values(tiles[index].count);
+        data.readValues(tiles[index].first, values.span());
+        const auto rest = std::ranges::remove_if(values.span(), [](float value) { return !std::isfinite(value); });
+        return Histogram(low, high, tiles[index].count - rest.size(),
+                         [&](size_t i) { return std::clamp<double>(values[i], low, high); });
+    };
+    reduceInOrder(tiles.size(), job, count, [&](const Histogram& part) { sum.add(part); });
+    return sum;
+}
+
+bool isSqueezed(const Histogram& histogram) {
+    const auto [low, high] = histogram.bulk(tailShare);
+    return high - low < 100 * histogram.width();
+}
+
 } // namespace
+
+Histogram closeUpOf(const TensorData& data, const Histogram& whole, Extent extent, const Job& job) {
+    if (whole.counts().size() < 2 || !isSqueezed(whole))
+        return {};
+    // Samples find the range. Each round narrows it several hundred times, unless the bulk is one value.
+    Histogram narrowed = whole;
+    for (int round = 0; round < 8; ++round) {
+        const auto [low, high] = narrowed.bulk(tailShare / 2);
+        const double margin = (high - low) / 2;
+        narrowed = histogramWithin(data, low - margin, high + margin, Extent::Sample, job);
+        if (narrowed.total() == 0)
+            break;
+        if (!isSqueezed(narrowed))
+            return extent == Extent::Sample ? narrowed
+                                            : histogramWithin(data, low - margin, high + margin, extent, job);
+    }
+    return {};
+}
 
 void ValueStats::add(const ValueStats& other) {
     if (finite == 0) {

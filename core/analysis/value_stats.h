@@ -22,6 +22,7 @@ struct ValueStats {
     double mean = noFigure;
     double squaredDeviations = 0;
     Histogram histogram;
+    Histogram closeUp; ///< empty unless someone has asked closeUpOf()
 
     uint64_t count() const { return finite + nans + infinities; }
 
@@ -33,5 +34,12 @@ struct ValueStats {
 
 /// Adds the number of values that it reads to the job's progress, as every analysis does.
 ValueStats measureValues(const TensorData& data, Extent extent, const Job& job);
+
+/// The share of the values at either end that a linear histogram may leave out.
+constexpr double tailShare = 0.0005;
+
+/// Finer bins for the bulk of the values, if outliers have squeezed it into a few bins of `whole`; else nothing. The
+/// outliers are counted in its first and last bins.
+Histogram closeUpOf(const TensorData& data, const Histogram& whole, Extent extent, const Job& job);
 
 } // namespace ws

@@ -248,7 +248,8 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
 QString runCommand(const ExportPlan& plan) {
     const Model& model = plan.model;
     const bool isRunnable = model.format == Format::Gguf && model.metadata().find("tokenizer.ggml.model") &&
-                            model.find("token_embd.weight") && !model.metadata().find(originKey);
+                            model.find("token_embd.weight") && !model.metadata().find(originKey) &&
+                            gguf::llamaCppObjections(model).isEmpty();
     return isRunnable ? "llama-server -m " + shellQuote(plan.path) : QString();
 }
 

@@ -24,6 +24,10 @@ TensorData mapped(const TensorData& data, Change change) {
 /// `weightA·a + weightB·b`, in the shape of `a`.
 TensorData weightedSum(float weightA, const TensorData& a, float weightB, const TensorData& b);
 
+inline TensorData difference(const TensorData& a, const TensorData& b) {
+    return weightedSum(1, a, -1, b);
+}
+
 /// The data as it is before a pending encoding, so that a further edit does not round twice.
 TensorData exact(const TensorData& data);
 

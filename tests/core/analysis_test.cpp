@@ -207,8 +207,25 @@ private Q_SLOTS:
         const TensorData values = holding({-infinity, notANumber, 1, -3, notANumber, 2});
         const HeatMap map = mapMagnitudes(values, {0, 0, 0, 1, 4}, 2, 9, Extent::Whole, {});
         QVERIFY(map.cells.size() == 2 && std::isnan(map.cells[0]) && map.cells[1] == 3);
-        const Floats errors = valuesOf(difference(values, holding({-infinity, notANumber, 1, 1, 0, 0})));
-        QVERIFY(errors.first(4) == Floats({0, 0, 0, -4}) && std::isnan(errors[4]));
+    }
+
+    void anOutlierDoesNotSqueezeTheHistogram() {
+        const TensorData data = mapped(noise({700000}, 5), [](float value) { return value == 5 ? 1e9F : value; });
+        const Histogram closeUp = closeUpOf(data, measureValues(data, Extent::Whole, {}).histogram, Extent::Whole, {});
+        QCOMPARE(closeUp.total(), 700000U);
+        const auto [low, high] = closeUp.bulk(tailShare);
+        QVERIFY(std::abs(low + 0.02) < 1e-3 && std::abs(high - 0.02) < 1e-3);
+        QVERIFY(closeUpOf(noise({9999}), measureValues(noise({9999}), Extent::Whole, {}).histogram, Extent::Whole, {})
+                    .isEmpty());
+    }
+
+    void aTrialOfDoublesSeesWhatF32Loses() {
+        const auto trialOf = [](double value) {
+            return tryTypes(holding<double>(types::f64, {value}), {types::bf16}, Extent::Whole, Detail::Figures, {})
+                .front();
+        };
+        QCOMPARE(trialOf(1e300).unfit, 1U);
+        QCOMPARE(trialOf(1e-60).error.relativeRmse(), 1.0);
     }
 
     void aQuantizedTensorNeedsAReference() {

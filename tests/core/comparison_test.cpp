@@ -39,7 +39,11 @@ private Q_SLOTS:
         QCOMPARE(outcomesOf(pairing),
                  (QStringList{"same identical", "retyped identical", "moved different", "grown shape_differs",
                               "new added", "empty identical", "gone missing"}));
-        QCOMPARE(errorIn(pairing, 2).relativeRmse(), 0.25);
+        ComparisonTotals totals;
+        for (const TensorPair& pair : pairing.pairs)
+            totals.add(comparePair(pair, {}));
+        QCOMPARE(totals.error.relativeRmse(), 0.25);
+        QCOMPARE(totals.error.rmse(), 1.0);
     }
 
     void aChangeInTheLastValueIsSeen() {

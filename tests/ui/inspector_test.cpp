@@ -90,7 +90,7 @@ private Q_SLOTS:
         QVERIFY(driver.awaitExact());
         const QPoint corner = view->plotRect().bottomRight().toPoint() - QPoint(2, 2);
         const QImage picture = QImage::fromData(renderPicture(*view, false));
-        QCOMPARE(picture.pixel(corner * 2), heatColour(1));
+        QCOMPARE(picture.pixel(corner * 2 + QPoint(0, picture.height() - 2 * view->height())), heatColour(1));
 
         QTest::keyClick(view, Qt::Key_Plus);
         QVERIFY(waitUntil([&] { return view->map().region == Region{1, 150, 10, 300, 300}; }));

@@ -103,7 +103,8 @@ private Q_SLOTS:
         for (QWidget* chart :
              std::initializer_list<QWidget*>{driver.await<FamilyChart>(), driver.await<LayerGridView>()}) {
             QCOMPARE(QImage::fromData(renderPicture(*chart, false)).size(), chart->size() * 2);
-            VERIFY_SAYS(QString::fromUtf8(renderPicture(*chart, true)), "<svg", "BF16", typeColour(types::bf16).name());
+            VERIFY_SAYS(QString::fromUtf8(renderPicture(*chart, true)), "<svg", ", sans-serif\"", "BF16",
+                        typeColour(types::bf16).name());
         }
     }
 

@@ -14,7 +14,7 @@ namespace ws {
 namespace {
 
 /// Dots below the scale sit here.
-constexpr double floorPosition = 0.08;
+constexpr double floorPosition = 0.06;
 
 Scale errorScale(const std::vector<BitsChart::Dot>& dots) {
     double highest = 0;
@@ -26,7 +26,8 @@ Scale errorScale(const std::vector<BitsChart::Dot>& dots) {
         if (dot.error.relativeRmse() > highest / 5000)
             lowest = std::min(lowest, dot.error.relativeRmse());
     }
-    return {highest == 0 ? 1e-3 : lowest / 3, highest == 0 ? 1 : highest * 1.7, true, Scale::Unit::Share};
+    return {highest == 0 ? 1e-3 : lowest / std::max(std::pow(highest / lowest, 0.27), 1.6),
+            highest == 0 ? 1 : highest * 1.7, true, Scale::Unit::Share};
 }
 
 } // namespace
@@ -69,9 +70,12 @@ void BitsChart::rebuild() {
     const auto [fewest, most] =
         std::ranges::minmax(m_dots | std::views::transform([](const Dot& dot) { return dot.type->bitsPerWeight(); }));
     const bool isSample = std::ranges::any_of(m_dots, [](const Dot& dot) { return dot.error.isSample; });
+    const Scale errors = errorScale(m_dots);
+    const bool hasFloor =
+        std::ranges::any_of(m_dots, [&](const Dot& dot) { return dot.error.relativeRmse() < errors.low; });
     setAxes({isSample ? tr("Bits per weight (errors from a sample)") : tr("Bits per weight"),
              {fewest * 0.85, most * 1.2, true}},
-            {tr("Relative RMSE"), errorScale(m_dots)});
+            {tr("Relative RMSE"), errors, hasFloor ? std::optional(Tick{floorPosition, "≈0"}) : std::nullopt});
     for (const Dot& dot : m_dots) {
         auto* series = new QScatterSeries;
         series->append(positionOf(dot));
@@ -82,12 +86,6 @@ void BitsChart::rebuild() {
                                                     : QPen(outlineOf(typeColour(dot.type))));
         addSeries(series);
     }
-}
-
-QString BitsChart::labelOf(const Dot& dot) const {
-    if (dot.error.unequal == 0 && !dot.error.isSample)
-        return tr("%1 (exact)").arg(dot.name);
-    return up().positionOf(dot.error.relativeRmse()) < floorPosition ? dot.name + " ↓" : dot.name;
 }
 
 // Each name takes the nearest free place around its dot. One that finds none is left to the hover text.
@@ -101,7 +99,7 @@ void BitsChart::drawForeground(QPainter* painter, const QRectF& rect) {
     for (const Dot& dot : m_dots)
         placer.addDot(centreOf(dot));
     for (const Dot& dot : m_dots | std::views::reverse) {
-        const QString label = labelOf(dot);
+        const QString& label = dot.name;
         const auto place = placer.place(centreOf(dot), {metrics.horizontalAdvance(label) + 2, metrics.capHeight() + 4});
         if (!place)
             continue;

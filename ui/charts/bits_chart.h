@@ -37,7 +37,6 @@ protected:
 private:
     void rebuild();
     QPointF positionOf(const Dot& dot) const;
-    QString labelOf(const Dot& dot) const;
     const Dot* dotNear(QPointF point) const;
 
     std::vector<Dot> m_dots;

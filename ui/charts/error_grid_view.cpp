@@ -83,7 +83,7 @@ qreal ErrorGridView::paintLegend(QPainter& painter, const QRectF& area) const {
         paintHeatLegend(painter, {area.left(), area.top() - 2, width, area.height()}, m_scale);
         rest.setLeft(rest.left() + width + 20);
     }
-    const std::array names{tr("waiting"), tr("identical"), tr("no figure"), tr("NaN or ∞")};
+    const std::array names{tr("waiting"), tr("identical"), tr("• no figure"), tr("• NaN or ∞")};
     for (const State state : m_states) {
         if (state != State::Measured)
             rest.setLeft(rest.left() +

@@ -12,16 +12,6 @@ namespace {
 
 using Range = std::pair<double, double>;
 
-/// The range of all curves, without `share` of each at either end.
-Range rangeOf(const std::vector<HistogramChart::Curve>& curves, double share) {
-    Range range = curves.front().histogram.bulk(share);
-    for (const HistogramChart::Curve& curve : curves) {
-        const auto [low, high] = curve.histogram.bulk(share);
-        range = {std::min(range.first, low), std::max(range.second, high)};
-    }
-    return range;
-}
-
 QColor colourOf(const HistogramChart::Curve& curve) {
     return curve.type ? typeColour(curve.type) : ink(Ink::Text);
 }
@@ -63,13 +53,28 @@ void HistogramChart::restyle() {
     rebuild();
 }
 
+const Histogram& HistogramChart::shownOf(const Curve& curve) const {
+    return m_isLogarithmic || curve.closeUp.isEmpty() ? curve.histogram : curve.closeUp;
+}
+
+Range HistogramChart::rangeOf(double tails, bool isCloseUp) const {
+    Range range{std::numeric_limits<double>::max(), std::numeric_limits<double>::lowest()};
+    for (const Curve& curve : m_curves) {
+        const auto [low, high] = (isCloseUp ? shownOf(curve) : curve.histogram).bulk(tails);
+        range = {std::min(range.first, low), std::max(range.second, high)};
+    }
+    return range;
+}
+
 PlotView::Axis HistogramChart::valueAxis() const {
     Axis axis{m_kind == Kind::Values ? tr("Value") : tr("Error")};
-    auto [low, high] = rangeOf(m_curves, 0);
+    auto [low, high] = rangeOf(0, false);
     // A linear count cannot show the rarest values, so they need not squeeze the others.
-    if (const Range bulk = rangeOf(m_curves, 0.0005); !m_isLogarithmic) {
+    if (const Range bulk = rangeOf(tailShare, true); !m_isLogarithmic) {
         const double share = (bulk.second - bulk.first) / (high - low);
-        if (share > 0.015 && share < 0.7) {
+        const bool hasCloseUp =
+            std::ranges::any_of(m_curves, [](const Curve& curve) { return !curve.closeUp.isEmpty(); });
+        if (hasCloseUp || (share > 0.015 && share < 0.7)) {
             std::tie(low, high) = bulk;
             axis.title = tr("%1, middle 99.9%").arg(axis.title);
         }
@@ -112,9 +117,9 @@ void HistogramChart::rebuild() {
     const double bins = std::clamp(2 * std::sqrt(static_cast<double>(m_curves.front().histogram.total())), 48.0, 160.0);
     int exponent = std::ilogb(values.scale.high / bins - values.scale.low / bins) + 1;
     for (const Curve& curve : m_curves)
-        exponent = std::max(exponent, curve.histogram.exponent());
+        exponent = std::max(exponent, shownOf(curve).exponent());
     for (const Curve& curve : m_curves)
-        m_bars.push_back(curve.histogram.coarsened(exponent));
+        m_bars.push_back(shownOf(curve).coarsened(exponent));
     setAxes(values, countAxis());
     for (size_t index = 0; index < m_curves.size(); ++index)
         addCurve(index);

@@ -19,6 +19,7 @@ public:
         QString name;        ///< for the legend; may be empty
         Type type = nullptr; ///< gives the colour; null draws it in the text's
         Histogram histogram;
+        Histogram closeUp; ///< if not empty, it stands in for `histogram` on a linear scale
         bool isSample = false;
     };
 
@@ -39,6 +40,8 @@ protected:
 
 private:
     void rebuild();
+    const Histogram& shownOf(const Curve& curve) const;
+    std::pair<double, double> rangeOf(double tails, bool isCloseUp) const;
     Axis valueAxis() const;
     Axis countAxis() const;
     double heightOf(const Histogram& histogram, uint64_t count) const;

@@ -62,7 +62,12 @@ void PlotView::placeTicks() {
             break;
     }
     setTicks(*m_bottom, ticks);
-    setTicks(*m_left, m_up.scale.ticks(std::min((height() - 3 * line) * 2 / (3 * line), 7)));
+    ticks = m_up.scale.ticks(std::min((height() - 3 * line) * 2 / (3 * line), 7));
+    if (const std::optional<Tick>& floor = m_up.floor) {
+        std::erase_if(ticks, [&](const Tick& tick) { return tick.position < floor->position + 0.09; });
+        ticks.insert(ticks.begin(), *floor);
+    }
+    setTicks(*m_left, ticks);
 }
 
 void PlotView::addSeries(QAbstractSeries* series) {

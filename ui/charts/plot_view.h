@@ -19,6 +19,7 @@ protected:
     struct Axis {
         QString title;
         Scale scale;
+        std::optional<Tick> floor; ///< a tick for what is below the scale; those near it are left out
     };
 
     explicit PlotView(const QString& name);

@@ -7,15 +7,34 @@
 #include <QBuffer>
 #include <QGraphicsView>
 #include <QPainter>
+#include <QRegularExpression>
 #include <QSvgGenerator>
 
 namespace ws {
 namespace {
 
+constexpr auto titleProperty = "pictureTitle";
+
+QString titleOf(const QWidget* widget) {
+    while (widget && !widget->property(titleProperty).isValid())
+        widget = widget->parentWidget();
+    return widget ? widget->property(titleProperty).toString() : QString();
+}
+
+QRect pictureRect(const QWidget& chart) {
+    return chart.rect().adjusted(0, 0, 0, titleOf(&chart).isEmpty() ? 0 : 2 * chart.fontMetrics().height());
+}
+
 void draw(QWidget& chart, QPaintDevice& device) {
     QPainter painter(&device);
     painter.setRenderHint(QPainter::Antialiasing);
-    painter.fillRect(chart.rect(), ink(Ink::Surface));
+    painter.fillRect(pictureRect(chart), ink(Ink::Surface));
+    const QRect heading(8, 0, chart.width() - 16, pictureRect(chart).height() - chart.height());
+    painter.setFont(scaledFont(0.9, QFont::DemiBold));
+    painter.setPen(ink(Ink::Text));
+    painter.drawText(heading, Qt::AlignCenter,
+                     painter.fontMetrics().elidedText(titleOf(&chart), Qt::ElideMiddle, heading.width()));
+    painter.translate(0, heading.height());
     if (auto* view = qobject_cast<QGraphicsView*>(&chart))
         view->render(&painter, chart.rect());
     else
@@ -24,6 +43,10 @@ void draw(QWidget& chart, QPaintDevice& device) {
 
 } // namespace
 
+void setPictureTitle(QWidget& container, const QString& title) {
+    container.setProperty(titleProperty, title);
+}
+
 QByteArray renderPicture(QWidget& chart, bool asSvg) {
     QBuffer buffer;
     buffer.open(QIODevice::WriteOnly);
@@ -31,18 +54,20 @@ QByteArray renderPicture(QWidget& chart, bool asSvg) {
         QSvgGenerator svg;
         svg.setOutputDevice(&buffer);
         svg.setResolution(chart.logicalDpiX());
-        svg.setSize(chart.size());
-        svg.setViewBox(chart.rect());
+        svg.setSize(pictureRect(chart).size());
+        svg.setViewBox(pictureRect(chart));
         svg.setTitle(chart.accessibleName());
         svg.setDescription(msg("Drawn by Weightsmith"));
         draw(chart, svg);
     } else {
-        QImage image(chart.size() * 2, QImage::Format_RGB32);
+        QImage image(pictureRect(chart).size() * 2, QImage::Format_RGB32);
         image.setDevicePixelRatio(2);
         draw(chart, image);
         image.save(&buffer, "PNG");
     }
-    return buffer.data();
+    // A viewer that lacks our font may otherwise draw no text at all.
+    static const QRegularExpression family("(font-family=\"[^\"]*)\"");
+    return asSvg ? QString::fromUtf8(buffer.data()).replace(family, "\\1, sans-serif\"").toUtf8() : buffer.data();
 }
 
 QToolButton* savePictureButton(QWidget* chart, const QString& name) {

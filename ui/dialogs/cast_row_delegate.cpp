@@ -25,8 +25,9 @@ QWidget* CastRowDelegate::createEditor(QWidget* parent, const QStyleOptionViewIt
                                        const QModelIndex& index) const {
     // Qt makes this function const, though an editor's choices have to be signalled.
     auto* self = const_cast<CastRowDelegate*>(this);
-    QWidget* editor =
-        index.column() == CastRowsModel::OutputType ? self->makeTypeEditor(parent) : self->makeTargetEditor(parent);
+    QWidget* editor = index.column() == CastRowsModel::OutputType
+                          ? self->makeTypeEditor(parent, index.data(CastRowsModel::rowLengthRole).toULongLong())
+                          : self->makeTargetEditor(parent);
     Q_EMIT self->editingChanged(true);
     return editor;
 }
@@ -41,9 +42,13 @@ void CastRowDelegate::finish(QWidget* editor) {
     Q_EMIT closeEditor(editor);
 }
 
-QWidget* CastRowDelegate::makeTypeEditor(QWidget* parent) {
+QWidget* CastRowDelegate::makeTypeEditor(QWidget* parent, uint64_t rowLength) {
     auto* box = new QComboBox(parent);
     fillTypeChoices(*box, m_target->format);
+    for (int item = box->count(); item-- > 0;) {
+        if (const Type type = findType(box->itemData(item).toString().toStdString()); type && !type->fitsRow(rowLength))
+            box->removeItem(item);
+    }
     connect(box, &QComboBox::activated, this, [this, box] { finish(box); });
     QTimer::singleShot(0, box, &QComboBox::showPopup);
     return box;

@@ -26,7 +26,7 @@ Q_SIGNALS:
     void editingChanged(bool isEditing);
 
 private:
-    QWidget* makeTypeEditor(QWidget* parent);
+    QWidget* makeTypeEditor(QWidget* parent, uint64_t rowLength);
     QWidget* makeTargetEditor(QWidget* parent);
     void finish(QWidget* editor);
 

@@ -130,6 +130,8 @@ QVariant CastRowsModel::data(const QModelIndex& index, int role) const {
         return plainToolTip(row.error.isEmpty() ? textOf(row, column) : row.error);
     case TypeRole:
         return column == OutputType ? QVariant::fromValue(row.type) : QVariant();
+    case rowLengthRole:
+        return QVariant::fromValue(row.values ? rowLength(row.values->shape) : 0);
     case ChoiceRole:
         return column == OutputType && !row.target.empty();
     default:

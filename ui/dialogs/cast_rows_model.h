@@ -13,6 +13,9 @@ class CastRowsModel : public QAbstractTableModel {
 public:
     enum Column : uint8_t { Source, Target, Matched, Steps, OutputType, AddedError, Size, ColumnCount };
 
+    /// The length of the target's rows, or 0 if that is not known.
+    static constexpr int rowLengthRole = Qt::UserRole + 20;
+
     CastRowsModel(CastOptions& options, Sources sources, QObject* parent);
 
     void setPlan(std::shared_ptr<const CastPlan> plan);

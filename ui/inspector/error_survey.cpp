@@ -1,15 +1,14 @@
 #include "ui/inspector/error_survey.h"
 
+#include "core/model/arithmetic.h"
+
 namespace ws {
 namespace {
 
 using Finding = ErrorSurvey::Finding;
 
 Finding measureStored(const Subject& subject, const TensorPair::Sides& sides, Extent extent, const Job& job) {
-    const auto error = attempt([&] {
-        return measureError(readableFor(extent, sides.values), readableFor(extent, sides.reference), extent,
-                            Detail::WithHistogram, job);
-    });
+    const auto error = attempt([&] { return chartError(sides.values, sides.reference, extent, job); });
     return {subject.type, true, storedBytes(subject.type, subject.values.elements()), error.value_or(ErrorStats()),
             error ? QString() : error.error().message()};
 }
@@ -26,6 +25,12 @@ std::vector<Finding> measure(const Subject& subject, bool withStored, const std:
          tryTypes(readableFor(extent, *basis.original), types, extent, Detail::WithHistogram, job)) {
         const QString reason = trial.whyNoFigures();
         findings.push_back({trial.type, false, trial.bytes, trial.error, reason.isEmpty() ? reason : reason + '.'});
+        // All types' first figures are awaited together, so their close-ups can come with the exact ones.
+        if (!trial.error.isSample) {
+            findings.back().error.closeUp =
+                closeUpOf(difference(roundTripped(*basis.original, trial.type), *basis.original), trial.error.histogram,
+                          Extent::Whole, job);
+        }
     }
     return findings;
 }

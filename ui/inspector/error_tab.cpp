@@ -54,7 +54,7 @@ QWidget* ErrorTab::makeContent() {
     m_table->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     m_table->setHorizontalScrollMode(QAbstractItemView::ScrollPerPixel);
     m_table->header()->setStretchLastSection(false);
-    m_table->header()->setMinimumSectionSize(m_table->fontMetrics().horizontalAdvance("≈0.0001234") + 16);
+    m_table->header()->setMinimumSectionSize(m_table->fontMetrics().horizontalAdvance("≈0.001234") + 14);
     m_table->header()->setSectionResizeMode(QHeaderView::Stretch);
     m_remarks->setFont(scaledFont(0.9));
     m_remarks->setContentsMargins(16, 4, 12, 0);
@@ -161,7 +161,7 @@ void ErrorTab::present() {
         if (isShown) {
             shown.push_back(&finding);
             curves.push_back({nameOf(finding), finding.isStored ? nullptr : finding.type, finding.error.histogram,
-                              finding.error.isSample});
+                              finding.error.closeUp, finding.error.isSample});
         }
     }
     const QString nothing = dots.empty() ? m_survey.failure() : tr("The error of these values cannot be measured.");
@@ -210,15 +210,21 @@ void ErrorTab::showFigures(const Findings& shown) {
 
 void ErrorTab::showRemarks(const Findings& shown) {
     QStringList remarks;
+    QStringList unfit;
     if (subject())
         remarks << subject()->basis.remark;
     for (const Finding* finding : shown) {
-        remarks << finding->whyNoFigures;
+        if (finding->isStored)
+            remarks << finding->whyNoFigures;
+        else if (!finding->whyNoFigures.isEmpty())
+            unfit << nameOf(*finding);
         if (const uint64_t count = finding->error.unequalNonFinite; count > 0)
             remarks << msg("%1: %2, and the figures leave that out.", nameOf(*finding), nonFiniteText(count));
         if (finding->type->isForActivations())
             remarks << msg("llama.cpp does not run %1 as weights.", finding->type->name);
     }
+    if (!unfit.isEmpty())
+        remarks << tr("%1 cannot store these values: some are NaN, infinite or too large.").arg(formatList(unfit));
     remarks.removeAll(QString());
     m_remarks->setText(remarks.join(' '));
     m_remarks->setVisible(!remarks.isEmpty());

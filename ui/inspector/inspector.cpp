@@ -1,6 +1,7 @@
 #include "ui/inspector/inspector.h"
 
 #include "core/model/scale_sibling.h"
+#include "ui/charts/save_picture.h"
 #include "ui/style/plain_text.h"
 
 #include <ranges>
@@ -108,6 +109,7 @@ void Inspector::describeOne(const Snapshot& snapshot, size_t position) {
     const Identity& identity = snapshot.inventory.identities[position];
     const TensorData& data = tensor.data;
     m_title->setText(breakable(displayText(tensor.name.substr(0, 200))));
+    setPictureTitle(*this, msg("%1 in %2", tensor.name, snapshot.model->label()));
     QStringList facts{data.type->kind == TypeKind::Unknown
                           ? displayText(data.type->name)
                           : msg("%1, %2 bits", data.type->name, QString::number(data.type->bitsPerWeight(), 'g', 3)),

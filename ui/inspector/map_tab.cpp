@@ -97,11 +97,7 @@ void MapTab::fillChoices() {
         m_choice->addItem(tr("Error as stored"));
     for (const Type type : basis.original ? typesToTry(basis.original->shape) : std::vector<Type>())
         m_choice->addItem(msg("Error as %1", type->name), QVariant::fromValue(type));
-    // Someone who asked for the error of a quantized tensor still wants an error once it can be had.
-    const int wanted = m_choice->findText(m_wanted);
-    m_choice->setCurrentIndex(wanted >= 0                                                  ? wanted
-                              : m_wanted == tr("Error as stored") && m_choice->count() > 1 ? 1
-                                                                                           : 0);
+    m_choice->setCurrentIndex(std::max(m_choice->findText(m_wanted), magnitudeChoice));
 }
 
 void MapTab::followChoice() {

@@ -83,7 +83,12 @@ void ValuesTab::start() {
     const TensorData& values = subject()->values;
     m_line->refine(
         subject()->sources, values.elements(),
-        [values](Extent extent, const Job& job) { return measureValues(readableFor(extent, values), extent, job); },
+        [values](Extent extent, const Job& job) {
+            const TensorData readable = readableFor(extent, values);
+            ValueStats stats = measureValues(readable, extent, job);
+            stats.closeUp = closeUpOf(readable, stats.histogram, extent, job);
+            return stats;
+        },
         [this](const Result<ValueStats>& stats) {
             if (stats) {
                 showStats(*stats);
@@ -96,7 +101,7 @@ void ValuesTab::start() {
 }
 
 void ValuesTab::showStats(const ValueStats& stats) {
-    m_chart->setCurves({{{}, subject()->type, stats.histogram, stats.isSample}},
+    m_chart->setCurves({{{}, subject()->type, stats.histogram, stats.closeUp, stats.isSample}},
                        stats.count() == 0 ? tr("This tensor has no values.")
                        : stats.isSample   ? tr("Every value in the sample is NaN or infinite.")
                                           : tr("Every value is NaN or infinite."));

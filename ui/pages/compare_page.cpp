@@ -153,6 +153,7 @@ QWidget* ComparePage::makeWorstPanel() {
     m_worstTable->setObjectName("worstTensors");
     m_worstTable->setModel(m_worst);
     m_worstTable->setHeaderHidden(true);
+    m_worstTable->setTextElideMode(Qt::ElideLeft);
     m_worstTable->setItemDelegate(new CellDelegate(m_worstTable, 6));
     m_worstTable->setEditTriggers(QAbstractItemView::NoEditTriggers);
     m_worstTable->setSelectionMode(QAbstractItemView::SingleSelection);
@@ -169,12 +170,14 @@ QWidget* ComparePage::makeTablePanel() {
     using Model = PairListModel;
     m_table->setObjectName("pairs");
     m_table->setModel(m_pairs);
-    m_table->setColumnWidths({0, 11, 7, 10, 9, 9, 9, 8, 24});
+    m_table->setColumnWidths({0, 11, 7, 11, 9, 9, 9, 8, 24});
     m_table->setSpareColumns(
         {{Model::Snr, 76}, {Model::Rmse, 90}, {Model::Largest, 102}, {Model::Cosine, 114}, {Model::Note, 142}});
     m_table->header()->setSortIndicator(-1, Qt::AscendingOrder);
     m_table->header()->setSortIndicatorClearable(true);
     m_table->setSortingEnabled(true);
+    m_table->setTextElideMode(Qt::ElideLeft);
+    connect(m_table->header(), &QHeaderView::sectionClicked, m_table, &DataTable::scrollToTop);
     connect(m_table->selectionModel(), &QItemSelectionModel::currentRowChanged, this, [this](const QModelIndex& row) {
         if (!row.isValid())
             return;
@@ -185,8 +188,7 @@ QWidget* ComparePage::makeTablePanel() {
                                                QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
     });
 
-    auto* caution = new ElidedLabel;
-    caution->setText(errorIsNotQualityText());
+    QLabel* caution = wrappingLabel(errorIsNotQualityText(), LabelStyle::Muted);
     auto* foot = new QHBoxLayout;
     foot->setContentsMargins(12, 0, 8, 0);
     foot->addWidget(caution, 1);
@@ -246,6 +248,8 @@ void ComparePage::restart() {
     }
     const QString label = m_comparison->referenceLabel();
     m_reference->setText(withoutMnemonic(fontMetrics().elidedText(label, Qt::ElideMiddle, 280)));
+    setPictureTitle(*this, msg("%1 against %2",
+                               m_comparison->paired() ? m_comparison->paired()->model->label() : QString(), label));
     m_reference->setToolTip(plainToolTip(displayPath(m_comparison->reference()->path)));
     if (isVisible() && !m_comparison->isStopped())
         m_comparison->measure();
@@ -267,7 +271,7 @@ void ComparePage::showResults() {
     const ComparisonTotals& totals = comparison.totals();
     QString summary = totals.counts.empty() && !comparison.isComplete() ? tr("Comparing…") : totals.summary();
     if (totals.error.squares > 0)
-        summary += tr(" · relative RMSE %1").arg(formatShare(totals.error.relativeRmse()));
+        summary += tr("  · relative RMSE of those that differ: %1").arg(formatShare(totals.error.relativeRmse()));
     m_summary->setText(comparison.isComplete() || totals.counts.empty() ? summary : tr("So far: %1").arg(summary));
     m_stop->setText(comparison.isStopped() ? tr("Go on") : tr("Stop"));
     m_stop->setVisible(comparison.paired() && !comparison.isComplete());
@@ -286,7 +290,9 @@ void ComparePage::showResults() {
 }
 
 void ComparePage::showWorst() {
-    m_worstTable->setEmptyText(m_comparison->isComplete() ? tr("No compared value differs.") : QString());
+    m_worstTable->setEmptyText(!m_comparison->isComplete()         ? QString()
+                               : m_comparison->paired()->work == 0 ? tr("No tensors could be compared.")
+                                                                   : tr("No compared value differs."));
     const std::vector<PairResult>& results = m_comparison->results();
     std::vector<size_t> pairs = worstPairs(results);
     if (pairs == m_worstPairs)

@@ -98,6 +98,7 @@ void PairDetails::present(const PairedModelsPtr& paired, size_t index) {
     clear();
     const TensorPair& pair = paired->pairs[index];
     m_title->setText(displayText(pair.name()));
+    setPictureTitle(*this, msg("%1 against %2", pair.name(), paired->reference->label()));
     m_about->setText(describe(pair));
     if (!pair.sides || !pair.sides->areDecodable) {
         m_chart->showMessage(tr("There are no values to compare."));
@@ -107,8 +108,7 @@ void PairDetails::present(const PairedModelsPtr& paired, size_t index) {
     m_line->refine(
         paired->sources(), workOf(pair),
         [sides = *pair.sides](Extent extent, const Job& job) {
-            return measureError(readableFor(extent, sides.values), readableFor(extent, sides.reference), extent,
-                                Detail::WithHistogram, job);
+            return chartError(sides.values, sides.reference, extent, job);
         },
         [this, paired, index](const Result<ErrorStats>& error) {
             if (error) {
@@ -130,12 +130,12 @@ void PairDetails::showError(const TensorPair& pair, const ErrorStats& error) {
     const bool isSame = error.unequal == 0 && !error.isSample;
     QString figures = isSame ? QString() : (error.isSample ? "≈ " : "") + describeError(error);
     if (error.unequalNonFinite > 0)
-        figures += " · " + nonFiniteText(error.unequalNonFinite);
+        figures = tr("%1. Of the others: %2").arg(nonFiniteText(error.unequalNonFinite), figures);
     m_figures->setText(figures);
     if (isSame)
         m_chart->showMessage(workOf(pair) == 0 ? tr("This tensor has no values.") : tr("Every value is the same."));
     else
-        m_chart->setCurves({{{}, pair.tensor->data.type, error.histogram, error.isSample}},
+        m_chart->setCurves({{{}, pair.tensor->data.type, error.histogram, error.closeUp, error.isSample}},
                            tr("Every value is NaN or infinite on one side or the other."));
 }
 

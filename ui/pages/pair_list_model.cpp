@@ -123,6 +123,9 @@ int PairListModel::columnCount(const QModelIndex& parent) const {
 
 QString PairListModel::textOf(size_t pair, int column) const {
     const PairResult& result = resultOf(pair);
+    // The figures are of the finite values, and would make light of the rest.
+    if (figureIn(column) && result.error && result.error->unequalNonFinite > 0)
+        return column == RelativeRmse ? formatShare(result.badness()) : QString();
     if (const ErrorFigure* figure = figureIn(column))
         return result.error && result.likeness != Likeness::Identical ? figure->textOf(*result.error) : QString();
     switch (column) {

@@ -28,7 +28,7 @@ constexpr std::array<Objection<Entry>, 3> keyObjections{{
     {isBadAlignment, "llama.cpp refuses an alignment that is not a power of two of type UINT32"},
 }};
 
-constexpr std::array<Objection<Tensor>, 6> tensorObjections{{
+constexpr std::array<Objection<Tensor>, 7> tensorObjections{{
     {[](const Tensor& tensor) { return tensor.name.size() > 63; }, "llama.cpp refuses tensor names over 63 bytes"},
     {[](const Tensor& tensor) { return tensor.data.shape.size() > 4; },
      "llama.cpp refuses tensors of more than four dimensions"},
@@ -39,6 +39,8 @@ constexpr std::array<Objection<Tensor>, 6> tensorObjections{{
     {[](const Tensor& tensor) { return tensor.data.type->kind == TypeKind::Unknown; },
      "These tensors have an unknown type, which llama.cpp may refuse; they are kept as opaque bytes"},
     {[](const Tensor& tensor) { return tensor.data.type->name == "Q2_0"; }, "llama.cpp b9222 and older refuse Q2_0"},
+    {[](const Tensor& tensor) { return tensor.data.type->isForActivations(); },
+     "llama.cpp does not run Q8_1 or Q8_K as weights"},
 }};
 
 } // namespace
@@ -57,6 +59,10 @@ QStringList llamaCppObjections(const Model& model) {
                 messages.add(msg(objection.text), tensor->name);
         }
     }
+    if (const TensorPtr embeddings = model.find("token_embd.weight");
+        embeddings && embeddings->data.type == types::nvfp4 && model.metadata().find("tokenizer.ggml.model") &&
+        !model.find("output.weight"))
+        messages.add(msg("llama.cpp does not run NVFP4 embeddings that also serve as the head"), embeddings->name);
     return messages.messages();
 }
 
