@@ -1,6 +1,6 @@
 weightsmith_shared_header(core_pch pch.h Qt6::Core)
 
-foreach(layer IN ITEMS base io codec model formats naming analysis edit export samples)
+foreach(layer IN ITEMS base io codec model formats naming analysis audit edit export samples)
     weightsmith_layer(${layer})
     if(NOT layer STREQUAL "codec")
         target_precompile_headers(core_${layer} REUSE_FROM core_pch)

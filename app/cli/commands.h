@@ -36,11 +36,21 @@ struct CompareArguments {
     size_t tokens = 10;
 };
 
+struct AuditArguments {
+    std::vector<std::string> models;
+    std::vector<std::string> references; ///< one model, perhaps with its projector file
+    std::vector<std::string> allowedQuantized;
+    std::vector<std::string> reports;
+    bool isDeep = false;
+    bool isStrict = false;
+};
+
 ExitCode runInfo(const Console& console, const std::string& path);
 ExitCode runCast(const Console& console, CastArguments arguments);
 ExitCode runExportCommand(const Console& console, ExportArguments arguments);
 ExitCode runStats(const Console& console, const StatsArguments& arguments);
 ExitCode runCompare(const Console& console, const CompareArguments& arguments);
+ExitCode runAudit(const Console& console, const AuditArguments& arguments);
 ExitCode runSamples(const Console& console, const std::string& folder);
 
 } // namespace ws::cli

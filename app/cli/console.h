@@ -43,7 +43,7 @@ public:
     /// Prints what is left to say and, under --json, the object, to which `addFields` adds the command's own.
     ExitCode finish(const Outcome& outcome, const std::function<void(JsonWriter&)>& addFields = {}) const;
 
-private:
+    /// Gets a yes to each question. If it cannot, `outcome` says why.
     bool confirm(Outcome& outcome) const;
 };
 

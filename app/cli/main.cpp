@@ -20,9 +20,9 @@ public:
     CommandLine() {
         m_app.set_version_flag("--version", "weightsmith-cli " WEIGHTSMITH_VERSION);
         m_app.require_subcommand(0, 1);
-        m_app.footer(
-            "Exit codes: 0 done, 1 compare found a difference, 2 bad input or failure, 3 a question needs --yes.\n"
-            "After 2 and 3 nothing was written.");
+        m_app.footer("Exit codes: 0 done, 1 an audit failed or compare found a difference, 2 bad input or failure, 3 a "
+                     "question needs --yes.\n"
+                     "After 2 and 3 nothing was written.");
         command("info", "List a model's metadata, tensors and problems", [this] { return runInfo(m_console, m_path); })
             .add_option("MODEL", m_path, modelHelp)
             ->required();
@@ -30,6 +30,7 @@ public:
         declareExport();
         declareStats();
         declareCompare();
+        declareAudit();
         command("samples", "Write small synthetic models to try things on",
                 [this] { return runSamples(m_console, m_path); })
             .add_option("DIR", m_path, "The folder, which is created if need be")
@@ -151,7 +152,33 @@ private:
         compare.add_option("--architecture", m_compare.architecture, architectureHelp)->type_name("NAME");
     }
 
-    CLI::App m_app{"Inspect and compare models, cast voices onto them and export the result.", "weightsmith-cli"};
+    void declareAudit() {
+        CLI::App& audit = command("audit", "Check that a quantization followed its recipe and kept its towers",
+                                  [this] { return runAudit(m_console, m_audit); });
+        audit
+            .add_option("MODEL", m_audit.models,
+                        "Checkpoints; a GGUF's mmproj file is found beside it, or named after it")
+            ->required();
+        audit
+            .add_option("--reference", m_audit.references,
+                        "The source, to compare values with; again for its mmproj file")
+            ->allow_extra_args(false)
+            ->type_name("MODEL");
+        audit
+            .add_option("--allow-quantized", m_audit.allowedQuantized,
+                        "A family that may be quantized, such as vision_tower")
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->type_name("FAMILY");
+        audit.add_flag("--deep", m_audit.isDeep, "Scan every value for NaN, infinity, zero tensors and bad scales");
+        audit.add_flag("--strict", m_audit.isStrict, "Exit with 1 on a warning too");
+        audit.add_option("--report", m_audit.reports, "Save a report as .md, .html or .json")
+            ->allow_extra_args(false)
+            ->type_name("FILE");
+    }
+
+    CLI::App m_app{"Inspect, compare and audit models, cast voices onto them and export the result.",
+                   "weightsmith-cli"};
     Console m_console;
     int m_threads = 0;
     std::string m_path;
@@ -159,6 +186,7 @@ private:
     ExportArguments m_export;
     StatsArguments m_stats;
     CompareArguments m_compare;
+    AuditArguments m_audit;
     std::function<ExitCode()> m_chosen;
 };
 

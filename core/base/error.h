@@ -12,7 +12,7 @@ namespace ws {
 /// A failure with a message for the user. Core throws it; the fronts turn it into a Result with attempt().
 class Error : public std::exception {
 public:
-    enum class Kind : uint8_t { Failed, Cancelled, SourceChanged, ShapesDiffer };
+    enum class Kind : uint8_t { Failed, Cancelled, SourceChanged, ShapesDiffer, Incomplete };
 
     explicit Error(const QString& message, Kind kind = Kind::Failed) : m_message(message.toUtf8()), m_kind(kind) {}
 
@@ -32,6 +32,12 @@ using Result = std::expected<T, Error>;
 template <typename... Arguments>
 [[noreturn]] void fail(const char* text, const Arguments&... arguments) {
     throw Error(msg(text, arguments...));
+}
+
+/// The same for a file that is cut short, or that only stands in for the real one.
+template <typename... Arguments>
+[[noreturn]] void failIncomplete(const char* text, const Arguments&... arguments) {
+    throw Error(msg(text, arguments...), Error::Kind::Incomplete);
 }
 
 /// Runs `work` and delivers its value or its failure.

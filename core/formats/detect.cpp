@@ -82,8 +82,9 @@ namespace {
 
 void refuseLfsPointer(const InputFile& file) {
     if (const auto size = lfsPointerSize(file)) {
-        fail("%1 is a Git LFS pointer, not the real file of %2 (%3 bytes). Run `git lfs pull` in its repository.",
-             file.path(), formatBytes(*size), *size);
+        failIncomplete(
+            "%1 is a Git LFS pointer, not the real file of %2 (%3 bytes). Run `git lfs pull` in its repository.",
+            file.path(), formatBytes(*size), *size);
     }
 }
 
@@ -99,7 +100,7 @@ Format detectFormat(const InputFile& file) {
         return Format::Safetensors;
 
     if (head.empty())
-        fail("%1 is empty (0 bytes). If it was a download, fetch it again.", file.path());
+        failIncomplete("%1 is empty (0 bytes). If it was a download, fetch it again.", file.path());
     refuseLfsPointer(file);
     if (looksLikeImportanceMatrix(head))
         fail("%1 is an importance matrix in llama.cpp's old format, not a model.", file.path());

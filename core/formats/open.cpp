@@ -2,6 +2,7 @@
 
 #include "core/formats/checks.h"
 #include "core/formats/detect.h"
+#include "core/formats/gguf/projector_files.h"
 #include "core/formats/gguf/split.h"
 #include "core/formats/npy/npy.h"
 #include "core/formats/safetensors/folder.h"
@@ -48,6 +49,9 @@ Model openFolder(const QString& folder) {
 
     QStringList models = filesMatching(folder, {"*.gguf", "*.npy"});
     models.removeIf([](const QString& name) { return gguf::isLaterShardName(name); });
+    // A projector file goes with the model beside it.
+    if (std::ranges::count_if(models, std::not_fn(gguf::isProjectorName)) == 1)
+        models.removeIf(gguf::isProjectorName);
     if (models.size() > 1)
         fail("%1 holds several models: %2. Open one of them.", folder, formatList(models));
     // A checkpoint of another kind is opened only to be refused with what it is.
@@ -83,9 +87,27 @@ QString folderTitle(const QString& folder) {
     return match.hasMatch() ? match.captured(1) : fileNameOf(folder);
 }
 
+Model openEntry(const QFileInfo& entry, Unreadable unreadable) {
+    const bool describesFolder = entry.fileName() == "config.json" || entry.fileName() == "model_index.json";
+    try {
+        return entry.isDir()                       ? openFolder(entry.filePath())
+               : describesFolder && entry.exists() ? openFolder(entry.absolutePath())
+                                                   : openFile(entry.filePath());
+    } catch (const Error& error) {
+        if (unreadable == Unreadable::Refuse || error.kind() != Error::Kind::Incomplete)
+            throw;
+        if (const auto* folder = dynamic_cast<const safetensors::NoShards*>(&error))
+            return folder->rest();
+        return {.format = entry.suffix() == "safetensors" ? Format::Safetensors : Format::Gguf,
+                .folder = entry.isDir() ? entry.filePath() : entry.absolutePath(),
+                .name = entry.fileName(),
+                .problems = {{Problem::Severity::MissingData, error.message()}}};
+    }
+}
+
 } // namespace
 
-Model openModel(const QString& path) {
+Model openModel(const QString& path, Unreadable unreadable) {
     if (path.contains("://"))
         fail("%1 is an address. Download the model and open the file or folder.", path);
     if (path.isEmpty())
@@ -94,15 +116,12 @@ Model openModel(const QString& path) {
     if (isPartialPath(absolute))
         fail("%1 is left over from an export that was interrupted. It can be deleted.", path);
 
-    const QFileInfo entry(absolute);
-    const bool describesFolder = entry.fileName() == "config.json" || entry.fileName() == "model_index.json";
-    Model model = entry.isDir()                       ? openFolder(absolute)
-                  : describesFolder && entry.exists() ? openFolder(entry.absolutePath())
-                                                      : openFile(absolute);
+    Model model = openEntry(QFileInfo(absolute), unreadable);
     model.path = absolute;
     if (model.name.isEmpty())
         model.name = folderTitle(model.folder);
-    readVoiceInfo(model);
+    if (!model.inputs.empty())
+        readVoiceInfo(model);
     checkWholeModel(model);
     std::ranges::stable_sort(model.problems, std::greater(), &Problem::severity);
     return model;

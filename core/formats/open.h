@@ -4,8 +4,12 @@
 
 namespace ws {
 
+/// What becomes of a model whose files are all cut short or LFS pointers: an error, or a model without tensors that
+/// has its index, its config and the problem.
+enum class Unreadable : uint8_t { Refuse, List };
+
 /// Reads the headers of a model: a file, any one shard, an index, a folder or a Hugging Face cache entry. Damage
 /// that leaves the tensors listable goes into Model::problems; anything worse throws.
-Model openModel(const QString& path);
+Model openModel(const QString& path, Unreadable unreadable = Unreadable::Refuse);
 
 } // namespace ws

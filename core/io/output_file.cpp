@@ -112,6 +112,13 @@ void OutputFile::publish(const QString& path) {
     m_hiddenPath.clear();
 }
 
+void writeSmallFile(const QString& path, std::string_view bytes) {
+    OutputFile file(QFileInfo(path).absolutePath(), path, bytes.size());
+    file.write(0, bytesOf(bytes));
+    file.sync();
+    file.publish(path);
+}
+
 QString partialPathIn(const QString& folder) {
     return folder + partialPrefix + QString::number(QRandomGenerator::system()->generate64(), 16);
 }

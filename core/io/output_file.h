@@ -43,6 +43,9 @@ private:
     std::deque<Range> m_inFlight;
 };
 
+/// Writes a file whole or not at all.
+void writeSmallFile(const QString& path, std::string_view bytes);
+
 /// A fresh hidden name in `folder` for work in progress.
 QString partialPathIn(const QString& folder);
 

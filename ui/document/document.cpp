@@ -49,10 +49,12 @@ Document::Document(SnapshotPtr snapshot, QObject* parent)
     : QObject(parent), m_snapshot(std::move(snapshot)), m_original(m_snapshot->model) {
     static quint64 lastId = 0;
     m_id = ++lastId;
+    m_audit.setSnapshot(m_snapshot);
     m_comparison.setModel(m_original, m_original);
     connect(&m_undoStack, &QUndoStack::indexChanged, this, [this] {
         watchFiles();
         checkFiles();
+        m_audit.setSnapshot(m_snapshot);
         m_comparison.setModel(m_snapshot->model, m_original);
         Q_EMIT changed();
     });
@@ -92,9 +94,12 @@ void Document::change(SnapshotPtr next, const QString& description) {
     m_undoStack.push(new Swap(m_snapshot, std::move(next), description));
 }
 
+bool Document::isStillOnDisk() const {
+    return !model().inputs.empty() && model().inputs.front()->isAt(model().inputs.front()->path());
+}
+
 void Document::noteExport(const SnapshotPtr& whole) {
-    const InputFile& file = *model().inputs.front();
-    const bool wasOverwritten = std::exchange(m_isOverwritten, !file.isAt(file.path()));
+    const bool wasOverwritten = std::exchange(m_isOverwritten, !isStillOnDisk());
     if (whole == m_snapshot)
         m_undoStack.setClean();
     else if (m_isOverwritten && !wasOverwritten)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/inventory.h"
+#include "ui/document/audit_run.h"
 #include "ui/document/comparison.h"
 
 #include <QFileSystemWatcher>
@@ -40,10 +41,14 @@ public:
     QString title() const;
 
     Comparison& comparison() { return m_comparison; }
+    AuditRun& audit() { return m_audit; }
 
     QUndoStack& undoStack() { return m_undoStack; }
     /// Whether what is shown is in no file: a change is not exported, or an export has taken the original's place.
     bool hasUnsavedChanges() const { return (m_undoStack.index() > 0 || m_isOverwritten) && !m_undoStack.isClean(); }
+
+    /// Whether its first file is still the one at that path.
+    bool isStillOnDisk() const;
 
     /// `whole` is the snapshot that was written, or null if only a part of it was.
     void noteExport(const SnapshotPtr& whole);
@@ -76,6 +81,7 @@ private:
     SnapshotPtr m_snapshot;
     ModelPtr m_original;
     Comparison m_comparison;
+    AuditRun m_audit;
     QString m_whyStale;
     bool m_isOverwritten = false;
     QUndoStack m_undoStack;

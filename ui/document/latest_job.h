@@ -49,6 +49,11 @@ public:
     /// The progress of the work that is under way.
     uint64_t done() const { return m_isRunning ? m_progress->done.load() : 0; }
 
+    /// The same as a share, for work that knows its total.
+    double share() const {
+        return done() == 0 ? 0 : static_cast<double>(done()) / static_cast<double>(m_progress->total);
+    }
+
 private:
     LatestRequest m_request;
     std::stop_source m_stop;

@@ -5,13 +5,18 @@
 #include "core/samples/samples.h"
 #include "ui/document/settings.h"
 
+#include <QFileInfo>
 #include <QPointer>
 
 namespace ws {
 namespace {
 
 QFuture<Result<SnapshotPtr>> read(const QString& path) {
-    return inBackground([path] { return Snapshot::of(std::make_shared<Model>(openModel(path))); });
+    // A folder's config and index can be audited without its weights.
+    return inBackground([path] {
+        return Snapshot::of(std::make_shared<Model>(
+            openModel(path, QFileInfo::exists(path + "/config.json") ? Unreadable::List : Unreadable::Refuse)));
+    });
 }
 
 QStringList writeSamples() {
@@ -39,9 +44,8 @@ void Workspace::setCurrent(Document* document) {
 Document* Workspace::adopt(const SnapshotPtr& snapshot) {
     // A file that an export has replaced is another model, though it has the same path.
     for (Document* document : m_documents) {
-        const InputFile& file = *document->model().inputs.front();
         if (document->model().files() == snapshot->model->files() && document->whyStale().isEmpty() &&
-            file.isAt(file.path()))
+            document->isStillOnDisk())
             return document;
     }
     auto* document = new Document(snapshot, this);

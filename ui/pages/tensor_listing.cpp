@@ -23,6 +23,8 @@ public:
         const Snapshot& snapshot = *m_listing.snapshot;
         for (size_t position = 0; position < snapshot.model->tensors.size(); ++position) {
             const Tensor& tensor = *snapshot.model->tensors[position];
+            if (m_query.names && !m_query.names->contains(tensor.name))
+                continue;
             const Family family = snapshot.inventory.identities[position].family;
             if (m_query.family.value_or(family) == family && (!m_query.type || m_query.type == tensor.data.type) &&
                 (m_query.text.isEmpty() || filter.match(displayText(tensor.name)).hasMatch()))

@@ -2,6 +2,8 @@
 
 #include "ui/document/document.h"
 
+#include <unordered_set>
+
 namespace ws {
 
 enum TensorColumn : uint8_t {
@@ -19,7 +21,8 @@ struct TensorQuery {
     bool isRegex = false;
     std::optional<Family> family;
     Type type = nullptr;
-    int sortColumn = -1; ///< -1 for the file's order
+    std::shared_ptr<const std::unordered_set<std::string>> names; ///< if set, only these
+    int sortColumn = -1;                                          ///< -1 for the file's order
     Qt::SortOrder sortOrder = Qt::AscendingOrder;
     bool asTree = false;
 };

@@ -44,6 +44,8 @@ TensorsPage::TensorsPage() : m_table(new TensorTable(*this)) {
     m_table->setObjectName("tensors");
     m_table->setModel(m_model);
     m_table->setDragEnabled(true);
+    // The end of a name tells it from the others.
+    m_table->setTextElideMode(Qt::ElideLeft);
     m_table->setColumnWidths({0, 8, 17, 10, 14, 13});
     m_table->setSpareColumns({{ParametersColumn, 106}, {FamilyColumn, 90}, {ShapeColumn, 64}});
     QHeaderView* header = m_table->header();
@@ -60,7 +62,11 @@ TensorsPage::TensorsPage() : m_table(new TensorTable(*this)) {
 
     auto* totalsRow = new QHBoxLayout;
     totalsRow->setContentsMargins(12, 5, 12, 5);
-    totalsRow->addWidget(m_totals);
+    totalsRow->addWidget(m_totals, 1);
+    totalsRow->addWidget(m_showAll);
+    m_showAll->setObjectName("showAll");
+    m_showAll->hide();
+    connect(m_showAll, &QPushButton::clicked, this, [this] { setFilter({}); });
     auto* list = new QWidget;
     auto* rows = new QVBoxLayout(list);
     rows->setContentsMargins({});
@@ -137,6 +143,12 @@ void TensorsPage::filterByTensors(const std::vector<size_t>& tensors) {
     setFilter({.text = patternFor(model, tensors), .isRegex = true});
 }
 
+void TensorsPage::filterByNames(const std::vector<std::string>& names) {
+    if (const TensorPtr first = snapshot()->model->find(names.front()))
+        m_selectedIds = {first->id};
+    setFilter({.names = std::make_shared<std::unordered_set<std::string>>(names.begin(), names.end())});
+}
+
 void TensorsPage::focusFilter() {
     m_text->setFocus();
     m_text->selectAll();
@@ -157,6 +169,8 @@ void TensorsPage::setFilter(const TensorQuery& filter) {
     m_query.isRegex = filter.isRegex;
     m_query.family = filter.family;
     m_query.type = filter.type;
+    m_query.names = filter.names;
+    m_showAll->setVisible(filter.names != nullptr);
     m_regex->setChecked(filter.isRegex);
     if (snapshot())
         refresh();

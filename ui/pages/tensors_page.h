@@ -29,6 +29,7 @@ public:
 
     void filterByFamily(Family family, Type type);
     void filterByTensors(const std::vector<size_t>& tensors);
+    void filterByNames(const std::vector<std::string>& names);
     void focusFilter();
 
     /// Forgets the filters and the selection, for another model.
@@ -56,6 +57,7 @@ private:
     QToolButton* m_regex = new QToolButton;
     QComboBox* m_families = new QComboBox;
     QComboBox* m_types = new QComboBox;
+    QPushButton* m_showAll = linkButton(tr("Show all tensors"));
     ElidedLabel* m_totals = new ElidedLabel;
     TensorQuery m_query;
     std::unordered_set<uint64_t> m_selectedIds;

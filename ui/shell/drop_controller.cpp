@@ -106,7 +106,8 @@ DropController::Aim DropController::aimOf(const QDropEvent& event) const {
         aim.picture.tag = tr("Cast onto this model");
     } else if (files > 0) {
         aim.opens = true;
-        aim.picture.active = aim.picture.zones.back().rect;
+        aim.picture.active =
+            std::ranges::find(aim.picture.zones, std::string_view("folder"), &DropOverlay::Zone::icon)->rect;
     }
     return aim;
 }
@@ -148,20 +149,27 @@ void DropController::aimAtPages(Aim& aim, QPoint point, Document* shown, bool ca
         return addZone(share, "voice", tr("Cast onto this model"),
                        showsRows ? tr("Or drop on a row to aim at that tensor") : shown->title());
     };
-    const double mainShare = !canCompare && !canOpen ? 1 : showsRows ? 0.38 : 0.64;
-    const double secondShare = canOpen ? 0.52 : 1;
+    const bool audits = m_view.isVisible() && m_view.showsAudit();
+    const auto addOpen = [&](double share) {
+        return addZone(share, "folder", audits ? tr("Open and audit") : tr("Open"),
+                       m_workspace.current() ? tr("Beside the other models") : QString());
+    };
     QRect castArea;
     QRect compareArea;
-    if (canCompare && m_view.showsComparison()) {
-        compareArea = addCompare(mainShare);
-        castArea = addCast(secondShare);
-    } else if (shown) {
-        castArea = addCast(mainShare);
-        compareArea = canCompare ? addCompare(secondShare) : QRect();
-    }
-    const QRect openArea =
-        canOpen ? addZone(1, "folder", tr("Open"), m_workspace.current() ? tr("Beside the other models") : QString())
-                : QRect();
+    QRect openArea;
+    std::vector<std::pair<QRect*, std::function<QRect(double)>>> offers;
+    const auto offer = [&](bool isPossible, bool suitsPage, QRect& area, const std::function<QRect(double)>& add) {
+        if (isPossible)
+            offers.emplace(suitsPage ? offers.begin() : offers.end(), &area, add);
+    };
+    offer(shown != nullptr, false, castArea, addCast);
+    offer(canCompare, m_view.showsComparison() || audits, compareArea, addCompare);
+    offer(canOpen, audits, openArea, addOpen);
+    for (size_t index = 0; index < offers.size(); ++index)
+        *offers[index].first = offers[index].second(index + 1 == offers.size() ? 1
+                                                    : index > 0                ? 0.52
+                                                    : showsRows                ? 0.38
+                                                                               : 0.64);
 
     const QPoint inRows = rows.mapFrom(&m_window, point);
     const TensorPtr row = showsRows && rows.rect().contains(inRows) ? tensors.tensorAt(inRows) : nullptr;
@@ -177,7 +185,7 @@ void DropController::aimAtPages(Aim& aim, QPoint point, Document* shown, bool ca
     } else if (openArea.contains(point)) {
         aim.opens = true;
         picture.active = openArea;
-    } else if (shown && inWindow(pages, pages.rect()).contains(point)) {
+    } else if (shown && (showsRows ? inWindow(pages, pages.rect()) : castArea).contains(point)) {
         aim.castOnto = shown;
         picture.active = castArea;
     }
@@ -212,7 +220,7 @@ void DropController::drop(QDropEvent& event) {
     endHover();
     event.setDropAction(Qt::CopyAction);
     event.setAccepted(aim.doesSomething());
-    if (aim.compares)
+    if (aim.compares && !m_view.showsAudit())
         m_view.showComparison();
     if (aim.opens)
         m_workspace.open(paths);

@@ -4,12 +4,22 @@
 
 namespace ws {
 
-ModelView::ModelView(Workspace& workspace) {
+ModelView::ModelView(Workspace& workspace) : m_workspace(workspace) {
     addTab(m_overview, tr("Overview"));
     addTab(m_tensors, tr("Tensors"));
     addTab(m_metadata, tr("Metadata"));
+    addTab(m_audit, tr("Audit"));
     addTab(m_compare, tr("Compare"));
     const auto offerReferences = [this, &workspace](QMenu& menu) { fillReferenceMenu(menu, *window(), workspace); };
+    connect(m_audit, &AuditPage::referencesWanted, this, offerReferences);
+    connect(m_audit, &AuditPage::verdictChanged, this, [this](const QIcon& verdict) {
+        // The tab keeps its width while there is no verdict.
+        setTabIcon(indexOf(m_audit), verdict.isNull() ? icon("search", Ink::Muted) : verdict);
+    });
+    connect(m_audit, &AuditPage::tensorsPicked, this,
+            [this](Document* document, const std::vector<std::string>& names, const QString& path) {
+                showTensors(document, names, path);
+            });
     connect(m_compare, &ComparePage::referencesWanted, this, offerReferences);
     connect(&m_tensors->inspector(), &Inspector::referencesWanted, this, offerReferences);
     connect(m_overview, &OverviewPage::familyPicked, this, [this](Family family, Type type) {
@@ -31,6 +41,20 @@ void ModelView::setDocument(Document* document) {
     }
     for (Page* page : std::initializer_list<Page*>{m_overview, m_tensors, m_metadata, m_compare})
         page->setSnapshot(document ? document->snapshot() : nullptr);
+    m_audit->setDocument(document);
+}
+
+QCoro::Task<> ModelView::showTensors(Document* document, std::vector<std::string> names, QString projectorPath) {
+    const QPointer self(this);
+    m_workspace.setCurrent(document);
+    if (!projectorPath.isEmpty()) {
+        auto opening = m_workspace.open({projectorPath});
+        co_await opening;
+    }
+    if (self && m_document) {
+        m_tensors->filterByNames(names);
+        setCurrentWidget(m_tensors);
+    }
 }
 
 void ModelView::focusFilter() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/document/workspace.h"
+#include "ui/pages/audit_page.h"
 #include "ui/pages/compare_page.h"
 #include "ui/pages/metadata_page.h"
 #include "ui/pages/overview_page.h"
@@ -25,15 +26,21 @@ public:
 
     void showComparison() { setCurrentWidget(m_compare); }
     bool showsComparison() const { return currentWidget() == m_compare; }
+    void showAudit() { setCurrentWidget(m_audit); }
+    bool showsAudit() const { return currentWidget() == m_audit; }
 
     /// Puts the cursor in the filter of the page that is shown, or in the tensors'.
     void focusFilter();
 
 private:
+    QCoro::Task<> showTensors(Document* document, std::vector<std::string> names, QString projectorPath);
+
+    Workspace& m_workspace;
     QPointer<Document> m_document;
     OverviewPage* m_overview = new OverviewPage;
     TensorsPage* m_tensors = new TensorsPage;
     MetadataPage* m_metadata = new MetadataPage;
+    AuditPage* m_audit = new AuditPage(m_workspace);
     ComparePage* m_compare = new ComparePage;
 };
 

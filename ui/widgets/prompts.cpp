@@ -6,6 +6,7 @@
 #include "ui/style/theme.h"
 
 #include <QCoroSignal>
+#include <QLineEdit>
 #include <QMessageBox>
 #include <QPointer>
 #include <QPushButton>
@@ -38,13 +39,6 @@ QFileDialog* fileDialog(QWidget* parent, const QString& title, const QString& fo
 QString extensionOf(const QString& filter) {
     static const QRegularExpression pattern(R"(\(\*(\.\w+))");
     return pattern.match(filter).captured(1);
-}
-
-void writeSmallFile(const QString& path, const QByteArray& bytes) {
-    OutputFile file(QFileInfo(path).absolutePath(), path, static_cast<uint64_t>(bytes.size()));
-    file.write(0, bytesOf({bytes.constData(), static_cast<size_t>(bytes.size())}));
-    file.sync();
-    file.publish(path);
 }
 
 } // namespace
@@ -80,7 +74,12 @@ QCoro::Task<QStringList> askOpenPaths(QWidget* parent, QString title, QFileDialo
         dialog->setNameFilters(
             {msg("Models and voices (*.gguf *.safetensors *.npy *.index*.json)"), msg("All files (*)")});
     const bool isAccepted = co_await runDialog(dialog) == QDialog::Accepted;
-    co_return isAccepted ? dialog->selectedFiles() : QStringList();
+    QStringList paths = isAccepted ? dialog->selectedFiles() : QStringList();
+    // As a path is typed, Qt's own dialog selects each folder on the way, and keeps them all.
+    if (const auto* typed = dialog->findChild<QLineEdit*>("fileNameEdit");
+        typed && paths.size() > 1 && mode != QFileDialog::ExistingFiles)
+        paths = {QDir::cleanPath(dialog->directory().absoluteFilePath(typed->text()))};
+    co_return paths;
 }
 
 QCoro::Task<QString> askSavePath(QWidget* parent, SaveRequest request) {
@@ -110,12 +109,20 @@ QCoro::Task<QString> askSavePath(QWidget* parent, SaveRequest request) {
 }
 
 QCoro::Task<> saveFileAs(QWidget* parent, SaveRequest request, std::function<QByteArray(const QString&)> render) {
+    return saveInBackground(parent, std::move(request),
+                            [render = std::move(render)](const QString& path) -> std::function<std::string()> {
+                                return [bytes = render(path)] { return bytes.toStdString(); };
+                            });
+}
+
+QCoro::Task<> saveInBackground(QWidget* parent, SaveRequest request,
+                               std::function<std::function<std::string()>(const QString&)> prepare) {
     const QPointer owner(parent);
     auto asking = askSavePath(parent, request);
     const QString path = co_await asking;
     if (!owner || path.isEmpty())
         co_return;
-    const auto writing = inBackground([path, bytes = render(path)] { writeSmallFile(path, bytes); });
+    const auto writing = inBackground([path, make = prepare(path)] { writeSmallFile(path, make()); });
     const Result<void> written = co_await writing;
     if (owner && !written)
         showError(owner, request.title, written.error().message());

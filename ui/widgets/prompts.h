@@ -32,4 +32,8 @@ QCoro::Task<QString> askSavePath(QWidget* parent, SaveRequest request);
 /// Asks for a path and saves there what `render` makes for it.
 QCoro::Task<> saveFileAs(QWidget* parent, SaveRequest request, std::function<QByteArray(const QString& path)> render);
 
+/// The same for a file that takes time to make: `prepare` gives work for the background.
+QCoro::Task<> saveInBackground(QWidget* parent, SaveRequest request,
+                               std::function<std::function<std::string()>(const QString& path)> prepare);
+
 } // namespace ws

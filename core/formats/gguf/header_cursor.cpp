@@ -26,10 +26,9 @@ uint64_t HeaderCursor::limited(uint64_t claimed, uint64_t limit, const char* wha
 void HeaderCursor::require(uint64_t size) const {
     limited(m_position + size, limits::ggufHeaderBytes, "bytes of header");
     if (size > m_file.size() - m_position) {
-        fail("%1 is truncated inside its header: it ends at byte %2, and at least %3 more bytes are missing. Download "
-             "it "
-             "again.",
-             m_file.path(), m_file.size(), m_position + size - m_file.size());
+        failIncomplete("%1 is truncated inside its header: it ends at byte %2, and at least %3 more bytes are missing. "
+                       "Download it again.",
+                       m_file.path(), m_file.size(), m_position + size - m_file.size());
     }
 }
 

@@ -1,5 +1,6 @@
 #include "core/formats/safetensors/folder.h"
 
+#include "core/base/job.h"
 #include "core/formats/checks.h"
 #include "core/formats/detect.h"
 #include "core/formats/safetensors/companions.h"
@@ -26,21 +27,47 @@ QStringList componentsOf(const QString& folder) {
     return names;
 }
 
+/// Appends a model of one shard, which nothing else refers to.
+void absorb(Model& model, Model part) {
+    for (TensorPtr& tensor : part.tensors) {
+        std::const_pointer_cast<Tensor>(tensor)->shard = model.shards.size();
+        model.tensors.push_back(std::move(tensor));
+    }
+    std::ranges::move(part.shards, std::back_inserter(model.shards));
+    std::ranges::move(part.inputs, std::back_inserter(model.inputs));
+    std::ranges::move(part.problems, std::back_inserter(model.problems));
+}
+
 void readSet(Model& model, const WeightSet& set, const QString& component) {
     const QString prefix = component.isEmpty() ? QString() : component + '/';
     GroupedMessages absent;
     QStringList pointers;
     uint64_t pointedBytes = 0;
-    for (const QString& name : set.files) {
-        const Shard shard{.name = prefix + name, .component = component.toStdString()};
+    // Each shard is read into a model of its own, so that all cores can parse.
+    std::vector<Result<Model>> parts(set.files.size());
+    parallelFor(parts.size(), {.priority = Job::Priority::Interactive}, [&](size_t index) {
+        const Shard shard{.name = prefix + set.files[static_cast<qsizetype>(index)],
+                          .component = component.toStdString()};
+        parts[index] = attempt([&] {
+            Model part{.shards = {}};
+            readShard(part, openAs(model.folder + '/' + shard.name, Format::Safetensors), shard);
+            return part;
+        });
+    });
+    for (size_t index = 0; index < parts.size(); ++index) {
+        Result<Model>& read = parts[index];
+        const Shard shard{.name = prefix + set.files[static_cast<qsizetype>(index)]};
         const QString path = model.folder + '/' + shard.name;
+        if (read) {
+            absorb(model, std::move(*read));
+            continue;
+        }
         if (!QFileInfo::exists(path)) {
             absent.add(msg("Shards are missing"), shard.name.toStdString());
             continue;
         }
-        const auto read = attempt([&] { readShard(model, openAs(path, Format::Safetensors), shard); });
-        if (read)
-            continue;
+        if (set.files.size() == 1 && component.isEmpty() && read.error().kind() != Error::Kind::Incomplete)
+            throw Error(read.error());
         const auto size = attempt([&] { return lfsPointerSize(*InputFile::open(path)); }).value_or(std::nullopt);
         if (size && set.files.size() > 1) {
             pointers << shard.name;
@@ -71,7 +98,10 @@ Model finish(Model model) {
         QStringList reasons;
         for (const Problem& problem : model.problems)
             reasons << problem.text;
-        throw Error(reasons.mid(0, 5).join('\n'));
+        model.shards = {{}};
+        if (model.isFolder)
+            readCompanions(model);
+        throw NoShards(reasons.mid(0, 5).join('\n'), std::move(model));
     }
     markPackedWeights(model);
     if (model.isFolder)

@@ -5,6 +5,19 @@
 /// Safetensors models as a whole: a file, shards, a Hugging Face folder or a diffusers pipeline.
 namespace ws::safetensors {
 
+/// Thrown when no shard can be read.
+class NoShards : public Error {
+public:
+    NoShards(const QString& message, Model rest)
+        : Error(message, Kind::Incomplete), m_rest(std::make_shared<Model>(std::move(rest))) {}
+
+    /// All that could be read.
+    const Model& rest() const { return *m_rest; }
+
+private:
+    ModelPtr m_rest;
+};
+
 bool holdsWeights(const QString& folder);
 
 /// Opens the model that a file or an index is part of.

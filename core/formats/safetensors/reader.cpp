@@ -12,8 +12,8 @@ uint64_t headerLength(const InputFile& file) {
     if (length > limits::jsonBytes)
         fail("%1 claims a header of %2 bytes, past the limit of %3.", file.path(), length, limits::jsonBytes);
     if (length > file.size() - 8) {
-        fail("%1 is truncated inside its header: at least %2 bytes are missing. Download it again.", file.path(),
-             length + 8 - file.size());
+        failIncomplete("%1 is truncated inside its header: at least %2 bytes are missing. Download it again.",
+                       file.path(), length + 8 - file.size());
     }
     return length;
 }

@@ -8,6 +8,7 @@
 #include <QDir>
 
 #include <map>
+#include <memory_resource>
 #include <set>
 #include <unordered_set>
 
@@ -25,6 +26,13 @@ bool staysInside(std::string_view shard) {
     const bool isAbsolute = shard.starts_with('/') || shard.contains(':');
     const bool isOdd = shard.empty() || shard.contains('\\') || shard.contains('\0');
     return !isAbsolute && !isOdd && std::ranges::count(split(shard, '/'), "..") == 0;
+}
+
+std::unordered_set<std::string_view> shardNamesIn(const JsonDocument& index) {
+    std::unordered_set<std::string_view> names;
+    for (const Json entry : index.root()["weight_map"].children())
+        names.insert(entry.string());
+    return names;
 }
 
 /// A shard's name as the component's index spells it.
@@ -70,17 +78,17 @@ JsonPtr readIndex(const QString& path) {
     const Json map = index->root()["weight_map"];
     if (!map.isObject() || map.children().empty())
         fail("%1 is no usable index: its \"weight_map\" is missing or empty.", path);
-    for (const Json entry : map.children()) {
-        if (!staysInside(entry.string()))
-            fail("%1 is refused: it names the shard %2, which is not a path inside its folder.", path, entry.raw());
+    for (const std::string_view shard : shardNamesIn(*index)) {
+        if (!staysInside(shard))
+            fail("%1 is refused: it names the shard \"%2\", which is not a path inside its folder.", path, shard);
     }
     return index;
 }
 
 QStringList shardsOf(const JsonDocument& index) {
     std::set<std::string> unique;
-    for (const Json entry : index.root()["weight_map"].children())
-        unique.insert(cleanName(entry.string()));
+    for (const std::string_view shard : shardNamesIn(index))
+        unique.insert(cleanName(shard));
     QStringList names;
     for (const std::string& name : unique)
         names << QString::fromStdString(name);
@@ -88,25 +96,42 @@ QStringList shardsOf(const JsonDocument& index) {
 }
 
 void checkIndex(Model& model, const ShardIndex& index) {
-    std::unordered_set<std::string> shardsRead;
-    for (const Shard& shard : model.shards) {
-        if (shard.component == index.component)
-            shardsRead.insert(listedName(shard));
+    constexpr size_t unread = std::numeric_limits<size_t>::max();
+    std::unordered_map<std::string, size_t> shardsRead;
+    for (size_t shard = 0; shard < model.shards.size(); ++shard) {
+        if (model.shards[shard].component == index.component)
+            shardsRead.emplace(listedName(model.shards[shard]), shard);
     }
-    const WeightMap listed = listedMap(index);
-    const WeightMap present = contentsOf(model, index.component).shardOf;
+    std::unordered_map<std::string_view, size_t> shardByName;
+    for (const std::string_view name : shardNamesIn(*index.json))
+        shardByName[name] = shardsRead.try_emplace(cleanName(name), unread).first->second;
+    struct Listing {
+        size_t shard = unread;
+        bool isFound = false;
+    };
+    const std::vector<Json> entries = index.json->root()["weight_map"].children();
+    std::pmr::monotonic_buffer_resource arena;
+    std::pmr::unordered_map<std::string_view, Listing> listed(entries.size(), &arena);
+    for (const Json entry : entries)
+        listed[entry.key()].shard = shardByName[entry.string()];
+
     GroupedMessages absent;
     GroupedMessages misplaced;
-    for (const auto& [name, shard] : listed) {
-        const auto found = present.find(name);
-        if (found == present.end() && shardsRead.contains(shard))
-            absent.add(msg("%1 lists tensors that its shards do not hold", index.name), name);
-        else if (found != present.end() && found->second != shard)
-            misplaced.add(msg("%1 names the wrong shard for", index.name), name);
-    }
-    for (const auto& [name, shard] : present) {
-        if (!listed.contains(name))
+    size_t found = 0;
+    for (const TensorPtr& tensor : model.tensors) {
+        if (model.shards[tensor->shard].component != index.component)
+            continue;
+        const std::string_view name = storedName(*tensor, index.component);
+        const auto listing = listed.find(name);
+        if (listing == listed.end())
             misplaced.add(msg("%1 omits tensors that its shards hold", index.name), name);
+        else if (listing->second.shard != tensor->shard)
+            misplaced.add(msg("%1 names the wrong shard for", index.name), name);
+        found += listing != listed.end() && !std::exchange(listing->second.isFound, true) ? 1 : 0;
+    }
+    for (const Json entry : found == listed.size() ? std::span<const Json>() : entries) {
+        if (const Listing& listing = listed[entry.key()]; !listing.isFound && listing.shard != unread)
+            absent.add(msg("%1 lists tensors that its shards do not hold", index.name), entry.key());
     }
     report(model, Problem::Severity::MissingData, absent);
     report(model, Problem::Severity::Damage, misplaced);

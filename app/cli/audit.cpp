@@ -1,0 +1,133 @@
+#include "app/cli/commands.h"
+#include "core/audit/deep_scan.h"
+#include "core/audit/recipe_text.h"
+#include "core/audit/report.h"
+#include "core/formats/open.h"
+#include "core/io/output_file.h"
+
+#include <QFileInfo>
+
+namespace ws::cli {
+namespace {
+
+std::set<Family> parseFamilies(const std::vector<std::string>& names) {
+    std::map<std::string_view, Family> families;
+    QStringList known;
+    for (size_t index = 0; index < familyCount; ++index) {
+        families[familyName(static_cast<Family>(index))] = static_cast<Family>(index);
+        known << displayText(familyName(static_cast<Family>(index)));
+    }
+    std::set<Family> parsed;
+    for (const std::string& name : names) {
+        if (!families.contains(name))
+            fail("\"%1\" is no family. The families are %2.", name, formatList(known, known.size()));
+        parsed.insert(families[name]);
+    }
+    return parsed;
+}
+
+/// One projector file serves every GGUF that is named with it. Of several, each serves the GGUF before it.
+std::vector<CheckpointPtr> loadAll(const std::vector<std::string>& paths, Unreadable unreadable) {
+    std::vector<ModelPtr> models;
+    for (const std::string& path : paths)
+        models.push_back(std::make_shared<Model>(openModel(QString::fromStdString(path), unreadable)));
+    const auto isProjector = [](const ModelPtr& model) { return isProjectorFile(*model); };
+    const auto takesOne = [&](const ModelPtr& model) { return model->format == Format::Gguf && !isProjector(model); };
+    const bool isShared = std::ranges::count_if(models, isProjector) == 1 && std::ranges::any_of(models, takesOne);
+    std::vector<CheckpointPtr> checkpoints;
+    for (size_t index = 0; index < models.size(); ++index) {
+        const ModelPtr& model = models[index];
+        if (isProjector(model) && (isShared || (index > 0 && takesOne(models[index - 1]))))
+            continue;
+        const bool isFollowed = index + 1 < models.size() && isProjector(models[index + 1]);
+        const ModelPtr projector = isShared     ? *std::ranges::find_if(models, isProjector)
+                                   : isFollowed ? models[index + 1]
+                                                : nullptr;
+        checkpoints.push_back(loadCheckpoint(model, takesOne(model) ? projector : nullptr));
+    }
+    return checkpoints;
+}
+
+void printText(const Audit& audit) {
+    const RecipeText recipe = describeRecipe(*audit.checkpoint);
+    Console::print(msg("%1: %2. %3\n%4", audit.checkpoint->model->label(), audit.headline().toUpper(), audit.reason(),
+                       audit.scope()));
+    std::vector<QStringList> rows;
+    for (const FamilyAudit& family : audit.families) {
+        rows.push_back({familyTitle(family.family), preservationTitle(family.status).toLower(), family.summary()});
+        if (!family.storage().isEmpty())
+            rows.push_back({{}, {}, family.storage()});
+    }
+    Console::printSection(msg("Families"), std::exchange(rows, {}));
+    for (const auto& [label, value] : recipe.facts)
+        rows.push_back({label, value});
+    Console::print('\n' + msg("Recipe: %1", recipe.headline));
+    Console::printTable(std::exchange(rows, {}));
+    for (const Finding& finding : audit.findings)
+        rows.push_back({severityName(finding.severity), audit.describe(finding)});
+    Console::printSection(msg("Findings"), rows);
+}
+
+/// An earlier report gives way to a new one. Any other file needs a yes, and a model's own settings are never replaced.
+std::vector<Question> questionsAbout(const QString& path, const std::vector<CheckpointPtr>& checkpoints) {
+    verifyWritable(QFileInfo(path).absolutePath(), 0);
+    if (!pathIsTaken(path))
+        return {};
+    const std::string start = InputFile::open(path)->readUpTo(0, 64);
+    if (start.empty() || isReport(start))
+        return {};
+    for (const CheckpointPtr& checkpoint : checkpoints) {
+        if (reportFormatOf(path) == ReportFormat::Json && checkpoint->model->isFolder &&
+            path.startsWith(checkpoint->model->folder + '/'))
+            fail("%1 belongs to %2. Give the report another name.", path, checkpoint->model->label());
+    }
+    return {{Question::Kind::OutputExists, msg("%1 exists, and is no report. Replace it?", path)}};
+}
+
+} // namespace
+
+ExitCode runAudit(const Console& console, const AuditArguments& arguments) {
+    const std::set<Family> allowed = parseFamilies(arguments.allowedQuantized);
+    const std::vector<CheckpointPtr> checkpoints = loadAll(arguments.models, Unreadable::List);
+    const std::vector<CheckpointPtr> references = loadAll(arguments.references, Unreadable::Refuse);
+    if (references.size() > 1)
+        fail("There can be only one reference, with its projector file if it is a GGUF.");
+
+    Outcome outcome;
+    std::map<QString, ReportFormat> reports;
+    std::vector<CheckpointPtr> inputs = checkpoints;
+    std::ranges::copy(references, std::back_inserter(inputs));
+    for (const std::string& name : arguments.reports) {
+        const QString path = absolutePath(QString::fromStdString(name));
+        reports[path] = reportFormatOf(path);
+        std::ranges::copy(questionsAbout(path, inputs), std::back_inserter(outcome.questions));
+    }
+    if (!console.confirm(outcome))
+        return console.finish(outcome);
+
+    std::vector<Audit> audits;
+    Console::analyse([&](const Job& job) {
+        for (const CheckpointPtr& checkpoint : checkpoints) {
+            Evidence evidence;
+            if (!references.empty())
+                evidence.referenceCheck =
+                    std::make_shared<ReferenceCheck>(checkAgainst(*checkpoint, references.front(), job));
+            if (arguments.isDeep)
+                evidence.scan = std::make_shared<std::vector<Finding>>(deepScan(*checkpoint, job));
+            audits.push_back(judge(checkpoint, allowed, evidence));
+        }
+    });
+    for (const auto& [path, format] : reports)
+        writeSmallFile(path, reportText(audits, format));
+    for (const Audit& audit : console.json ? std::span<const Audit>() : audits) {
+        if (&audit != audits.data())
+            Console::print("\n");
+        printText(audit);
+    }
+    console.finish(outcome, [&](JsonWriter& json) { addAuditFields(json, audits); });
+    const Verdict worst = std::ranges::max_element(audits, {}, &Audit::verdict)->verdict();
+    return worst == Verdict::Fail || (arguments.isStrict && worst == Verdict::Warn) ? ExitCode::Differs
+                                                                                    : ExitCode::Done;
+}
+
+} // namespace ws::cli

@@ -1,0 +1,114 @@
+#include "core/audit/checkpoint.h"
+
+#include "core/analysis/type_trials.h"
+#include "core/formats/gguf/projector_files.h"
+#include "core/formats/open.h"
+
+#include <unordered_set>
+
+namespace ws {
+namespace {
+
+void join(Model& model, const Model& projector) {
+    for (const TensorPtr& tensor : projector.tensors) {
+        auto moved = std::make_shared<Tensor>(*tensor);
+        moved->shard += model.shards.size();
+        model.tensors.push_back(std::move(moved));
+    }
+    for (const Metadata::Entry& entry : projector.metadata().entries) {
+        if (entry.key.starts_with("clip."))
+            model.metadata().set(entry.key, entry.value);
+    }
+    std::ranges::copy(projector.shards, std::back_inserter(model.shards));
+    std::ranges::copy(projector.inputs, std::back_inserter(model.inputs));
+    std::ranges::copy(projector.problems, std::back_inserter(model.problems));
+}
+
+ModelPtr findProjector(Model& model) {
+    const QStringList beside = gguf::projectorFilesIn(model.folder);
+    const QString own = gguf::projectorFileFor(model.folder, model.shards.front().name);
+    if (own.isEmpty()) {
+        if (!beside.isEmpty())
+            model.problems.push_back(
+                {Problem::Severity::Note, msg("These projector files lie beside it, but their names do not "
+                                              "show that they are its own, so they are left out: %1.",
+                                              formatList(beside))});
+        return nullptr;
+    }
+    const auto projector = attempt([&] { return openModel(model.folder + '/' + own, Unreadable::List); });
+    if (!projector)
+        model.problems.push_back({Problem::Severity::MissingData, projector.error().message()});
+    return projector ? std::make_shared<Model>(*projector) : nullptr;
+}
+
+std::vector<Checkpoint::Absent> absentFrom(const Model& model, const ModelFacts& facts) {
+    std::vector<Checkpoint::Absent> absent;
+    if (model.isComplete())
+        return absent;
+    std::unordered_set<std::string_view> present;
+    for (const TensorPtr& tensor : model.tensors) {
+        for (const TensorPtr& part : tensor->packing ? tensor->packing->parts : std::vector{tensor})
+            present.insert(part->name);
+    }
+    for (const ShardIndex& index : model.indexes) {
+        const std::string prefix = index.component.empty() ? std::string() : index.component + '/';
+        for (const Json entry : (index.json ? index.json->root()["weight_map"] : Json()).children()) {
+            if (const std::string name = prefix + std::string(entry.key()); !present.contains(name))
+                absent.push_back({name, identify(name, facts)});
+        }
+    }
+    return absent;
+}
+
+} // namespace
+
+Json Checkpoint::textSetting(std::string_view key) const {
+    for (const Json section :
+         {config()["text_config"], config()["llm_config"], config()["thinker_config"]["text_config"]}) {
+        if (section[key].exists())
+            return section[key];
+    }
+    return config()[key];
+}
+
+std::optional<size_t> Checkpoint::find(bool (Identity::*test)() const) const {
+    const auto found = std::ranges::find_if(identities, test);
+    return found == identities.end() ? std::nullopt : std::optional<size_t>(found - identities.begin());
+}
+
+CheckpointPtr loadCheckpoint(const ModelPtr& model, ModelPtr projector) {
+    auto joined = std::make_shared<Model>(*model);
+    if (!projector && model->format == Format::Gguf && !isProjectorFile(*model) && !model->tensors.empty())
+        projector = findProjector(*joined);
+    if (projector)
+        join(*joined, *projector);
+
+    auto checkpoint =
+        std::make_shared<Checkpoint>(Checkpoint{.model = joined, .projector = projector, .facts = factsOf(*joined)});
+    checkpoint->identities = identifyAll(*joined, checkpoint->facts);
+    checkpoint->absent = absentFrom(*joined, checkpoint->facts);
+    const auto recipe = attempt([&] { return recipeOf(*joined); });
+    checkpoint->recipe = recipe.value_or(std::nullopt);
+    if (!recipe)
+        joined->problems.push_back({Problem::Severity::Damage, recipe.error().message()});
+    return checkpoint;
+}
+
+bool isProjectorFile(const Model& model) {
+    return model.format == Format::Gguf && model.metadata().string("general.architecture") == "clip";
+}
+
+bool isTower(Family family) {
+    return family == Family::VisionTower || family == Family::AudioTower || family == Family::Projector;
+}
+
+bool isStoredQuantized(const Tensor& tensor, const Identity& identity) {
+    const Type type = tensor.storedType();
+    if (type->isBlock() || tensor.packing)
+        return true;
+    // Masks and tables of positions are integers too.
+    return identity.suffix == "weight" &&
+           (isQuantized(type) || (type->kind == TypeKind::Integer && tensor.name.ends_with("weight")));
+}
+
+} // namespace ws

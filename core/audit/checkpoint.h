@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/formats/packed/recipe.h"
+#include "core/naming/identity.h"
+
+namespace ws {
+
+/// What an audit is about: a model with its projector file, and what their headers and config say.
+struct Checkpoint {
+    /// A tensor that the index lists, and that no readable shard holds.
+    struct Absent {
+        std::string name;
+        Identity identity;
+    };
+
+    ModelPtr model;     ///< the projector file's tensors come after the model's own
+    ModelPtr projector; ///< null unless a GGUF has one
+    ModelFacts facts;
+    std::vector<Identity> identities; ///< one for each of Model::tensors
+    std::vector<Absent> absent;
+    std::optional<Recipe> recipe;
+
+    Json config() const { return model->config ? model->config->root() : Json(); }
+
+    /// A setting of the language model: from `text_config`, or else from the top of the config.
+    Json textSetting(std::string_view key) const;
+    const Tensor& tensor(size_t position) const { return *model->tensors[position]; }
+
+    /// The first tensor that passes `test`.
+    std::optional<size_t> find(bool (Identity::*test)() const) const;
+};
+
+using CheckpointPtr = std::shared_ptr<const Checkpoint>;
+
+/// Reads no weights. Without `projector`, a GGUF is joined with the projector file beside it that belongs to it.
+CheckpointPtr loadCheckpoint(const ModelPtr& model, ModelPtr projector = nullptr);
+
+/// Whether the model is a GGUF that holds only towers and their projector.
+bool isProjectorFile(const Model& model);
+
+/// Vision tower, audio tower or projector.
+bool isTower(Family family);
+
+/// Whether a weight is stored in few bits: in blocks, packed, or as small floats or integers.
+bool isStoredQuantized(const Tensor& tensor, const Identity& identity);
+
+} // namespace ws

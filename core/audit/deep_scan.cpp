@@ -1,0 +1,123 @@
+#include "core/audit/deep_scan.h"
+
+#include "core/audit/tile_walk.h"
+#include "core/base/scratch.h"
+#include "core/codec/sums.h"
+#include "core/model/scale_sibling.h"
+
+#include <cmath>
+
+namespace ws {
+namespace {
+
+using enum Finding::Severity;
+
+struct Counts {
+    uint64_t zeros = 0;
+    uint64_t nans = 0;
+    uint64_t infinities = 0;
+};
+
+struct Scanned {
+    size_t position = 0;
+    TensorData data;
+    bool isScale = false;
+    Counts counts;
+};
+
+template <typename Number>
+Counts countsOf(std::span<const Number> values) {
+    if (const ValueSums sums = sumValues(values); std::isfinite(sums.squares))
+        return {static_cast<uint64_t>(sums.zeros)};
+    Counts counts;
+    for (const Number value : values) {
+        counts.zeros += value == 0 ? 1 : 0;
+        counts.nans += std::isnan(value) ? 1 : 0;
+        counts.infinities += std::isinf(value) ? 1 : 0;
+    }
+    return counts;
+}
+
+Counts countsOf(const TensorData& data, Tile tile) {
+    if (isWide(data.type)) {
+        const Scratch<double> values(tile.count);
+        readWide(data, tile.first, values.span());
+        return countsOf<double>(values.span());
+    }
+    const Scratch<float> values(tile.count);
+    data.readValues(tile.first, values.span());
+    return countsOf<float>(values.span());
+}
+
+std::vector<Scanned> whatToScan(const Checkpoint& checkpoint, Findings& findings) {
+    const ScaleSiblings siblings(*checkpoint.model);
+    std::vector<Scanned> items;
+    for (size_t position = 0; position < checkpoint.identities.size(); ++position) {
+        const Tensor& tensor = checkpoint.tensor(position);
+        if (!tensor.whyUnusable().isEmpty())
+            findings.say(Warning, "not_scanned", msg("Tensors that cannot be read or decoded are not scanned."))
+                .tensors.push_back(position);
+        else if (tensor.data.type->holdsWeights())
+            items.push_back(
+                {position, tensor.data,
+                 siblings.isSibling(tensor) || tensor.name.ends_with(".k_scale") || tensor.name.ends_with(".v_scale")});
+        // A scale in bytes is a code, whose faults show in the weight's values.
+        for (const TensorPtr& scale : tensor.packing ? tensor.packing->scales : std::vector<TensorPtr>()) {
+            if (scale->whyUnusable().isEmpty() && scale->data.type->holdsWeights())
+                items.push_back({position, scale->data, true});
+        }
+    }
+    return items;
+}
+
+void report(const Checkpoint& checkpoint, const Scanned& item, Findings& findings) {
+    const Identity& identity = checkpoint.identities[item.position];
+    const auto say = [&](Finding::Severity severity, const char* rule, const char* text) {
+        std::vector<size_t>& tensors =
+            findings.say(severity, rule, msg(text, familyTitle(identity.family)), identity.family).tensors;
+        if (tensors.empty() || tensors.back() != item.position)
+            tensors.push_back(item.position);
+    };
+    const auto [zeros, nans, infinities] = item.counts;
+    const bool isAllZero = zeros > 0 && zeros == item.data.elements();
+    if (item.isScale) {
+        if (nans + infinities > 0)
+            say(Fault, "bad_scale", "%1: scales are NaN or infinite.");
+        else if (zeros > 0)
+            say(isAllZero ? Fault : Warning, "bad_scale",
+                isAllZero ? "%1: a whole scale tensor is zero."
+                          : "%1: some scales are zero, which erases the weights under them.");
+        return;
+    }
+    // An infinite clamp is no clamp.
+    const bool isClamp = identity.tail.ends_with("put_min") || identity.tail.ends_with("put_max");
+    if (nans > 0)
+        say(Fault, "non_finite", "%1: values are NaN.");
+    if (infinities > 0 && !isClamp)
+        say(Fault, "non_finite", "%1: values are infinite.");
+    if (isAllZero && !isClamp)
+        say(identity.suffix == "bias" ? Info : Warning, "all_zero",
+            identity.suffix == "bias" ? "%1: biases are all zero, as untrained ones are."
+                                      : "%1: tensors are all zero.");
+}
+
+} // namespace
+
+std::vector<Finding> deepScan(const Checkpoint& checkpoint, const Job& job) {
+    Findings findings;
+    std::vector<Scanned> items = whatToScan(checkpoint, findings);
+    std::vector<uint64_t> sizes;
+    std::ranges::transform(items, std::back_inserter(sizes), [](const Scanned& item) { return item.data.elements(); });
+    walkTiles(
+        sizes, job, [&](size_t item, Tile tile) { return countsOf(items[item].data, tile); },
+        [&](size_t item, const Counts& part) {
+            Counts& counts = items[item].counts;
+            counts = {counts.zeros + part.zeros, counts.nans + part.nans, counts.infinities + part.infinities};
+        });
+    checkpoint.model->verifyUnchanged();
+    for (const Scanned& item : items)
+        report(checkpoint, item, findings);
+    return findings.take();
+}
+
+} // namespace ws

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/naming/identity.h"
+
+#include <map>
+
+namespace ws {
+
+struct Finding {
+    enum class Severity : uint8_t { Info, Warning, Fault };
+
+    Severity severity = Severity::Info;
+    const char* rule = ""; ///< for scripts; docs/audit.md lists them
+    QString message;
+    std::optional<Family> family;    ///< if it is about one
+    std::vector<size_t> tensors;     ///< positions in the checkpoint's model
+    std::vector<std::string> absent; ///< names of tensors that it lacks
+
+    size_t tensorCount() const { return tensors.size() + absent.size(); }
+};
+
+/// "warning", as JSON has it.
+const char* severityName(Finding::Severity severity);
+
+/// Collects findings. The same words about many tensors make one finding.
+class Findings {
+public:
+    /// The finding with these words, to which the caller adds tensors. It lasts until the next call.
+    Finding& say(Finding::Severity severity, const char* rule, const QString& message,
+                 std::optional<Family> family = {});
+
+    /// The gravest first.
+    std::vector<Finding> take();
+
+private:
+    std::vector<Finding> m_findings;
+    std::map<std::pair<QString, std::optional<Family>>, size_t> m_byMessage;
+};
+
+/// "0–3, 7 and 9", from numbers in order.
+QString formatRanges(const std::vector<int>& numbers);
+
+} // namespace ws

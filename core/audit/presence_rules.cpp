@@ -1,0 +1,242 @@
+#include "core/audit/rules.h"
+
+namespace ws::rules {
+namespace {
+
+constexpr uint64_t mostLayers = 100'000;
+
+/// A part of the model that its config promises.
+struct Promise {
+    Family family = Family::Other;
+    uint64_t layers = 0; ///< 0 if the config does not say
+    uint64_t firstLayer = 0;
+};
+
+struct Entry {
+    std::string_view name;
+    const Identity* identity = nullptr;
+    bool isMatrix = true;
+};
+
+uint64_t layersIn(Json section) {
+    for (const std::string_view key : split("num_hidden_layers depth num_layers encoder_layers conf_num_hidden_layers "
+                                            "vt_num_hidden_layers num_blocks layers",
+                                            ' ')) {
+        if (const auto count = section[key].count())
+            return *count;
+    }
+    return 0;
+}
+
+/// CLIP and its kin have towers, and no language model to project into.
+bool isDualEncoder(Json config) {
+    const std::vector<Json> classes = config["architectures"].children();
+    const std::string_view name = classes.empty() ? "" : classes.front().string();
+    return hasWord("clip siglip siglip2 clap", config["model_type"].string()) ||
+           (name.ends_with("Model") && !name.contains("Chat"));
+}
+
+std::vector<Promise> promisesOfConfig(const Checkpoint& checkpoint) {
+    const Json top = checkpoint.config();
+    const Json config = top["thinker_config"].isObject() ? top["thinker_config"] : top;
+    std::vector<Promise> promises;
+    if (const Json vision = config["vision_config"]; vision.isObject()) {
+        const uint64_t layers = layersIn(vision);
+        promises.push_back(
+            {Family::VisionTower, layers - (layers > 0 && config["drop_vision_last_layer"].boolean() == true ? 1 : 0)});
+    }
+    if (config["audio_config"].isObject())
+        promises.push_back({Family::AudioTower, layersIn(config["audio_config"])});
+    if ((!promises.empty() && !isDualEncoder(top)) || config["mm_vision_tower"].isString())
+        promises.push_back({Family::Projector});
+    if (config["model_type"].string() == "whisper") {
+        promises.push_back({Family::AudioTower, config["encoder_layers"].count().value_or(0)});
+        promises.push_back({Family::LanguageModel, config["decoder_layers"].count().value_or(0)});
+    }
+    for (const char* key : {"mtp_num_hidden_layers", "num_nextn_predict_layers"}) {
+        const uint64_t layers = checkpoint.textSetting(key).count().value_or(top[key].count().value_or(0));
+        if (layers > 0)
+            promises.push_back({Family::Mtp, layers, checkpoint.facts.textLayers});
+    }
+    return promises;
+}
+
+std::vector<Promise> promisesOfKeys(const Checkpoint& checkpoint) {
+    const Metadata& keys = checkpoint.model->metadata();
+    std::vector<Promise> promises;
+    for (const auto& [family, word] : {std::pair{Family::VisionTower, "vision"}, {Family::AudioTower, "audio"}}) {
+        const Value* flag = keys.find(std::string("clip.has_") + word + "_encoder");
+        const auto layers = keys.count(std::string("clip.") + word + ".block_count");
+        if (flag ? flag->bytes.find_first_not_of('\0') != std::string::npos : layers.has_value())
+            promises.push_back({family, layers.value_or(0)});
+    }
+    if (!promises.empty() || isProjectorFile(*checkpoint.model))
+        promises.push_back({Family::Projector});
+    if (const uint64_t layers =
+            keys.count(std::string(keys.string("general.architecture")) + ".nextn_predict_layers").value_or(0))
+        promises.push_back({Family::Mtp, layers, checkpoint.facts.textLayers});
+    return promises;
+}
+
+class PresenceCheck {
+public:
+    PresenceCheck(const Checkpoint& checkpoint, Findings& findings)
+        : m_checkpoint(checkpoint),
+          m_findings(findings),
+          m_declarer(checkpoint.model->format == Format::Gguf ? msg("The metadata") : msg("The config")) {
+        for (size_t position = 0; position < checkpoint.identities.size(); ++position) {
+            const Tensor& tensor = checkpoint.tensor(position);
+            m_entries[checkpoint.identities[position].family].push_back(
+                {tensor.name, &checkpoint.identities[position], tensor.data.shape.size() > 1});
+        }
+        for (const Checkpoint::Absent& absent : checkpoint.absent)
+            m_entries[absent.identity.family].push_back({absent.name, &absent.identity});
+    }
+
+    std::set<Family> run() {
+        const Model& model = *m_checkpoint.model;
+        // With no list of the tensors, their absence says nothing.
+        if (m_entries.empty() && !model.isComplete())
+            return {};
+        std::vector<Promise> promises =
+            model.format == Format::Gguf ? promisesOfKeys(m_checkpoint) : promisesOfConfig(m_checkpoint);
+        const bool isWholeModel = model.config || (model.format == Format::Gguf && !isProjectorFile(model));
+        const bool isAdapter = hasWord("adapter imatrix", model.metadata().string("general.type"));
+        if (isWholeModel && !isAdapter && m_checkpoint.facts.textLayers > 0)
+            promises.push_back({Family::LanguageModel, m_checkpoint.facts.textLayers});
+        for (const Promise& promise : promises)
+            check(promise);
+        checkHead();
+        checkTwoProjectors();
+        return m_missing;
+    }
+
+private:
+    void reportMissing(Family family, const QString& message) {
+        m_findings.say(Fault, "missing", message, family);
+        m_missing.insert(family);
+    }
+
+    /// Whether tensors that we cannot place might be the family under another name.
+    bool mayBeUnderAnotherName(Family family) {
+        const std::map<Family, std::string_view> hints{{Family::VisionTower, "vis image img vit"},
+                                                       {Family::AudioTower, "audio speech sound"},
+                                                       {Family::Projector, "proj align adapter former"}};
+        if (family == Family::LanguageModel || family == Family::LmHead)
+            return std::ranges::any_of(m_entries[Family::Other], &Entry::isMatrix);
+        if (!hints.contains(family))
+            return false;
+        const auto isHinted = [words = split(hints.at(family), ' ')](const Entry& entry) {
+            const std::string_view start = entry.name.substr(0, entry.name.find(".layers."));
+            return std::ranges::any_of(words, [&](std::string_view word) { return start.contains(word); });
+        };
+        return std::ranges::any_of(m_entries[Family::Other], isHinted) ||
+               (family != Family::Projector && std::ranges::any_of(m_entries[Family::LanguageModel], isHinted));
+    }
+
+    void check(const Promise& promise) {
+        const std::vector<Entry>& entries = m_entries[promise.family];
+        const QString what = promise.family == Family::Mtp ? counted(promise.layers, "%1 MTP layer", "%1 MTP layers")
+                             : promise.family == Family::AudioTower
+                                 ? msg("an audio tower")
+                                 : msg("a %1", familyTitle(promise.family).toLower());
+        if (!entries.empty())
+            checkLayers(promise, entries);
+        else if (mayBeUnderAnotherName(promise.family))
+            m_findings.say(Warning, "unknown_names",
+                           msg("%1 declares %2, and no tensor has a name that Weightsmith knows for that. "
+                               "It may be there under another name, and is not checked.",
+                               m_declarer, what),
+                           promise.family);
+        else if (m_checkpoint.absent.empty())
+            reportMissing(promise.family, msg("%1 declares %2, but no tensor belongs to it.", m_declarer, what));
+        else
+            reportMissing(promise.family,
+                          msg("%1 declares %2, but the index lists no tensor for it.", m_declarer, what));
+    }
+
+    void checkLayers(const Promise& promise, const std::vector<Entry>& entries) {
+        std::map<int, std::set<std::string>> rolesByLayer;
+        bool hasNumbers = false;
+        for (const auto& [name, identity, isMatrix] : entries) {
+            hasNumbers = hasNumbers || identity->tail.find_first_of("0123456789") != std::string::npos;
+            if (identity->layer < 0)
+                continue;
+            std::set<std::string>& roles = rolesByLayer[identity->layer];
+            // Layers of a language model differ too much among themselves to judge one by the others.
+            if (isTower(promise.family) && !identity->role.empty() && identity->suffix == "weight")
+                roles.insert(identity->role);
+        }
+        // Its layers are then numbered in a way that we cannot read.
+        if (rolesByLayer.empty() && hasNumbers && promise.family != Family::Mtp)
+            return;
+        std::vector<int> missing;
+        for (uint64_t layer = 0; layer < std::min(promise.layers, mostLayers); ++layer) {
+            if (!rolesByLayer.contains(static_cast<int>(promise.firstLayer + layer)))
+                missing.push_back(static_cast<int>(layer));
+        }
+        const QString title = familyTitle(promise.family);
+        if (!missing.empty()) {
+            reportMissing(promise.family,
+                          msg(missing.size() == 1 ? "%1: layer %2 of the %3 that are declared is missing."
+                                                  : "%1: layers %2 of the %3 that are declared are missing.",
+                              title, formatRanges(missing), promise.layers));
+        }
+        checkLayersAgree(promise.family, rolesByLayer);
+    }
+
+    void checkLayersAgree(Family family, const std::map<int, std::set<std::string>>& rolesByLayer) {
+        std::set<std::string> allRoles;
+        for (const auto& [layer, roles] : rolesByLayer)
+            allRoles.insert(roles.begin(), roles.end());
+        for (const std::string& role : allRoles) {
+            std::vector<int> lacking;
+            for (const auto& [layer, roles] : rolesByLayer) {
+                if (!roles.contains(role))
+                    lacking.push_back(layer);
+            }
+            // What only a few layers have is their own affair.
+            if (!lacking.empty() && 2 * lacking.size() <= rolesByLayer.size())
+                reportMissing(family, msg("%1: the weight %2, which the other layers have, is missing from layer %3.",
+                                          familyTitle(family), role, formatRanges(lacking)));
+        }
+    }
+
+    void checkHead() {
+        const std::vector<Json> classes = m_checkpoint.config()["architectures"].children();
+        const std::string_view name = classes.empty() ? "" : classes.front().string();
+        const bool generates = name.ends_with("CausalLM") || name.ends_with("ConditionalGeneration");
+        if (generates && m_checkpoint.facts.declaresOwnHead && m_entries[Family::LmHead].empty() &&
+            !mayBeUnderAnotherName(Family::LmHead))
+            reportMissing(Family::LmHead, msg("The config says that the head is not tied, but no head is stored."));
+    }
+
+    /// Gemma's two towers each have a projector, so one that is there does not vouch for the other.
+    void checkTwoProjectors() {
+        const Json config = m_checkpoint.config();
+        const std::vector<Entry>& entries = m_entries[Family::Projector];
+        if (!hasWord("gemma3n gemma4", config["model_type"].string()) || entries.empty())
+            return;
+        for (const auto& [section, module] :
+             {std::pair{"vision_config", "embed_vision"}, {"audio_config", "embed_audio"}}) {
+            if (config[section].isObject() &&
+                std::ranges::none_of(entries, [&](const Entry& entry) { return entry.name.contains(module); }))
+                reportMissing(Family::Projector,
+                              msg("The config has %1, but its projector, %2, is missing.", section, module));
+        }
+    }
+
+    const Checkpoint& m_checkpoint;
+    Findings& m_findings;
+    QString m_declarer;
+    std::map<Family, std::vector<Entry>> m_entries;
+    std::set<Family> m_missing;
+};
+
+} // namespace
+
+std::set<Family> checkPresence(const Checkpoint& checkpoint, Findings& findings) {
+    return PresenceCheck(checkpoint, findings).run();
+}
+
+} // namespace ws::rules

@@ -1,0 +1,197 @@
+#include "core/audit/rules.h"
+
+#include <unordered_set>
+
+namespace ws::rules {
+namespace {
+
+/// Whether the name of a module with a weight matrix shows it to be a Linear, and not some class of the model's own.
+bool isNamedLikeLinear(const Identity& identity) {
+    const std::string_view last = std::string_view(identity.tail).substr(identity.tail.rfind('.') + 1);
+    if (identity.family == Family::Router || identity.family == Family::Norms || last.starts_with("c_"))
+        return false;
+    const auto isInLast = [last](std::string_view word) { return last.contains(word); };
+    return std::ranges::any_of(std::array{"proj", "fc", "dense", "linear", "qkv", "lm_head"}, isInLast) ||
+           hasWord("w1 w2 w3 wq wk wv wo query key value 0 1 2 3", last);
+}
+
+std::string_view classOf(const Tensor& tensor, const Identity& identity, bool isQuantized) {
+    if (!tensor.name.ends_with(".weight") || tensor.data.shape.size() != 2)
+        return isQuantized ? "Linear" : "";
+    if (isNamedLikeLinear(identity))
+        return "Linear";
+    const bool isEmbedding = identity.family == Family::Embeddings || identity.tail.contains("embed");
+    return isEmbedding ? "Embedding" : isQuantized ? "Linear" : "";
+}
+
+std::string pathOf(std::string_view name) {
+    name.remove_prefix(name.rfind('/') + 1);
+    return std::string(name.ends_with(".weight") ? name.substr(0, name.size() - 7) : name);
+}
+
+class RecipeCheck {
+public:
+    RecipeCheck(const Checkpoint& checkpoint, const Recipe& recipe, Findings& findings)
+        : m_checkpoint(checkpoint), m_recipe(recipe), m_findings(findings) {
+        for (size_t position = 0; position < checkpoint.identities.size(); ++position) {
+            const Identity& identity = checkpoint.identities[position];
+            const bool isQuantized = isStoredQuantized(checkpoint.tensor(position), identity);
+            if (identity.suffix != "weight")
+                continue;
+            m_weights.push_back({position,
+                                 {pathOf(checkpoint.tensor(position).name),
+                                  classOf(checkpoint.tensor(position), identity, isQuantized)},
+                                 isQuantized});
+            if (isQuantized)
+                m_quantizedTails.insert(identity.tail);
+        }
+    }
+
+    void run() {
+        const bool promisesWeights =
+            m_recipe.status.empty() ? m_recipe.format != "dense" : m_recipe.status == "compressed";
+        if (!promisesWeights && m_quantizedTails.empty()) {
+            if (std::ranges::any_of(m_recipe.groups,
+                                    [](const RecipeGroup& group) { return group.weights.has_value(); }))
+                m_findings.say(Warning, "not_compressed",
+                               msg("The recipe’s status is “%1”: the weights are not stored quantized yet.",
+                                   m_recipe.status.empty() ? m_recipe.format : m_recipe.status));
+        } else {
+            for (const Weight& weight : m_weights)
+                checkWeight(weight);
+        }
+        // A pattern may be meant for tensors that cannot be read.
+        if (!m_checkpoint.model->isComplete())
+            return;
+        checkPatterns(m_recipe.ignored, "The ignore pattern “%1” matches no module.");
+        for (const RecipeGroup& group : m_recipe.groups) {
+            if (group.weights && m_recipe.method != Method::Mxfp4)
+                checkPatterns(group.targets, "The target “%1” matches no module.");
+        }
+    }
+
+private:
+    struct Weight {
+        size_t position;
+        Module module;
+        bool isQuantized;
+    };
+
+    void report(Finding::Severity severity, const char* rule, const Weight& weight, const QString& text) {
+        const Family family = m_checkpoint.identities[weight.position].family;
+        m_findings.say(severity, rule, msg("%1: %2", familyTitle(family), text), family)
+            .tensors.push_back(weight.position);
+    }
+
+    /// Methods that list no targets quantize the layers of the language model, and skip some modules without a word.
+    bool isImpliedTarget(const Weight& weight, const RecipeGroup& group) const {
+        const Identity& identity = m_checkpoint.identities[weight.position];
+        const uint64_t groupSize = m_recipe.method == Method::Mlx && group.weights ? group.weights->groupSize : 0;
+        if (identity.family != Family::LanguageModel || weight.module.className() != "Linear" ||
+            (groupSize > 0 && rowLength(m_checkpoint.tensor(weight.position).data.shape) % groupSize != 0))
+            return false;
+        return m_quantizedTails.contains(identity.tail) ||
+               hasWord("attn_q attn_k attn_v attn_qkv attn_output ffn_gate ffn_up ffn_down ffn_gate_exps ffn_up_exps "
+                       "ffn_down_exps",
+                       identity.role);
+    }
+
+    void checkWeight(const Weight& weight) {
+        const Identity& identity = m_checkpoint.identities[weight.position];
+        const size_t rank = m_checkpoint.tensor(weight.position).data.shape.size();
+        if ((rank < 2 && !weight.isQuantized) || (m_recipe.isForTextOnly && isTower(identity.family)))
+            return;
+        if (const ModulePattern* pattern = m_recipe.ignored.find(weight.module)) {
+            m_used.insert(pattern);
+            if (weight.isQuantized)
+                report(Fault, "ignored_but_quantized", weight, msg("quantized although the recipe ignores it."));
+            return;
+        }
+        const RecipeGroup* group = m_recipe.groupFor(weight.module);
+        const bool isTargeted = group && !group->scheme.empty();
+        if (weight.isQuantized) {
+            if (!isTargeted)
+                report(Fault, "untargeted_but_quantized", weight,
+                       msg("quantized although the recipe does not target it."));
+        } else if (isTargeted && (group->targets.patterns().empty() ? isImpliedTarget(weight, *group) : rank <= 3)) {
+            report(Fault, "targeted_but_not_quantized", weight, msg("not quantized although the recipe targets it."));
+        } else if (rank == 3 && identity.role.ends_with("_exps") &&
+                   m_recipe.groupFor({weight.module.paths().front(), "Linear"})) {
+            report(
+                Warning, "fused_experts", weight,
+                msg("the fused experts are not quantized. They are no Linear modules, so the recipe passes them by."));
+        }
+    }
+
+    void checkPatterns(const PatternList& list, const char* text) {
+        if (m_paths.empty()) {
+            // A tied head is a module without a tensor.
+            m_bareModules = {{"lm_head", "Linear"}, {"language_model.lm_head", "Linear"}, {"proj_out", "Linear"}};
+            for (const Weight& weight : m_weights) {
+                const std::string& path = weight.module.paths().front();
+                if (!m_checkpoint.tensor(weight.position).name.ends_with(".weight"))
+                    m_bareModules.emplace_back(path.substr(0, path.rfind('.')), "");
+            }
+            for (const Module& module : m_bareModules)
+                m_paths.insert(module.paths().begin(), module.paths().end());
+        }
+        for (const ModulePattern& pattern : list.patterns()) {
+            if (const QString fault = pattern.fault(); !fault.isEmpty())
+                m_findings.say(Warning, "dead_pattern",
+                               msg("The pattern “%1” is no regular expression: %2.", pattern.text(), fault));
+            else if (pattern.kind() == ModulePattern::Kind::Class && !hasWord("Linear Embedding", pattern.text()))
+                m_findings.say(
+                    Info, "unknown_class",
+                    msg("“%1” names a class. Files do not record classes, so it is not checked.", pattern.text()));
+            else if (!m_used.contains(&pattern) && !matchesAny(pattern))
+                m_findings.say(Warning, "dead_pattern", msg(text, pattern.text()));
+        }
+    }
+
+    bool matchesAny(const ModulePattern& pattern) {
+        if (pattern.kind() != ModulePattern::Kind::Path) {
+            const auto matches = [&](const Module& module) { return pattern.matches(module); };
+            return std::ranges::any_of(m_bareModules, matches) ||
+                   std::ranges::any_of(m_weights, matches, &Weight::module);
+        }
+        if (!m_paths.contains(pattern.text()) && !std::exchange(m_hasAllPaths, true)) {
+            for (const Weight& weight : m_weights)
+                m_paths.insert(weight.module.paths().begin(), weight.module.paths().end());
+        }
+        return m_paths.contains(pattern.text());
+    }
+
+    const Checkpoint& m_checkpoint;
+    const Recipe& m_recipe;
+    Findings& m_findings;
+    std::vector<Weight> m_weights;
+    std::vector<Module> m_bareModules;
+    std::unordered_set<std::string_view> m_quantizedTails;
+    std::unordered_set<std::string_view> m_paths;
+    bool m_hasAllPaths = false;
+    std::unordered_set<const ModulePattern*> m_used;
+};
+
+} // namespace
+
+void checkRecipe(const Checkpoint& checkpoint, Findings& findings) {
+    const std::optional<Recipe>& recipe = checkpoint.recipe;
+    if (recipe && recipe->method == Method::Unknown) {
+        findings.say(Warning, "unknown_method",
+                     msg("Weightsmith does not know the quantization method “%1”, so the recipe is not checked.",
+                         recipe->methodName));
+    } else if (recipe) {
+        RecipeCheck(checkpoint, *recipe, findings).run();
+    } else if (checkpoint.model->config) {
+        for (size_t position = 0; position < checkpoint.identities.size(); ++position) {
+            if (checkpoint.tensor(position).packing)
+                findings
+                    .say(Warning, "no_recipe",
+                         msg("Weights are packed, but the config names no quantization, so loaders will not unpack "
+                             "them."))
+                    .tensors.push_back(position);
+        }
+    }
+}
+
+} // namespace ws::rules

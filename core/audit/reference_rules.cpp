@@ -1,0 +1,74 @@
+#include "core/audit/reference_check.h"
+
+#include <cmath>
+
+namespace ws {
+namespace {
+
+using enum Finding::Severity;
+using Kind = Standing::Kind;
+
+/// Several times the error that any sound quantization to this many bits makes.
+double implausibleError(Type type) {
+    return std::clamp(10 * std::exp2(-type->bitsPerWeight()), 0.25, 0.95);
+}
+
+void reportLost(const Checkpoint& checkpoint, const ReferenceCheck::Lost& lost, Findings& findings) {
+    const QString title = familyTitle(lost.family);
+    const bool isGguf = checkpoint.model->format == Format::Gguf;
+    const auto say = [&](Finding::Severity severity, const char* rule, const char* text) {
+        findings.say(severity, rule, msg(text, title), lost.family).absent.push_back(lost.name);
+    };
+    if (!lost.isCertain)
+        say(Warning, "not_compared", "%1: tensors of the reference are not compared, as no counterpart can be named.");
+    else if (isGguf && isTower(lost.family) && !checkpoint.projector && !isProjectorFile(*checkpoint.model))
+        say(Fault, "lost", "%1: missing. A GGUF keeps it in an mmproj file, and none was found or named.");
+    else if (isGguf && lost.family == Family::Mtp)
+        say(Warning, "lost", "%1: tensors of the reference are missing. Some converters drop them.");
+    else
+        say(Fault, "lost", "%1: tensors of the reference are missing.");
+}
+
+} // namespace
+
+void reportStandings(const Checkpoint& checkpoint, const ReferenceCheck& check, Findings& findings) {
+    for (const QString& notice : check.notices) {
+        const auto isOurs = [&](const Problem& problem) { return notice.endsWith(problem.text); };
+        if (std::ranges::none_of(checkpoint.model->problems, isOurs))
+            findings.say(Warning, "reference", notice);
+    }
+    for (size_t position = 0; position < check.standings.size(); ++position) {
+        const Standing& standing = check.standings[position];
+        const Tensor& tensor = checkpoint.tensor(position);
+        const Family family = checkpoint.identities[position].family;
+        const auto say = [&](Finding::Severity severity, const char* rule, const QString& text) -> Finding& {
+            Finding& finding = findings.say(severity, rule, msg("%1: %2", familyTitle(family), text), family);
+            finding.tensors.push_back(position);
+            return finding;
+        };
+        const bool isQuantized = isStoredQuantized(tensor, checkpoint.identities[position]);
+        if (standing.kind == Kind::NotCompared) {
+            if (Finding& finding = say(Warning, "not_compared", msg("not compared with the reference."));
+                finding.tensors.size() == 1)
+                finding.message += ' ' + msg("For %1, %2.", tensor.name, standing.note);
+        } else if (standing.kind == Kind::ShapeDiffers) {
+            say(isTower(family) ? Fault : Warning, "changed", msg("shapes differ from the reference’s."));
+        } else if (standing.kind != Kind::Differs) {
+            continue;
+        } else if (standing.error.unequalNonFinite > 0) {
+            say(Fault, "non_finite", msg("values differ from the reference’s by NaN or infinity."));
+        } else if (!isQuantized) {
+            say(isTower(family) ? Fault : Warning, "changed",
+                msg("values differ from the reference’s, and not by rounding."));
+        } else if (standing.error.relativeRmse() > implausibleError(tensor.storedType())) {
+            say(isTower(family) ? Fault : Warning, "large_error",
+                msg("far more error than %1 explains. The reference may not be the source, or the weights were "
+                    "rescaled or damaged.",
+                    tensor.storedType()->name));
+        }
+    }
+    for (const ReferenceCheck::Lost& lost : check.lost)
+        reportLost(checkpoint, lost, findings);
+}
+
+} // namespace ws

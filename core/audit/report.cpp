@@ -1,0 +1,152 @@
+#include "core/audit/report.h"
+
+#include "core/audit/recipe_text.h"
+
+#include <ranges>
+
+namespace ws {
+namespace {
+
+void addFamily(JsonWriter& json, const FamilyAudit& family) {
+    json.key(familyName(family.family)).beginObject().key("status").string(preservationName(family.status));
+    for (const auto& [key, types] : {std::pair{"types", &family.types}, {"schemes", &family.schemes}}) {
+        json.key(key).beginObject();
+        for (const auto& [type, count] : *types)
+            json.key(type->name).count(count);
+        json.endObject();
+    }
+    json.key("packed").count(family.packed).key("scales").count(family.scales).key("counts").beginObject();
+    for (const auto& [status, count] : family.counts)
+        json.key(preservationName(status)).count(count);
+    json.endObject().key("rounded").boolean(family.standings.contains(Standing::Kind::Rounded)).key("relative_rmse");
+    if (std::isfinite(family.error.relativeRmse()))
+        json.number(family.error.relativeRmse());
+    else
+        json.raw("null");
+    json.key("summary").string(family.summary()).endObject();
+}
+
+void addAudit(JsonWriter& json, const Audit& audit) {
+    const auto addPath = [&](const char* key, const ModelPtr& model) {
+        if (model)
+            json.key(key).string(model->path);
+        else
+            json.key(key).raw("null");
+    };
+    json.beginObject();
+    addPath("path", audit.checkpoint->model);
+    addPath("projector", audit.checkpoint->projector);
+    addPath("reference", audit.evidence.referenceCheck ? audit.evidence.referenceCheck->reference->model : nullptr);
+    json.key("scanned").boolean(audit.evidence.scan != nullptr).key("verdict").string(verdictName(audit.verdict()));
+    const RecipeText recipe = describeRecipe(*audit.checkpoint);
+    json.key("scope").string(audit.scope()).key("recipe").beginObject().key("summary").string(recipe.headline);
+    json.key("facts").beginObject();
+    for (const auto& [label, value] : recipe.facts)
+        json.key(label.toStdString()).string(value);
+    json.endObject().endObject().key("families").beginObject();
+    for (const FamilyAudit& family : audit.families)
+        addFamily(json, family);
+    json.endObject().key("findings").beginArray();
+    for (const Finding& finding : audit.findings) {
+        json.beginObject().key("severity").string(severityName(finding.severity)).key("rule").string(finding.rule);
+        json.key("message").string(finding.message).key("tensors").beginArray();
+        for (const std::string_view name : audit.namesIn(finding))
+            json.string(name);
+        json.endArray().endObject();
+    }
+    json.endArray().endObject();
+}
+
+/// Text from a file, as text.
+QString escaped(QString text) {
+    static const QRegularExpression marks(R"([\\`*<>\[\]|&~$#!]|(?<![[:alnum:]])_|_(?![[:alnum:]]))");
+    return text.replace(marks, R"(\\0)").replace('\n', ' ');
+}
+
+} // namespace
+
+ReportFormat reportFormatOf(const QString& path) {
+    using Ending = std::pair<const char*, ReportFormat>;
+    for (const auto& [ending, format] :
+         {Ending{".md", ReportFormat::Markdown}, {".html", ReportFormat::Html}, {".json", ReportFormat::Json}}) {
+        if (path.endsWith(ending, Qt::CaseInsensitive))
+            return format;
+    }
+    fail("The name of a report must end in .md, .html or .json, and %1 does not.", path);
+}
+
+std::string reportText(std::span<const Audit> audits, ReportFormat format) {
+    if (format != ReportFormat::Json)
+        return format == ReportFormat::Html ? htmlReport(audits) : markdownReport(audits);
+    JsonWriter json;
+    addAuditFields(json.beginObject(), audits);
+    return json.endObject().text() + '\n';
+}
+
+bool isReport(std::string_view start) {
+    return start.starts_with(reportMark) || start.starts_with(R"({"report_version":)");
+}
+
+void addAuditFields(JsonWriter& json, std::span<const Audit> audits) {
+    json.key("report_version").count(1).key("models").beginArray();
+    for (const Audit& audit : audits)
+        addAudit(json, audit);
+    json.endArray();
+}
+
+QString publishable(const Audit& audit, QString text) {
+    return text.replace(audit.checkpoint->model->folder, fileNameOf(audit.checkpoint->model->folder));
+}
+
+std::string markdownReport(std::span<const Audit> audits) {
+    QStringList lines{displayText(reportMark)};
+    for (const Audit& audit : audits) {
+        const RecipeText recipe = describeRecipe(*audit.checkpoint);
+        lines << "" << msg("## Audit of %1", escaped(audit.checkpoint->model->label())) << ""
+              << QString("**%1.** %2").arg(audit.headline(), escaped(publishable(audit, audit.reason()))) << ""
+              << escaped(audit.scope()) << "" << msg("| Family | Status | Tensors |") << "|---|---|---|";
+        for (const FamilyAudit& family : audit.families) {
+            const QString storage = family.storage().isEmpty() ? QString() : ". " + family.storage();
+            lines << QString("| %1 | %2 | %3 |")
+                         .arg(familyTitle(family.family), preservationTitle(family.status),
+                              escaped(family.summary() + storage));
+        }
+        if (!audit.findings.empty())
+            lines << "" << msg("### Findings") << "";
+        for (const Finding& finding : audit.findings)
+            lines << QString("- **%1:** %2")
+                         .arg(severityName(finding.severity), escaped(publishable(audit, audit.describe(finding))));
+        lines << "" << msg("### Recipe: %1", escaped(recipe.headline));
+        if (!recipe.facts.empty())
+            lines << "" << msg("| Setting | Value |") << "|---|---|";
+        for (const auto& [label, value] : recipe.facts)
+            lines << QString("| %1 | %2 |").arg(escaped(label), escaped(value));
+    }
+    lines << "" << msg("Audited with Weightsmith %1.", WEIGHTSMITH_VERSION) << "";
+    return lines.join('\n').toStdString();
+}
+
+uint32_t preservationColour(Preservation status) {
+    constexpr std::array<uint32_t, 5> colours{0x1B9E77, 0xA9B2C0, 0x5B8FE0, 0xEBA11E, 0xC0331B};
+    return colours[static_cast<size_t>(status)];
+}
+
+const char* preservationSign(Preservation status) {
+    constexpr std::array signs{"=", "?", "q", "≠", "×"};
+    return signs[static_cast<size_t>(status)];
+}
+
+std::vector<bool> faultedTensors(const Audit& audit) {
+    std::vector<bool> isFaulted(audit.statuses.size());
+    for (const Finding& finding : audit.findings) {
+        for (const size_t position : finding.tensors)
+            isFaulted[position] = isFaulted[position] || finding.severity == Finding::Severity::Fault;
+    }
+    return isFaulted;
+}
+
+Preservation worstOf(const Audit& audit, const std::vector<size_t>& tensors) {
+    return std::ranges::max(tensors | std::views::transform([&](size_t position) { return audit.statuses[position]; }));
+}
+
+} // namespace ws

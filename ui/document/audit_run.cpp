@@ -1,0 +1,115 @@
+#include "ui/document/audit_run.h"
+
+#include "core/audit/deep_scan.h"
+#include "ui/document/document.h"
+
+namespace ws {
+
+void AuditRun::setSnapshot(SnapshotPtr snapshot) {
+    if (std::exchange(m_snapshot, std::move(snapshot)) == m_snapshot)
+        return;
+    m_judging.abandon();
+    m_reading.cancel();
+    m_shown.reset();
+    m_evidence = {};
+    m_reference.reset();
+    m_failure.clear();
+    m_hasStarted = m_wantsScan = m_isStopped = false;
+    Q_EMIT changed();
+}
+
+void AuditRun::start() {
+    if (!m_hasStarted)
+        judgeAgain();
+}
+
+void AuditRun::setReference(const ModelPtr& reference) {
+    if (std::exchange(m_reference, reference) == reference) {
+        start();
+        return;
+    }
+    m_reading.cancel();
+    m_evidence.referenceCheck.reset();
+    m_isStopped = false;
+    judgeAgain();
+}
+
+void AuditRun::setAllowed(const std::set<Family>& allowed) {
+    if (std::exchange(m_allowed, allowed) != allowed || !m_hasStarted)
+        judgeAgain();
+}
+
+void AuditRun::scan() {
+    m_wantsScan = true;
+    resume();
+}
+
+void AuditRun::stop() {
+    m_reading.cancel();
+    m_isStopped = true;
+    Q_EMIT changed();
+}
+
+void AuditRun::resume() {
+    m_isStopped = false;
+    judgeAgain();
+}
+
+bool AuditRun::isPartial() const {
+    if (!m_shown)
+        return true;
+    const Evidence& evidence = m_shown->audit.evidence;
+    return (m_reference && (!evidence.referenceCheck || evidence.referenceCheck != m_evidence.referenceCheck)) ||
+           (m_wantsScan && !evidence.scan);
+}
+
+void AuditRun::judgeAgain() {
+    m_hasStarted = true;
+    m_failure.clear();
+    m_judging.start(
+        [snapshot = m_snapshot, earlier = m_shown, allowed = m_allowed, evidence = m_evidence] {
+            const CheckpointPtr checkpoint = earlier ? earlier->audit.checkpoint : loadCheckpoint(snapshot->model);
+            return std::make_shared<const ShownAudit>(
+                ShownAudit{judge(checkpoint, allowed, evidence), describeRecipe(*checkpoint),
+                           earlier                 ? earlier->snapshot
+                           : checkpoint->projector ? Snapshot::of(checkpoint->model)
+                                                   : snapshot});
+        },
+        [this](const Result<std::shared_ptr<const ShownAudit>>& shown) {
+            if (shown) {
+                m_shown = *shown;
+                readNext();
+            } else {
+                m_failure = shown.error().message();
+            }
+            Q_EMIT changed();
+        });
+}
+
+void AuditRun::readNext() {
+    const ModelPtr reference = m_evidence.referenceCheck ? nullptr : m_reference;
+    if (m_isStopped || isReading() || (!reference && (!m_wantsScan || m_evidence.scan)))
+        return;
+    m_reading.start(
+        {}, Job::Priority::Background,
+        [checkpoint = m_shown->audit.checkpoint, reference, evidence = m_evidence](const Job& job) {
+            Evidence more = evidence;
+            if (reference)
+                more.referenceCheck =
+                    std::make_shared<ReferenceCheck>(checkAgainst(*checkpoint, loadCheckpoint(reference), job));
+            else
+                more.scan = std::make_shared<std::vector<Finding>>(deepScan(*checkpoint, job));
+            return more;
+        },
+        [this](const Result<Evidence>& evidence) {
+            if (evidence) {
+                m_evidence = *evidence;
+                judgeAgain();
+            } else {
+                m_failure = evidence.error().message();
+                stop();
+            }
+        });
+}
+
+} // namespace ws

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "core/audit/audit.h"
+#include "core/audit/recipe_text.h"
+#include "ui/document/latest_job.h"
+
+namespace ws {
+
+struct Snapshot;
+
+/// An audit, with what its page shows worked out beforehand.
+struct ShownAudit {
+    Audit audit;
+    RecipeText recipe;
+    std::shared_ptr<const Snapshot> snapshot; ///< of the checkpoint's model, for its layer grids
+};
+
+/// The audit of one document: of its headers at once, and of its values as they are read. What has been read is kept
+/// until the model or the reference changes.
+class AuditRun : public QObject {
+    Q_OBJECT
+
+public:
+    void setSnapshot(std::shared_ptr<const Snapshot> snapshot);
+
+    /// Audits the headers, unless that is done.
+    void start();
+
+    /// These start the audit too.
+    void setReference(const ModelPtr& reference);
+    void setAllowed(const std::set<Family>& allowed);
+    void scan();
+
+    /// Stops reading, and goes on from the start of what it was reading.
+    void stop();
+    void resume();
+
+    const std::set<Family>& allowed() const { return m_allowed; }
+
+    /// Null until the headers are judged.
+    const std::shared_ptr<const ShownAudit>& shown() const { return m_shown; }
+    const QString& failure() const { return m_failure; }
+
+    /// Whether shown() lacks something that was asked for, so that its verdict may yet get worse.
+    bool isPartial() const;
+    bool isReading() const { return m_reading.isRunning(); }
+    bool isStopped() const { return m_isStopped; }
+    bool wantsScan() const { return m_wantsScan; }
+    double progress() const { return m_reading.share(); }
+
+Q_SIGNALS:
+    void changed();
+
+private:
+    void judgeAgain();
+    void readNext();
+
+    std::shared_ptr<const Snapshot> m_snapshot;
+    ModelPtr m_reference;
+    std::set<Family> m_allowed;
+    Evidence m_evidence;
+    std::shared_ptr<const ShownAudit> m_shown;
+    QString m_failure;
+    bool m_hasStarted = false;
+    bool m_wantsScan = false;
+    bool m_isStopped = false;
+    LatestRequest m_judging;
+    LatestJob m_reading;
+};
+
+} // namespace ws

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "ui/document/workspace.h"
+
+#include <QGridLayout>
+#include <QPointer>
+#include <QProgressBar>
+#include <QPushButton>
+#include <QScrollArea>
+
+namespace ws {
+
+/// The audit of the current document, perhaps with others beside it.
+class AuditPage : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit AuditPage(Workspace& workspace);
+
+    void setDocument(Document* document);
+
+    /// Adds a document to those that stand side by side, or takes it away.
+    void toggleBeside(Document* other);
+
+Q_SIGNALS:
+    /// A menu of references is about to open, and is empty.
+    void referencesWanted(QMenu& menu);
+
+    /// The tensors are of the document, or of its projector file at `projectorPath`.
+    void tensorsPicked(ws::Document* document, const std::vector<std::string>& names, const QString& projectorPath);
+    void verdictChanged(const QIcon& icon);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+
+private:
+    QLayout* makeTools();
+    void fillAllowedMenu(QMenu& menu);
+    void fillBesideMenu(QMenu& menu);
+    void saveReport();
+
+    /// The current document first.
+    std::vector<Document*> shownDocuments() const;
+    void request();
+    void present();
+    void showTools();
+    void addColumn(QGridLayout& grid, int column, Document& document, bool isAlone);
+
+    Workspace& m_workspace;
+    QPointer<Document> m_document;
+    std::vector<QPointer<Document>> m_beside;
+    QPushButton* m_reference = nullptr;
+    QPushButton* m_scan = new QPushButton(tr("Deep scan"));
+    QPushButton* m_stop = new QPushButton;
+    QPushButton* m_save = new QPushButton(tr("Save report…"));
+    QProgressBar* m_progress = new QProgressBar;
+    QScrollArea* m_scroll = new QScrollArea;
+    QTimer m_presentTimer;
+    QTimer m_progressTimer;
+};
+
+} // namespace ws
