@@ -33,6 +33,24 @@ void writeValue(JsonWriter& json, const Value& value) {
         json.endArray();
 }
 
+void writeTensorFields(JsonWriter& json, const Tensor& tensor) {
+    json.key("name").string(std::string_view(tensor.name)).key("type").string(tensor.storedType()->name);
+    json.key("shape").counts(tensor.data.shape).key("bytes").count(tensor.storedSize());
+    if (!tensor.whyMissing.isEmpty())
+        json.key("missing").boolean(true);
+}
+
+void writePacking(JsonWriter& json, const Tensor& tensor) {
+    json.key("parts").beginArray();
+    for (const TensorPtr& part : tensor.packing->parts) {
+        writeTensorFields(json.beginObject(), *part);
+        json.endObject();
+    }
+    json.endArray();
+    if (!tensor.whyOpaque.isEmpty())
+        json.key("undecoded").string(tensor.whyOpaque);
+}
+
 void printJson(const Model& model, const Inventory& inventory) {
     JsonWriter json;
     json.beginObject().key("format").string(formatName(model.format)).key("files").strings(model.files());
@@ -47,11 +65,10 @@ void printJson(const Model& model, const Inventory& inventory) {
     json.endObject().key("tensors").beginArray();
     for (size_t position = 0; position < model.tensors.size(); ++position) {
         const Tensor& tensor = *model.tensors[position];
-        json.beginObject().key("name").string(std::string_view(tensor.name)).key("type").string(tensor.data.type->name);
-        json.key("shape").counts(tensor.data.shape).key("bytes").count(tensor.data.bytes);
+        writeTensorFields(json.beginObject(), tensor);
         json.key("family").string(familyName(inventory.identities[position].family));
-        if (!tensor.whyMissing.isEmpty())
-            json.key("missing").boolean(true);
+        if (tensor.packing)
+            writePacking(json, tensor);
         json.endObject();
     }
     json.endArray().key("problems").beginArray();
@@ -80,9 +97,9 @@ void printText(const Model& model, const Inventory& inventory) {
     std::vector<QStringList> tensors;
     for (size_t position = 0; position < model.tensors.size(); ++position) {
         const Tensor& tensor = *model.tensors[position];
-        tensors.push_back({displayText(tensor.name), displayText(tensor.data.type->name),
+        tensors.push_back({displayText(tensor.name), displayText(tensor.storedType()->name),
                            formatShape(tensor.data.shape),
-                           tensor.whyMissing.isEmpty() ? formatBytes(tensor.data.bytes) : msg("missing"),
+                           tensor.whyMissing.isEmpty() ? formatBytes(tensor.storedSize()) : msg("missing"),
                            displayText(familyName(inventory.identities[position].family))});
     }
     std::vector<QStringList> typeRows;

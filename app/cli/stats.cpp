@@ -38,15 +38,15 @@ std::optional<std::vector<Type>> parseTypes(const std::vector<std::string>& name
     return parsed;
 }
 
-QString whyNotTried(const TensorData& stored, Type type) {
-    if (!stored.type->holdsWeights())
-        return msg("%1 values are not weights", stored.type->name);
-    if (type == stored.type && isQuantized(type))
+QString whyNotTried(const Tensor& stored, Type type) {
+    if (!stored.storedType()->holdsWeights())
+        return msg("%1 values are not weights", stored.storedType()->name);
+    if (type == stored.storedType() && isQuantized(type))
         return msg("it is %1 already, and its own error needs a reference", type->name);
-    return whyUnwritable(type, Format::Gguf, rowLength(stored.shape));
+    return whyUnwritable(type, Format::Gguf, rowLength(stored.data.shape));
 }
 
-std::vector<Trial> trialsOf(const TensorData& stored, const TensorData& values, const std::vector<Type>& types,
+std::vector<Trial> trialsOf(const Tensor& stored, const TensorData& values, const std::vector<Type>& types,
                             const Job& job) {
     std::vector<Trial> trials;
     std::vector<Type> tried;
@@ -54,8 +54,8 @@ std::vector<Trial> trialsOf(const TensorData& stored, const TensorData& values, 
         trials.push_back({.type = type, .note = whyNotTried(stored, type)});
         if (trials.back().note.isEmpty())
             tried.push_back(type);
-        else if (type == stored.type)
-            trials.back().bytes = stored.bytes;
+        else if (type == stored.storedType())
+            trials.back().bytes = stored.storedSize();
     }
     if (tried.empty()) {
         job.progress->done += types.empty() ? 0 : values.elements();
@@ -80,7 +80,7 @@ void measure(const Model& model, std::vector<Row>& rows, const std::optional<std
         }
         row.stats = measureValues(*values, Extent::Whole, job);
         row.stats->histogram = {};
-        row.trials = trialsOf(row.tensor->data, *values, types ? *types : typesToTry(values->shape), job);
+        row.trials = trialsOf(*row.tensor, *values, types ? *types : typesToTry(values->shape), job);
     }
     model.verifyUnchanged();
 }
@@ -90,7 +90,7 @@ QStringList noticesOf(const std::vector<Row>& rows) {
     for (const Row& row : rows) {
         if (!row.stats)
             notices.add(msg("These tensors are not measured, as %1", row.note), row.tensor->name);
-        else if (!row.trials.empty() && isQuantized(row.tensor->data.type))
+        else if (!row.trials.empty() && isQuantized(row.tensor->storedType()))
             notices.add(msg("A quantized file cannot reveal its own error, so compare it with a reference for that. "
                             "The figures here are what encoding it again would add"),
                         row.tensor->name);
@@ -101,7 +101,7 @@ QStringList noticesOf(const std::vector<Row>& rows) {
 void addRow(JsonWriter& json, const Row& row) {
     const ValueStats stats = row.stats.value_or(ValueStats());
     json.beginObject().key("name").string(std::string_view(row.tensor->name));
-    json.key("type").string(row.tensor->data.type->name).key("shape").counts(row.tensor->data.shape);
+    json.key("type").string(row.tensor->storedType()->name).key("shape").counts(row.tensor->data.shape);
     for (const auto& [key, figure] :
          {std::pair{"min", stats.minimum}, {"max", stats.maximum}, {"mean", stats.mean}, {"std", stats.deviation()}})
         addFigure(json, key, figure);
@@ -127,7 +127,7 @@ void printText(const std::vector<Row>& rows) {
     std::vector<QStringList> errors{QStringList{msg("Tensor"), msg("As"), msg("Size")} + errorTitles()};
     for (const Row& row : rows) {
         const QString name = displayText(row.tensor->name);
-        values.push_back({name, displayText(row.tensor->data.type->name)});
+        values.push_back({name, displayText(row.tensor->storedType()->name)});
         if (const auto& stats = row.stats) {
             values.back() += {formatFigure(stats->minimum),     formatFigure(stats->maximum), formatFigure(stats->mean),
                               formatFigure(stats->deviation()), formatCount(stats->zeros),    formatCount(stats->nans),

@@ -9,7 +9,7 @@ namespace {
 ErrorBasis againstReference(Type type, const TensorPair& pair, const TensorPair::Sides& sides, const QString& label) {
     const bool isReferenceQuantized =
         isQuantized(sides.reference.type) ||
-        std::ranges::any_of(pair.references, [](const TensorPtr& tensor) { return isQuantized(tensor->data.type); });
+        std::ranges::any_of(pair.references, [](const TensorPtr& tensor) { return isQuantized(tensor->storedType()); });
     ErrorBasis basis{.stored = sides, .remark = msg("“As stored” is measured against %1.", label)};
     if (!isQuantized(type)) {
         basis.original = exact(sides.values);

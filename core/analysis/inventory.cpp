@@ -33,19 +33,19 @@ LayerGrid gridOf(const Model& model, const std::vector<Identity>& identities, co
         const auto row = std::ranges::lower_bound(grid.roles, roleOf(identities[position])) - grid.roles.begin();
         const auto column = std::ranges::lower_bound(grid.layers, identities[position].layer) - grid.layers.begin();
         LayerGrid::Cell& cell = grid.cells[{row, column}];
-        const TensorData& data = model.tensors[position]->data;
+        const Tensor& tensor = *model.tensors[position];
         cell.tensors.push_back(position);
-        cell.types[data.type].add(data);
+        cell.types[tensor.storedType()].add(tensor);
     }
     return grid;
 }
 
 } // namespace
 
-void Tally::add(const TensorData& data) {
+void Tally::add(const Tensor& tensor) {
     ++tensors;
-    parameters = std::min(parameters + data.elements(), largestSize);
-    bytes = std::min(bytes + data.bytes, largestSize);
+    parameters = std::min(parameters + tensor.data.elements(), largestSize);
+    bytes = std::min(bytes + tensor.storedSize(), largestSize);
 }
 
 double Tally::bitsPerWeight() const {
@@ -53,8 +53,14 @@ double Tally::bitsPerWeight() const {
 }
 
 bool TypeOrder::operator()(Type a, Type b) const {
-    const bool aIsUnknown = a->kind == TypeKind::Unknown;
-    return aIsUnknown == (b->kind == TypeKind::Unknown) ? std::less()(a, b) : !aIsUnknown;
+    const auto rank = [](Type type) {
+        return std::pair(type->kind == TypeKind::Unknown, type->kind == TypeKind::Packed);
+    };
+    if (a == b || rank(a) != rank(b))
+        return rank(a) < rank(b);
+    if (a->kind == TypeKind::Packed)
+        return std::pair(-a->bitsPerWeight(), a->name) < std::pair(-b->bitsPerWeight(), b->name);
+    return std::less()(a, b);
 }
 
 Type LayerGrid::Cell::mainType() const {
@@ -68,9 +74,9 @@ Inventory takeInventory(const Model& model) {
     for (size_t position = 0; position < model.tensors.size(); ++position) {
         const Tensor& tensor = *model.tensors[position];
         const Identity& identity = inventory.identities[position];
-        inventory.total.add(tensor.data);
-        inventory.types[tensor.data.type].add(tensor.data);
-        inventory.families[static_cast<size_t>(identity.family)][tensor.data.type].add(tensor.data);
+        inventory.total.add(tensor);
+        inventory.types[tensor.storedType()].add(tensor);
+        inventory.families[static_cast<size_t>(identity.family)][tensor.storedType()].add(tensor);
         if (identity.layer >= 0)
             layered[{model.shards[tensor.shard].component, identity.tower, identity.stack}].push_back(position);
     }

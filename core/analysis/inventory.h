@@ -12,11 +12,11 @@ struct Tally {
     uint64_t parameters = 0;
     uint64_t bytes = 0;
 
-    void add(const TensorData& data);
+    void add(const Tensor& tensor);
     double bitsPerWeight() const;
 };
 
-/// Types in the order of the type table, wide to narrow, with unknown ones last.
+/// Types in the order of the type table, wide to narrow; then the packed schemes, and unknown types last.
 struct TypeOrder {
     bool operator()(Type a, Type b) const;
 };

@@ -1,11 +1,25 @@
 #include "core/analysis/pairing.h"
 
 #include "core/base/grouped_messages.h"
+#include "core/formats/packed/folding.h"
 #include "core/model/scale_sibling.h"
 #include "core/naming/transform.h"
 
 namespace ws {
 namespace {
+
+bool areStoredAlike(const Tensor& a, const Tensor& b) {
+    if (a.storedType() != b.storedType() || a.data.shape != b.data.shape || a.data.bytes != b.data.bytes)
+        return false;
+    const auto areAlike = [](const TensorPtr& x, const TensorPtr& y) {
+        return x->data.type == y->data.type && x->data.shape == y->data.shape && x->data.bytes == y->data.bytes;
+    };
+    return !a.packing || std::ranges::equal(a.packing->parts, b.packing->parts, areAlike);
+}
+
+TensorData storedDataOf(const Tensor& tensor) {
+    return tensor.packing ? joinedParts(*tensor.packing) : tensor.data;
+}
 
 struct LikenessWords {
     const char* name;
@@ -147,8 +161,7 @@ private:
     /// Throws a clause unless the two can be compared as bytes, or as values.
     static bool needsBytes(const TensorPair& pair) {
         const Tensor& other = *pair.references.front();
-        const bool isAlike = pair.references.size() == 1 && other.data.type == pair.tensor->data.type &&
-                             other.data.shape == pair.tensor->data.shape && other.data.bytes == pair.tensor->data.bytes;
+        const bool isAlike = pair.references.size() == 1 && areStoredAlike(*pair.tensor, other);
         std::vector<TensorPtr> tensors = pair.references;
         tensors.push_back(pair.tensor);
         bool isOpaque = false;
@@ -163,7 +176,7 @@ private:
 
     void align(TensorPair& pair, const std::vector<Piece>& pieces) {
         if (needsBytes(pair)) {
-            pair.sides = {pair.tensor->data, pair.references.front()->data, false};
+            pair.sides = {storedDataOf(*pair.tensor), storedDataOf(*pair.references.front()), false};
             pair.note = msg("stored bytes only");
             return;
         }

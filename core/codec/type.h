@@ -50,7 +50,7 @@ struct TypeInfo {
     bool isForActivations() const { return isBlock() && encode && fileType < 0; }
 
     /// Whether the values are weights, which can be blended and converted, as opposed to indices or masks.
-    bool holdsWeights() const { return kind == TypeKind::Float || kind == TypeKind::Block; }
+    bool holdsWeights() const { return kind == TypeKind::Float || kind == TypeKind::Block || kind == TypeKind::Packed; }
     bool fitsRow(uint64_t length) const { return length % blockSize == 0; }
     double bitsPerWeight() const { return 8.0 * blockBytes / blockSize; }
 };

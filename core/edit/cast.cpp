@@ -2,7 +2,9 @@
 
 #include "core/edit/cast_values.h"
 #include "core/edit/history.h"
+#include "core/edit/recipe_edits.h"
 #include "core/edit/tensor_edits.h"
+#include "core/model/arithmetic.h"
 #include "core/model/tensor_scale.h"
 
 #include <cmath>
@@ -140,16 +142,17 @@ private:
         for (const auto& [route, link, steps] : destination.deliveries) {
             if (std::exchange(previous, route) == route)
                 continue;
-            m_plan.rows.push_back({.source = route->row.source,
-                                   .status = tensor ? Status::Cast : Status::Failed,
-                                   .target = destination.name,
-                                   .matchedBy = link ? link->kind : MatchKind::Added,
-                                   .steps = steps,
-                                   .oldType = destination.isNew ? nullptr : m_target.tensors[link->target]->data.type,
-                                   .type = tensor ? tensor->data.type : nullptr,
-                                   .bytes = tensor ? tensor->data.bytes : 0,
-                                   .error = tensor ? QString() : tensor.error().message(),
-                                   .values = values});
+            m_plan.rows.push_back(
+                {.source = route->row.source,
+                 .status = tensor ? Status::Cast : Status::Failed,
+                 .target = destination.name,
+                 .matchedBy = link ? link->kind : MatchKind::Added,
+                 .steps = steps,
+                 .oldType = destination.isNew ? nullptr : m_target.tensors[link->target]->storedType(),
+                 .type = tensor ? tensor->data.type : nullptr,
+                 .bytes = tensor ? tensor->data.bytes : 0,
+                 .error = tensor ? QString() : tensor.error().message(),
+                 .values = values});
         }
     }
 
@@ -160,6 +163,8 @@ private:
             if (m_targetNames.contains(destination.name))
                 fail("%1 already has another tensor of that name", m_target.label());
             appendTensor(m_result, destination.name, cast.data, change);
+            if (cast.data.shape.size() >= 2 && cast.data.type->holdsWeights())
+                m_addedWeights.push_back(destination.name);
         } else {
             const Tensor& old = *m_target.tensors[first.link->target];
             m_result.tensors[first.link->target] = withData(old, cast.data, change);
@@ -250,7 +255,49 @@ private:
                                  m_voice.model->label(), m_target.label());
     }
 
+    /// A loader swaps a whole module for a quantized one, so the stacked experts of one are all packed or none is.
+    void unpackRestOfModules() {
+        std::set<std::string_view> modules;
+        for (size_t position = 0; position < m_target.tensors.size(); ++position) {
+            if (m_target.tensors[position]->packing && !m_result.tensors[position]->packing)
+                modules.insert(moduleOfWeight(m_target.tensors[position]->name));
+        }
+        for (TensorPtr& tensor : m_result.tensors) {
+            if (!tensor->packing || !modules.contains(moduleOfWeight(tensor->name)))
+                continue;
+            if (const QString reason = tensor->whyUnusable(); !reason.isEmpty())
+                m_plan.errors << msg("%1 must be unpacked with the rest of its module, but %2.", tensor->name, reason);
+            else
+                tensor = withData(*tensor, encoded(tensor->data, types::bf16), msg("unpacked with its module"));
+        }
+    }
+
+    /// Tells the user and the config about plain weights where a loader would expect packed ones.
+    void reportUnpacked() {
+        GroupedMessages notices;
+        std::vector<std::string> names;
+        bool isTargetPacked = false;
+        for (size_t position = 0; position < m_target.tensors.size(); ++position) {
+            const Tensor& old = *m_target.tensors[position];
+            const Tensor& now = *m_result.tensors[position];
+            isTargetPacked = isTargetPacked || old.packing;
+            if (!old.packing || now.packing)
+                continue;
+            notices.add(msg("Weightsmith does not write packed weights, so %1 becomes %2, and its scale tensors go",
+                            old.storedType()->name, now.data.type->name),
+                        old.name);
+            names.push_back(old.name);
+        }
+        if (isTargetPacked)
+            std::ranges::copy(m_addedWeights, std::back_inserter(names));
+        m_plan.notices += notices.messages();
+        if (!names.empty())
+            m_plan.notices += exemptFromRecipe(m_result, names);
+    }
+
     void finish() {
+        unpackRestOfModules();
+        reportUnpacked();
         std::erase_if(m_result.tensors, [&](const TensorPtr& tensor) { return m_obsoleteScales.contains(tensor); });
         m_plan.bytesBefore = m_target.tensorBytes();
         m_plan.bytesAfter = m_result.tensorBytes();
@@ -280,6 +327,7 @@ private:
     Model m_result;
     HistoryEntry m_history;
     std::set<TensorPtr> m_obsoleteScales;
+    std::vector<std::string> m_addedWeights;
     bool m_touchesVocabulary = false;
     CastPlan m_plan;
 };

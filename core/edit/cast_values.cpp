@@ -25,6 +25,15 @@ void refuseSharedTarget(const std::vector<Delivery>& deliveries) {
     }
 }
 
+/// Nothing is written packed.
+Type plainTypeOf(const Tensor& tensor) {
+    return tensor.packing ? types::bf16 : tensor.data.type;
+}
+
+bool isStoredAsCodes(const Tensor& tensor) {
+    return tensor.packing || tensor.data.type->isBlock();
+}
+
 } // namespace
 
 struct ValueCaster::Incoming {
@@ -60,8 +69,8 @@ ValueCaster::Incoming ValueCaster::receive(const std::string& name, Delivery& de
     refuseUnusable(source);
     if ((!source.data.type->holdsWeights() || !base.data.type->holdsWeights()) &&
         (source.data.type != base.data.type || !isPlainReplace()))
-        fail("integers can only replace integers of the same type, and this is %1 onto %2", source.data.type->name,
-             base.data.type->name);
+        fail("integers can only replace integers of the same type, and this is %1 onto %2", source.storedType()->name,
+             base.storedType()->name);
 
     const Transformed voice =
         transform(keepsScale ? source.data : m_voiceScales.trueValues(source), delivery.route->identity, link,
@@ -80,7 +89,7 @@ ValueCaster::Incoming ValueCaster::receive(const std::string& name, Delivery& de
     delivery.steps = voice.steps;
     if (isPlainReplace()) {
         delivery.steps.prepend(delivery.route->newName.empty() ? msg("replace") : msg("add"));
-        return {{voice.where, voice.data}, voice.data.type == source.data.type};
+        return {{voice.where, voice.data}, voice.data.type == source.storedType()};
     }
     const auto strength = static_cast<float>(m_options.strength);
     const QString percent = QString::number(100 * m_options.strength, 'g', 4);
@@ -110,7 +119,7 @@ Encoded ValueCaster::cast(const std::string& name, std::vector<Delivery>& delive
         m_matcher.identities()[first.target].convention == deliveries.front().route->identity.convention &&
         (!wanted || wanted == types::nvfp4);
 
-    TypeSituation situation{.format = m_inputs.target->format, .target = base.data.type, .shape = base.data.shape};
+    TypeSituation situation{.format = m_inputs.target->format, .target = plainTypeOf(base), .shape = base.data.shape};
     std::vector<Inlay> inlays;
     std::set<Type> storedTypes;
     uint64_t covered = 0;
@@ -120,15 +129,15 @@ Encoded ValueCaster::cast(const std::string& name, std::vector<Delivery>& delive
         covered += incoming.inlay.where.count;
         inlays.push_back(std::move(incoming.inlay));
         situation.isHead = situation.isHead || delivery.route->isHead;
-        if (const Type type = delivery.route->row.source->data.type; type->isBlock())
-            situation.quantizedInput = type;
+        if (const Tensor& voice = *delivery.route->row.source; isStoredAsCodes(voice))
+            situation.quantizedInput = voice.storedType();
     }
     situation.coversTarget = covered == base.data.elements();
     // Rows that stay in a scaled target are decoded, so its blocks cannot stand beside the voice's.
     if (storedTypes.size() == 1 && (situation.coversTarget || !m_targetScales.of(base)))
         situation.plainVoice = *storedTypes.begin();
-    if (!situation.quantizedInput && base.data.type->isBlock() && !(isPlainReplace() && situation.coversTarget))
-        situation.quantizedInput = base.data.type;
+    if (!situation.quantizedInput && isStoredAsCodes(base) && !(isPlainReplace() && situation.coversTarget))
+        situation.quantizedInput = base.storedType();
 
     const Type type = base.data.type->holdsWeights() ? choose(name, situation) : base.data.type;
     if (type == types::nvfp4 && type != situation.plainVoice)
@@ -151,11 +160,11 @@ Encoded ValueCaster::add(const std::string& name, Delivery& delivery) {
     delivery.steps = {msg("add")};
     if (!source.data.type->holdsWeights())
         return {source.data};
-    const Type own = source.data.type;
+    const Type own = source.storedType();
     const Type type = choose(name, {.format = format,
-                                    .target = own,
+                                    .target = plainTypeOf(source),
                                     .plainVoice = own,
-                                    .quantizedInput = own->isBlock() ? own : nullptr,
+                                    .quantizedInput = isStoredAsCodes(source) ? own : nullptr,
                                     .shape = source.data.shape});
     if (type != own)
         return encode(name, m_voiceScales.trueValues(source), type);

@@ -4,10 +4,11 @@
 #include "core/edit/encoding.h"
 #include "core/edit/history.h"
 #include "core/edit/output_type.h"
+#include "core/edit/recipe_edits.h"
 #include "core/edit/tensor_edits.h"
 #include "core/edit/voice.h"
 #include "core/formats/gguf/split.h"
-#include "core/formats/safetensors/safetensors.h"
+#include "core/formats/packed/folding.h"
 #include "core/model/arithmetic.h"
 #include "core/model/scale_sibling.h"
 #include "core/naming/patterns.h"
@@ -33,6 +34,7 @@ public:
             select();
         checkProblems(isSelection);
         convertTensors();
+        unfold(isSelection);
         stripPrefix();
         markDelta();
         checkNames();
@@ -53,9 +55,6 @@ private:
         for (const size_t position :
              TensorFinder(m_source.tensors).findAll(m_conversion.tensors, m_source.label(), m_errors))
             chosen.insert({m_source.tensors[position], m_scales.of(*m_source.tensors[position])});
-        // Without its scales, a scaled weight would pass for a plain one with other values.
-        if (m_source.format == Format::Safetensors && m_format != Format::Npy)
-            safetensors::addPackedSiblings(m_source, chosen);
         std::erase_if(m_result.tensors, [&](const TensorPtr& tensor) { return !chosen.contains(tensor); });
         for (const TensorPtr& tensor : m_result.tensors)
             m_history.tensors.push_back(tensor->name);
@@ -75,9 +74,11 @@ private:
         const Type own = tensor.data.type;
         const bool isSpared = tensor.name == deltaMarkerName || m_scales.isSibling(tensor) ||
                               (m_conversion.keepsVectors && tensor.data.shape.size() < 2);
-        // Packed integers are weights too: the conversion has to fail on them, not pass them by.
-        if (m_conversion.type && !isSpared && (own->holdsWeights() || !tensor.whyOpaque.isEmpty()))
+        // Opaque bytes may be weights too: the conversion has to fail on them, not pass them by.
+        if (m_conversion.type && (!isSpared || tensor.packing) && (own->holdsWeights() || !tensor.whyOpaque.isEmpty()))
             return m_conversion.type;
+        if (tensor.packing)
+            return m_format == Format::Safetensors ? tensor.packing->scheme : types::f32;
         if (formatHasType(m_format, own))
             return own;
         if (!own->holdsWeights())
@@ -89,8 +90,10 @@ private:
     TensorPtr converted(const TensorPtr& tensor) {
         if (!tensor->whyMissing.isEmpty())
             throw Error(tensor->whyMissing);
-        const Type own = tensor->data.type;
+        const Type own = tensor->storedType();
         const Type type = typeFor(*tensor);
+        if (tensor->packing && type == own)
+            return tensor;
         if (!type)
             fail("%1 has no type %2", formatTitle(m_format), own->name);
         if (type == own && formatHasType(m_format, own)) {
@@ -106,10 +109,13 @@ private:
                 throw Error(reason);
         }
 
-        if (type != m_conversion.type)
+        if (tensor->packing && type != m_conversion.type)
+            m_tensorNotices.add(msg("Decoded to %1, as %2 has no packed weights", type->name, formatTitle(m_format)),
+                                tensor->name);
+        else if (type != m_conversion.type)
             m_tensorNotices.add(
                 msg("Decoded to %1, as %2 has no type %3", type->name, formatTitle(m_format), own->name), tensor->name);
-        else if (own->isBlock() && type->isBlock())
+        else if ((own->isBlock() || tensor->packing) && type->isBlock())
             m_tensorNotices.add(msg("Quantized data is encoded again as %1, which adds error", type->name),
                                 tensor->name);
         if (m_format == Format::Gguf && tensor->data.shape.size() < 2 && own == types::f32)
@@ -143,6 +149,20 @@ private:
         const Type type = m_conversion.type;
         if (type && type->fileType >= 0 && m_format == Format::Gguf && m_result.metadata().find("general.file_type"))
             m_result.metadata().set("general.file_type", Value::ofNumber(ValueType::U32, type->fileType));
+    }
+
+    /// From here on the tensors are those of the files.
+    void unfold(bool isSelection) {
+        const auto hasPacked = [](const Model& model) {
+            return std::ranges::any_of(model.tensors,
+                                       [](const TensorPtr& tensor) { return tensor->packing != nullptr; });
+        };
+        if (isSelection && hasPacked(m_result) && !m_source.companions.empty())
+            m_notices << msg("The packed weights are written as their stored parts, and some schemes cannot be decoded "
+                             "without the config. Choose a type to write their values instead.");
+        if (!isSelection && m_format == Format::Safetensors && hasPacked(m_source) && !hasPacked(m_result))
+            m_notices += removeRecipe(m_result);
+        m_result.tensors = unfolded(m_result.tensors);
     }
 
     void stripPrefix() {

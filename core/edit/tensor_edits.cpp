@@ -5,6 +5,7 @@ namespace ws {
 TensorPtr withData(const Tensor& tensor, TensorData data, const QString& change) {
     auto changed = std::make_shared<Tensor>(tensor);
     changed->data = std::move(data);
+    changed->packing = nullptr;
     changed->change = tensor.change.isEmpty() ? change : tensor.change + "; " + change;
     return changed;
 }

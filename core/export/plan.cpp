@@ -21,8 +21,8 @@ using Layout = ExportPlan::Layout;
 
 /// Files that describe the weights beside them, and would describe new ones wrongly.
 constexpr std::string_view describingFiles =
-    "config.json generation_config.json hf_quant_config.json quantize_config.json model_index.json voice.json "
-    "tokenizer.json "
+    "config.json generation_config.json hf_quant_config.json quantize_config.json quant_config.json "
+    "model_index.json voice.json tokenizer.json "
     "tokenizer.model tokenizer_config.json special_tokens_map.json added_tokens.json vocab.json vocab.txt merges.txt "
     "chat_template.json chat_template.jinja preprocessor_config.json processor_config.json";
 
@@ -181,10 +181,12 @@ void layOutFiles(ExportPlan& plan) {
 }
 
 void leaveCompanions(ExportPlan& plan) {
-    const Companion* config = plan.model.findCompanion("config.json");
-    if (config && config->edited)
-        plan.notices << msg("The result needs a changed config.json, with \"tie_word_embeddings\": false. Export to a "
-                            "folder to get it.");
+    const auto edited =
+        std::ranges::find_if(plan.model.companions, [](const Companion& file) { return file.edited != nullptr; });
+    if (edited != plan.model.companions.end())
+        plan.notices << msg("The result needs a changed %1, as its \"tie_word_embeddings\" or its "
+                            "quantization is no longer the same. Export to a folder to get it.",
+                            edited->name);
     else if (!plan.model.companions.empty())
         plan.notices << msg("Only the weights are written. Export to a folder to get the config and tokenizer too.");
     plan.model.companions.clear();
@@ -237,8 +239,7 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
     if (plan.layout == Layout::Folder)
         askAboutOldFolder(plan);
     if (plan.layout == Layout::Folder && conversion.type && model.config)
-        plan.notices << msg(
-            "config.json is copied as it is, so its dtype still decides how transformers loads the weights.");
+        plan.notices << msg("config.json keeps its dtype, which still decides how transformers loads the weights.");
     if (plan.model.format == Format::Gguf)
         plan.notices += gguf::llamaCppObjections(plan.model);
     verifyWritable(parent, plan.bytes);

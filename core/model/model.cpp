@@ -56,7 +56,7 @@ const Companion* Model::findCompanion(const QString& fileName) const {
 uint64_t Model::tensorBytes() const {
     uint64_t total = 0;
     for (const TensorPtr& tensor : tensors)
-        total = std::min(total + tensor->data.bytes, largestSize);
+        total = std::min(total + tensor->storedSize(), largestSize);
     return total;
 }
 

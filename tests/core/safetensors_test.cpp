@@ -3,19 +3,6 @@
 using namespace ws;
 using namespace ws::test;
 
-namespace {
-
-struct Packed {
-    RawTensor weight;
-    RawTensor scale;
-};
-
-RawTensor opaque(const std::string& name, const std::string& type, size_t width) {
-    return {name, {2, 32}, type, std::string(64 * width, 0x21)};
-}
-
-} // namespace
-
 class SafetensorsTest : public QObject {
     Q_OBJECT
 
@@ -32,8 +19,6 @@ private Q_SLOTS:
     void readsTheHubCacheAndNeverWritesThroughIt();
     void tellsDiffusersComponentsApart();
     void variantsAreAlternatives();
-    void packedWeightsAreOnlyCopied_data();
-    void packedWeightsAreOnlyCopied();
 };
 
 void SafetensorsTest::readsByOffsets_data() {
@@ -196,46 +181,6 @@ void SafetensorsTest::variantsAreAlternatives() {
         QCOMPARE(typeOf(plain, "b"), "F32");
         QCOMPARE(typeOf(half, "b"), "F16");
     }
-}
-
-void SafetensorsTest::packedWeightsAreOnlyCopied_data() {
-    addRows<Packed>({
-        {"compressed-tensors", {opaque("up.weight_packed", "U8", 1), ramp("up.weight_scale", {2, 1})}},
-        {"FP8", {opaque("up.weight", "F8_E4M3", 1), ramp("up.weight_scale", {1})}},
-        {"block FP8", {opaque("up.weight", "F8_E4M3", 1), ramp("up.weight_scale_inv", {1, 1})}},
-        {"gpt-oss", {opaque("up_blocks", "U8", 1), opaque("up_scales", "U8", 1)}},
-        {"GPTQ", {opaque("up.qweight", "I32", 4), ramp("up.scales", {1, 32})}},
-        {"bitsandbytes 4-bit", {opaque("up.weight", "U8", 1), ramp("up.weight.absmax", {2})}},
-        {"bitsandbytes 8-bit", {opaque("up.weight", "I8", 1), ramp("up.SCB", {2})}},
-        {"MLX", {opaque("up.weight", "U32", 4), ramp("up.scales", {2, 4})}},
-    });
-}
-
-void SafetensorsTest::packedWeightsAreOnlyCopied() {
-    QFETCH(Packed, row);
-    const Sandbox box;
-    const std::string config = R"({"text_config": {"quantization_config": {"quant_method": "any"}}})";
-    const QString path = box.shardedFolder("m", config, {{row.weight, ramp("plain.weight", {2})}, {row.scale}});
-    const QString weight = QString::fromStdString(row.weight.name);
-    const Model model = opened(path);
-    VERIFY_SAYS(errorOf([&] { planExport(model, box.path("out"), {.type = types::bf16}); }), "packed or scaled",
-                weight);
-
-    const QString voice = box.safetensors("v.safetensors", {ramp(row.weight.name, {2, 32})});
-    VERIFY_SAYS(planned(voice, path).errors, "packed or scaled", weight);
-    VERIFY_SAYS(planned(path, voice, {.tensors = {row.weight.name}}).errors, "packed or scaled", weight);
-
-    const Model result = resultOf(box, planned(box.safetensors("p.safetensors", {ramp("plain.weight", {2}, 8)}), path));
-    QCOMPARE(valuesOf(result, "plain.weight"), Floats({8, 9}));
-    QCOMPARE(storedOf(result, row.weight.name), row.weight.bytes);
-    QCOMPARE(storedOf(result, row.scale.name), row.scale.bytes);
-    QCOMPARE(box.read(result.folder + "/config.json"), config);
-
-    const Model part = exported(model, box.path("part.safetensors"), {.tensors = {row.weight.name}});
-    QCOMPARE(namesOf(part), QStringList({weight, row.scale.name.c_str()}));
-
-    QVERIFY(QFile::remove(path + "/model-00002-of-00002.safetensors"));
-    VERIFY_SAYS(planned(path, voice, {.tensors = {row.weight.name}}).errors, "packed or scaled", weight);
 }
 
 WEIGHTSMITH_TEST(SafetensorsTest)

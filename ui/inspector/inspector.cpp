@@ -13,6 +13,17 @@ QString joined(QStringList facts) {
     return facts.replaceInStrings(" ", QChar(QChar::Nbsp)).join(" · ");
 }
 
+/// A packed weight's bits count its scales, whose share depends on the size of a group.
+QString describeType(const Tensor& tensor) {
+    const Type type = tensor.storedType();
+    if (type->kind == TypeKind::Unknown || (tensor.packing && !tensor.whyUnusable().isEmpty()))
+        return displayText(type->name);
+    Tally tally;
+    tally.add(tensor);
+    const double bits = tensor.packing ? tally.bitsPerWeight() : type->bitsPerWeight();
+    return msg("%1, %2 bits", type->name, QString::number(bits, 'g', 3));
+}
+
 SubjectPtr subjectOf(const ModelPtr& model, size_t position, const PairedModelsPtr& paired,
                      const QString& referenceLabel) {
     const Tensor& tensor = *model->tensors[position];
@@ -20,8 +31,8 @@ SubjectPtr subjectOf(const ModelPtr& model, size_t position, const PairedModelsP
     if (!values)
         fail("The values cannot be shown, as %1.", values.error().message());
     const TensorPair* pair = paired ? paired->byPosition[position] : nullptr;
-    return std::make_shared<Subject>(Subject{paired ? paired->sources() : Sources{model}, tensor.data.type, *values,
-                                             errorBasisOf(tensor.data.type, *values, pair, referenceLabel)});
+    return std::make_shared<Subject>(Subject{paired ? paired->sources() : Sources{model}, tensor.storedType(), *values,
+                                             errorBasisOf(tensor.storedType(), *values, pair, referenceLabel)});
 }
 
 } // namespace
@@ -106,12 +117,9 @@ void Inspector::showRemark(const QString& text) {
 void Inspector::describeOne(const Snapshot& snapshot, size_t position) {
     const Tensor& tensor = *snapshot.model->tensors[position];
     const Identity& identity = snapshot.inventory.identities[position];
-    const TensorData& data = tensor.data;
     m_title->setText(breakable(displayText(tensor.name.substr(0, 200))));
-    QStringList facts{data.type->kind == TypeKind::Unknown
-                          ? displayText(data.type->name)
-                          : msg("%1, %2 bits", data.type->name, QString::number(data.type->bitsPerWeight(), 'g', 3)),
-                      formatShape(data.shape), formatBytes(data.bytes), familyTitle(identity.family)};
+    QStringList facts{describeType(tensor), formatShape(tensor.data.shape), formatBytes(tensor.storedSize()),
+                      familyTitle(identity.family)};
     if (snapshot.model->shards.size() > 1)
         facts << breakable(displayPath(snapshot.model->shards[tensor.shard].name));
     m_facts->setText(joined(facts) +
@@ -122,9 +130,9 @@ void Inspector::describeMany(const Snapshot& snapshot, const std::vector<size_t>
     Tally total;
     TypeTallies types;
     for (const size_t position : tensors) {
-        const TensorData& data = snapshot.model->tensors[position]->data;
-        total.add(data);
-        types[data.type].add(data);
+        const Tensor& tensor = *snapshot.model->tensors[position];
+        total.add(tensor);
+        types[tensor.storedType()].add(tensor);
     }
     m_title->setText(msg("%1 tensors", total.tensors));
     m_facts->setText(joined({msg("%1 parameters", total.parameters), formatBytes(total.bytes),

@@ -18,8 +18,8 @@ QString describe(const TensorPair& pair) {
     if (!pair.tensor)
         return pair.note.isEmpty() ? msg("Only the reference has this tensor.") : msg("Not compared: %1.", pair.note);
     QString text = other.name == pair.tensor->name
-                       ? msg("%1 against %2", pair.tensor->data.type->name, other.data.type->name)
-                       : msg("%1 against %2 in %3", pair.tensor->data.type->name, other.data.type->name,
+                       ? msg("%1 against %2", pair.tensor->storedType()->name, other.storedType()->name)
+                       : msg("%1 against %2 in %3", pair.tensor->storedType()->name, other.storedType()->name,
                              breakable(displayText(other.name.substr(0, 200))));
     return pair.note.isEmpty() ? text : text + "; " + pair.note;
 }
@@ -135,7 +135,7 @@ void PairDetails::showError(const TensorPair& pair, const ErrorStats& error) {
     if (isSame)
         m_chart->showMessage(workOf(pair) == 0 ? tr("This tensor has no values.") : tr("Every value is the same."));
     else
-        m_chart->setCurves({{{}, pair.tensor->data.type, error.histogram, error.isSample}},
+        m_chart->setCurves({{{}, pair.tensor->storedType(), error.histogram, error.isSample}},
                            tr("Every value is NaN or infinite on one side or the other."));
 }
 

@@ -20,7 +20,7 @@ int alignmentOf(int column) {
 }
 
 Type typeOf(const TensorPair& pair) {
-    return (pair.tensor ? pair.tensor : pair.references.front())->data.type;
+    return (pair.tensor ? pair.tensor : pair.references.front())->storedType();
 }
 
 Ink inkOf(const PairResult& result, int column) {

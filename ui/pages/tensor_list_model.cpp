@@ -13,6 +13,11 @@ int alignmentOf(int column) {
     return Qt::AlignVCenter | (column == ParametersColumn || column == SizeColumn ? Qt::AlignRight : Qt::AlignLeft);
 }
 
+/// What a row describes: a tensor, a stored part of one, or null for a group.
+const Tensor* shownIn(const TensorListing& listing, const Node& node) {
+    return node.part ? node.part : listing.tensorOf(node).get();
+}
+
 } // namespace
 
 void TensorListModel::setListing(std::shared_ptr<const TensorListing> listing) {
@@ -48,7 +53,7 @@ QItemSelection TensorListModel::selectionOf(const std::unordered_set<uint64_t>& 
     QItemSelection selection;
     const auto isWanted = [&](size_t child) {
         const TensorPtr tensor = m_listing->tensorOf(m_listing->nodes[child]);
-        return tensor && ids.contains(tensor->id);
+        return tensor && !m_listing->nodes[child].part && ids.contains(tensor->id);
     };
     for (size_t group = 0; group < m_listing->nodes.size() && !ids.empty(); ++group) {
         const std::vector<size_t>& children = m_listing->nodes[group].children;
@@ -81,7 +86,7 @@ int TensorListModel::columnCount(const QModelIndex& /*parent*/) const {
 }
 
 QString TensorListModel::textOf(const Node& node, int column) const {
-    const TensorPtr tensor = m_listing->tensorOf(node);
+    const Tensor* tensor = shownIn(*m_listing, node);
     switch (column) {
     case NameColumn:
         return displayText(node.label);
@@ -90,28 +95,29 @@ QString TensorListModel::textOf(const Node& node, int column) const {
     case ShapeColumn:
         return tensor ? formatShape(tensor->data.shape) : counted(node.tally.tensors, "%1 tensor", "%1 tensors");
     case ParametersColumn:
-        return formatParameters(node.tally.parameters);
+        return node.part ? QString() : formatParameters(node.tally.parameters);
     case SizeColumn:
         return formatBytes(node.tally.bytes);
     default:
-        return node.tensor ? familyTitle(m_listing->snapshot->inventory.identities[*node.tensor].family) : QString();
+        return node.tensor && !node.part ? familyTitle(m_listing->snapshot->inventory.identities[*node.tensor].family)
+                                         : QString();
     }
 }
 
 QVariant TensorListModel::exactValueOf(const Node& node, int column) const {
-    const TensorPtr tensor = m_listing->tensorOf(node);
+    const Tensor* tensor = shownIn(*m_listing, node);
     if (column == NameColumn && tensor)
         return displayText(tensor->name);
     if (column == TypeColumn && node.type)
         return displayText(node.type->name);
-    if (column == ParametersColumn || column == SizeColumn)
+    if ((column == ParametersColumn && !node.part) || column == SizeColumn)
         return QString::number(column == SizeColumn ? node.tally.bytes : node.tally.parameters);
     return textOf(node, column);
 }
 
 QIcon TensorListModel::markOf(const Node& node) const {
-    const TensorPtr tensor = m_listing->tensorOf(node);
-    if (tensor && !tensor->whyMissing.isEmpty())
+    const Tensor* tensor = shownIn(*m_listing, node);
+    if (tensor && (!tensor->whyMissing.isEmpty() || (tensor->packing && !tensor->packing->fault.isEmpty())))
         return icon("error", Ink::Danger);
     return node.isChanged ? icon("voice", Ink::Accent) : QIcon();
 }
@@ -120,7 +126,7 @@ QVariant TensorListModel::data(const QModelIndex& index, int role) const {
     if (!index.isValid())
         return {};
     const Node& node = nodeAt(index);
-    const TensorPtr tensor = m_listing->tensorOf(node);
+    const Tensor* tensor = shownIn(*m_listing, node);
     const int column = index.column();
     switch (role) {
     case Qt::DisplayRole:
@@ -140,13 +146,14 @@ QVariant TensorListModel::data(const QModelIndex& index, int role) const {
         return column == NameColumn && !markOf(node).isNull() ? markOf(node) : QVariant();
     case Qt::ForegroundRole:
         if (column == NameColumn)
-            return ink(node.isChanged ? Ink::Accent : Ink::Text);
-        return ink(column == FamilyColumn || !tensor ? Ink::Muted : Ink::Text);
+            return ink(node.isChanged ? Ink::Accent : node.part ? Ink::Muted : Ink::Text);
+        return ink(column == FamilyColumn || !tensor || node.part ? Ink::Muted : Ink::Text);
     case Qt::ToolTipRole:
         if (column == ShapeColumn)
             return plainToolTip(textOf(node, column));
         return tensor && column == NameColumn
-                   ? plainToolTip(QStringList{displayText(tensor->name), tensor->change, tensor->whyMissing}
+                   ? plainToolTip(QStringList{displayText(tensor->name), tensor->change,
+                                              tensor->packing ? tensor->whyUnusable() : tensor->whyMissing}
                                       .join('\n')
                                       .trimmed())
                    : QVariant();
@@ -166,7 +173,7 @@ Qt::ItemFlags TensorListModel::flags(const QModelIndex& index) const {
     if (!index.isValid())
         return Qt::NoItemFlags;
     const Qt::ItemFlags flags = Qt::ItemIsEnabled | Qt::ItemIsSelectable | Qt::ItemIsDragEnabled;
-    return nodeAt(index).tensor ? flags | Qt::ItemNeverHasChildren : flags;
+    return nodeAt(index).children.empty() ? flags | Qt::ItemNeverHasChildren : flags;
 }
 
 } // namespace ws

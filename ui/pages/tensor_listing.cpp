@@ -24,7 +24,7 @@ public:
         for (size_t position = 0; position < snapshot.model->tensors.size(); ++position) {
             const Tensor& tensor = *snapshot.model->tensors[position];
             const Family family = snapshot.inventory.identities[position].family;
-            if (m_query.family.value_or(family) == family && (!m_query.type || m_query.type == tensor.data.type) &&
+            if (m_query.family.value_or(family) == family && (!m_query.type || m_query.type == tensor.storedType()) &&
                 (m_query.text.isEmpty() || filter.match(displayText(tensor.name)).hasMatch()))
                 add(position, tensor);
         }
@@ -32,7 +32,7 @@ public:
 
     void arrange() {
         for (Node& node : m_nodes) {
-            if (m_query.sortColumn >= 0) {
+            if (m_query.sortColumn >= 0 && !node.tensor) {
                 std::ranges::stable_sort(node.children, [this](size_t a, size_t b) {
                     return m_query.sortOrder == Qt::AscendingOrder ? isLess(m_nodes[a], m_nodes[b])
                                                                    : isLess(m_nodes[b], m_nodes[a]);
@@ -69,16 +69,31 @@ private:
         return group;
     }
 
+    void addParts(size_t parent, const Tensor& weight) {
+        m_listing.hasParts = true;
+        // The row above names the module.
+        const size_t labelStart = weight.name.rfind('.') + 1;
+        for (const TensorPtr& part : weight.packing->parts) {
+            Node& node = m_nodes[addNode(parent, std::string_view(part->name).substr(labelStart))];
+            node.tensor = m_nodes[parent].tensor;
+            node.part = part.get();
+            node.type = part->data.type;
+            node.tally.add(*part);
+        }
+    }
+
     void add(size_t position, const Tensor& tensor) {
         const std::string_view name = tensor.name;
         size_t labelStart = 0;
         const size_t parent = m_query.asTree ? groupFor(name, labelStart) : 0;
         size_t index = addNode(parent, name.substr(labelStart));
         m_nodes[index].tensor = position;
+        if (tensor.packing)
+            addParts(index, tensor);
         for (bool isDone = false; !isDone; index = m_nodes[index].parent) {
             Node& node = m_nodes[index];
-            node.type = node.tally.tensors == 0 || node.type == tensor.data.type ? tensor.data.type : nullptr;
-            node.tally.add(tensor.data);
+            node.type = node.tally.tensors == 0 || node.type == tensor.storedType() ? tensor.storedType() : nullptr;
+            node.tally.add(tensor);
             node.isChanged = node.isChanged || !tensor.change.isEmpty();
             isDone = index == 0;
         }

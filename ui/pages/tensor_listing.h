@@ -33,6 +33,7 @@ struct TensorListing {
         std::vector<size_t> children;
         std::string_view label;
         std::optional<size_t> tensor; ///< a position in Model::tensors; none for a group
+        const Tensor* part = nullptr; ///< set in the rows under a packed weight, whose `tensor` is that weight
         Tally tally;
         Type type = nullptr; ///< null if a group mixes types
         bool isChanged = false;
@@ -40,6 +41,7 @@ struct TensorListing {
 
     SnapshotPtr snapshot;
     bool isTree = false;
+    bool hasParts = false;
     std::vector<Node> nodes{1}; ///< the first is the root
     uint64_t largestBytes = 0;  ///< of a top-level node
 

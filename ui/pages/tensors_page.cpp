@@ -34,6 +34,24 @@ std::unordered_set<uint64_t> changedIds(const Model& before, const Model& after)
     return ids;
 }
 
+/// Opens the top groups, or all if there are few rows. Packed weights stay shut.
+void expandGroups(QTreeView& table, const TensorListModel& model) {
+    constexpr ptrdiff_t fewRows = 60;
+    const bool opensAll = std::ranges::count(model.listing().nodes, nullptr, &TensorListing::Node::part) <= fewRows;
+    for (std::vector<QModelIndex> pending(1); !pending.empty();) {
+        const QModelIndex parent = pending.back();
+        pending.pop_back();
+        for (int row = 0; row < model.rowCount(parent); ++row) {
+            const QModelIndex child = model.index(row, 0, parent);
+            if (model.nodeAt(child).tensor)
+                continue;
+            table.expand(child);
+            if (opensAll)
+                pending.push_back(child);
+        }
+    }
+}
+
 QString describe(const Tally& tally) {
     return msg("%1 parameters · %2", formatParameters(tally.parameters), formatBytes(tally.bytes));
 }
@@ -212,15 +230,14 @@ void TensorsPage::showListing(std::shared_ptr<const TensorListing> listing) {
     if (showsChanges)
         m_selectedIds = std::move(changed);
     const int scrolled = m_table->verticalScrollBar()->value();
-    m_table->setRootIsDecorated(listing->isTree);
+    m_table->setRootIsDecorated(listing->isTree || listing->hasParts);
     m_table->setEmptyText(snapshot()->model->tensors.empty()
                               ? tr("This file holds no tensors.")
                               : tr("No tensor passes the filters. Clear one to see more."));
     m_model->setListing(std::move(listing));
 
-    constexpr size_t fewRows = 60;
     if (m_model->listing().isTree)
-        m_table->expandToDepth(m_model->listing().nodes.size() <= fewRows ? 16 : 0);
+        expandGroups(*m_table, *m_model);
     const QItemSelection selection = m_model->selectionOf(m_selectedIds);
     if (!selection.isEmpty()) {
         m_table->selectionModel()->setCurrentIndex(selection.front().topLeft(), QItemSelectionModel::NoUpdate);
@@ -244,7 +261,7 @@ void TensorsPage::followSelection() {
     for (const size_t position : selected) {
         const Tensor& tensor = *listing.snapshot->model->tensors[position];
         m_selectedIds.insert(tensor.id);
-        tally.add(tensor.data);
+        tally.add(tensor);
     }
     m_inspector->inspect(listing.snapshot, selected);
 

@@ -29,6 +29,11 @@ constexpr auto colours = std::to_array<ColourRow>({
     {"Q3_K", 0xC24E00}, {"IQ3_S", 0xEC8450}, {"IQ3_XXS", 0xF5B397},
     {"Q2_K", 0xCC79A7}, {"IQ2_S", 0xA94A80}, {"IQ2_XS", 0xE0A5C6}, {"IQ2_XXS", 0xF0CDE0}, {"Q2_0", 0x862F61}, {"TQ2_0", 0xD45A8A},
     {"IQ1_M", 0x9A7FD1}, {"IQ1_S", 0xC2B0E8}, {"TQ1_0", 0x7554B8}, {"Q1_0", 0x553893},
+    {"FP8", 0x22A3B0}, {"MXFP8", 0x5CC8D2}, {"INT8", 0x12936F}, {"GPTQ8", 0x0B7055}, {"MLX8", 0x3BAA88},
+    {"INT7", 0x45B28A}, {"INT6", 0x62C59B}, {"MLX6", 0x8DD8B7}, {"INT5", 0xDFD44B}, {"MLX5", 0xC2B731},
+    {"INT4", 0xE0961A}, {"GPTQ4", 0xB87A0B}, {"AWQ4", 0xF0B44C}, {"MLX4", 0xD48D12}, {"NF4", 0xF5CC85}, {"FP4", 0xA98550},
+    {"INT3", 0xD6631F}, {"GPTQ3", 0xB04600}, {"MLX3", 0xF09A70},
+    {"INT2", 0xC06596}, {"GPTQ2", 0x983C70}, {"MLX2", 0xD88FB7}, {"INT1", 0x6545A5},
     {"I64", 0x4F5660}, {"U64", 0x5C554F}, {"I32", 0x6A727E}, {"U32", 0x7A7068}, {"I16", 0x8891A0}, {"U16", 0x998E85},
     {"I8", 0xA9B2C0}, {"U8", 0xBDB3AA}, {"BOOL", 0xD5D9DF}, {"C64", 0x5F7F86},
 });

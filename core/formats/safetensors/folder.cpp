@@ -2,6 +2,7 @@
 
 #include "core/formats/checks.h"
 #include "core/formats/detect.h"
+#include "core/formats/packed/folding.h"
 #include "core/formats/safetensors/companions.h"
 #include "core/formats/safetensors/safetensors.h"
 #include "core/formats/safetensors/shard_index.h"
@@ -73,9 +74,9 @@ Model finish(Model model) {
             reasons << problem.text;
         throw Error(reasons.mid(0, 5).join('\n'));
     }
-    markPackedWeights(model);
     if (model.isFolder)
         readCompanions(model);
+    foldPackedWeights(model);
     return model;
 }
 

@@ -1,0 +1,213 @@
+#include "core/formats/packed/folding.h"
+
+#include "core/formats/packed/logical_weight.h"
+
+#include <memory_resource>
+
+namespace ws {
+namespace {
+
+using namespace packed;
+using enum Role;
+
+constexpr size_t none = std::numeric_limits<size_t>::max();
+
+bool isScale(Role role) {
+    return role >= Scale && role <= RowMaxima;
+}
+
+/// Whether a tensor under an everyday name could be codes.
+bool isNarrow(const Tensor& tensor) {
+    const Type type = tensor.data.type;
+    return tensor.data.shape.size() >= 2 && (type->kind == TypeKind::Integer || type->bitsPerWeight() <= 8);
+}
+
+Module moduleAt(std::string_view path) {
+    const std::string_view last = path.substr(path.rfind('.') + 1);
+    return {std::string(path), last.contains("embed") || last == "wte" ? "Embedding" : "Linear"};
+}
+
+/// The tensors of one module, as a list through Folder::m_links.
+struct Candidate {
+    std::string_view module;
+    size_t last = none;
+    bool hasProof = false;
+    std::string_view listedOnly; ///< the ending of a part that an index lists and no shard has given
+    bool isListedInUnreadShard = false;
+};
+
+class Folder {
+public:
+    explicit Folder(Model& model) : m_model(model), m_links(model.tensors.size()) {
+        const auto recipe = attempt([&] { return recipeOf(model); });
+        m_recipe = recipe ? *recipe : Recipe{.methodName = "unreadable config"};
+    }
+
+    void run() {
+        gather();
+        if (!m_candidates.empty() && !m_model.isComplete())
+            noteListedParts();
+        std::vector<TensorPtr> tensors = m_model.tensors;
+        for (const Candidate& candidate : m_candidates)
+            fold(candidate, tensors);
+        std::erase(tensors, nullptr);
+        m_model.tensors = std::move(tensors);
+    }
+
+private:
+    struct Link {
+        const PartName* name = nullptr;
+        size_t previous = none;
+    };
+
+    std::string_view moduleOf(size_t position) const {
+        const std::string_view name = m_model.tensors[position]->name;
+        return name.substr(0, name.size() - m_links[position].name->suffix.size());
+    }
+
+    void link(size_t position, Candidate& candidate) {
+        m_links[position].previous = std::exchange(candidate.last, position);
+        candidate.hasProof = candidate.hasProof || m_links[position].name->isProof;
+    }
+
+    /// Ordinary weights only join a module that something else has put forward, so a plain model costs no hashing.
+    void gather() {
+        std::vector<size_t> ordinary;
+        m_byModule.reserve(m_links.size() / 2);
+        for (size_t position = 0; position < m_links.size(); ++position) {
+            const Tensor& tensor = *m_model.tensors[position];
+            const PartName& name = partNameOf(tensor.name);
+            m_links[position].name = &name;
+            if ((name.role == Weight || name.role == Bare) && !isNarrow(tensor)) {
+                ordinary.push_back(position);
+                continue;
+            }
+            const auto [entry, added] = m_byModule.try_emplace(moduleOf(position), m_candidates.size());
+            if (added)
+                m_candidates.push_back({entry->first});
+            link(position, m_candidates[entry->second]);
+        }
+        for (const size_t position : m_candidates.empty() ? std::span<size_t>() : ordinary) {
+            if (const auto found = m_byModule.find(moduleOf(position)); found != m_byModule.end())
+                link(position, m_candidates[found->second]);
+        }
+    }
+
+    /// A weight is no less scaled because its scale lies in a shard that is missing.
+    void noteListedParts() {
+        std::unordered_set<std::string> shardsRead;
+        for (const Shard& shard : m_model.shards)
+            shardsRead.insert(shard.name.toStdString());
+        for (const ShardIndex& index : m_model.indexes) {
+            const std::string prefix = index.component.empty() ? std::string() : index.component + '/';
+            for (const Json entry : (index.json ? index.json->root()["weight_map"] : Json()).children()) {
+                const PartName& name = partNameOf(entry.key());
+                const auto found = m_byModule.find(
+                    prefix + std::string(entry.key().substr(0, entry.key().size() - name.suffix.size())));
+                if (found == m_byModule.end() || name.role == Bare || holds(m_candidates[found->second], name))
+                    continue;
+                Candidate& candidate = m_candidates[found->second];
+                candidate.listedOnly = name.suffix;
+                candidate.hasProof = candidate.hasProof || name.isProof;
+                candidate.isListedInUnreadShard = !shardsRead.contains(prefix + std::string(entry.string()));
+            }
+        }
+    }
+
+    bool holds(const Candidate& candidate, const PartName& name) const {
+        size_t position = candidate.last;
+        while (position != none && m_links[position].name != &name)
+            position = m_links[position].previous;
+        return position != none;
+    }
+
+    bool isTargeted(std::string_view path) const {
+        if (!m_recipe || m_recipe->method == Method::Unknown)
+            return m_recipe.has_value();
+        const Module module = moduleAt(path);
+        const RecipeGroup* group = m_recipe->groupFor(module);
+        return group && !group->scheme.empty() && !m_recipe->ignored.find(module);
+    }
+
+    /// compressed-tensors can save the scales that it has found beside weights that it has not yet touched.
+    bool awaitsCompression() const {
+        return m_recipe && m_recipe->method == Method::CompressedTensors &&
+               (hasWord("initialized calibration frozen decompressed", m_recipe->status) ||
+                hasWord("dense fakequant", m_recipe->format));
+    }
+
+    bool isPacked(const Candidate& candidate, const StoredWeight& weight) const {
+        const std::optional<Role> codes = weight.codesRole();
+        if (!codes)
+            return candidate.hasProof || (weight.has(BlockScales) && isTargeted(weight.module()));
+        if (*codes == Weight && weight.hasType(Weight, wideFloats) && awaitsCompression())
+            return false;
+        if (candidate.hasProof || !isNarrow(*weight.find(*codes)))
+            return candidate.hasProof;
+        if (m_links[candidate.last].previous != none || !candidate.listedOnly.empty())
+            return true;
+        // Codes alone. Integers under a bare name are masks and positions.
+        return (*codes != Bare || weight.hasType(Bare, byteFloats)) && isTargeted(weight.module());
+    }
+
+    Settings settingsFor(std::string_view path) const {
+        if (!m_recipe)
+            return {};
+        // What was packed although no pattern asked for it was still packed in the only way that there is.
+        return {&*m_recipe,
+                m_recipe->groups.size() == 1 ? m_recipe->groups.data() : m_recipe->groupFor(moduleAt(path))};
+    }
+
+    void fold(const Candidate& candidate, std::vector<TensorPtr>& tensors) {
+        StoredWeight weight(candidate.module);
+        m_positions.clear();
+        for (size_t position = candidate.last; position != none; position = m_links[position].previous) {
+            weight.add(*m_links[position].name, m_model.tensors[position]);
+            m_positions.push_back(position);
+        }
+        if (!isPacked(candidate, weight))
+            return;
+
+        std::ranges::sort(m_positions, {},
+                          [&](size_t position) { return std::pair(m_links[position].name->role, position); });
+        Packing packing;
+        packing.parts.reserve(m_positions.size());
+        packing.scales.reserve(2);
+        for (const size_t position : m_positions) {
+            packing.parts.push_back(std::move(tensors[position]));
+            if (isScale(m_links[position].name->role))
+                packing.scales.push_back(packing.parts.back());
+        }
+        Tensor tensor = logicalWeight(weight, settingsFor(candidate.module), std::move(packing));
+        if (!candidate.listedOnly.empty())
+            markAbsentPart(candidate, tensor);
+        tensors[m_positions.front()] = std::make_shared<Tensor>(std::move(tensor));
+    }
+
+    static void markAbsentPart(const Candidate& candidate, Tensor& tensor) {
+        tensor.whyMissing = msg("it is packed or scaled, and %1%2 is listed in the index but is not there",
+                                candidate.module, candidate.listedOnly);
+        // The part may be perfect, wherever its shard is.
+        if (candidate.isListedInUnreadShard) {
+            auto packing = std::make_shared<Packing>(*tensor.packing);
+            packing->fault.clear();
+            tensor.packing = std::move(packing);
+        }
+    }
+
+    Model& m_model;
+    std::optional<Recipe> m_recipe;
+    std::vector<Link> m_links; ///< one for each tensor
+    std::vector<Candidate> m_candidates;
+    std::pmr::monotonic_buffer_resource m_memory;
+    std::pmr::unordered_map<std::string_view, size_t> m_byModule{&m_memory};
+    std::vector<size_t> m_positions;
+};
+
+} // namespace
+
+void foldPackedWeights(Model& model) {
+    Folder(model).run();
+}
+
+} // namespace ws
