@@ -3,6 +3,7 @@
 #include "core/base/job.h"
 #include "core/formats/checks.h"
 #include "core/formats/detect.h"
+#include "core/formats/packed/folding.h"
 #include "core/formats/safetensors/companions.h"
 #include "core/formats/safetensors/safetensors.h"
 #include "core/formats/safetensors/shard_index.h"
@@ -103,9 +104,9 @@ Model finish(Model model) {
             readCompanions(model);
         throw NoShards(reasons.mid(0, 5).join('\n'), std::move(model));
     }
-    markPackedWeights(model);
     if (model.isFolder)
         readCompanions(model);
+    foldPackedWeights(model);
     return model;
 }
 
