@@ -59,8 +59,8 @@ void addAudit(JsonWriter& json, const Audit& audit) {
 
 /// Text from a file, as text.
 QString escaped(QString text) {
-    static const QRegularExpression marks(R"([\\`*<>\[\]|&~$#!]|(?<![[:alnum:]])_|_(?![[:alnum:]]))");
-    return text.replace(marks, R"(\\0)").replace('\n', ' ');
+    static const QRegularExpression marks(R"(([\\`*<>\[\]|&~$#!]|(?<![[:alnum:]])_|_(?![[:alnum:]])))");
+    return text.replace(marks, R"(\\1)").replace('\n', ' ');
 }
 
 } // namespace

@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.bench import generate, kernels, measure, report
+from tests.bench import audit, generate, kernels, measure, report
 from tests.bench.report import Result
 from tests.peers import ggml_reader
 
@@ -100,7 +100,7 @@ def inspector(setup: Setup) -> list[Result]:
 
 
 MODEL_JOBS = {"cast": cast_and_export, "info": info, "window": window, "inspector": inspector}
-JOBS = [*MODEL_JOBS, "codecs"]
+JOBS = [*MODEL_JOBS, "audit", "codecs"]
 
 
 def run_on_model(jobs: list[str], runs: int) -> None:
@@ -133,6 +133,10 @@ def main() -> None:
     print(f"{report.machine()}.", flush=True)
     if model_jobs := [job for job in jobs if job in MODEL_JOBS]:
         run_on_model(model_jobs, arguments.runs)
+    if "audit" in jobs:
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        program = Path(os.environ["WEIGHTSMITH_BIN"]) / "weightsmith-cli"
+        print(f"\n{report.table(audit.results(program, FOLDER, arguments.runs))}", flush=True)
     if "codecs" in jobs:
         print("\nKernels on one core: how many times faster than ggml, as medians of interleaved runs.")
         for table in kernels.tables(arguments.runs):

@@ -11,6 +11,8 @@ from safetensors import safe_open
 INSTRUCT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BASE = "HuggingFaceTB/SmolLM2-135M"
 GPT2 = "openai-community/gpt2"
+WHISPER = "openai/whisper-tiny"
+VISION = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 _FILES = ("config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 

@@ -35,8 +35,10 @@ void AuditRun::setReference(const ModelPtr& reference) {
 }
 
 void AuditRun::setAllowed(const std::set<Family>& allowed) {
-    if (std::exchange(m_allowed, allowed) != allowed || !m_hasStarted)
-        judgeAgain();
+    if (m_hasStarted && allowed == m_allowed)
+        return;
+    m_allowed = allowed;
+    judgeAgain();
 }
 
 void AuditRun::scan() {

@@ -81,7 +81,8 @@ QWidget* verdictBanner(const QString& title, const AuditRun& run) {
                                   LabelStyle::Title);
     headline->setObjectName("verdict");
     auto* name = new ElidedLabel(Ink::Text);
-    name->setText(title);
+    name->setText(run.shown() && run.shown()->audit.checkpoint->recipe ? title + " · " + run.shown()->recipe.headline
+                                                                       : title);
 
     auto* texts = new QVBoxLayout;
     texts->setSpacing(2);
@@ -141,7 +142,7 @@ QWidget* findingsCard(const Audit& audit, const ShowTensors& show) {
         row->addWidget(wrappingLabel(breakable(finding.tensors.empty() ? audit.describe(finding) : finding.message)), 1,
                        Qt::AlignTop);
         if (!finding.tensors.empty()) {
-            QPushButton* link = linkButton(counted(finding.tensors.size(), "Show the tensor", "Show %1 tensors"));
+            QPushButton* link = linkButton(counted(finding.tensors.size(), "Show %1 tensor", "Show %1 tensors"));
             link->setObjectName("showFinding");
             link->setStyleSheet("padding-top: 0; padding-bottom: 0");
             link->setToolTip(plainToolTip(audit.describe(finding)));

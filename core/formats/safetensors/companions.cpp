@@ -3,6 +3,7 @@
 #include "core/base/limits.h"
 #include "core/formats/checks.h"
 #include "core/formats/detect.h"
+#include "core/formats/safetensors/shard_index.h"
 
 #include <QDir>
 #include <QRegularExpression>
@@ -25,8 +26,12 @@ public:
     explicit Collector(Model& model) : m_model(model) {
         for (const Shard& shard : model.shards)
             m_own << shard.name;
-        for (const ShardIndex& index : model.indexes)
+        for (const ShardIndex& index : model.indexes) {
             m_own << index.name;
+            // A shard that cannot be read is still the model's.
+            for (const QString& name : index.json && !model.isComplete() ? shardsOf(*index.json) : QStringList())
+                m_own << index.name.left(index.name.lastIndexOf('/') + 1) + name;
+        }
         for (const QString& name : std::as_const(m_own))
             m_ownFolders << name.left(name.lastIndexOf('/') + 1);
     }

@@ -1,0 +1,165 @@
+#include "core/audit/deep_scan.h"
+#include "core/audit/report.h"
+#include "tests/support/audit_draft.h"
+
+using namespace ws;
+using namespace ws::test;
+
+namespace {
+
+struct Change {
+    std::function<void(Draft&)> apply;
+    QStringList outcomes;
+    QString tower; ///< how the vision tower's line starts, if that matters
+};
+
+Audit auditAgainst(const QString& path, const QString& reference) {
+    const CheckpointPtr checkpoint = checkpointAt(path);
+    return judge(checkpoint, {},
+                 {std::make_shared<ReferenceCheck>(checkAgainst(*checkpoint, checkpointAt(reference), {}))});
+}
+
+void rename(Draft& draft, std::string_view from, std::string_view to) {
+    for (RawTensor& tensor : draft.tensors) {
+        if (const size_t at = tensor.name.find(from); at != std::string::npos)
+            tensor.name.replace(at, from.size(), to);
+    }
+}
+
+} // namespace
+
+class AuditValuesTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void againstAReference_data() {
+        const float infinity = std::numeric_limits<float>::infinity();
+        addRows<Change>({
+            {"as it should be", {[](Draft&) {}, {}, "preserved: 4 of 4 tensors F32, identical to the reference"}},
+            {"under older names",
+             {[](Draft& d) {
+                  rename(d, "model.language_model.", "language_model.model.");
+                  rename(d, "model.vision_tower.", "vision_tower.vision_model.");
+                  rename(d, "model.multi", "multi");
+                  rename(d, "lm_head", "language_model.lm_head");
+              },
+              {},
+              "preserved: 4 of 4 tensors F32, identical"}},
+            // 1.01 lies between these two in BF16, and nearer to the first.
+            {"rounded",
+             {[](Draft& d) { d.replace("fc1", {4, 32}, 1.0078125F, "BF16"); },
+              {},
+              "preserved: 4 tensors (3 F32, 1 BF16), equal to the reference rounded"}},
+            {"rounded the wrong way",
+             {[](Draft& d) { d.replace("fc1", {4, 32}, 1.015625F, "BF16"); }, {"error changed"}, "changed"}},
+            {"one bit of a tower",
+             {[](Draft& d) { d.tensors.front().bytes[400] ^= 1; },
+              {"error changed"},
+              "changed: 4 of 4 tensors F32, 3 identical to the reference, 1 changed"}},
+            {"a tower's shape", {[](Draft& d) { d.replace("fc1", {8, 16}, 1.01F); }, {"error changed"}, "changed"}},
+            {"infinity", {[=](Draft& d) { d.replace("input_layernorm", {32}, infinity); }, {"error non_finite"}}},
+            {"a tower that left the config too",
+             {[](Draft& d) {
+                  d.remove("vision_tower");
+                  d.config.remove("vision_config");
+                  d.changeIgnored("vision_tower");
+              },
+              {"error lost"},
+              "missing: 4 tensors absent"}},
+            {"a norm", {[](Draft& d) { d.replace("input_layernorm", {32}, 2); }, {"warning changed"}, "preserved"}},
+            {"a scale", {[](Draft& d) { d.replace("weight_scale", {4, 1}, 5); }, {"warning large_error"}}},
+            {"a name that says nothing",
+             {[](Draft& d) { rename(d, "mlp.fc1", "mlp.odd"); },
+              {"warning not_compared"},
+              "preserved: 4 of 4 tensors F32, 2 identical to the reference, 4 not compared"}},
+        });
+    }
+
+    void againstAReference() {
+        QFETCH(const Change, row);
+        const Sandbox box;
+        Draft draft = Draft::quantized();
+        row.apply(draft);
+        const Audit audit = auditAgainst(draft.write(box), Draft::source().write(box, "source"));
+        QVERIFY2(outcomesOf(audit) == row.outcomes, qPrintable(wordsOf(audit).join('\n')));
+        QVERIFY2(familyIn(audit, Family::VisionTower).startsWith(row.tower),
+                 qPrintable(familyIn(audit, Family::VisionTower)));
+        if (row.outcomes.isEmpty())
+            QCOMPARE(familyIn(audit, Family::LanguageModel), "quantized: 4 of 4 tensors INT8, relative RMSE 0.99%");
+    }
+
+    void aGgufAndItsProjectorAgainstTheirSource() {
+        const Sandbox box;
+        Draft source = Draft::source();
+        source.remove("language_model.layers");
+        source.config.remove("text_config");
+        const QString reference = source.write(box, "source");
+        const auto matrices = [](const std::vector<std::string>& modules) {
+            Draft draft;
+            draft.addMatrices("", modules);
+            return draft.tensors;
+        };
+        const QString model = box.gguf("m.gguf", matrices({"token_embd", "output"}), architectureKeys("llama"));
+        VERIFY_SAYS(wordsOf(auditAgainst(model, reference)), "Vision tower: missing", "mmproj");
+
+        const QString projector = box.gguf(
+            "mmproj-m.gguf", matrices({"v.blk.0.attn_q", "v.blk.0.ffn_up", "v.blk.1.attn_q", "v.blk.1.ffn_up", "mm.1"}),
+            architectureKeys("clip"));
+        for (const QString& path : {model, projector}) {
+            const Audit audit = auditAgainst(path, reference);
+            QCOMPARE(familyIn(audit, Family::VisionTower), "preserved: 4 of 4 tensors F32, identical to the reference");
+            QVERIFY(!outcomesOf(audit).contains("error lost") && outcomesOf(audit).contains("warning not_compared"));
+        }
+    }
+
+    void theDeepScan_data() {
+        const float infinity = std::numeric_limits<float>::infinity();
+        addRows<Change>({
+            {"nothing", {[](Draft&) {}, {}}},
+            {"NaN",
+             {[](Draft& d) { d.tensors.front().bytes.replace(508, 4, littleEndian(std::nanf(""))); },
+              {"error non_finite"}}},
+            {"infinity", {[=](Draft& d) { d.replace("lm_head", {4, 32}, -infinity); }, {"error non_finite"}}},
+            {"zeros", {[](Draft& d) { d.replace("fc1", {4, 32}, 0); }, {"warning all_zero"}}},
+            {"one zero scale", {[](Draft& d) { d.tensors.back().bytes.replace(0, 4, 4, 0); }, {"warning bad_scale"}}},
+            {"only zero scales",
+             {[](Draft& d) { d.replace("weight_scale", {4, 1}, 0); }, {"error bad_scale", "warning all_zero"}}},
+            {"an infinite scale",
+             {[=](Draft& d) { d.replace("weight_scale", {4, 1}, infinity); }, {"error non_finite", "error bad_scale"}}},
+            {"an open clamp",
+             {[=](Draft& d) {
+                  d.tensors.push_back(filled("model.vision_tower.encoder.layers.0.mlp.fc1.input_max", {}, infinity));
+              },
+              {}}},
+        });
+    }
+
+    void theDeepScan() {
+        QFETCH(const Change, row);
+        const Sandbox box;
+        Draft draft = Draft::quantized();
+        row.apply(draft);
+        const CheckpointPtr checkpoint = checkpointAt(draft.write(box));
+        QCOMPARE(outcomesOf(judge(checkpoint, {})), QStringList());
+        QCOMPARE(outcomesOf(judge(checkpoint, {},
+                                  {.scan = std::make_shared<std::vector<Finding>>(deepScan(*checkpoint, {}))})),
+                 row.outcomes);
+    }
+
+    void reportsKeepAFilesTextAsText() {
+        const Sandbox box;
+        Draft draft = Draft::quantized();
+        draft.changeIgnored({}, "<script>|x");
+        const std::vector audits{judge(checkpointAt(draft.write(box)), {})};
+        const QString html = QString::fromStdString(reportText(audits, ReportFormat::Html));
+        VERIFY_SAYS(html, "&lt;script&gt;|x", "Passed with 1 warning", "<svg", "ffn_up");
+        QVERIFY(!html.contains("<script") && !html.contains("http") && !html.contains(box.path()));
+        VERIFY_SAYS(QString::fromStdString(reportText(audits, ReportFormat::Markdown)), R"(\<script\>\|x)",
+                    "| Vision tower | Preserved | 4 of 4 tensors F32 |", "INT8, W8A16, weight-only");
+        for (const ReportFormat format : {ReportFormat::Markdown, ReportFormat::Html, ReportFormat::Json})
+            QVERIFY(isReport(reportText(audits, format)));
+    }
+};
+
+WEIGHTSMITH_TEST(AuditValuesTest)
+#include "audit_values_test.moc"

@@ -1,0 +1,131 @@
+#include "core/audit/recipe_text.h"
+#include "tests/support/audit_draft.h"
+
+using namespace ws;
+using namespace ws::test;
+
+namespace {
+
+struct Reading {
+    std::string settings;
+    QString headline;
+    QStringList facts;
+    QString file = "config.json";
+};
+
+struct Match {
+    PatternSyntax syntax;
+    std::string pattern;
+    std::string path;
+    bool matches = true;
+};
+
+} // namespace
+
+class RecipeReadingTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void saysEachRecipeInPlainWords_data() {
+        const auto under = [](const std::string& settings) { return R"({"quantization_config": {)" + settings + "}}"; };
+        addRows<Reading>({
+            {"NVFP4",
+             {under(
+                  R"("quant_method": "compressed-tensors", "format": "nvfp4-pack-quantized", "quantization_status": "compressed",
+                "kv_cache_scheme": {"num_bits": 8, "type": "float", "strategy": "tensor"}, "config_groups": {"g": {"targets": ["Linear"],
+                "input_activations": null, "weights": {"num_bits": 4, "type": "float", "strategy": "tensor_group", "group_size": 16}}})"),
+              "NVFP4, W4A16, weight-only",
+              {"Weights=4-bit float, groups of 16 under a tensor scale", "KV cache=8-bit float, per tensor",
+               "Status=compressed", "Format=nvfp4-pack-quantized"}}},
+            {"presets",
+             {under(
+                  R"("quant_method": "compressed-tensors", "config_groups": {"FP8_DYNAMIC": ["re:.*attn.*"], "W4A16": ["Linear"]})"),
+              "FP8, W8A8; INT4, W4A16, weight-only",
+              {"FP8_DYNAMIC: input activations=8-bit float, per token, dynamic", "W4A16: targets=Linear"}}},
+            {"ModelOpt",
+             {R"({"producer": {"name": "modelopt", "version": "1"}, "quantization": {"quant_algo": "NVFP4", "kv_cache_quant_algo": "FP8", "exclude_modules": ["a*"]}})",
+              "NVFP4, W4A4",
+              {"Method=modelopt, by modelopt 1", "Ignores=a*", "KV cache=8-bit float"},
+              "hf_quant_config.json"}},
+            {"block FP8",
+             {under(R"("quant_method": "fp8", "weight_block_size": [128, 64])"), "FP8, W8A8", {"blocks of 128 × 64"}}},
+            {"gpt-oss", {under(R"("quant_method": "mxfp4")"), "MXFP4, W4A16, weight-only", {"Targets=the experts"}}},
+            {"GPTQ",
+             {R"({"bits": 3, "group_size": -1, "sym": false})",
+              "INT3, W3A16, weight-only",
+              {"per channel, asymmetric"},
+              "quantize_config.json"}},
+            {"AWQ",
+             {under(R"("quant_method": "awq", "bits": 4, "group_size": 64, "version": "gemm")"),
+              "INT4, W4A16, weight-only",
+              {"groups of 64", "Format=gemm"}}},
+            {"bitsandbytes",
+             {under(R"("load_in_4bit": true, "bnb_4bit_quant_type": "nf4")"),
+              "NF4, W4A16, weight-only",
+              {"Method=bitsandbytes"}}},
+            {"MLX",
+             {R"({"quantization": {"bits": 4, "group_size": 64, "a.b": {"bits": 8}, "c": false}})",
+              "INT4, W4A16, weight-only; INT8, W8A16, weight-only",
+              {"Group 2: targets=a.b", "Ignores=c"}}},
+            {"text settings",
+             {R"({"text_config": {"per_layer_config": {}, "head_dim": 1, "global_head_dim": 2, "num_key_value_heads": 3, "num_global_key_value_heads": 4}})",
+              "Not quantized",
+              {"per_layer_config=present", "head_dim=1", "global_head_dim=2", "num_key_value_heads=3",
+               "num_global_key_value_heads=4"}}},
+        });
+    }
+
+    void saysEachRecipeInPlainWords() {
+        QFETCH(const Reading, row);
+        const Sandbox box;
+        const QString path = box.folder("m", "{}", {ramp("x", {1})});
+        box.write("m/" + row.file, row.settings);
+        const RecipeText text = describeRecipe(*checkpointAt(path));
+        QCOMPARE(text.headline, row.headline);
+        QStringList facts;
+        for (const auto& [label, value] : text.facts)
+            facts << label + '=' + value;
+        VERIFY_SAYS(facts, row.facts);
+    }
+
+    void matchesAsEachMethodDoes_data() {
+        using enum PatternSyntax;
+        addRows<Match>({
+            {"a regex has an open end", {CompressedTensors, "re:.*mlp.gate", "model.layers.0.mlp.gate_proj"}},
+            {"and a fixed start", {CompressedTensors, "re:visual.*", "model.visual.fc", false}},
+            {"a path is whole", {CompressedTensors, "model.visual", "model.visual.fc", false}},
+            {"the path in memory", {CompressedTensors, "re:model.visual.*", "visual.fc"}},
+            {"a class", {CompressedTensors, "Linear", "x"}},
+            {"another class", {CompressedTensors, "Embedding", "x", false}},
+            {"a glob", {Glob, "model.layers.1.self_attn*", "model.layers.1.self_attn.q_proj"}},
+            {"whose dots are dots", {Glob, "model.layers.1.*", "model.layers.10.mlp", false}},
+            {"a start", {StartOrEnd, "model.layers.*.self_attn", "model.layers.3.self_attn.q_proj"}},
+            {"an end", {StartOrEnd, "mlp.gate", "model.layers.3.mlp.gate"}},
+            {"no middle", {StartOrEnd, "mlp", "model.layers.3.mlp.gate", false}},
+            {"segments", {Segments, "visual", "model.visual.fc"}},
+            {"whole ones", {Segments, "gate", "model.mlp.gate_proj", false}},
+        });
+    }
+
+    void matchesAsEachMethodDoes() {
+        QFETCH(const Match, row);
+        PatternList list;
+        list.add(row.pattern, row.syntax);
+        QCOMPARE(list.find({row.path, "Linear"}) != nullptr, row.matches);
+    }
+
+    void aPathChoosesAGroupBeforeARegexAndThatBeforeAClass() {
+        const Sandbox box;
+        const std::optional<Recipe> recipe =
+            recipeOf(opened(box.folder("m", R"({"quantization_config": {"quant_method": "compressed-tensors",
+            "config_groups": {"FP8": ["Linear"], "W8A16": ["re:b.*"], "W4A16": ["re:.*x"], "NVFP4": ["bx.x"]}}})",
+                                       {ramp("x", {1})})));
+        QStringList names;
+        for (const char* path : {"a", "b", "bx", "bx.x"})
+            names << displayText(recipe ? recipe->groupFor({path, "Linear"})->name : "");
+        QCOMPARE(names, (QStringList{"FP8", "W8A16", "W4A16", "NVFP4"}));
+    }
+};
+
+WEIGHTSMITH_TEST(RecipeReadingTest)
+#include "recipe_reading_test.moc"
