@@ -163,7 +163,7 @@ private:
             if (m_targetNames.contains(destination.name))
                 fail("%1 already has another tensor of that name", m_target.label());
             appendTensor(m_result, destination.name, cast.data, change);
-            if (cast.data.shape.size() >= 2 && cast.data.type->holdsWeights())
+            if (cast.data.shape.size() == 2 && destination.name.ends_with(".weight"))
                 m_addedWeights.push_back(destination.name);
         } else {
             const Tensor& old = *m_target.tensors[first.link->target];

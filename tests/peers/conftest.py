@@ -10,7 +10,7 @@ pytest.register_assert_rewrite("tests.peers.checks")
 
 
 def pytest_configure():
-    for variable in ("WEIGHTSMITH_BIN", "WEIGHTSMITH_LLAMA"):
+    for variable in ("WEIGHTSMITH_BIN", "WEIGHTSMITH_LLAMA", "WEIGHTSMITH_TORCH"):
         if not os.path.isdir(os.environ.get(variable, "")):
             raise pytest.UsageError(f"{variable} does not name a folder. Run these tests with ./dev test --peers.")
 

@@ -1,4 +1,4 @@
-"""Runs weightsmith-cli and llama.cpp's programs."""
+"""Runs weightsmith-cli, llama.cpp's programs, and scripts that need torch."""
 
 import json
 import os
@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 
-def _run(program: Path, arguments: tuple, code: int = 0) -> str:
+def _run(program: Path, arguments: tuple, code: int = 0, env: dict | None = None) -> str:
     command = [str(word) for word in (program, *arguments)]
     done = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace", timeout=300
+        command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace", timeout=300, env=env
     )
     assert done.returncode == code, f"{' '.join(command)} gave {done.returncode}:\n{done.stderr[-3000:]}"
     return done.stdout
@@ -24,6 +24,14 @@ def weightsmith(*arguments, code: int = 0) -> dict:
 
 def llama(program: str, *arguments) -> str:
     return _run(Path(os.environ["WEIGHTSMITH_LLAMA"]) / "bin" / f"llama-{program}", arguments)
+
+
+def torch_python(module: str, *arguments, older_releases: bool = False) -> str:
+    """Runs a module of ours in the environment that has torch, transformers and the quantization libraries."""
+    prefix = Path(os.environ["WEIGHTSMITH_TORCH"])
+    paths = [Path(__file__).parents[2], *([prefix / "older"] if older_releases else [])]
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths)), "TORCHDYNAMO_DISABLE": "1"}
+    return _run(prefix / "bin" / "python", ("-m", module, *arguments), env=env)
 
 
 def complete(model: Path, prompt: str, tokens: int = 16) -> str:

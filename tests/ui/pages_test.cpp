@@ -1,13 +1,16 @@
 #include "tests/driver/window_driver.h"
 #include "tests/support/checks.h"
+#include "tests/support/packed_examples.h"
 #include "tests/ui/tiny_model.h"
 #include "ui/charts/save_picture.h"
 #include "ui/style/type_colours.h"
+#include "ui/widgets/data_table.h"
 
 #include <QAbstractItemModelTester>
 #include <QBarSet>
 #include <QHeaderView>
 #include <QHorizontalStackedBarSeries>
+#include <QSignalSpy>
 
 using namespace ws;
 using namespace ws::test;
@@ -46,6 +49,43 @@ private Q_SLOTS:
         QCOMPARE(driver.current(), documents[3]);
         QCOMPARE(driver.open(documents[0]->model().path), documents[0]);
         QCOMPARE(documents.size(), 6U);
+    }
+
+    void opensAPackedWeightToItsParts() {
+        const Sandbox box;
+        const PackedExample example = packedExample("NVFP4");
+        WindowDriver driver;
+        QVERIFY(driver.open(box.folder("m", example.config, example.parts)));
+        QTreeView* table = driver.showTensors();
+        const QAbstractItemModel& model = *table->model();
+        const QAbstractItemModelTester tester(table->model());
+        const TensorsPage& page = driver.window.view().tensorsPage();
+        for (const bool isTree : {false, true}) {
+            QSignalSpy resets(&model, &QAbstractItemModel::modelReset);
+            QVERIFY(!isTree || (driver.click("treeToggle") && waitUntil([&] { return !resets.isEmpty(); })));
+            QCOMPARE(rowsOf(model), QStringList{"up.weight"});
+            const QModelIndex weight = model.index(0, 0);
+            QCOMPARE(weight.siblingAtColumn(TypeColumn).data(ExportRole), "NVFP4");
+            QCOMPARE(weight.siblingAtColumn(ShapeColumn).data(), "32 × 64");
+            QCOMPARE(weight.siblingAtColumn(SizeColumn).data(ExportRole), "1160");
+            QVERIFY(table->rootIsDecorated() && !table->isExpanded(weight));
+
+            table->setCurrentIndex(weight);
+            QTest::keyClick(table, Qt::Key_Right);
+            QVERIFY(table->isExpanded(weight));
+            QCOMPARE(rowsOf(model, weight),
+                     (QStringList{"weight_packed", "weight_scale", "weight_global_scale", "input_global_scale"}));
+            QCOMPARE(model.index(1, TypeColumn, weight).data(ExportRole), "F8_E4M3");
+            QCOMPARE(model.index(1, ShapeColumn, weight).data(), "32 × 4");
+            table->setCurrentIndex(model.index(1, 0, weight));
+            QCOMPARE(page.selectedNames(), std::vector<std::string>{"up.weight"});
+        }
+        QVERIFY(driver.inspect("up.weight", "Values"));
+        QVERIFY(driver.awaitExact());
+        for (const auto& [title, each] : packedExamples())
+            QVERIFY2(typeColour(opened(box.folder(title, each.config, each.parts)).tensors.front()->storedType()) !=
+                         typeColour(ggmlType(999)),
+                     title);
     }
 
     void filtersSortsAndGroupsTensors() {

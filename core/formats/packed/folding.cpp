@@ -138,8 +138,11 @@ private:
 
     bool isPacked(const Candidate& candidate, const StoredWeight& weight) const {
         const std::optional<Role> codes = weight.codesRole();
-        if (!codes)
-            return candidate.hasProof || (weight.has(BlockScales) && isTargeted(weight.module()));
+        // These everyday names are proof under the method that uses them.
+        const bool hasOwnScales = m_recipe && ((m_recipe->method == Method::Mlx && weight.has(Scales)) ||
+                                               (m_recipe->method == Method::Mxfp4 && weight.has(BlockScales)));
+        if (hasOwnScales || !codes)
+            return hasOwnScales || candidate.hasProof;
         if (*codes == Weight && weight.hasType(Weight, wideFloats) && awaitsCompression())
             return false;
         if (candidate.hasProof || !isNarrow(*weight.find(*codes)))
@@ -150,12 +153,25 @@ private:
         return (*codes != Bare || weight.hasType(Bare, byteFloats)) && isTargeted(weight.module());
     }
 
-    Settings settingsFor(std::string_view path) const {
+    /// The only group that writes floats of this width, if there is just one.
+    const RecipeGroup* onlyGroupOfFloats(uint64_t bits) const {
+        const auto couldWrite = [bits](const RecipeGroup& group) {
+            return !group.weights || (group.weights->isFloat && group.weights->bits == bits);
+        };
+        const auto& groups = m_recipe->groups;
+        return std::ranges::count_if(groups, couldWrite) == 1 ? &*std::ranges::find_if(groups, couldWrite) : nullptr;
+    }
+
+    Settings settingsFor(const StoredWeight& weight) const {
         if (!m_recipe)
             return {};
-        // What was packed although no pattern asked for it was still packed in the only way that there is.
-        return {&*m_recipe,
-                m_recipe->groups.size() == 1 ? m_recipe->groups.data() : m_recipe->groupFor(moduleAt(path))};
+        // Where only one group can have made the codes, it did, whatever its patterns say. That also spares trying
+        // them.
+        const RecipeGroup* group = m_recipe->groups.size() == 1         ? m_recipe->groups.data()
+                                   : weight.hasType(PackedCodes, "U8")  ? onlyGroupOfFloats(4)
+                                   : weight.hasType(Weight, byteFloats) ? onlyGroupOfFloats(8)
+                                                                        : nullptr;
+        return {&*m_recipe, group ? group : m_recipe->groupFor(moduleAt(weight.module()))};
     }
 
     void fold(const Candidate& candidate, std::vector<TensorPtr>& tensors) {
@@ -178,7 +194,7 @@ private:
             if (isScale(m_links[position].name->role))
                 packing.scales.push_back(packing.parts.back());
         }
-        Tensor tensor = logicalWeight(weight, settingsFor(candidate.module), std::move(packing));
+        Tensor tensor = logicalWeight(weight, settingsFor(weight), std::move(packing));
         if (!candidate.listedOnly.empty())
             markAbsentPart(candidate, tensor);
         tensors[m_positions.front()] = std::make_shared<Tensor>(std::move(tensor));

@@ -60,7 +60,7 @@ Layout readByParts(StoredWeight& weight) {
     if (weight.has(PackedCodes))
         return readCompressedTensors(weight, {});
     if (weight.has(QWeight))
-        return needsConfig(weight.has(ColumnGroups) ? "GPTQ" : "GPTQ or AWQ");
+        return needsConfig(weight.has(QColumnGroups) ? "GPTQ" : "GPTQ or AWQ");
     // ComfyUI uses ModelOpt's names for another order of codes and scales.
     if (weight.has(SecondScale))
         return needsConfig("NVFP4");

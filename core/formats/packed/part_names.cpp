@@ -28,7 +28,7 @@ constexpr auto partNames = std::to_array<PartName>({
     {".qweight", QWeight, proof},
     {".qzeros", QZeros, proof},
     {".scales", Scales},
-    {".g_idx", ColumnGroups},
+    {".g_idx", QColumnGroups},
     {".weight_g_idx", ColumnGroups},
     {".biases", Biases},
     {".weight.absmax", Absmax, proof},

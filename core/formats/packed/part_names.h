@@ -27,6 +27,7 @@ enum class Role : uint8_t {
     QZeros,
     Biases,
     ColumnGroups,
+    QColumnGroups,
     TrueShape,
     CodeValues,
     NestedCodeValues,

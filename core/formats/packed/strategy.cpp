@@ -44,9 +44,8 @@ TensorPtr takePerBlock(StoredWeight& weight, Role role, Dtypes dtypes, const Sha
 }
 
 TensorPtr takeColumnGroups(StoredWeight& weight, const Settings& settings, uint64_t columns) {
-    return weight.has(Role::ColumnGroups) || promisesColumnGroups(settings)
-               ? weight.take(Role::ColumnGroups, "I32 I64", {columns})
-               : nullptr;
+    const Role role = settings.isBy(Method::Gptq) ? Role::QColumnGroups : Role::ColumnGroups;
+    return weight.has(role) || promisesColumnGroups(settings) ? weight.take(role, "I32 I64", {columns}) : nullptr;
 }
 
 } // namespace ws::packed

@@ -1,0 +1,87 @@
+"""Checkpoints that each scheme's own library wrote decode to that library's values."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+
+from tests.peers.programs import torch_python, weightsmith
+
+CHECKPOINTS = {
+    "compressed_tensors": 20,
+    "bitsandbytes": 5,
+    "mlx": 9,
+    "transformers": 3,
+    "modelopt": 3,
+    "gptqmodel": 10,
+    "autoawq": 1,
+    "older_compressed_tensors": 3,
+}
+
+
+@pytest.fixture(scope="module")
+def packed(tmp_path_factory) -> Path:
+    """LIBRARY/SCHEME-CASE is a checkpoint, and LIBRARY/SCHEME-CASE.values what the library decodes it to."""
+    folder = tmp_path_factory.mktemp("packed")
+    older = ["older_compressed_tensors", "gptqmodel", "autoawq"]
+    current = [library for library in CHECKPOINTS if library not in older]
+    # Importing takes most of the time, so two processes share it.
+    with ThreadPoolExecutor() as pool:
+        other = pool.submit(torch_python, "tests.peers.packers", folder, *older, older_releases=True)
+        torch_python("tests.peers.packers", folder, *current)
+        other.result()
+    return folder
+
+
+def decoded(model: Path, output: Path) -> dict[str, np.ndarray]:
+    weightsmith("export", model, "--type", "F32", "-o", output)
+    return load_file(output / "model.safetensors")
+
+
+def assert_same(ours: np.ndarray, theirs: np.ndarray, title: str) -> None:
+    """Some libraries round their result to 16 bits. Nothing else may differ."""
+    np.testing.assert_array_equal(
+        ours.astype(theirs.dtype).astype(np.float32), theirs.astype(np.float32), title, strict=True
+    )
+
+
+@pytest.mark.parametrize("library", CHECKPOINTS)
+def test_decodes_to_the_librarys_values(packed, library, tmp_path):
+    checkpoints = sorted(path for path in (packed / library).iterdir() if path.is_dir())
+    assert len(checkpoints) == CHECKPOINTS[library]
+    for checkpoint in checkpoints:
+        expected = load_file(checkpoint.with_suffix(".values"))
+        info = weightsmith("info", checkpoint)
+        schemes = {tensor["name"]: tensor["type"] for tensor in info["tensors"] if "parts" in tensor}
+        assert schemes.keys() == expected.keys()
+        assert set(schemes.values()) == set(checkpoint.name.split("-")[0].split("+"))
+        assert info["problems"] == []
+
+        values = decoded(checkpoint, tmp_path / checkpoint.name)
+        assert values.keys() == {tensor["name"] for tensor in info["tensors"]}
+        for name, theirs in expected.items():
+            assert np.unique(theirs.astype(np.float32)).size > 8
+            assert_same(values[name], theirs, f"{checkpoint.name}: {name}")
+
+        copy = tmp_path / f"{checkpoint.name}-copy"
+        weightsmith("export", checkpoint, "-o", copy)
+        assert (copy / "model.safetensors").read_bytes() == (checkpoint / "model.safetensors").read_bytes()
+
+
+def test_transformers_loads_a_cast_and_a_decoded_checkpoint(packed, tmp_path):
+    model = packed / "compressed_tensors" / "INT4-symmetric"
+    name = "model.layers.0.mlp.down_proj.weight"
+    voice = np.random.default_rng(0).normal(0, 0.02, (128, 384)).astype(ml_dtypes.bfloat16)
+    save_file({name: voice}, tmp_path / "voice.safetensors")
+    weightsmith("cast", tmp_path / "voice.safetensors", model, "-o", tmp_path / "cast")
+    plain = decoded(model, tmp_path / "plain")
+
+    torch_python("tests.peers.packers.load", tmp_path / "cast", tmp_path / "plain")
+    for result, expected in (("plain", plain), ("cast", plain | {name: voice.astype(np.float32)})):
+        loaded = load_file(tmp_path / f"{result}.loaded")
+        assert loaded.keys() == expected.keys()
+        for key, values in expected.items():
+            assert_same(values, loaded[key], f"{result}: {key}")
