@@ -38,9 +38,8 @@ def test_the_safetensors_library_sees_the_same_tensors(samples):
     assert len(paths) >= 5
     for path in paths:
         theirs = {name: (entry["dtype"], entry["shape"]) for name, entry in safetensors.deserialize(path.read_bytes())}
-        assert {
-            entry["name"]: (entry["type"], entry["shape"]) for entry in weightsmith("info", path)["tensors"]
-        } == theirs
+        stored = [part for entry in weightsmith("info", path)["tensors"] for part in entry.get("parts", [entry])]
+        assert {entry["name"]: (entry["type"], entry["shape"]) for entry in stored} == theirs
 
 
 @pytest.mark.parametrize("options", [(), ("--no-tensor-first-split",)], ids=["plain", "metadata-first"])

@@ -154,11 +154,10 @@ private:
     }
 
     /// The only group that writes floats of this width, if there is just one.
-    const RecipeGroup* onlyGroupOfFloats(uint64_t bits) const {
+    static const RecipeGroup* onlyGroupOfFloats(const std::vector<RecipeGroup>& groups, uint64_t bits) {
         const auto couldWrite = [bits](const RecipeGroup& group) {
             return !group.weights || (group.weights->isFloat && group.weights->bits == bits);
         };
-        const auto& groups = m_recipe->groups;
         return std::ranges::count_if(groups, couldWrite) == 1 ? &*std::ranges::find_if(groups, couldWrite) : nullptr;
     }
 
@@ -168,8 +167,8 @@ private:
         // Where only one group can have made the codes, it did, whatever its patterns say. That also spares trying
         // them.
         const RecipeGroup* group = m_recipe->groups.size() == 1         ? m_recipe->groups.data()
-                                   : weight.hasType(PackedCodes, "U8")  ? onlyGroupOfFloats(4)
-                                   : weight.hasType(Weight, byteFloats) ? onlyGroupOfFloats(8)
+                                   : weight.hasType(PackedCodes, "U8")  ? onlyGroupOfFloats(m_recipe->groups, 4)
+                                   : weight.hasType(Weight, byteFloats) ? onlyGroupOfFloats(m_recipe->groups, 8)
                                                                         : nullptr;
         return {&*m_recipe, group ? group : m_recipe->groupFor(moduleAt(weight.module()))};
     }

@@ -20,10 +20,13 @@ BlockSize groupOf(const NumberFormat& numbers) {
 /// The first format stores each zero point less one. A zero point of 0 then wraps around, and borrows from its
 /// neighbour or not, as the writer happened to do it.
 TensorData restoredZeros(const TensorData& stored, uint64_t bits, const std::string& name) {
-    return mapped(stored, [name, wrapped = static_cast<float>((1U << bits) - 1)](float zero) {
-        if (zero == wrapped)
+    const auto wrapped = static_cast<float>((1U << bits) - 1);
+    return computed(stored.shape, [=](uint64_t first, std::span<float> zeros) {
+        stored.readValues(first, zeros);
+        if (std::ranges::count(zeros, wrapped) > 0)
             fail("%1 holds a zero point that has wrapped around, which GPTQ's loaders read in different ways.", name);
-        return zero + 1;
+        for (float& zero : zeros)
+            zero += 1;
     });
 }
 

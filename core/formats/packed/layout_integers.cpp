@@ -52,6 +52,14 @@ std::optional<BlockSize> blockSizeByShape(const Tensor* scales, const Shape& sha
     return blockSizeImpliedBy(scales, shape);
 }
 
+/// Those of rows and groups are packed down the columns, except by the oldest releases.
+TensorPtr takeZeros(StoredWeight& weight, const Shape& shape, BlockSize block, const Fields& fields) {
+    if (block.rows != 1 || weight.hasType(ZeroPoint, "I8"))
+        return takePerBlock(weight, ZeroPoint, "I8", shape, block);
+    return weight.take(ZeroPoint, "I32",
+                       {wordsFor(shape[0], fields.bits, fields.order), blocksOf(shape, block).back()});
+}
+
 } // namespace
 
 Layout readPackedIntegers(StoredWeight& weight, const Settings& settings) {
@@ -95,13 +103,9 @@ Layout readPackedIntegers(StoredWeight& weight, const Settings& settings) {
     weight.take(PackedCodes, "I32", {rows, wordsFor(shape[1], bits, fields.order)});
 
     const TensorPtr scales = takePerBlock(weight, Scale, wideFloats, shape, *block);
-    const bool areZerosPacked = block->rows == 1 && !weight.hasType(ZeroPoint, "I8");
-    TensorPtr zeros;
-    if (weight.has(ZeroPoint) || (numbers && numbers->isSymmetric == false)) {
-        zeros = areZerosPacked ? weight.take(ZeroPoint, "I32",
-                                             {wordsFor(rows, bits, fields.order), blocksOf(shape, *block).back()})
-                               : takePerBlock(weight, ZeroPoint, "I8", shape, *block);
-    }
+    const bool hasZeros = weight.has(ZeroPoint) || (numbers && numbers->isSymmetric == false);
+    const TensorPtr zeros = hasZeros ? takeZeros(weight, shape, *block, fields) : nullptr;
+    const bool areZerosPacked = weight.hasType(ZeroPoint, "I32");
     layout.values = [=, block = *block, groups = takeColumnGroups(weight, settings, shape[1])] {
         if (shapeIn(*trueShape) != shape)
             fail("%1 says [%2], and its codes are [%3]", trueShape->name, formatShape(shapeIn(*trueShape)),

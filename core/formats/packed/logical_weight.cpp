@@ -73,8 +73,9 @@ Tensor logicalWeight(StoredWeight& weight, const Settings& settings, Packing pac
             throw Error(reason);
         };
     }
-    const uint64_t bytes = storedBytes(types::f32, elementCount(*layout.shape));
-    tensor.data = {std::move(*layout.shape), types::f32, bytes,
+    Shape shape = std::move(layout.shape).value_or(Shape());
+    const uint64_t bytes = storedBytes(types::f32, elementCount(shape));
+    tensor.data = {std::move(shape), types::f32, bytes,
                    std::make_shared<PackedSource>(first, std::move(layout.values))};
     tensor.packing = std::make_shared<Packing>(std::move(packing));
     return tensor;

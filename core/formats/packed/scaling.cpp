@@ -23,7 +23,7 @@ public:
           m_columns(m_weight.codes.shape.back()),
           m_blocksDown(divideRoundingUp(m_rows, m_weight.block.rows)),
           m_blocksAcross(divideRoundingUp(m_columns, m_weight.block.columns)) {
-        if (m_weight.columnGroups && areGroupsAdjacent())
+        if (m_weight.columnGroups && areAdjacent(*m_weight.columnGroups))
             m_weight.columnGroups.reset();
     }
 
@@ -49,11 +49,11 @@ private:
         uint64_t columns = 0;
     };
 
-    bool areGroupsAdjacent() const {
+    bool areAdjacent(const TensorData& columnGroups) const {
         uint64_t adjacent = 0;
         uint64_t unset = 0;
         for (uint64_t first = 0; first < m_columns; first += valuesPerStep) {
-            const auto groups = readRun(*m_weight.columnGroups, first, std::min(valuesPerStep, m_columns - first));
+            const auto groups = readRun(columnGroups, first, std::min(valuesPerStep, m_columns - first));
             for (uint64_t column = first; const float group : groups.span()) {
                 if (group < -1 || group >= static_cast<float>(m_blocksAcross))
                     fail("its g_idx names the group %1, and it has %2", QString::number(group), m_blocksAcross);
