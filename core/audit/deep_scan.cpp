@@ -16,13 +16,14 @@ struct Counts {
     uint64_t zeros = 0;
     uint64_t nans = 0;
     uint64_t infinities = 0;
+
+    void add(const Counts& other) { *this = {zeros + other.zeros, nans + other.nans, infinities + other.infinities}; }
 };
 
 struct Scanned {
     size_t position = 0;
     TensorData data;
     bool isScale = false;
-    Counts counts;
 };
 
 template <typename Number>
@@ -70,7 +71,7 @@ std::vector<Scanned> whatToScan(const Checkpoint& checkpoint, Findings& findings
     return items;
 }
 
-void report(const Checkpoint& checkpoint, const Scanned& item, Findings& findings) {
+void report(const Checkpoint& checkpoint, const Scanned& item, const Counts& counts, Findings& findings) {
     const Identity& identity = checkpoint.identities[item.position];
     const auto say = [&](Finding::Severity severity, const char* rule, const char* text) {
         std::vector<size_t>& tensors =
@@ -78,7 +79,7 @@ void report(const Checkpoint& checkpoint, const Scanned& item, Findings& finding
         if (tensors.empty() || tensors.back() != item.position)
             tensors.push_back(item.position);
     };
-    const auto [zeros, nans, infinities] = item.counts;
+    const auto [zeros, nans, infinities] = counts;
     const bool isAllZero = zeros > 0 && zeros == item.data.elements();
     if (item.isScale) {
         if (nans + infinities > 0)
@@ -108,15 +109,11 @@ std::vector<Finding> deepScan(const Checkpoint& checkpoint, const Job& job) {
     std::vector<Scanned> items = whatToScan(checkpoint, findings);
     std::vector<uint64_t> sizes;
     std::ranges::transform(items, std::back_inserter(sizes), [](const Scanned& item) { return item.data.elements(); });
-    walkTiles(
-        sizes, job, [&](size_t item, Tile tile) { return countsOf(items[item].data, tile); },
-        [&](size_t item, const Counts& part) {
-            Counts& counts = items[item].counts;
-            counts = {counts.zeros + part.zeros, counts.nans + part.nans, counts.infinities + part.infinities};
-        });
+    const std::vector<Counts> counts =
+        sumOverTiles(sizes, job, [&](size_t item, Tile tile) { return countsOf(items[item].data, tile); });
     checkpoint.model->verifyUnchanged();
-    for (const Scanned& item : items)
-        report(checkpoint, item, findings);
+    for (size_t item = 0; item < items.size(); ++item)
+        report(checkpoint, items[item], counts[item], findings);
     return findings.take();
 }
 

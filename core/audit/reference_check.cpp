@@ -99,10 +99,8 @@ public:
                 settleApart(pair, comparePair(pair, job));
             }
         }
-        std::vector<TileResult> results(tiled.size());
-        walkTiles(
-            sizes, job, [&](size_t item, Tile tile) { return compareTile(*tiled[item], *tiled[item]->sides, tile); },
-            [&](size_t item, const TileResult& part) { results[item].add(part); });
+        const std::vector<TileResult> results = sumOverTiles(
+            sizes, job, [&](size_t item, Tile tile) { return compareTile(*tiled[item], *tiled[item]->sides, tile); });
         for (size_t item = 0; item < tiled.size(); ++item)
             settle(*tiled[item], results[item], job);
         listLost();

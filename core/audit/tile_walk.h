@@ -1,28 +1,39 @@
 #pragma once
 
 #include "core/analysis/tiles.h"
+#include "core/base/checked.h"
 
 namespace ws {
 
-/// Calls `compute(item, tile)` for every tile of items with these numbers of values, and `merge(item, result)` in
-/// order. One loop over all of them keeps every core busy among small tensors too.
-template <typename Compute, typename Merge>
-void walkTiles(const std::vector<uint64_t>& sizes, const Job& job, const Compute& compute, const Merge& merge) {
+/// Calls `compute(item, tile)` for every tile of items with these numbers of values, and gives the sum of each item's
+/// results. One loop over all of them keeps every core busy among small tensors too.
+template <typename Compute, typename Sum = std::invoke_result_t<Compute, size_t, Tile>>
+std::vector<Sum> sumOverTiles(const std::vector<uint64_t>& sizes, const Job& job, const Compute& compute) {
+    // A step reads on through its part of a file, so that the system sees the pattern and reads ahead.
+    constexpr uint64_t valuesPerStep = 1 << 23;
+    constexpr uint64_t valuesPerTile = 1 << 16;
     std::vector<size_t> starts{0};
     for (const uint64_t size : sizes) {
-        starts.push_back(starts.back() + Tiling(size, Extent::Whole).size());
+        starts.push_back(starts.back() + divideRoundingUp(size, valuesPerStep));
         job.progress->total += size;
     }
+    std::vector<Sum> sums(sizes.size());
     reduceInOrder(
         starts.back(), job,
-        [&](size_t index) {
-            const size_t item = std::ranges::upper_bound(starts, index) - starts.begin() - 1;
-            const Tile tile = Tiling(sizes[item], Extent::Whole)[index - starts[item]];
-            auto result = compute(item, tile);
-            job.progress->done += tile.count;
-            return std::pair(item, std::move(result));
+        [&](size_t step) {
+            const size_t item = std::ranges::upper_bound(starts, step) - starts.begin() - 1;
+            const uint64_t begin = (step - starts[item]) * valuesPerStep;
+            const uint64_t end = std::min(sizes[item], begin + valuesPerStep);
+            Sum sum;
+            for (uint64_t first = begin; first < end; first += valuesPerTile) {
+                job.throwIfStopped();
+                sum.add(compute(item, Tile{first, std::min(valuesPerTile, end - first)}));
+            }
+            job.progress->done += end - begin;
+            return std::pair(item, sum);
         },
-        [&](const auto& entry) { merge(entry.first, entry.second); });
+        [&](const std::pair<size_t, Sum>& part) { sums[part.first].add(part.second); });
+    return sums;
 }
 
 } // namespace ws

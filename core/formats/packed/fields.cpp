@@ -2,6 +2,7 @@
 
 #include "core/base/checked.h"
 #include "core/base/scratch.h"
+#include "core/codec/packed_codes.h"
 #include "core/model/arithmetic.h"
 
 namespace ws::packed {
@@ -44,11 +45,11 @@ void unpackRun(const Fields& fields, const CodeTable& table, const uint8_t* byte
     if (fields.bits == 4 && fields.order != Awq) {
         if (first % 2 != 0)
             unpackOne(at++);
-        const size_t low = fields.order == HighNibbleFirst ? 1 : 0;
-        for (const uint8_t* pair = bytes + ((first + at) / 2 - skipped); at + 1 < values.size(); at += 2, ++pair) {
-            values[at + low] = table[*pair & 15];
-            values[at + 1 - low] = table[*pair >> 4];
-        }
+        const std::span<float> pairs = values.subspan(at, (values.size() - at) / 2 * 2);
+        unpackNibbles(bytes + ((first + at) / 2 - skipped), table.data(), pairs);
+        for (size_t i = 0; fields.order == HighNibbleFirst && i < pairs.size(); i += 2)
+            std::swap(pairs[i], pairs[i + 1]);
+        at += pairs.size();
     }
     for (; at < values.size(); ++at)
         unpackOne(at);

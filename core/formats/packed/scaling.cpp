@@ -2,6 +2,7 @@
 
 #include "core/base/checked.h"
 #include "core/base/scratch.h"
+#include "core/codec/packed_codes.h"
 #include "core/model/arithmetic.h"
 
 namespace ws::packed {
@@ -91,6 +92,8 @@ private:
                         run[at] = operation(run[at], number[static_cast<int32_t>(groups[at])]);
                 } else if (width == 1) {
                     std::transform(run, run + area.columns, number, run, operation);
+                } else if (std::is_same_v<decltype(operation), std::multiplies<>>) {
+                    scaleBlocks({run, area.columns}, number, width - area.column % width, width);
                 } else {
                     for (uint64_t at = 0, next = width - area.column % width; at < area.columns; next += width) {
                         const float shared = *number++;
