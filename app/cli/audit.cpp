@@ -125,6 +125,8 @@ ExitCode runAudit(const Console& console, const AuditArguments& arguments) {
         printText(audit);
     }
     console.finish(outcome, [&](JsonWriter& json) { addAuditFields(json, audits); });
+    // Freeing a large model tensor by tensor would take a tenth of the time, and the program is about to end.
+    [[maybe_unused]] static const auto* const volatile kept = new std::vector(inputs);
     const Verdict worst = std::ranges::max_element(audits, {}, &Audit::verdict)->verdict();
     return worst == Verdict::Fail || (arguments.isStrict && worst == Verdict::Warn) ? ExitCode::Differs
                                                                                     : ExitCode::Done;

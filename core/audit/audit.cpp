@@ -16,7 +16,7 @@ Preservation statusOf(const Tensor& tensor, const Identity& identity, const Stan
     if (kind != Kind::ShapeDiffers && isStoredQuantized(tensor, identity))
         return Preservation::Quantized;
     return kind == Kind::Exempt        ? Preservation::Preserved
-           : kind == Kind::NotCompared ? Preservation::Unchecked
+           : kind >= Kind::NotCompared ? Preservation::Unchecked
                                        : Preservation::Changed;
 }
 

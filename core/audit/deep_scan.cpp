@@ -109,11 +109,19 @@ std::vector<Finding> deepScan(const Checkpoint& checkpoint, const Job& job) {
     std::vector<Scanned> items = whatToScan(checkpoint, findings);
     std::vector<uint64_t> sizes;
     std::ranges::transform(items, std::back_inserter(sizes), [](const Scanned& item) { return item.data.elements(); });
-    const std::vector<Counts> counts =
+    const std::vector<Result<Counts>> counts =
         sumOverTiles(sizes, job, [&](size_t item, Tile tile) { return countsOf(items[item].data, tile); });
     checkpoint.model->verifyUnchanged();
-    for (size_t item = 0; item < items.size(); ++item)
-        report(checkpoint, items[item], counts[item], findings);
+    for (size_t item = 0; item < items.size(); ++item) {
+        if (counts[item]) {
+            report(checkpoint, items[item], *counts[item], findings);
+            continue;
+        }
+        Finding& finding = findings.say(Fault, "unreadable", msg("Values cannot be read."));
+        if (finding.tensors.empty())
+            finding.message += ' ' + counts[item].error().message();
+        finding.tensors.push_back(items[item].position);
+    }
     return findings.take();
 }
 

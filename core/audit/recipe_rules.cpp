@@ -1,5 +1,6 @@
 #include "core/audit/rules.h"
 
+#include <cmath>
 #include <unordered_set>
 
 namespace ws::rules {
@@ -22,6 +23,14 @@ std::string_view classOf(const Tensor& tensor, const Identity& identity, bool is
         return "Linear";
     const bool isEmbedding = identity.family == Family::Embeddings || identity.tail.contains("embed");
     return isEmbedding ? "Embedding" : isQuantized ? "Linear" : "";
+}
+
+bool hasOtherWidth(const Tensor& tensor, const RecipeGroup& group) {
+    // Narrow integers may lie unpacked in bytes.
+    const double bits = std::floor(tensor.storedType()->bitsPerWeight());
+    return tensor.whyOpaque.isEmpty() && group.weights && group.weights->bits > 0 &&
+           bits != static_cast<double>(group.weights->bits) &&
+           (group.weights->isFloat || tensor.storedType()->name != "INT8");
 }
 
 std::string pathOf(std::string_view name) {
@@ -113,6 +122,9 @@ private:
             if (!isTargeted)
                 report(Fault, "untargeted_but_quantized", weight,
                        msg("quantized although the recipe does not target it."));
+            else if (const Tensor& tensor = m_checkpoint.tensor(weight.position); hasOtherWidth(tensor, *group))
+                report(Fault, "other_scheme", weight,
+                       msg("stored as %1 where the recipe says %2.", tensor.storedType()->name, group->scheme));
         } else if (isTargeted && (group->targets.patterns().empty() ? isImpliedTarget(weight, *group) : rank <= 3)) {
             report(Fault, "targeted_but_not_quantized", weight, msg("not quantized although the recipe targets it."));
         } else if (rank == 3 && identity.role.ends_with("_exps") &&

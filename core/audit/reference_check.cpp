@@ -99,10 +99,15 @@ public:
                 settleApart(pair, comparePair(pair, job));
             }
         }
-        const std::vector<TileResult> results = sumOverTiles(
+        const std::vector<Result<TileResult>> results = sumOverTiles(
             sizes, job, [&](size_t item, Tile tile) { return compareTile(*tiled[item], *tiled[item]->sides, tile); });
-        for (size_t item = 0; item < tiled.size(); ++item)
-            settle(*tiled[item], results[item], job);
+        for (size_t item = 0; item < tiled.size(); ++item) {
+            if (results[item])
+                settle(*tiled[item], *results[item], job);
+            else
+                m_check.standings[tiled[item]->position] = {.kind = Kind::Unreadable,
+                                                            .note = results[item].error().message()};
+        }
         listLost();
         m_checkpoint.model->verifyUnchanged();
         m_reference.model->verifyUnchanged();

@@ -14,7 +14,8 @@ struct Standing {
         Rounded, ///< the reference's values in a narrower float type
         Differs,
         ShapeDiffers,
-        NotCompared
+        NotCompared,
+        Unreadable
     };
 
     Kind kind = Kind::Exempt;

@@ -51,6 +51,10 @@ void reportStandings(const Checkpoint& checkpoint, const ReferenceCheck& check, 
             if (Finding& finding = say(Warning, "not_compared", msg("not compared with the reference."));
                 finding.tensors.size() == 1)
                 finding.message += ' ' + msg("For %1, %2.", tensor.name, standing.note);
+        } else if (standing.kind == Kind::Unreadable) {
+            if (Finding& finding = say(Fault, "unreadable", msg("values cannot be read here or in the reference."));
+                finding.tensors.size() == 1)
+                finding.message += ' ' + standing.note;
         } else if (standing.kind == Kind::ShapeDiffers) {
             say(isTower(family) ? Fault : Warning, "changed", msg("shapes differ from the reference’s."));
         } else if (standing.kind != Kind::Differs) {

@@ -70,27 +70,29 @@ HWY_INLINE DifferenceSums differenceSums(const Number* values, const Number* ref
     DoubleVector valueSquares = zero;
     DoubleVector referenceSquares = zero;
     DoubleVector products = zero;
-    DoubleVector unequal = zero;
-    for (size_t i = 0; i < count; i += doubleLanes) {
-        const bool isWhole = i + doubleLanes <= count;
-        const DoubleVector value = isWhole ? wide(values + i) : wideRest(values + i, count - i, Number{0});
-        const DoubleVector reference = isWhole ? wide(references + i) : wideRest(references + i, count - i, Number{0});
+    size_t unequal = 0;
+    const auto add = [&](DoubleVector value, DoubleVector reference) HWY_ATTR {
         const DoubleVector difference = value - reference;
         low = hn::Min(low, difference);
         high = hn::Max(high, difference);
-        squares += difference * difference;
-        valueSquares += value * value;
-        referenceSquares += reference * reference;
-        products += value * reference;
-        unequal += hn::IfThenZeroElse(value == reference, hn::Set(Doubles(), 1));
-    }
+        squares = hn::MulAdd(difference, difference, squares);
+        valueSquares = hn::MulAdd(value, value, valueSquares);
+        referenceSquares = hn::MulAdd(reference, reference, referenceSquares);
+        products = hn::MulAdd(value, reference, products);
+        unequal += doubleLanes - hn::CountTrue(Doubles(), value == reference);
+    };
+    size_t i = 0;
+    for (; i + doubleLanes <= count; i += doubleLanes)
+        add(wide(values + i), wide(references + i));
+    if (i < count)
+        add(wideRest(values + i, count - i, Number{0}), wideRest(references + i, count - i, Number{0}));
     return {hn::GetLane(hn::MinOfLanes(Doubles(), low)),
             hn::GetLane(hn::MaxOfLanes(Doubles(), high)),
             total(squares),
             total(valueSquares),
             total(referenceSquares),
             total(products),
-            total(unequal)};
+            static_cast<double>(unequal)};
 }
 
 ValueSums sumFloats(const float* values, size_t count) {

@@ -134,6 +134,20 @@ private Q_SLOTS:
               },
               {"warning dead_pattern"},
               {"The target", "qkv_proj"}}},
+            {"another scheme",
+             {[](Draft& d) {
+                  QJsonObject groups = d.config["quantization_config"].toObject()["config_groups"].toObject();
+                  groups["NVFP4"] = QJsonArray{"re:.*v_proj"};
+                  groups["FP8_DYNAMIC"] = QJsonArray{"re:.*0.mlp.up_proj"};
+                  d.set("quantization_config", "config_groups", groups);
+                  for (RawTensor& tensor : d.tensors)
+                      tensor.type =
+                          tensor.name.ends_with("v_proj.weight") || tensor.name.ends_with("0.mlp.up_proj.weight")
+                              ? "F8_E4M3"
+                              : tensor.type;
+              },
+              {"error other_scheme"},
+              {"stored as FP8 where the recipe says NVFP4"}}},
             {"no recipe",
              {[](Draft& d) { d.config.remove("quantization_config"); },
               {"warning no_recipe"},

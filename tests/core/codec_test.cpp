@@ -1,5 +1,6 @@
 // The type table and the decoders. The answers in vectors/ are ggml's, ml_dtypes' and numpy's.
 
+#include "core/codec/packed_codes.h"
 #include "tests/core/vectors/vectors.h"
 #include "tests/support/runner.h"
 
@@ -78,6 +79,21 @@ private Q_SLOTS:
         const Stored stored =
             fields[1] == "counting" ? every16BitCode() : randomBytes(fields[2].toULongLong() * type->blockBytes);
         QCOMPARE(digest(decoded(type, stored)), fields[3]);
+    }
+
+    void unpacksAndScalesAtEveryLength() {
+        const Floats table{-0.0F, 1, 2, 3, 4, 5, 6, 7, -8, 9, 10, 11, 12, 13, 14, 1e-3F};
+        for (size_t count = 0; count < 80; count += 2) {
+            const auto bytes = randomBytes(count / 2);
+            Floats expected;
+            for (size_t i = 0; i < count; ++i)
+                expected.push_back(table[i % 2 == 0 ? bytes[i / 2] % 16 : bytes[i / 2] / 16] *
+                                   table[1 + (i + 15) / 20]);
+            Floats values(count);
+            unpackNibbles(bytes.data(), table.data(), values);
+            scaleBlocks(values, &table[1], 5, 20);
+            QCOMPARE(toHex(values), toHex(expected));
+        }
     }
 
     void decodesQ2ZeroByItsFormula() {

@@ -93,6 +93,11 @@ private Q_SLOTS:
         addRows<Match>({
             {"a regex has an open end", {CompressedTensors, "re:.*mlp.gate", "model.layers.0.mlp.gate_proj"}},
             {"and a fixed start", {CompressedTensors, "re:visual.*", "model.visual.fc", false}},
+            {"an optional letter", {CompressedTensors, "re:.*experts?", "mlp.expert"}},
+            {"alternatives", {CompressedTensors, "re:vision_tower.*|head", "head"}},
+            {"alternatives in a group", {CompressedTensors, R"(re:.*mlp\.(gate|up)_proj)", "a.mlp.up_proj"}},
+            {"alternatives after a group", {CompressedTensors, "re:layers(a|b)|head", "head"}},
+            {"an escape", {CompressedTensors, R"(re:x\w\dy)", "xa1y"}},
             {"a path is whole", {CompressedTensors, "model.visual", "model.visual.fc", false}},
             {"the path in memory", {CompressedTensors, "re:model.visual.*", "visual.fc"}},
             {"a class", {CompressedTensors, "Linear", "x"}},

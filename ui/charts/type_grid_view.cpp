@@ -24,8 +24,8 @@ LayerGridView::Look TypeGridView::lookOf(const LayerGrid::Cell& cell) const {
 
 QString TypeGridView::describe(size_t position) const {
     const Tensor& tensor = *model().tensors[position];
-    return msg("%1   %2   %3   %4", tensor.name, tensor.data.type->name, formatShape(tensor.data.shape),
-               formatBytes(tensor.data.bytes));
+    return msg("%1   %2   %3   %4", tensor.name, tensor.storedType()->name, formatShape(tensor.data.shape),
+               formatBytes(tensor.storedSize()));
 }
 
 qreal TypeGridView::paintLegend(QPainter& painter, const QRectF& area) const {

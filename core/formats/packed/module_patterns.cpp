@@ -31,6 +31,26 @@ bool isClassName(std::string_view text) {
            text.find_first_of(".*") == std::string_view::npos;
 }
 
+/// The longest run of plain letters before the first group or set. Empty if the regex has alternatives outside a group.
+std::string neededWord(std::string_view regex) {
+    const size_t firstGroup = regex.find_first_of("([{");
+    if (regex.contains("\\x"))
+        return {};
+    if (regex.contains('|') && (std::ranges::count(regex, '(') != 1 || regex.find('|') < regex.find('(') ||
+                                regex.rfind('|') > regex.find(')') || regex.contains("\\(") || regex.contains('[')))
+        return {};
+    std::string_view longest;
+    for (size_t start = 0, end = 0; start < std::min(firstGroup, regex.size()); start = end + 1) {
+        end = std::min(regex.find_first_not_of("abcdefghijklmnopqrstuvwxyz_", start), regex.size());
+        // An escape makes something else of what follows, and a quantifier may do without what precedes it.
+        const bool isPlain = (start == 0 || regex[start - 1] != '\\') &&
+                             (end == regex.size() || !std::string_view("*?{").contains(regex[end]));
+        if (isPlain && end - start > longest.size())
+            longest = regex.substr(start, end - start);
+    }
+    return std::string(longest);
+}
+
 bool hasSegments(std::string_view path, std::string_view segments) {
     for (size_t at = path.find(segments); at != std::string_view::npos; at = path.find(segments, at + 1)) {
         const size_t end = at + segments.size();
@@ -54,10 +74,12 @@ ModulePattern::ModulePattern(std::string text, PatternSyntax syntax) : m_text(st
     if (syntax == PatternSyntax::CompressedTensors && m_text.starts_with("re:")) {
         m_kind = Kind::Regex;
         m_regex.emplace(QString::fromStdString(m_text.substr(3)));
+        m_needed = neededWord(std::string_view(m_text).substr(3));
     } else if (syntax == PatternSyntax::StartOrEnd || (syntax == PatternSyntax::Segments && !isPlain)) {
         m_kind = Kind::StartOrEnd;
         if (!isPlain)
             m_regex.emplace(QString::fromStdString(m_text));
+        m_needed = neededWord(m_text);
     } else if (syntax == PatternSyntax::Segments) {
         m_kind = Kind::Segments;
     } else if (isClassName(m_text)) {
@@ -72,7 +94,7 @@ QString ModulePattern::fault() const {
 }
 
 bool ModulePattern::matchesPath(const std::string& path) const {
-    if (m_regex && m_regex->isValid() &&
+    if (m_regex && path.contains(m_needed) && m_regex->isValid() &&
         m_regex
             ->match(QString::fromStdString(path), 0, QRegularExpression::NormalMatch,
                     QRegularExpression::AnchorAtOffsetMatchOption |

@@ -53,6 +53,7 @@ private:
     std::string m_text;
     Kind m_kind = Kind::Path;
     std::optional<QRegularExpression> m_regex;
+    std::string m_needed; ///< a word that every match of the regex holds, which is quicker to look for
 };
 
 /// Patterns that can be tried on many modules. An ignore list may hold thousands of whole paths.

@@ -8,7 +8,6 @@
 #include <QDir>
 
 #include <map>
-#include <memory_resource>
 #include <set>
 #include <unordered_set>
 
@@ -67,6 +66,22 @@ Contents contentsOf(const Model& model, const std::string& component) {
     return contents;
 }
 
+/// A sum of hashes shows that all is well without a look-up for each of many tensors.
+bool haveSameDigest(const Model& model, const ShardIndex& index, const std::vector<Json>& entries,
+                    const std::unordered_map<std::string_view, size_t>& shardByName) {
+    const auto digestOf = [](std::string_view name, size_t shard) {
+        return std::hash<std::string_view>()(name) * (2 * shard + 1);
+    };
+    size_t balance = 0;
+    for (const Json entry : entries)
+        balance += digestOf(entry.key(), shardByName.at(entry.string()));
+    for (const TensorPtr& tensor : model.tensors) {
+        if (model.shards[tensor->shard].component == index.component)
+            balance -= digestOf(storedName(*tensor, index.component), tensor->shard);
+    }
+    return balance == 0;
+}
+
 std::string jsonString(std::string_view text) {
     return JsonWriter().string(text).text();
 }
@@ -105,13 +120,14 @@ void checkIndex(Model& model, const ShardIndex& index) {
     std::unordered_map<std::string_view, size_t> shardByName;
     for (const std::string_view name : shardNamesIn(*index.json))
         shardByName[name] = shardsRead.try_emplace(cleanName(name), unread).first->second;
+    const std::vector<Json> entries = index.json->root()["weight_map"].children();
+    if (haveSameDigest(model, index, entries, shardByName))
+        return;
     struct Listing {
         size_t shard = unread;
         bool isFound = false;
     };
-    const std::vector<Json> entries = index.json->root()["weight_map"].children();
-    std::pmr::monotonic_buffer_resource arena;
-    std::pmr::unordered_map<std::string_view, Listing> listed(entries.size(), &arena);
+    std::unordered_map<std::string_view, Listing> listed(entries.size());
     for (const Json entry : entries)
         listed[entry.key()].shard = shardByName[entry.string()];
 
