@@ -48,8 +48,9 @@ std::string measure(const QString& model, const QString& head, const QString& ou
 
     stalls.during([&] {
         exports.exportTo(driver.current(), output, {});
-        const auto* bar = driver.await<QProgressBar>();
-        require(bar && waitUntil([&] { return bar->value() > bar->maximum() / 3; }), "show progress");
+        const auto* bar = exports.progress()->findChild<QProgressBar*>();
+        require(bar && waitUntil([&] { return bar->isVisible() && bar->value() > bar->maximum() / 3; }),
+                "show progress");
         clock.start();
         require(driver.click("cancelExport") && waitUntil([&] { return !exports.isRunning(); }) &&
                     !QFile::exists(output),

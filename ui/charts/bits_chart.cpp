@@ -6,7 +6,6 @@
 #include "ui/style/type_colours.h"
 
 #include <QMouseEvent>
-#include <QScatterSeries>
 
 #include <ranges>
 
@@ -76,28 +75,34 @@ void BitsChart::rebuild() {
     setAxes({isSample ? tr("Bits per weight (errors from a sample)") : tr("Bits per weight"),
              {fewest * 0.85, most * 1.2, true}},
             {tr("Relative RMSE"), errors, hasFloor ? std::optional(Tick{floorPosition, "≈0"}) : std::nullopt});
-    for (const Dot& dot : m_dots) {
-        auto* series = new QScatterSeries;
-        series->append(positionOf(dot));
-        series->setMarkerShape(dot.isStored ? QScatterSeries::MarkerShapeRectangle : QScatterSeries::MarkerShapeCircle);
-        series->setMarkerSize(dot.isChosen || dot.isStored ? 10 : 8);
-        series->setBrush(typeColour(dot.type));
-        series->setPen(dot.isChosen || dot.isStored ? QPen(ink(Ink::Text), 1.5)
-                                                    : QPen(outlineOf(typeColour(dot.type))));
-        addSeries(series);
-    }
+    viewport()->update();
+}
+
+// A series for each colour would take longer to set up than the window may stall.
+void BitsChart::paintDot(QPainter& painter, const Dot& dot) const {
+    const bool standsOut = dot.isChosen || dot.isStored;
+    const qreal radius = standsOut ? 5 : 4;
+    const QRectF box(centreOf(dot) - QPointF(radius, radius), QSizeF(2 * radius, 2 * radius));
+    painter.setBrush(typeColour(dot.type));
+    painter.setPen(standsOut ? QPen(ink(Ink::Text), 1.5) : QPen(outlineOf(typeColour(dot.type))));
+    if (dot.isStored)
+        painter.drawRect(box);
+    else
+        painter.drawEllipse(box);
 }
 
 // Each name takes the nearest free place around its dot. One that finds none is left to the hover text.
 void BitsChart::drawForeground(QPainter* painter, const QRectF& rect) {
     PlotView::drawForeground(painter, rect);
-    if (chart()->series().isEmpty())
+    if (!hasAxes())
         return;
     painter->setFont(scaledFont(0.78));
     const QFontMetricsF metrics(painter->font());
     LabelPlacer placer(chart()->plotArea().adjusted(0, -5, 10, 0));
-    for (const Dot& dot : m_dots)
+    for (const Dot& dot : m_dots) {
+        paintDot(*painter, dot);
         placer.addDot(centreOf(dot));
+    }
     for (const Dot& dot : m_dots | std::views::reverse) {
         const QString& label = dot.name;
         const auto place = placer.place(centreOf(dot), {metrics.horizontalAdvance(label) + 2, metrics.capHeight() + 4});
@@ -114,7 +119,7 @@ void BitsChart::drawForeground(QPainter* painter, const QRectF& rect) {
 const BitsChart::Dot* BitsChart::dotNear(QPointF point) const {
     const auto distance = [&](const Dot& dot) { return QLineF(centreOf(dot), point).length(); };
     const auto nearest = std::ranges::min_element(m_dots, {}, distance);
-    return nearest != m_dots.end() && !chart()->series().isEmpty() && distance(*nearest) < 14 ? &*nearest : nullptr;
+    return nearest != m_dots.end() && hasAxes() && distance(*nearest) < 14 ? &*nearest : nullptr;
 }
 
 QString BitsChart::hoverText(QPointF point) const {

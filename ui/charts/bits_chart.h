@@ -37,6 +37,7 @@ protected:
 private:
     void rebuild();
     QPointF positionOf(const Dot& dot) const;
+    void paintDot(QPainter& painter, const Dot& dot) const;
     const Dot* dotNear(QPointF point) const;
 
     std::vector<Dot> m_dots;

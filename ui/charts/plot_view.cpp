@@ -48,6 +48,10 @@ void PlotView::setAxes(const Axis& across, const Axis& up) {
     placeTicks();
 }
 
+bool PlotView::hasAxes() const {
+    return m_bottom->isVisible();
+}
+
 void PlotView::placeTicks() {
     const int line = fontMetrics().height();
     std::vector<Tick> ticks;
@@ -100,7 +104,7 @@ void PlotView::drawForeground(QPainter* painter, const QRectF& /*rect*/) {
 }
 
 void PlotView::mouseMoveEvent(QMouseEvent* event) {
-    const bool isOverPlot = !chart()->series().isEmpty() && chart()->plotArea().contains(event->position());
+    const bool isOverPlot = hasAxes() && chart()->plotArea().contains(event->position());
     QToolTip::showText(event->globalPosition().toPoint(),
                        isOverPlot ? plainToolTip(hoverText(event->position())) : QString(), this);
 }

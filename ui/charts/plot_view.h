@@ -25,6 +25,7 @@ protected:
     explicit PlotView(const QString& name);
 
     void setAxes(const Axis& across, const Axis& up);
+    bool hasAxes() const;
     const Scale& across() const { return m_across.scale; }
     const Scale& up() const { return m_up.scale; }
     void addSeries(QAbstractSeries* series);
