@@ -29,6 +29,7 @@ std::set<Family> parseFamilies(const std::vector<std::string>& names) {
 /// One projector file serves every GGUF that is named with it. Of several, each serves the GGUF before it.
 std::vector<CheckpointPtr> loadAll(const std::vector<std::string>& paths, Unreadable unreadable) {
     std::vector<ModelPtr> models;
+    models.reserve(paths.size());
     for (const std::string& path : paths)
         models.push_back(std::make_shared<Model>(openModel(QString::fromStdString(path), unreadable)));
     const auto isProjector = [](const ModelPtr& model) { return isProjectorFile(*model); };

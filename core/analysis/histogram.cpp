@@ -66,7 +66,7 @@ uint64_t Histogram::total() const {
 
 std::pair<double, double> Histogram::bulk(double share) const {
     const auto allowed = static_cast<uint64_t>(share * static_cast<double>(total()));
-    const auto binsLeftOut = [allowed](auto bin, auto end) {
+    const auto binsLeftOut = [allowed](const auto& bin, const auto& end) {
         uint64_t sum = 0;
         return std::find_if(bin, end, [&](uint64_t count) { return (sum += count) > allowed; }) - bin;
     };

@@ -11,9 +11,11 @@ Preservation statusOf(const Tensor& tensor, const Identity& identity, const Stan
     if (!tensor.whyMissing.isEmpty())
         return Preservation::Missing;
     const Kind kind = standing ? standing->kind : Kind::Exempt;
-    if (kind == Kind::Identical || kind == Kind::Rounded)
+    const bool isQuantized = isStoredQuantized(tensor, identity);
+    // A quantized reference does not vouch for a quantized tower.
+    if ((kind == Kind::Identical || kind == Kind::Rounded) && !(isQuantized && isTower(identity.family)))
         return Preservation::Preserved;
-    if (kind != Kind::ShapeDiffers && isStoredQuantized(tensor, identity))
+    if (kind != Kind::ShapeDiffers && isQuantized)
         return Preservation::Quantized;
     return kind == Kind::Exempt        ? Preservation::Preserved
            : kind >= Kind::NotCompared ? Preservation::Unchecked
@@ -44,7 +46,9 @@ Preservation overallStatus(const FamilyAudit& family) {
     // Methods such as AWQ rescale a quantized layer's neighbours, but nothing excuses a changed tower.
     if (has(Preservation::Changed) && (isTower(family.family) || !has(Preservation::Quantized)))
         return Preservation::Changed;
-    return has(Preservation::Quantized) ? Preservation::Quantized : Preservation::Preserved;
+    if (has(Preservation::Quantized))
+        return Preservation::Quantized;
+    return has(Preservation::Unchecked) ? Preservation::Unchecked : Preservation::Preserved;
 }
 
 std::vector<FamilyAudit> auditFamilies(Audit& audit, const std::set<Family>& incomplete) {
@@ -58,8 +62,10 @@ std::vector<FamilyAudit> auditFamilies(Audit& audit, const std::set<Family>& inc
         count(families[identity.family], checkpoint.tensor(position), audit.statuses.back(), standing);
     }
     if (check) {
-        for (const ReferenceCheck::Lost& lost : check->lost)
-            ++families[lost.family].counts[lost.isCertain ? Preservation::Missing : Preservation::Unchecked];
+        for (const ReferenceCheck::Lost& lost : check->lost) {
+            if (lost.isCertain)
+                ++families[lost.family].counts[Preservation::Missing];
+        }
     } else {
         for (const Checkpoint::Absent& absent : checkpoint.absent)
             ++families[absent.identity.family].counts[Preservation::Missing];
@@ -76,9 +82,7 @@ std::vector<FamilyAudit> auditFamilies(Audit& audit, const std::set<Family>& inc
             if (finding.family == family)
                 entry.verdict = std::max(entry.verdict, static_cast<Verdict>(finding.severity));
         }
-        // A family that only the reference has, and that may be here under other names, has a finding and no status.
-        if (!entry.schemes.empty() || entry.status == Preservation::Missing)
-            ordered.push_back(std::move(entry));
+        ordered.push_back(std::move(entry));
     }
     std::ranges::stable_partition(ordered, isTower, &FamilyAudit::family);
     return ordered;

@@ -10,7 +10,7 @@ namespace ws {
 
 enum class Verdict : uint8_t { Pass, Warn, Fail };
 
-/// From the best to the worst. A family is never Unchecked.
+/// From the best to the worst.
 enum class Preservation : uint8_t { Preserved, Unchecked, Quantized, Changed, Missing };
 
 /// "pass" and "preserved", as JSON has them.

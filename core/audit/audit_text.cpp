@@ -74,6 +74,8 @@ QString FamilyAudit::summary() const {
                                          : msg("%1 of %1 tensors %2", tensors, schemes.begin()->first->name)};
     if (error.finite > 0)
         parts << msg("relative RMSE %1", formatShare(error.relativeRmse()));
+    if (error.unequalNonFinite > 0)
+        parts << msg("%1 values NaN or infinite", error.unequalNonFinite);
     parts << standingText(*this, tensors);
     for (const Preservation other : {Preservation::Changed, Preservation::Missing, Preservation::Unchecked}) {
         if (countOf(counts, other) > 0)

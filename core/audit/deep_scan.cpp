@@ -97,7 +97,10 @@ void report(const Checkpoint& checkpoint, const Scanned& item, const Counts& cou
     if (infinities > 0 && !isClamp)
         say(Fault, "non_finite", "%1: values are infinite.");
     if (isAllZero && !isClamp)
-        say(identity.suffix == "bias" ? Info : Warning, "all_zero",
+        say(identity.suffix == "bias"                                 ? Info
+            : isTower(identity.family) && item.data.shape.size() == 2 ? Fault
+                                                                      : Warning,
+            "all_zero",
             identity.suffix == "bias" ? "%1: biases are all zero, as untrained ones are."
                                       : "%1: tensors are all zero.");
 }

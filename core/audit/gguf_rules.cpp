@@ -76,6 +76,8 @@ void checkWidths(const Checkpoint& checkpoint, const Model& projector, Findings&
                                : rowLength(checkpoint.tensor(*embeddings).data.shape);
     std::vector<size_t> matrices;
     std::set<uint64_t> widths = outputWidths(checkpoint, matrices);
+    if (std::ranges::count(checkpoint.identities, Family::Projector, &Identity::family) == 0)
+        return;
     // Older files keep CLIP's own projection under this key.
     const auto declared = projector.metadata().count("clip.vision.projection_dim");
     if (declared && projector.metadata().string("general.type") == "mmproj" &&

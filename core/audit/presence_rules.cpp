@@ -1,5 +1,7 @@
 #include "core/audit/rules.h"
 
+#include <ranges>
+
 namespace ws::rules {
 namespace {
 
@@ -10,7 +12,11 @@ struct Promise {
     Family family = Family::Other;
     uint64_t layers = 0; ///< 0 if the config does not say
     uint64_t firstLayer = 0;
+    bool hasPatches = false; ///< then something outside its layers embeds them
 };
+
+/// How many weights of each role a layer has.
+using RolesByLayer = std::map<int, std::map<std::string, uint64_t>>;
 
 struct Entry {
     std::string_view name;
@@ -42,8 +48,9 @@ std::vector<Promise> promisesOfConfig(const Checkpoint& checkpoint) {
     std::vector<Promise> promises;
     if (const Json vision = config["vision_config"]; vision.isObject()) {
         const uint64_t layers = layersIn(vision);
-        promises.push_back(
-            {Family::VisionTower, layers - (layers > 0 && config["drop_vision_last_layer"].boolean() == true ? 1 : 0)});
+        promises.push_back({Family::VisionTower,
+                            layers - (layers > 0 && config["drop_vision_last_layer"].boolean() == true ? 1 : 0), 0,
+                            vision["patch_size"].exists()});
     }
     if (config["audio_config"].isObject())
         promises.push_back({Family::AudioTower, layersIn(config["audio_config"])});
@@ -68,7 +75,8 @@ std::vector<Promise> promisesOfKeys(const Checkpoint& checkpoint) {
         const Value* flag = keys.find(std::string("clip.has_") + word + "_encoder");
         const auto layers = keys.count(std::string("clip.") + word + ".block_count");
         if (flag ? flag->bytes.find_first_not_of('\0') != std::string::npos : layers.has_value())
-            promises.push_back({family, layers.value_or(0)});
+            promises.push_back(
+                {family, layers.value_or(0), 0, keys.find(std::string("clip.") + word + ".patch_size") != nullptr});
     }
     if (!promises.empty() || isProjectorFile(*checkpoint.model))
         promises.push_back({Family::Projector});
@@ -91,12 +99,17 @@ public:
         }
         for (const Checkpoint::Absent& absent : checkpoint.absent)
             m_entries[absent.identity.family].push_back({absent.name, &absent.identity});
+        for (const Entry& entry : m_entries[Family::LanguageModel]) {
+            if (entry.isMatrix && (entry.name.contains(".experts") || entry.identity->role.ends_with("_exps") ||
+                                   entry.identity->tail.contains("moe")))
+                m_layersWithExperts.insert(entry.identity->layer);
+        }
     }
 
     std::set<Family> run() {
         const Model& model = *m_checkpoint.model;
         // With no list of the tensors, their absence says nothing.
-        if (m_entries.empty() && !model.isComplete())
+        if (model.tensors.empty() && m_checkpoint.absent.empty())
             return {};
         std::vector<Promise> promises =
             model.format == Format::Gguf ? promisesOfKeys(m_checkpoint) : promisesOfConfig(m_checkpoint);
@@ -107,6 +120,7 @@ public:
         for (const Promise& promise : promises)
             check(promise);
         checkHead();
+        checkEmbeddings(isWholeModel && !isAdapter);
         checkTwoProjectors();
         return m_missing;
     }
@@ -140,8 +154,11 @@ private:
                              : promise.family == Family::AudioTower
                                  ? msg("an audio tower")
                                  : msg("a %1", familyTitle(promise.family).toLower());
-        if (!entries.empty())
+        if (std::ranges::any_of(entries, &Entry::isMatrix))
             checkLayers(promise, entries);
+        else if (!entries.empty())
+            reportMissing(promise.family,
+                          msg("%1 declares %2, but none of its weight matrices is there.", m_declarer, what));
         else if (mayBeUnderAnotherName(promise.family))
             m_findings.say(Warning, "unknown_names",
                            msg("%1 declares %2, and no tensor has a name that Weightsmith knows for that. "
@@ -156,17 +173,24 @@ private:
     }
 
     void checkLayers(const Promise& promise, const std::vector<Entry>& entries) {
-        std::map<int, std::set<std::string>> rolesByLayer;
+        RolesByLayer rolesByLayer;
         bool hasNumbers = false;
+        bool embedsPatches = false;
         for (const auto& [name, identity, isMatrix] : entries) {
             hasNumbers = hasNumbers || identity->tail.find_first_of("0123456789") != std::string::npos;
-            if (identity->layer < 0)
-                continue;
-            std::set<std::string>& roles = rolesByLayer[identity->layer];
-            // Layers of a language model differ too much among themselves to judge one by the others.
-            if (isTower(promise.family) && !identity->role.empty() && identity->suffix == "weight")
-                roles.insert(identity->role);
+            embedsPatches = embedsPatches || (isMatrix && identity->layer < 0 &&
+                                              (identity->tail.contains("patch") || identity->tail.contains("conv")) &&
+                                              !identity->tail.contains("position"));
+            if (identity->layer >= 0 && isMatrix)
+                rolesByLayer.try_emplace(identity->layer);
         }
+        for (const auto& [name, identity, isMatrix] : entries) {
+            if (const auto layer = rolesByLayer.find(identity->layer);
+                layer != rolesByLayer.end() && !identity->role.empty() && identity->suffix == "weight")
+                ++layer->second[identity->role];
+        }
+        if (promise.hasPatches && !embedsPatches)
+            reportMissing(promise.family, msg("%1: the patch embedding is missing.", familyTitle(promise.family)));
         // Its layers are then numbered in a way that we cannot read.
         if (rolesByLayer.empty() && hasNumbers && promise.family != Family::Mtp)
             return;
@@ -182,13 +206,67 @@ private:
                                                   : "%1: layers %2 of the %3 that are declared are missing.",
                               title, formatRanges(missing), promise.layers));
         }
-        checkLayersAgree(promise.family, rolesByLayer);
+        // Layers of a language model differ too much among themselves to judge one by all the others.
+        if (isTower(promise.family))
+            checkLayersAgree(promise.family, rolesByLayer);
+        else
+            checkCompanions(promise.family, rolesByLayer);
     }
 
-    void checkLayersAgree(Family family, const std::map<int, std::set<std::string>>& rolesByLayer) {
+    /// Weights that only make sense together, and experts that come in a declared number.
+    void checkCompanions(Family family, const RolesByLayer& rolesByLayer) {
+        uint64_t experts = 0;
+        for (const char* key : {"num_experts", "num_local_experts", "n_routed_experts"})
+            experts = m_checkpoint.textSetting(key).count().value_or(experts);
+        for (const auto& [a, b] : {std::pair{"ffn_up", "ffn_down"},
+                                   {"ffn_gate", "ffn_up"},
+                                   {"attn_q", "attn_output"},
+                                   {"ffn_up_exps", "ffn_down_exps"},
+                                   {"ffn_gate_exps", "ffn_up_exps"}}) {
+            std::map<std::string_view, std::vector<int>> lacking;
+            bool goTogether = false;
+            for (const auto& [layer, roles] : rolesByLayer) {
+                goTogether = goTogether || (roles.contains(a) && roles.contains(b));
+                if (roles.contains(a) != roles.contains(b))
+                    lacking[roles.contains(a) ? b : a].push_back(layer);
+            }
+            for (const auto& [role, layers] : goTogether ? lacking : decltype(lacking)())
+                reportLacking(family, role, layers);
+        }
+        checkExperts(family, rolesByLayer, experts);
+    }
+
+    void checkExperts(Family family, const RolesByLayer& rolesByLayer, uint64_t declared) {
+        std::set<int> incomplete;
+        for (const Entry& entry : m_entries[Family::Router]) {
+            const auto layer = rolesByLayer.find(entry.identity->layer);
+            if (family == Family::LanguageModel && declared > 0 && entry.identity->role == "ffn_gate_inp" &&
+                layer != rolesByLayer.end() && !m_layersWithExperts.contains(layer->first))
+                incomplete.insert(layer->first);
+        }
+        for (const auto& [layer, roles] : rolesByLayer) {
+            // One tensor may hold them all.
+            const auto isShort = [&](const auto& role) {
+                return role.first.ends_with("_exps") && role.second > 1 && role.second < declared;
+            };
+            if (std::ranges::any_of(roles, isShort))
+                incomplete.insert(layer);
+        }
+        if (!incomplete.empty())
+            reportMissing(family,
+                          msg("%1: layer %2 lacks some or all of the %3 experts that are declared.",
+                              familyTitle(family), formatRanges({incomplete.begin(), incomplete.end()}), declared));
+    }
+
+    void reportLacking(Family family, std::string_view role, const std::vector<int>& layers) {
+        reportMissing(family, msg("%1: the weight %2, which the other layers have, is missing from layer %3.",
+                                  familyTitle(family), role, formatRanges(layers)));
+    }
+
+    void checkLayersAgree(Family family, const RolesByLayer& rolesByLayer) {
         std::set<std::string> allRoles;
         for (const auto& [layer, roles] : rolesByLayer)
-            allRoles.insert(roles.begin(), roles.end());
+            std::ranges::copy(roles | std::views::keys, std::inserter(allRoles, allRoles.end()));
         for (const std::string& role : allRoles) {
             std::vector<int> lacking;
             for (const auto& [layer, roles] : rolesByLayer) {
@@ -197,8 +275,7 @@ private:
             }
             // What only a few layers have is their own affair.
             if (!lacking.empty() && 2 * lacking.size() <= rolesByLayer.size())
-                reportMissing(family, msg("%1: the weight %2, which the other layers have, is missing from layer %3.",
-                                          familyTitle(family), role, formatRanges(lacking)));
+                reportLacking(family, role, lacking);
         }
     }
 
@@ -209,6 +286,15 @@ private:
         if (generates && m_checkpoint.facts.declaresOwnHead && m_entries[Family::LmHead].empty() &&
             !mayBeUnderAnotherName(Family::LmHead))
             reportMissing(Family::LmHead, msg("The config says that the head is not tied, but no head is stored."));
+    }
+
+    void checkEmbeddings(bool isWholeModel) {
+        const bool hasVocabulary = m_checkpoint.textSetting("vocab_size").exists() ||
+                                   m_checkpoint.model->metadata().find("tokenizer.ggml.tokens");
+        if (isWholeModel && hasVocabulary && m_checkpoint.facts.textLayers > 0 &&
+            m_entries[Family::Embeddings].empty() && !mayBeUnderAnotherName(Family::LmHead))
+            reportMissing(Family::Embeddings,
+                          msg("%1 declares a vocabulary, but no embeddings are stored.", m_declarer));
     }
 
     /// Gemma's two towers each have a projector, so one that is there does not vouch for the other.
@@ -230,6 +316,7 @@ private:
     Findings& m_findings;
     QString m_declarer;
     std::map<Family, std::vector<Entry>> m_entries;
+    std::set<int> m_layersWithExperts;
     std::set<Family> m_missing;
 };
 

@@ -33,6 +33,15 @@ bool hasOtherWidth(const Tensor& tensor, const RecipeGroup& group) {
            (group.weights->isFloat || tensor.storedType()->name != "INT8");
 }
 
+bool lacksInputScale(const Tensor& tensor, const RecipeGroup& group) {
+    const auto isInputScale = [](const TensorPtr& part) {
+        return std::ranges::any_of(std::array{"input_scale", "input_global_scale", "activation_scale"},
+                                   [&](const char* ending) { return part->name.ends_with(ending); });
+    };
+    return group.inputs && group.inputs->dynamic != "true" && tensor.packing && tensor.whyUnusable().isEmpty() &&
+           std::ranges::none_of(tensor.packing->parts, isInputScale);
+}
+
 std::string pathOf(std::string_view name) {
     name.remove_prefix(name.rfind('/') + 1);
     return std::string(name.ends_with(".weight") ? name.substr(0, name.size() - 7) : name);
@@ -68,6 +77,12 @@ public:
         } else {
             for (const Weight& weight : m_weights)
                 checkWeight(weight);
+            checkCacheScales();
+            if (m_quantizedTails.empty() &&
+                std::ranges::any_of(m_recipe.groups,
+                                    [](const RecipeGroup& group) { return group.weights.has_value(); }) &&
+                m_checkpoint.model->isComplete())
+                m_findings.say(Warning, "not_compressed", msg("There is a recipe, but no weight is quantized."));
         }
         // A pattern may be meant for tensors that cannot be read.
         if (!m_checkpoint.model->isComplete())
@@ -105,6 +120,41 @@ private:
                        identity.role);
     }
 
+    void checkQuantized(const Weight& weight, const RecipeGroup& group) {
+        const Tensor& tensor = m_checkpoint.tensor(weight.position);
+        if (hasOtherWidth(tensor, group))
+            report(Fault, "other_scheme", weight,
+                   msg("stored as %1 where the recipe says %2.", tensor.storedType()->name, group.scheme));
+        else if (lacksInputScale(tensor, group))
+            report(Fault, "scales", weight,
+                   msg("the recipe quantizes inputs with a stored scale, and that is missing."));
+    }
+
+    /// ModelOpt may leave them out, and then means 1.
+    void checkCacheScales() {
+        if (m_recipe.method != Method::CompressedTensors || !m_recipe.kvCache || m_recipe.kvCache->dynamic == "true" ||
+            !m_checkpoint.model->isComplete())
+            return;
+        std::map<int, int> scalesByLayer;
+        for (const Identity& identity : m_checkpoint.identities) {
+            if (identity.tower == Tower::Text && identity.role == "attn_k")
+                scalesByLayer.try_emplace(identity.layer);
+            else if (identity.tower == Tower::Text &&
+                     (identity.tail.ends_with(".k_scale") || identity.tail.ends_with(".v_scale")))
+                ++scalesByLayer[identity.layer];
+        }
+        std::vector<int> lacking;
+        for (const auto& [layer, scales] : scalesByLayer) {
+            if (scales < 2)
+                lacking.push_back(layer);
+        }
+        if (!lacking.empty())
+            m_findings.say(Fault, "scales",
+                           msg("The recipe quantizes the KV cache, but k_scale or v_scale is missing in layers %1.",
+                               formatRanges(lacking)),
+                           Family::LanguageModel);
+    }
+
     void checkWeight(const Weight& weight) {
         const Identity& identity = m_checkpoint.identities[weight.position];
         const size_t rank = m_checkpoint.tensor(weight.position).data.shape.size();
@@ -122,9 +172,8 @@ private:
             if (!isTargeted)
                 report(Fault, "untargeted_but_quantized", weight,
                        msg("quantized although the recipe does not target it."));
-            else if (const Tensor& tensor = m_checkpoint.tensor(weight.position); hasOtherWidth(tensor, *group))
-                report(Fault, "other_scheme", weight,
-                       msg("stored as %1 where the recipe says %2.", tensor.storedType()->name, group->scheme));
+            else
+                checkQuantized(weight, *group);
         } else if (isTargeted && (group->targets.patterns().empty() ? isImpliedTarget(weight, *group) : rank <= 3)) {
             report(Fault, "targeted_but_not_quantized", weight, msg("not quantized although the recipe targets it."));
         } else if (rank == 3 && identity.role.ends_with("_exps") &&

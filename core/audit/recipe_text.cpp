@@ -38,11 +38,25 @@ QString listOf(const PatternList& list) {
     return formatList(texts, 4);
 }
 
+void addFact(RecipeText& text, const QString& label, const QString& value) {
+    if (!value.isEmpty())
+        text.facts.push_back({label, value});
+}
+
+void addGroup(const Recipe& recipe, const RecipeGroup& group, const QString& prefix, RecipeText& text) {
+    const auto add = std::bind_front(addFact, std::ref(text));
+    const auto label = [&](const char* what) { return prefix.isEmpty() ? msg(what) : prefix + msg(what).toLower(); };
+    add(label("Weights"), group.weights ? describe(*group.weights) : displayText(group.scheme));
+    add(label("Input activations"), group.inputs    ? describe(*group.inputs)
+                                    : group.weights ? msg("not quantized")
+                                                    : QString());
+    add(label("Output activations"), group.outputs ? describe(*group.outputs) : QString());
+    add(label("Format"), group.format == recipe.format ? QString() : displayText(group.format));
+    add(label("Targets"), recipe.method == Method::Mxfp4 ? msg("the experts") : listOf(group.targets));
+}
+
 void addRecipe(const Recipe& recipe, RecipeText& text) {
-    const auto add = [&](const QString& label, const QString& value) {
-        if (!value.isEmpty())
-            text.facts.push_back({label, value});
-    };
+    const auto add = std::bind_front(addFact, std::ref(text));
     add(msg("Method"), recipe.producer.empty() ? displayText(recipe.methodName)
                                                : msg("%1, by %2", recipe.methodName, recipe.producer));
     add(msg("Format"), displayText(recipe.format));
@@ -53,17 +67,8 @@ void addRecipe(const Recipe& recipe, RecipeText& text) {
         const QString prefix = recipe.groups.size() == 1
                                    ? QString()
                                    : (group.name.empty() ? msg("Group %1", index) : displayText(group.name)) + ": ";
-        const auto label = [&](const char* what) {
-            return prefix.isEmpty() ? msg(what) : prefix + msg(what).toLower();
-        };
         headlines << headlineOf(group);
-        add(label("Weights"), group.weights ? describe(*group.weights) : displayText(group.scheme));
-        add(label("Input activations"), group.inputs    ? describe(*group.inputs)
-                                        : group.weights ? msg("not quantized")
-                                                        : QString());
-        add(label("Output activations"), group.outputs ? describe(*group.outputs) : QString());
-        add(label("Format"), group.format == recipe.format ? QString() : displayText(group.format));
-        add(label("Targets"), recipe.method == Method::Mxfp4 ? msg("the experts") : listOf(group.targets));
+        addGroup(recipe, group, prefix, text);
     }
     add(msg("Ignores"), listOf(recipe.ignored));
     if (recipe.method != Method::Unknown)

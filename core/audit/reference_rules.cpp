@@ -32,6 +32,9 @@ void reportLost(const Checkpoint& checkpoint, const ReferenceCheck::Lost& lost, 
 } // namespace
 
 void reportStandings(const Checkpoint& checkpoint, const ReferenceCheck& check, Findings& findings) {
+    if (checkpoint.model->files() == check.reference->model->files())
+        findings.say(Warning, "reference",
+                     msg("The reference is the checkpoint itself, so the comparison shows nothing."));
     for (const QString& notice : check.notices) {
         const auto isOurs = [&](const Problem& problem) { return notice.endsWith(problem.text); };
         if (std::ranges::none_of(checkpoint.model->problems, isOurs))
@@ -56,7 +59,9 @@ void reportStandings(const Checkpoint& checkpoint, const ReferenceCheck& check, 
                 finding.tensors.size() == 1)
                 finding.message += ' ' + standing.note;
         } else if (standing.kind == Kind::ShapeDiffers) {
-            say(isTower(family) ? Fault : Warning, "changed", msg("shapes differ from the reference’s."));
+            // A tune may have added tokens, which leaves rows to compare.
+            say(standing.error.finite > 0 && !isTower(family) ? Warning : Fault, "changed",
+                msg("shapes differ from the reference’s."));
         } else if (standing.kind != Kind::Differs) {
             continue;
         } else if (standing.error.unequalNonFinite > 0) {
@@ -65,7 +70,7 @@ void reportStandings(const Checkpoint& checkpoint, const ReferenceCheck& check, 
             say(isTower(family) ? Fault : Warning, "changed",
                 msg("values differ from the reference’s, and not by rounding."));
         } else if (standing.error.relativeRmse() > implausibleError(tensor.storedType())) {
-            say(isTower(family) ? Fault : Warning, "large_error",
+            say(isTower(family) || standing.error.relativeRmse() > 0.95 ? Fault : Warning, "large_error",
                 msg("far more error than %1 explains. The reference may not be the source, or the weights were "
                     "rescaled or damaged.",
                     tensor.storedType()->name));

@@ -29,8 +29,8 @@ void checkFiles(const Checkpoint& checkpoint, Findings& findings) {
         } else if (tensor.packing && !tensor.whyOpaque.isEmpty()) {
             findings
                 .say(Warning, "unknown_layout",
-                     msg("Weights stored as %1 are not decoded, so their parts and values are not checked.",
-                         tensor.storedType()->name))
+                     msg("The parts and values of %1 weights are not checked, as %2.", tensor.storedType()->name,
+                         tensor.whyOpaque))
                 .tensors.push_back(position);
         }
     }

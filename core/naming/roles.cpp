@@ -135,6 +135,10 @@ constexpr auto towerOuter = std::to_array<Synonyms>({
     {"post_ln", "post_layernorm"},
     {"input_projection", "mm_input_projection_weight"},
     {"soft_emb_norm", "mm_soft_emb_norm"},
+    {"fc", "connector.modality_projection.proj"},
+    {"0", "merger.mlp.0"},
+    {"1", "linear_1"},
+    {"2", "linear_2 merger.mlp.2"},
 });
 
 /// A table of synonyms, turned round for looking up by name.

@@ -154,7 +154,8 @@ private Q_SLOTS:
         std::atomic<uint64_t> read = 0;
         const TensorData data = computed({1ULL << 34}, [&](uint64_t, std::span<float> values) {
             std::ranges::fill(values, 1);
-            if ((read += values.size()) > 1 << 19)
+            read += values.size();
+            if (read > 1 << 19)
                 stop.request_stop();
         });
         setComputeThreads(2);

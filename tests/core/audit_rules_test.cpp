@@ -69,6 +69,54 @@ private Q_SLOTS:
               {"MTP: layer 1"}}},
             {"a text layer",
              {[](Draft& d) { d.remove("language_model.layers.0"); }, {"error missing"}, {"Language model: layer 0"}}},
+            {"a gutted MTP layer",
+             {[](Draft& d) {
+                  d.remove("eh_proj");
+                  d.changeIgnored("eh_proj");
+                  d.tensors.push_back(filled("model.language_model.layers.2.enorm.weight", {32}, 1));
+              },
+              {"error missing"},
+              {"none of its weight matrices"}}},
+            {"no patch embedding",
+             {[](Draft& d) { d.set("vision_config", "patch_size", 14); }, {"error missing"}, {"patch embedding"}}},
+            {"no embeddings", {[](Draft& d) { d.remove("embed_tokens"); }, {"error missing"}, {"no embeddings"}}},
+            {"half a feed-forward",
+             {[](Draft& d) {
+                  d.addMatrices("model.language_model.layers.0", {".mlp.down_proj"});
+                  d.quantize("down_proj");
+              },
+              {"error missing"},
+              {"ffn_down", "layer 1"}}},
+            {"experts",
+             {[](Draft& d) {
+                  d.set("text_config", "num_experts", 3);
+                  d.addMatrices("model.language_model.layers.0.mlp.experts", {".0.w2", ".1.w2"});
+                  d.quantize("w2");
+              },
+              {"error missing"},
+              {"layer 0–1", "3 experts"}}},
+            {"input scales",
+             {[](Draft& d) {
+                  d.set("quantization_config", "config_groups", jsonOf(R"({"g": {"targets": ["Linear"],
+                  "weights": {"num_bits": 8, "strategy": "channel"}, "input_activations": {"num_bits": 8, "dynamic": false}}})"));
+              },
+              {"error scales"},
+              {"inputs"}}},
+            {"KV scales",
+             {[](Draft& d) {
+                  d.set("quantization_config", "kv_cache_scheme", QJsonObject{{"num_bits", 8}});
+                  d.addMatrices("model.language_model.layers.0", {".self_attn.k_proj"});
+                  d.quantize("k_proj");
+              },
+              {"error scales"},
+              {"k_scale"}}},
+            {"everything ignored",
+             {[](Draft& d) {
+                  d.tensors = Draft::source().tensors;
+                  d.changeIgnored({}, "re:.*");
+              },
+              {"warning not_compressed"},
+              {"no weight is quantized"}}},
             {"no head", {[](Draft& d) { d.remove("lm_head"); }, {"error missing"}, {"not tied"}}},
             {"a tower by another name",
              {[](Draft& d) {

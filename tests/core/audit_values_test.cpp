@@ -67,11 +67,13 @@ private Q_SLOTS:
               {"error lost"},
               "missing: 4 tensors absent"}},
             {"a norm", {[](Draft& d) { d.replace("input_layernorm", {32}, 2); }, {"warning changed"}, "preserved"}},
-            {"a scale", {[](Draft& d) { d.replace("weight_scale", {4, 1}, 5); }, {"warning large_error"}}},
+            {"a scale", {[](Draft& d) { d.replace("weight_scale", {4, 1}, 0.75); }, {"warning large_error"}}},
+            {"a ruinous scale", {[](Draft& d) { d.replace("weight_scale", {4, 1}, 5); }, {"error large_error"}}},
+            {"a width", {[](Draft& d) { d.replace("embed_tokens", {4, 16}, 1); }, {"error changed"}}},
             {"a name that says nothing",
              {[](Draft& d) { rename(d, "mlp.fc1", "mlp.odd"); },
               {"warning not_compared"},
-              "preserved: 4 of 4 tensors F32, 2 identical to the reference, 4 not compared"}},
+              "not_compared: 4 of 4 tensors F32, 2 identical to the reference, 2 not compared"}},
         });
     }
 
@@ -99,7 +101,8 @@ private Q_SLOTS:
             draft.addMatrices("", modules);
             return draft.tensors;
         };
-        const QString model = box.gguf("m.gguf", matrices({"token_embd", "output"}), architectureKeys("llama"));
+        const QString model = box.gguf("m.gguf", matrices({"token_embd", "output"}),
+                                       architectureKeys("llama", {{"embedding_length", 4}}));
         VERIFY_SAYS(wordsOf(auditAgainst(model, reference)), "Vision tower: missing", "mmproj");
 
         const QString projector = box.gguf(
@@ -108,8 +111,10 @@ private Q_SLOTS:
         for (const QString& path : {model, projector}) {
             const Audit audit = auditAgainst(path, reference);
             QCOMPARE(familyIn(audit, Family::VisionTower), "preserved: 4 of 4 tensors F32, identical to the reference");
-            QVERIFY(!outcomesOf(audit).contains("error lost") && outcomesOf(audit).contains("warning not_compared"));
+            QCOMPARE(familyIn(audit, Family::Projector), "preserved: 1 tensor F32, identical to the reference");
+            QCOMPARE(outcomesOf(audit), QStringList());
         }
+        QCOMPARE(outcomesOf(auditAgainst(model, model)), QStringList{"warning reference"});
     }
 
     void theDeepScan_data() {
@@ -120,7 +125,8 @@ private Q_SLOTS:
              {[](Draft& d) { d.tensors.front().bytes.replace(508, 4, littleEndian(std::nanf(""))); },
               {"error non_finite"}}},
             {"infinity", {[=](Draft& d) { d.replace("lm_head", {4, 32}, -infinity); }, {"error non_finite"}}},
-            {"zeros", {[](Draft& d) { d.replace("fc1", {4, 32}, 0); }, {"warning all_zero"}}},
+            {"zeros", {[](Draft& d) { d.replace("lm_head", {4, 32}, 0); }, {"warning all_zero"}}},
+            {"zeros in a tower", {[](Draft& d) { d.replace("fc1", {4, 32}, 0); }, {"error all_zero"}}},
             {"one zero scale", {[](Draft& d) { d.tensors.back().bytes.replace(0, 4, 4, 0); }, {"warning bad_scale"}}},
             {"only zero scales",
              {[](Draft& d) { d.replace("weight_scale", {4, 1}, 0); }, {"error bad_scale", "warning all_zero"}}},

@@ -27,7 +27,9 @@ def test_a_published_model_passes(repository, towers):
 def test_numpys_rounding_preserves_a_tower_and_one_step_more_does_not(tmp_path):
     source = hub.snapshot(hub.WHISPER)
     shutil.copyfile(source / "config.json", tmp_path / "config.json")
-    tensors = {name: (values * 1.001).astype(np.float32) for name, values in load_file(source / "model.safetensors").items()}
+    tensors = {
+        name: (values * 1.001).astype(np.float32) for name, values in load_file(source / "model.safetensors").items()
+    }
     # The published values are F16 already, so they are moved off its grid first.
     save_file(tensors, reference := tmp_path.parent / "whisper.safetensors")
     halves = {name: values.astype(np.float16) for name, values in tensors.items()}

@@ -59,6 +59,8 @@ def test_decodes_to_the_librarys_values(packed, library, tmp_path):
         assert schemes.keys() == expected.keys()
         assert set(schemes.values()) == set(checkpoint.name.split("-")[0].split("+"))
         assert info["problems"] == []
+        # Some cases quantize embeddings or the head on purpose.
+        weightsmith("audit", checkpoint, "--deep", "--strict", "--allow-quantized", "embeddings,lm_head")
 
         values = decoded(checkpoint, tmp_path / checkpoint.name)
         assert values.keys() == {tensor["name"] for tensor in info["tensors"]}

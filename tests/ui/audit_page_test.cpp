@@ -50,7 +50,8 @@ private Q_SLOTS:
     void aReferenceAndAScanAddTheirFindings() {
         const Sandbox box;
         Draft changed = Draft::quantized();
-        changed.replace("fc1", {4, 32}, 0);
+        changed.replace("lm_head", {4, 32}, 0);
+        changed.replace("fc1", {4, 32}, 2);
         WindowDriver driver;
         QVERIFY(driver.open(Draft::source().write(box, "source")) && driver.open(changed.write(box)));
         driver.window.view().showAudit();
@@ -73,6 +74,25 @@ private Q_SLOTS:
         QVERIFY(driver.click("stopAudit") && awaitVerdicts(driver, {"Not finished"}));
         QVERIFY(!driver.await<QPushButton>("saveReport")->isEnabled());
         QVERIFY(waitUntil([] { return jobPool().activeThreadCount() == 0; }));
+    }
+
+    void theVerdictFollowsTheFiles() {
+        const Sandbox box;
+        const auto writeProjector = [&](uint64_t width) {
+            box.gguf("mmproj-m.gguf", {ramp("mm.0.weight", {width, 2})}, architectureKeys("clip"));
+        };
+        const auto writeModel = [&](uint64_t width) {
+            return box.gguf("m.gguf", {ramp("token_embd.weight", {2, width})}, architectureKeys("llama"));
+        };
+        writeProjector(32);
+        WindowDriver driver;
+        QVERIFY(driver.open(writeModel(32)));
+        driver.window.view().showAudit();
+        QVERIFY(awaitVerdicts(driver, {"Passed"}));
+        writeProjector(48);
+        QVERIFY(awaitVerdicts(driver, {"Failed"}));
+        writeModel(48);
+        QVERIFY(driver.click("reloadStale") && awaitVerdicts(driver, {"Passed"}));
     }
 
     void aFolderOfPointersOpensToFail() {

@@ -5,15 +5,42 @@
 
 namespace ws {
 
-void AuditRun::setSnapshot(SnapshotPtr snapshot) {
-    if (std::exchange(m_snapshot, std::move(snapshot)) == m_snapshot)
-        return;
+AuditRun::AuditRun() {
+    m_settleTimer.setSingleShot(true);
+    m_settleTimer.setInterval(200);
+    connect(&m_watcher, &QFileSystemWatcher::fileChanged, &m_settleTimer, qOverload<>(&QTimer::start));
+    connect(&m_settleTimer, &QTimer::timeout, this, [this] {
+        forget();
+        judgeAgain();
+        Q_EMIT changed();
+    });
+}
+
+void AuditRun::forget() {
     m_judging.abandon();
     m_reading.cancel();
     m_shown.reset();
     m_evidence = {};
-    m_reference.reset();
     m_failure.clear();
+}
+
+// The document watches only its own files, but a verdict rests on these too.
+void AuditRun::watchOtherFiles() {
+    if (const QStringList watched = m_watcher.files(); !watched.isEmpty())
+        m_watcher.removePaths(watched);
+    const auto& check = m_evidence.referenceCheck;
+    for (const ModelPtr& model : {m_shown->audit.checkpoint->projector, check ? check->reference->model : nullptr}) {
+        for (const FilePtr& file : model ? model->inputs : std::vector<FilePtr>())
+            m_watcher.addPath(file->path());
+    }
+}
+
+void AuditRun::setSnapshot(SnapshotPtr snapshot) {
+    if (snapshot == m_snapshot)
+        return;
+    m_snapshot = std::move(snapshot);
+    forget();
+    m_reference.reset();
     m_hasStarted = m_wantsScan = m_isStopped = false;
     Q_EMIT changed();
 }
@@ -80,6 +107,7 @@ void AuditRun::judgeAgain() {
         [this](const Result<std::shared_ptr<const ShownAudit>>& shown) {
             if (shown) {
                 m_shown = *shown;
+                watchOtherFiles();
                 readNext();
             } else {
                 m_failure = shown.error().message();

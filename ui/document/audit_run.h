@@ -4,6 +4,9 @@
 #include "core/audit/recipe_text.h"
 #include "ui/document/latest_job.h"
 
+#include <QFileSystemWatcher>
+#include <QTimer>
+
 namespace ws {
 
 struct Snapshot;
@@ -21,6 +24,8 @@ class AuditRun : public QObject {
     Q_OBJECT
 
 public:
+    AuditRun();
+
     void setSnapshot(std::shared_ptr<const Snapshot> snapshot);
 
     /// Audits the headers, unless that is done.
@@ -52,6 +57,8 @@ Q_SIGNALS:
     void changed();
 
 private:
+    void forget();
+    void watchOtherFiles();
     void judgeAgain();
     void readNext();
 
@@ -64,6 +71,8 @@ private:
     bool m_hasStarted = false;
     bool m_wantsScan = false;
     bool m_isStopped = false;
+    QFileSystemWatcher m_watcher;
+    QTimer m_settleTimer;
     LatestRequest m_judging;
     LatestJob m_reading;
 };

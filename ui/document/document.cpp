@@ -51,13 +51,7 @@ Document::Document(SnapshotPtr snapshot, QObject* parent)
     m_id = ++lastId;
     m_audit.setSnapshot(m_snapshot);
     m_comparison.setModel(m_original, m_original);
-    connect(&m_undoStack, &QUndoStack::indexChanged, this, [this] {
-        watchFiles();
-        checkFiles();
-        m_audit.setSnapshot(m_snapshot);
-        m_comparison.setModel(m_snapshot->model, m_original);
-        Q_EMIT changed();
-    });
+    connect(&m_undoStack, &QUndoStack::indexChanged, this, &Document::followSnapshot);
     connect(&m_undoStack, &QUndoStack::cleanChanged, this, &Document::changed);
 
     // A file that is being rewritten reports many changes.
@@ -112,6 +106,16 @@ void Document::reset(SnapshotPtr snapshot) {
     m_whyStale.clear();
     m_isOverwritten = false;
     m_undoStack.clear();
+    // An empty stack does not signal.
+    followSnapshot();
+}
+
+void Document::followSnapshot() {
+    watchFiles();
+    checkFiles();
+    m_audit.setSnapshot(m_snapshot);
+    m_comparison.setModel(m_snapshot->model, m_original);
+    Q_EMIT changed();
 }
 
 void Document::checkFiles() {

@@ -75,6 +75,7 @@ Q_SIGNALS:
 private:
     class Swap;
 
+    void followSnapshot();
     void watchFiles();
 
     quint64 m_id;

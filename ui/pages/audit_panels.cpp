@@ -75,10 +75,10 @@ QWidget* verdictBanner(const QString& title, const AuditRun& run) {
     const QString waiting = !run.shown()      ? msg("Reading the headers…")
                             : run.isStopped() ? msg("Not finished")
                                               : msg("Checking the values…");
-    QLabel* headline = plainLabel(verdict                   ? run.shown()->audit.headline()
-                                  : run.failure().isEmpty() ? waiting
-                                                            : msg("Not finished"),
-                                  LabelStyle::Title);
+    QLabel* headline = wrappingLabel(verdict                   ? run.shown()->audit.headline()
+                                     : run.failure().isEmpty() ? waiting
+                                                               : msg("Not finished"),
+                                     LabelStyle::Title);
     headline->setObjectName("verdict");
     auto* name = new ElidedLabel(Ink::Text);
     name->setText(run.shown() && run.shown()->audit.checkpoint->recipe ? title + " · " + run.shown()->recipe.headline

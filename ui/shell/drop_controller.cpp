@@ -7,6 +7,24 @@
 namespace ws {
 namespace {
 
+using Zone = DropOverlay::Zone;
+
+/// The first zone gets the left of the room and the others its right, unless all go in one column.
+void layOut(std::vector<Zone>& zones, QRect room, bool isColumn) {
+    constexpr int overlap = 8;
+    for (size_t index = 0; index < zones.size(); ++index) {
+        QRect& zone = zones[index].rect;
+        zone = room;
+        if (index == 0 && !isColumn && zones.size() > 1) {
+            zone.setWidth(room.width() * 64 / 100);
+            room.setLeft(zone.right() - overlap);
+        } else {
+            zone.setHeight(room.height() / static_cast<int>(zones.size() - index));
+            room.setTop(zone.bottom() - overlap);
+        }
+    }
+}
+
 QStringList localPaths(const QMimeData& data) {
     QStringList paths;
     for (const QUrl& url : data.urls()) {
@@ -106,10 +124,30 @@ DropController::Aim DropController::aimOf(const QDropEvent& event) const {
         aim.picture.tag = tr("Cast onto this model");
     } else if (files > 0) {
         aim.opens = true;
-        aim.picture.active =
-            std::ranges::find(aim.picture.zones, std::string_view("folder"), &DropOverlay::Zone::icon)->rect;
+        aim.picture.active = std::ranges::find(aim.picture.zones, Zone::Action::Open, &Zone::action)->rect;
     }
     return aim;
+}
+
+// What suits the page comes first.
+std::vector<Zone> DropController::zonesFor(const Document* shown, bool canCompare, bool canOpen) const {
+    const bool audits = m_view.isVisible() && m_view.showsAudit();
+    std::vector<Zone> zones;
+    if (shown) {
+        zones.push_back(
+            {Zone::Action::Cast, "voice", tr("Cast onto this model"),
+             m_view.tensorsPage().isVisible() ? tr("Or drop on a row to aim at that tensor") : shown->title()});
+    }
+    if (shown && canCompare) {
+        zones.insert(audits || m_view.showsComparison() ? zones.begin() : zones.end(),
+                     {Zone::Action::Compare, "compare", tr("Compare with this model"), tr("As its reference")});
+    }
+    if (canOpen) {
+        zones.insert(audits ? zones.begin() : zones.end(),
+                     {Zone::Action::Open, "folder", audits ? tr("Open and audit") : tr("Open"),
+                      m_workspace.current() ? tr("Beside the other models") : QString()});
+    }
+    return zones;
 }
 
 void DropController::aimAtPages(Aim& aim, QPoint point, Document* shown, bool canCompare, bool canOpen) const {
@@ -126,50 +164,9 @@ void DropController::aimAtPages(Aim& aim, QPoint point, Document* shown, bool ca
     if (showsRows)
         picture.dimmed.setLeft(inWindow(tensors.table(), tensors.table().rect()).right() + 2);
 
-    // Each zone in turn takes its share of the room that is left.
-    QRect room = picture.dimmed.adjusted(4, 4, -4, -4);
-    const auto addZone = [&](double share, const char* iconName, const QString& title, const QString& caption) {
-        QRect zone = room;
-        if (showsRows || !picture.zones.empty()) {
-            zone.setHeight(qRound(room.height() * share));
-            room.setTop(zone.bottom() - 8);
-        } else {
-            zone.setWidth(qRound(room.width() * share));
-            room.setLeft(zone.right() - 8);
-        }
-        picture.zones.push_back({zone, iconName, title, caption});
-        return zone;
-    };
-    canCompare = canCompare && shown;
-
-    const auto addCompare = [&](double share) {
-        return addZone(share, "compare", tr("Compare with this model"), tr("As its reference"));
-    };
-    const auto addCast = [&](double share) {
-        return addZone(share, "voice", tr("Cast onto this model"),
-                       showsRows ? tr("Or drop on a row to aim at that tensor") : shown->title());
-    };
-    const bool audits = m_view.isVisible() && m_view.showsAudit();
-    const auto addOpen = [&](double share) {
-        return addZone(share, "folder", audits ? tr("Open and audit") : tr("Open"),
-                       m_workspace.current() ? tr("Beside the other models") : QString());
-    };
-    QRect castArea;
-    QRect compareArea;
-    QRect openArea;
-    std::vector<std::pair<QRect*, std::function<QRect(double)>>> offers;
-    const auto offer = [&](bool isPossible, bool suitsPage, QRect& area, const std::function<QRect(double)>& add) {
-        if (isPossible)
-            offers.emplace(suitsPage ? offers.begin() : offers.end(), &area, add);
-    };
-    offer(shown != nullptr, false, castArea, addCast);
-    offer(canCompare, m_view.showsComparison() || audits, compareArea, addCompare);
-    offer(canOpen, audits, openArea, addOpen);
-    for (size_t index = 0; index < offers.size(); ++index)
-        *offers[index].first = offers[index].second(index + 1 == offers.size() ? 1
-                                                    : index > 0                ? 0.52
-                                                    : showsRows                ? 0.38
-                                                                               : 0.64);
+    picture.zones = zonesFor(shown, canCompare, canOpen);
+    layOut(picture.zones, picture.dimmed.adjusted(4, 4, -4, -4), showsRows);
+    const auto zone = std::ranges::find_if(picture.zones, [&](const Zone& each) { return each.rect.contains(point); });
 
     const QPoint inRows = rows.mapFrom(&m_window, point);
     const TensorPtr row = showsRows && rows.rect().contains(inRows) ? tensors.tensorAt(inRows) : nullptr;
@@ -179,15 +176,14 @@ void DropController::aimAtPages(Aim& aim, QPoint point, Document* shown, bool ca
         aim.tensor = row->name;
         picture.active = inWindow(rows, {0, cell.top(), rows.width(), cell.height()});
         picture.tag = msg("Cast onto %1", row->name);
-    } else if (compareArea.contains(point)) {
-        aim.compares = true;
-        picture.active = compareArea;
-    } else if (openArea.contains(point)) {
-        aim.opens = true;
-        picture.active = openArea;
-    } else if (shown && (showsRows ? inWindow(pages, pages.rect()) : castArea).contains(point)) {
+    } else if (zone != picture.zones.end()) {
+        aim.castOnto = zone->action == Zone::Action::Cast ? shown : nullptr;
+        aim.compares = zone->action == Zone::Action::Compare;
+        aim.opens = zone->action == Zone::Action::Open;
+        picture.active = zone->rect;
+    } else if (showsRows && inWindow(pages, pages.rect()).contains(point)) {
         aim.castOnto = shown;
-        picture.active = castArea;
+        picture.active = picture.zones.front().rect;
     }
 }
 

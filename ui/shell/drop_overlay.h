@@ -8,10 +8,13 @@ namespace ws {
 class DropOverlay : public QWidget {
 public:
     struct Zone {
-        QRect rect;
+        enum class Action : uint8_t { Cast, Compare, Open };
+
+        Action action = Action::Open;
         const char* icon = "";
         QString title;
         QString caption;
+        QRect rect;
     };
 
     struct Picture {

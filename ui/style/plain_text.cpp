@@ -27,7 +27,7 @@ QLabel* wrappingLabel(const QString& text, LabelStyle style) {
 }
 
 QString breakable(QString name) {
-    static const QRegularExpression joint("([._/-])");
+    static const QRegularExpression joint(R"(([_/-]|(?<!\d)\.|\.(?!\d)))");
     return name.replace(joint, QString("\\1") + QChar(0x200B));
 }
 

@@ -121,9 +121,9 @@ void readShard(Model& model, const FilePtr& file) {
         shard.metadata.entries.push_back({std::move(key), cursor.value()});
     }
     std::vector<Record> records;
-    for (uint64_t i = 0; i < tensorCount; ++i)
-        records.push_back(
-            readRecord(cursor)); // NOLINT(performance-inefficient-vector-operation): the count may be a lie
+    // No room is reserved, as the count may be a lie.
+    while (records.size() < tensorCount)
+        records.push_back(readRecord(cursor));
 
     const auto alignment = attempt([&] { return alignmentOf(shard.metadata); });
     if (!alignment)
