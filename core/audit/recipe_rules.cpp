@@ -33,13 +33,12 @@ bool hasOtherWidth(const Tensor& tensor, const RecipeGroup& group) {
            (group.weights->isFloat || tensor.storedType()->name != "INT8");
 }
 
-bool lacksInputScale(const Tensor& tensor, const RecipeGroup& group) {
+bool hasInputScale(const Tensor& tensor) {
     const auto isInputScale = [](const TensorPtr& part) {
         return std::ranges::any_of(std::array{"input_scale", "input_global_scale", "activation_scale"},
                                    [&](const char* ending) { return part->name.ends_with(ending); });
     };
-    return group.inputs && group.inputs->dynamic != "true" && tensor.packing && tensor.whyUnusable().isEmpty() &&
-           std::ranges::none_of(tensor.packing->parts, isInputScale);
+    return tensor.packing && std::ranges::any_of(tensor.packing->parts, isInputScale);
 }
 
 std::string pathOf(std::string_view name) {
@@ -63,6 +62,10 @@ public:
             if (isQuantized)
                 m_quantizedTails.insert(identity.tail);
         }
+        // ModelOpt may leave all of them out.
+        m_needsInputScales = recipe.method != Method::ModelOpt ||
+                             std::ranges::any_of(checkpoint.model->tensors,
+                                                 [](const TensorPtr& tensor) { return hasInputScale(*tensor); });
     }
 
     void run() {
@@ -125,7 +128,8 @@ private:
         if (hasOtherWidth(tensor, group))
             report(Fault, "other_scheme", weight,
                    msg("stored as %1 where the recipe says %2.", tensor.storedType()->name, group.scheme));
-        else if (lacksInputScale(tensor, group))
+        else if (m_needsInputScales && group.inputs && group.inputs->dynamic != "true" && tensor.packing &&
+                 tensor.whyUnusable().isEmpty() && !hasInputScale(tensor))
             report(Fault, "scales", weight,
                    msg("the recipe quantizes inputs with a stored scale, and that is missing."));
     }
@@ -230,6 +234,7 @@ private:
     std::unordered_set<std::string_view> m_quantizedTails;
     std::unordered_set<std::string_view> m_paths;
     bool m_hasAllPaths = false;
+    bool m_needsInputScales = true;
     std::unordered_set<const ModulePattern*> m_used;
 };
 

@@ -59,9 +59,10 @@ QPointF BitsChart::centreOf(const Dot& dot) const {
 }
 
 void BitsChart::rebuild() {
-    showOnly(m_emptyText);
-    if (m_dots.empty())
+    if (m_dots.empty()) {
+        showOnly(m_emptyText);
         return;
+    }
     if (std::ranges::all_of(m_dots, [](const Dot& dot) { return dot.error.unequal == 0 && !dot.error.isSample; })) {
         showOnly(tr("No type changes these values."));
         return;

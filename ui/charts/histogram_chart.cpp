@@ -109,10 +109,12 @@ PlotView::Axis HistogramChart::countAxis() const {
 }
 
 void HistogramChart::rebuild() {
-    showOnly(m_emptyText);
     m_bars.clear();
-    if (m_curves.empty())
+    if (m_curves.empty()) {
+        showOnly(m_emptyText);
         return;
+    }
+    chart()->removeAllSeries();
     const Axis values = valueAxis();
     const double bins = std::clamp(2 * std::sqrt(static_cast<double>(m_curves.front().histogram.total())), 48.0, 160.0);
     int exponent = std::ilogb(values.scale.high / bins - values.scale.low / bins) + 1;

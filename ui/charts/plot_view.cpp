@@ -41,6 +41,7 @@ void PlotView::setAxes(const Axis& across, const Axis& up) {
     m_across = across;
     m_up = up;
     m_message.clear();
+    setAccessibleDescription({});
     m_bottom->setTitleText(across.title);
     m_left->setTitleText(up.title);
     m_bottom->show();

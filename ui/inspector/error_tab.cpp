@@ -153,22 +153,16 @@ void ErrorTab::start() {
 void ErrorTab::present() {
     const std::vector<Type> types = shownTypes();
     Findings shown;
-    std::vector<HistogramChart::Curve> curves;
     std::vector<BitsChart::Dot> dots;
     for (const Finding& finding : m_survey.findings()) {
         const bool isShown = finding.isStored || std::ranges::count(types, finding.type) > 0;
         dots.push_back({nameOf(finding), finding.type, finding.isStored, isShown, finding.error});
-        if (isShown) {
+        if (isShown)
             shown.push_back(&finding);
-            curves.push_back({nameOf(finding), finding.isStored ? nullptr : finding.type, finding.error.histogram,
-                              finding.error.closeUp, finding.error.isSample});
-        }
     }
     const QString nothing = dots.empty() ? m_survey.failure() : tr("The error of these values cannot be measured.");
-    m_histograms->setCurves(std::move(curves), shown.empty() && !dots.empty() ? tr("Choose a type.") : nothing);
     m_bits->setDots(dots, nothing);
-    showFigures(shown);
-    showRemarks(shown);
+    showChosen(shown, shown.empty() && !dots.empty() ? tr("Choose a type.") : nothing);
 
     if (dots.empty())
         m_line->cancel();
@@ -178,6 +172,22 @@ void ErrorTab::present() {
                                                                        : QString());
     else
         m_line->showExact(subject()->values.elements());
+}
+
+// Most results are of types that are not chosen, and drawing these again for each would make the window stutter.
+void ErrorTab::showChosen(const Findings& shown, const QString& emptyText) {
+    decltype(m_drawn) drawn;
+    std::vector<HistogramChart::Curve> curves;
+    for (const Finding* finding : shown) {
+        drawn.emplace_back(finding, finding->isFinal());
+        curves.push_back({nameOf(*finding), finding->isStored ? nullptr : finding->type, finding->error.histogram,
+                          finding->error.closeUp, finding->error.isSample});
+    }
+    if (std::exchange(m_drawn, drawn) == drawn && !drawn.empty())
+        return;
+    m_histograms->setCurves(std::move(curves), emptyText);
+    showFigures(shown);
+    showRemarks(shown);
 }
 
 void ErrorTab::showFigures(const Findings& shown) {

@@ -33,11 +33,13 @@ private:
     void fillTypeMenu(QMenu& menu);
     std::vector<Type> shownTypes() const;
     void present();
+    void showChosen(const Findings& shown, const QString& emptyText);
     void showFigures(const Findings& shown);
     void showRemarks(const Findings& shown);
 
     ErrorSurvey m_survey;
-    std::optional<std::vector<Type>> m_chosen; ///< absent until the user chooses
+    std::optional<std::vector<Type>> m_chosen;                         ///< absent until the user chooses
+    std::vector<std::pair<const ErrorSurvey::Finding*, bool>> m_drawn; ///< what is shown, and whether it was final
     QScrollArea* m_content = new QScrollArea;
     ReferencePrompt* m_prompt = new ReferencePrompt;
     QPushButton* m_types = nullptr;
