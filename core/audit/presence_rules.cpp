@@ -1,3 +1,4 @@
+#include "core/audit/promises.h"
 #include "core/audit/rules.h"
 
 #include <ranges>
@@ -7,14 +8,6 @@ namespace {
 
 constexpr uint64_t mostLayers = 100'000;
 
-/// A part of the model that its config promises.
-struct Promise {
-    Family family = Family::Other;
-    uint64_t layers = 0; ///< 0 if the config does not say
-    uint64_t firstLayer = 0;
-    bool hasPatches = false; ///< then something outside its layers embeds them
-};
-
 /// How many weights of each role a layer has.
 using RolesByLayer = std::map<int, std::map<std::string, uint64_t>>;
 
@@ -23,68 +16,6 @@ struct Entry {
     const Identity* identity = nullptr;
     bool isMatrix = true;
 };
-
-uint64_t layersIn(Json section) {
-    for (const std::string_view key : split("num_hidden_layers depth num_layers encoder_layers conf_num_hidden_layers "
-                                            "vt_num_hidden_layers num_blocks layers",
-                                            ' ')) {
-        if (const auto count = section[key].count())
-            return *count;
-    }
-    return 0;
-}
-
-/// CLIP and its kin have towers, and no language model to project into.
-bool isDualEncoder(Json config) {
-    const std::vector<Json> classes = config["architectures"].children();
-    const std::string_view name = classes.empty() ? "" : classes.front().string();
-    return hasWord("clip siglip siglip2 clap", config["model_type"].string()) ||
-           (name.ends_with("Model") && !name.contains("Chat"));
-}
-
-std::vector<Promise> promisesOfConfig(const Checkpoint& checkpoint) {
-    const Json top = checkpoint.config();
-    const Json config = top["thinker_config"].isObject() ? top["thinker_config"] : top;
-    std::vector<Promise> promises;
-    if (const Json vision = config["vision_config"]; vision.isObject()) {
-        const uint64_t layers = layersIn(vision);
-        promises.push_back({Family::VisionTower,
-                            layers - (layers > 0 && config["drop_vision_last_layer"].boolean() == true ? 1 : 0), 0,
-                            vision["patch_size"].exists()});
-    }
-    if (config["audio_config"].isObject())
-        promises.push_back({Family::AudioTower, layersIn(config["audio_config"])});
-    if ((!promises.empty() && !isDualEncoder(top)) || config["mm_vision_tower"].isString())
-        promises.push_back({Family::Projector});
-    if (config["model_type"].string() == "whisper") {
-        promises.push_back({Family::AudioTower, config["encoder_layers"].count().value_or(0)});
-        promises.push_back({Family::LanguageModel, config["decoder_layers"].count().value_or(0)});
-    }
-    for (const char* key : {"mtp_num_hidden_layers", "num_nextn_predict_layers"}) {
-        const uint64_t layers = checkpoint.textSetting(key).count().value_or(top[key].count().value_or(0));
-        if (layers > 0)
-            promises.push_back({Family::Mtp, layers, checkpoint.facts.textLayers});
-    }
-    return promises;
-}
-
-std::vector<Promise> promisesOfKeys(const Checkpoint& checkpoint) {
-    const Metadata& keys = checkpoint.model->metadata();
-    std::vector<Promise> promises;
-    for (const auto& [family, word] : {std::pair{Family::VisionTower, "vision"}, {Family::AudioTower, "audio"}}) {
-        const Value* flag = keys.find(std::string("clip.has_") + word + "_encoder");
-        const auto layers = keys.count(std::string("clip.") + word + ".block_count");
-        if (flag ? flag->bytes.find_first_not_of('\0') != std::string::npos : layers.has_value())
-            promises.push_back(
-                {family, layers.value_or(0), 0, keys.find(std::string("clip.") + word + ".patch_size") != nullptr});
-    }
-    if (!promises.empty() || isProjectorFile(*checkpoint.model))
-        promises.push_back({Family::Projector});
-    if (const uint64_t layers =
-            keys.count(std::string(keys.string("general.architecture")) + ".nextn_predict_layers").value_or(0))
-        promises.push_back({Family::Mtp, layers, checkpoint.facts.textLayers});
-    return promises;
-}
 
 class PresenceCheck {
 public:
@@ -111,8 +42,7 @@ public:
         // With no list of the tensors, their absence says nothing.
         if (model.tensors.empty() && m_checkpoint.absent.empty())
             return {};
-        std::vector<Promise> promises =
-            model.format == Format::Gguf ? promisesOfKeys(m_checkpoint) : promisesOfConfig(m_checkpoint);
+        std::vector<Promise> promises = promisesOf(m_checkpoint);
         const bool isWholeModel = model.config || (model.format == Format::Gguf && !isProjectorFile(model));
         const bool isAdapter = hasWord("adapter imatrix", model.metadata().string("general.type"));
         if (isWholeModel && !isAdapter && m_checkpoint.facts.textLayers > 0)

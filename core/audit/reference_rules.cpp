@@ -29,6 +29,42 @@ void reportLost(const Checkpoint& checkpoint, const ReferenceCheck::Lost& lost, 
         say(Fault, "lost", "%1: tensors of the reference are missing.");
 }
 
+void reportStanding(const Checkpoint& checkpoint, size_t position, const Standing& standing, Findings& findings) {
+    const Tensor& tensor = checkpoint.tensor(position);
+    const Family family = checkpoint.identities[position].family;
+    const auto say = [&](Finding::Severity severity, const char* rule, const QString& text) -> Finding& {
+        Finding& finding = findings.say(severity, rule, msg("%1: %2", familyTitle(family), text), family);
+        finding.tensors.push_back(position);
+        return finding;
+    };
+    const bool isQuantized = isStoredQuantized(tensor, checkpoint.identities[position]);
+    if (standing.kind == Kind::NotCompared) {
+        if (Finding& finding = say(Warning, "not_compared", msg("not compared with the reference."));
+            finding.tensors.size() == 1)
+            finding.message += ' ' + msg("For %1, %2.", tensor.name, standing.note);
+    } else if (standing.kind == Kind::Unreadable) {
+        if (Finding& finding = say(Fault, "unreadable", msg("values cannot be read here or in the reference."));
+            finding.tensors.size() == 1)
+            finding.message += ' ' + standing.note;
+    } else if (standing.kind == Kind::ShapeDiffers) {
+        // A tune may have added tokens, which leaves rows to compare.
+        say(standing.error.finite > 0 && !isTower(family) ? Warning : Fault, "changed",
+            msg("shapes differ from the reference’s."));
+    } else if (standing.kind != Kind::Differs) {
+        return;
+    } else if (standing.error.unequalNonFinite > 0) {
+        say(Fault, "non_finite", msg("values differ from the reference’s by NaN or infinity."));
+    } else if (!isQuantized) {
+        say(isTower(family) ? Fault : Warning, "changed",
+            msg("values differ from the reference’s, and not by rounding."));
+    } else if (standing.error.relativeRmse() > implausibleError(tensor.storedType())) {
+        say(isTower(family) || standing.error.relativeRmse() > 0.95 ? Fault : Warning, "large_error",
+            msg("far more error than %1 explains. The reference may not be the source, or the weights were "
+                "rescaled or damaged.",
+                tensor.storedType()->name));
+    }
+}
+
 } // namespace
 
 void reportStandings(const Checkpoint& checkpoint, const ReferenceCheck& check, Findings& findings) {
@@ -40,42 +76,8 @@ void reportStandings(const Checkpoint& checkpoint, const ReferenceCheck& check, 
         if (std::ranges::none_of(checkpoint.model->problems, isOurs))
             findings.say(Warning, "reference", notice);
     }
-    for (size_t position = 0; position < check.standings.size(); ++position) {
-        const Standing& standing = check.standings[position];
-        const Tensor& tensor = checkpoint.tensor(position);
-        const Family family = checkpoint.identities[position].family;
-        const auto say = [&](Finding::Severity severity, const char* rule, const QString& text) -> Finding& {
-            Finding& finding = findings.say(severity, rule, msg("%1: %2", familyTitle(family), text), family);
-            finding.tensors.push_back(position);
-            return finding;
-        };
-        const bool isQuantized = isStoredQuantized(tensor, checkpoint.identities[position]);
-        if (standing.kind == Kind::NotCompared) {
-            if (Finding& finding = say(Warning, "not_compared", msg("not compared with the reference."));
-                finding.tensors.size() == 1)
-                finding.message += ' ' + msg("For %1, %2.", tensor.name, standing.note);
-        } else if (standing.kind == Kind::Unreadable) {
-            if (Finding& finding = say(Fault, "unreadable", msg("values cannot be read here or in the reference."));
-                finding.tensors.size() == 1)
-                finding.message += ' ' + standing.note;
-        } else if (standing.kind == Kind::ShapeDiffers) {
-            // A tune may have added tokens, which leaves rows to compare.
-            say(standing.error.finite > 0 && !isTower(family) ? Warning : Fault, "changed",
-                msg("shapes differ from the reference’s."));
-        } else if (standing.kind != Kind::Differs) {
-            continue;
-        } else if (standing.error.unequalNonFinite > 0) {
-            say(Fault, "non_finite", msg("values differ from the reference’s by NaN or infinity."));
-        } else if (!isQuantized) {
-            say(isTower(family) ? Fault : Warning, "changed",
-                msg("values differ from the reference’s, and not by rounding."));
-        } else if (standing.error.relativeRmse() > implausibleError(tensor.storedType())) {
-            say(isTower(family) || standing.error.relativeRmse() > 0.95 ? Fault : Warning, "large_error",
-                msg("far more error than %1 explains. The reference may not be the source, or the weights were "
-                    "rescaled or damaged.",
-                    tensor.storedType()->name));
-        }
-    }
+    for (size_t position = 0; position < check.standings.size(); ++position)
+        reportStanding(checkpoint, position, check.standings[position], findings);
     for (const ReferenceCheck::Lost& lost : check.lost)
         reportLost(checkpoint, lost, findings);
 }
