@@ -147,6 +147,7 @@ private Q_SLOTS:
         QCOMPARE(rows->index(0, CastRowsModel::AddedError).data().toString(), "0.389%");
         rows->setData(rows->index(0, CastRowsModel::OutputType), "F32", Qt::EditRole);
         QVERIFY(waitUntil([&] { return line->text().contains("without rounding"); }));
+        QVERIFY(driver.click("addToChanges") && waitUntil([&] { return driver.current()->hasUnsavedChanges(); }));
     }
 };
 
