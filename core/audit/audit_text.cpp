@@ -34,16 +34,16 @@ QString listOf(const std::map<Type, uint64_t, TypeOrder>& types) {
     return parts.join(", ");
 }
 
-QString standingText(const FamilyAudit& family, uint64_t tensors) {
-    const uint64_t identical = countOf(family.standings, Kind::Identical);
+QString standingText(const FamilyAudit& family) {
     const uint64_t rounded = countOf(family.standings, Kind::Rounded);
-    if (identical + rounded == 0 ||
-        identical + rounded <
-            tensors - std::min(tensors, countOf(family.counts, Preservation::Preserved) - identical - rounded)) {
-        return identical + rounded == 0 ? QString()
-               : rounded == 0           ? msg("%1 identical to the reference", identical)
-                                        : msg("%1 equal to the reference after rounding", identical + rounded);
-    }
+    const uint64_t equal = countOf(family.standings, Kind::Identical) + rounded;
+    uint64_t all = 0;
+    for (const auto& [kind, count] : family.standings)
+        all += count;
+    if (equal == 0)
+        return {};
+    if (equal < all)
+        return msg(rounded == 0 ? "%1 identical to the reference" : "%1 equal to the reference after rounding", equal);
     return rounded == 0 ? msg("identical to the reference") : msg("equal to the reference rounded to the stored type");
 }
 
@@ -76,7 +76,7 @@ QString FamilyAudit::summary() const {
         parts << msg("relative RMSE %1", formatShare(error.relativeRmse()));
     if (error.unequalNonFinite > 0)
         parts << msg("%1 values NaN or infinite", error.unequalNonFinite);
-    parts << standingText(*this, tensors);
+    parts << standingText(*this);
     for (const Preservation other : {Preservation::Changed, Preservation::Missing, Preservation::Unchecked}) {
         if (countOf(counts, other) > 0)
             parts << msg("%1 %2", counts.at(other), preservationTitle(other).toLower());

@@ -117,6 +117,16 @@ private Q_SLOTS:
         QCOMPARE(outcomesOf(auditAgainst(model, model)), QStringList{"warning reference"});
     }
 
+    void aQuantizedTowerIsOnlyCalledIdenticalWhereItIs() {
+        const Sandbox box;
+        Draft draft = Draft::quantized();
+        draft.quantize("vision_tower");
+        const QString reference = draft.write(box, "source");
+        draft.tensors.front().bytes[0] = 3;
+        VERIFY_SAYS(familyIn(auditAgainst(draft.write(box), reference), Family::VisionTower),
+                    ", 3 identical to the reference");
+    }
+
     void theDeepScan_data() {
         const float infinity = std::numeric_limits<float>::infinity();
         addRows<Change>({
