@@ -1,8 +1,8 @@
 #include "core/analysis/comparison.h"
 
 #include "core/analysis/figures.h"
+#include "core/analysis/same_bytes.h"
 #include "core/base/checked.h"
-#include "core/base/scratch.h"
 
 namespace ws {
 namespace {
@@ -19,11 +19,7 @@ bool haveSameBytes(const TensorData& a, const TensorData& b, const Job& job) {
     for (uint64_t done = 0; done < steps && !differ; done = 8 * done + 2) {
         parallelFor(std::min(8 * done + 2, steps) - done, job, [&](size_t index) {
             const uint64_t offset = (done + index) * step;
-            const Scratch<uint8_t> ours(std::min(step, a.bytes - offset));
-            const Scratch<uint8_t> theirs(ours.span().size());
-            a.read(offset, ours.span());
-            b.read(offset, theirs.span());
-            if (std::memcmp(ours.data(), theirs.data(), ours.span().size()) != 0)
+            if (!haveSameBytesIn(a, b, offset, std::min(step, a.bytes - offset)))
                 differ = true;
         });
     }

@@ -1,6 +1,7 @@
 #include "core/audit/reference_check.h"
 
 #include "core/analysis/comparison.h"
+#include "core/analysis/same_bytes.h"
 #include "core/audit/tile_walk.h"
 #include "core/base/scratch.h"
 
@@ -41,15 +42,6 @@ struct TileResult {
     }
 };
 
-bool haveSameBytes(const TensorPair::Sides& sides, Tile tile) {
-    const Type type = sides.values.type;
-    const Scratch<uint8_t> ours(storedBytes(type, tile.count));
-    const Scratch<uint8_t> theirs(ours.span().size());
-    sides.values.read(storedBytes(type, tile.first), ours.span());
-    sides.reference.read(storedBytes(type, tile.first), theirs.span());
-    return std::memcmp(ours.data(), theirs.data(), ours.span().size()) == 0;
-}
-
 bool isRoundingOf(Type type, std::span<const float> values, std::span<float> reference) {
     const Scratch<uint8_t> stored(storedBytes(type, reference.size()));
     type->encode({reference.data()}, stored.data(), reference.size());
@@ -60,7 +52,8 @@ bool isRoundingOf(Type type, std::span<const float> values, std::span<float> ref
 
 TileResult compareTile(const TensorPair& pair, const TensorPair::Sides& sides, Tile tile) {
     const Type type = pair.tensor->storedType();
-    if (type == sides.values.type && type == sides.reference.type && haveSameBytes(sides, tile))
+    if (type == sides.values.type && type == sides.reference.type &&
+        haveSameBytesIn(sides.values, sides.reference, storedBytes(type, tile.first), storedBytes(type, tile.count)))
         return {ErrorStats::none(tile.count), true, true};
     const Scratch<float> values(tile.count);
     const Scratch<float> reference(tile.count);

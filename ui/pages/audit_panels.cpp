@@ -1,5 +1,6 @@
 #include "ui/pages/audit_panels.h"
 
+#include "ui/charts/grid_choice.h"
 #include "ui/charts/save_picture.h"
 #include "ui/charts/status_grid_view.h"
 #include "ui/style/plain_text.h"
@@ -165,8 +166,9 @@ QWidget* gridCard(const std::shared_ptr<const ShownAudit>& shown, const ShowTens
     auto* view = new StatusGridView(shown);
     auto* choice = new QComboBox;
     choice->setAccessibleName(msg("Which layers to show"));
-    for (const LayerGrid& grid : grids | std::views::take(100))
-        choice->addItem(grid.title);
+    auto* card = new Card(msg("Status by layer"));
+    card->header->addWidget(choice);
+    fillGridChoice(*choice, grids);
     // It starts with the layers that the gravest finding is about.
     const std::vector<Finding>& findings = shown->audit.findings;
     const size_t suspect =
@@ -183,10 +185,7 @@ QWidget* gridCard(const std::shared_ptr<const ShownAudit>& shown, const ShowTens
                      [view, shown](int index) { view->setGrid(shown->snapshot, index); });
     QObject::connect(view, &LayerGridView::picked, view, show);
 
-    auto* card = new Card(msg("Status by layer"));
     setPictureTitle(*card, shown->audit.checkpoint->model->label());
-    card->header->addWidget(choice);
-    choice->setVisible(grids.size() > 1);
     card->header->addWidget(savePictureButton(view, "audit-grid"));
     card->body->addWidget(view);
     card->body->addStretch();

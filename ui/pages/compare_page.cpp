@@ -1,6 +1,7 @@
 #include "ui/pages/compare_page.h"
 
 #include "core/analysis/figures.h"
+#include "ui/charts/grid_choice.h"
 #include "ui/charts/save_picture.h"
 #include "ui/style/plain_text.h"
 
@@ -216,12 +217,7 @@ void ComparePage::setComparison(Comparison* comparison) {
 
 void ComparePage::refresh() {
     const Inventory& inventory = snapshot()->inventory;
-    const QString chosen = m_gridChoice->currentText();
-    m_gridChoice->clear();
-    for (const LayerGrid& grid : inventory.grids | std::views::take(100))
-        m_gridChoice->addItem(grid.title);
-    m_gridChoice->setCurrentText(chosen);
-    m_gridChoice->setVisible(inventory.grids.size() > 1);
+    fillGridChoice(*m_gridChoice, inventory.grids);
     m_gridPanel->setVisible(!inventory.grids.empty());
     if (!inventory.grids.empty())
         m_grid->setGrid(snapshot(), m_gridChoice->currentIndex());

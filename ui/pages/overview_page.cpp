@@ -1,11 +1,10 @@
 #include "ui/pages/overview_page.h"
 
+#include "ui/charts/grid_choice.h"
 #include "ui/charts/save_picture.h"
 #include "ui/style/plain_text.h"
 
 #include <QScrollArea>
-
-#include <ranges>
 
 namespace ws {
 namespace {
@@ -140,13 +139,7 @@ void OverviewPage::refresh() {
     m_chartCard->setVisible(!model.tensors.empty());
     m_chart->setSnapshot(snapshot());
 
-    const QSignalBlocker quiet(m_gridChoice);
-    const QString chosen = m_gridChoice->currentText();
-    m_gridChoice->clear();
-    for (const LayerGrid& grid : inventory.grids | std::views::take(100))
-        m_gridChoice->addItem(grid.title);
-    m_gridChoice->setCurrentText(chosen);
-    m_gridChoice->setVisible(inventory.grids.size() > 1);
+    fillGridChoice(*m_gridChoice, inventory.grids);
     m_gridCard->setVisible(!inventory.grids.empty());
     if (!inventory.grids.empty())
         m_grid->setGrid(snapshot(), m_gridChoice->currentIndex());
