@@ -311,6 +311,7 @@ private:
         if (m_options.strength != 1)
             m_plan.summary += msg(" at %1%", QString::number(100 * m_options.strength, 'g', 4));
         appendHistory(m_result, m_history);
+        m_result.pendingOperation = "cast";
         std::ranges::copy(m_voice.model->inputs, std::back_inserter(m_result.inputs));
         m_plan.result = std::make_shared<Model>(std::move(m_result));
     }

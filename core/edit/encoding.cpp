@@ -1,6 +1,5 @@
 #include "core/edit/encoding.h"
 
-#include "core/model/arithmetic.h"
 #include "core/model/scale_sibling.h"
 #include "core/model/tensor_scale.h"
 #include "core/naming/identity.h"
@@ -62,22 +61,23 @@ QString EncodingRules::whyUnrunnable(std::string_view weightName, Type type) con
     return {};
 }
 
-Encoded EncodingRules::encode(std::string_view weightName, const TensorData& values, Type type) const {
+Encoded EncodingRules::encode(std::string_view weightName, const TensorData& values, Type type,
+                              const Importance& importance) const {
     const QString unrunnable = whyUnrunnable(weightName, type);
     if (type != types::nvfp4)
-        return {encoded(values, type), std::nullopt, unrunnable};
+        return {encoded(values, type, importance), std::nullopt, unrunnable};
     // Whoever reads the result would take that other tensor for the scale.
     if (const std::string name = ScaleSiblings::nameFor(weightName); m_names.contains(name) && !isNvfp4(weightName))
         fail("the name of its NVFP4 scale, %1, is taken; choose another type", name);
     if (!unrunnable.isEmpty())
-        return {encoded(values, type), std::nullopt, unrunnable};
+        return {encoded(values, type, importance), std::nullopt, unrunnable};
     if (!appliesScale(weightName)) {
-        return {encoded(values, type), std::nullopt,
+        return {encoded(values, type, importance), std::nullopt,
                 msg("NVFP4 is written without its tensor scale where llama.cpp is not known to apply one, which adds "
                     "error to small weights")};
     }
     const TensorData scales = nvfp4ScalesFor(values);
-    return {encoded(overScales(values, scales), type), scales};
+    return {encoded(overScales(values, scales), type, importance), scales};
 }
 
 } // namespace ws

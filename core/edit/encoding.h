@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/arithmetic.h"
 #include "core/model/model.h"
 
 namespace ws {
@@ -24,7 +25,8 @@ public:
     /// The notice for a weight that llama.cpp cannot run in `type`, or nothing.
     QString whyUnrunnable(std::string_view weightName, Type type) const;
 
-    Encoded encode(std::string_view weightName, const TensorData& values, Type type) const;
+    Encoded encode(std::string_view weightName, const TensorData& values, Type type,
+                   const Importance& importance = nullptr) const;
 
 private:
     bool isNvfp4(std::string_view weightName) const;

@@ -27,7 +27,6 @@ struct ExportPlan {
     QSet<QString> superseded; ///< the files of an old folder that made up its model
     QStringList notices;
     std::vector<Question> questions;
-    QString operation = "export"; ///< for the operation log
 
     QStringList paths() const;
 };

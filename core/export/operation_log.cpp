@@ -37,7 +37,7 @@ void logOperation(const ExportPlan& plan, const Result<void>& outcome) {
     JsonWriter json;
     json.beginObject().key("version").count(1).key("time").string(
         QDateTime::currentDateTimeUtc().toString(Qt::ISODate));
-    json.key("operation").string(plan.operation).key("target").string(plan.model.path);
+    json.key("operation").string(plan.model.pendingOperation).key("target").string(plan.model.path);
     json.key("format")
         .string(formatName(plan.model.format))
         .key("tensors")

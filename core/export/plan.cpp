@@ -171,8 +171,8 @@ void layOutFiles(ExportPlan& plan) {
                                               : safetensors::layOut(shard, byShard[position])});
     }
     for (const Companion& companion : model.companions) {
-        plan.files.push_back({companion.name, companion.edited ? FileImage::ofText(companion.edited->text())
-                                                               : FileImage::ofFile(companion.file)});
+        plan.files.push_back({companion.name, companion.newText() ? FileImage::ofText(*companion.newText())
+                                                                  : FileImage::ofFile(companion.file)});
         if (companion.file)
             model.inputs.push_back(companion.file);
     }
@@ -182,11 +182,11 @@ void layOutFiles(ExportPlan& plan) {
 
 void leaveCompanions(ExportPlan& plan) {
     const auto edited =
-        std::ranges::find_if(plan.model.companions, [](const Companion& file) { return file.edited != nullptr; });
+        std::ranges::find_if(plan.model.companions, [](const Companion& file) { return file.newText() != nullptr; });
     if (edited != plan.model.companions.end())
-        plan.notices << msg("The result needs a changed %1, as its \"tie_word_embeddings\" or its "
-                            "quantization is no longer the same. Export to a folder to get it.",
-                            edited->name);
+        plan.notices << msg(
+            "The changes also reach %1, which a single file leaves behind. Export to a folder to get it.",
+            edited->name);
     else if (!plan.model.companions.empty())
         plan.notices << msg("Only the weights are written. Export to a folder to get the config and tokenizer too.");
     plan.model.companions.clear();
@@ -218,8 +218,6 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
     plan.folder = QFileInfo(plan.path).absolutePath();
     const QString parent = plan.folder;
     plan.model = convertModel(model, format.value_or(Format::Safetensors), conversion, plan.notices);
-    if (std::ranges::any_of(model.tensors, [](const TensorPtr& tensor) { return !tensor->change.isEmpty(); }))
-        plan.operation = "cast";
 
     if (!format) {
         plan.layout = Layout::Folder;

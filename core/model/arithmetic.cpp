@@ -36,21 +36,44 @@ uint64_t readAndCountUnfit(const TensorData& input, uint64_t first, std::span<fl
 
 class EncodedSource : public Source {
 public:
-    EncodedSource(TensorData input, Type type) : m_input(std::move(input)), m_type(type) {}
+    EncodedSource(TensorData input, Type type, Importance importance)
+        : m_input(std::move(input)), m_type(type), m_importance(std::move(importance)) {}
 
     void read(uint64_t offset, Bytes into) const override {
+        // What the input decodes to should still be in the cache when it is encoded.
+        const size_t blocksPerRun = (size_t{1} << 16) / m_type->blockSize;
         const size_t blockCount = into.size() / m_type->blockBytes;
-        const Scratch<float> values(blockCount * m_type->blockSize);
-        if (readAndCountUnfit(m_input, offset / m_type->blockBytes * m_type->blockSize, values.span(), m_type) > 0)
-            throw UnfitValues(m_type);
-        m_type->encode({values.data()}, into.data(), blockCount);
+        const Scratch<float> values(std::min(blockCount, blocksPerRun) * m_type->blockSize);
+        const Scratch<float> weights(m_importance ? values.span().size() : 0);
+        for (size_t block = 0; block < blockCount; block += blocksPerRun) {
+            const size_t blocks = std::min(blocksPerRun, blockCount - block);
+            const uint64_t first = (offset / m_type->blockBytes + block) * m_type->blockSize;
+            if (readAndCountUnfit(m_input, first, values.span().first(blocks * m_type->blockSize), m_type) > 0)
+                throw UnfitValues(m_type);
+            if (m_importance)
+                spreadImportance(first, weights.span().first(blocks * m_type->blockSize));
+            m_type->encode({values.data(), m_importance ? weights.data() : nullptr}, &into[block * m_type->blockBytes],
+                           blocks);
+        }
     }
 
     std::optional<TensorData> unencoded() const override { return m_input; }
 
 private:
+    void spreadImportance(uint64_t first, std::span<float> weights) const {
+        const uint64_t length = rowLength(m_input.shape);
+        const uint64_t perExpert = m_input.elements() / (m_importance->size() / length);
+        for (size_t done = 0; done < weights.size();) {
+            const uint64_t column = (first + done) % length;
+            const size_t count = std::min(length - column, weights.size() - done);
+            std::copy_n(&(*m_importance)[(first + done) / perExpert * length + column], count, &weights[done]);
+            done += count;
+        }
+    }
+
     TensorData m_input;
     Type m_type;
+    Importance m_importance;
 };
 
 } // namespace
@@ -76,7 +99,7 @@ TensorData exact(const TensorData& data) {
     return values;
 }
 
-TensorData encoded(const TensorData& data, Type type) {
+TensorData encoded(const TensorData& data, Type type, Importance importance) {
     if (data.type == type)
         return data;
     TensorData values = exact(data);
@@ -84,7 +107,8 @@ TensorData encoded(const TensorData& data, Type type) {
         return values;
     if (!type->encode || !type->fitsRow(rowLength(data.shape)))
         throw std::logic_error("an encoding that the plan should have refused");
-    return {data.shape, type, storedBytes(type, data.elements()), std::make_shared<EncodedSource>(values, type)};
+    return {data.shape, type, storedBytes(type, data.elements()),
+            std::make_shared<EncodedSource>(values, type, std::move(importance))};
 }
 
 UnfitValues::UnfitValues(Type type) : Error(msg("Some values cannot be stored as %1.", type->name)) {}

@@ -84,7 +84,11 @@ struct ShardIndex {
 struct Companion {
     QString name;
     FilePtr file;
-    JsonPtr edited; ///< written in place of the file when set
+    JsonPtr edited;                                ///< written in place of the file when set
+    std::shared_ptr<const std::string> editedText; ///< the same for a file that is not JSON
+
+    /// What an edit has put in place of the file, or null.
+    const std::string* newText() const { return edited ? &edited->text() : editedText.get(); }
 };
 
 /// Everything about a model except its weights. Copies share their tensors and values, so an edit is a cheap copy.
@@ -107,6 +111,7 @@ struct Model {
     bool ignoresVoiceInfo = false; ///< there is one, but it could be about another file
     std::vector<FilePtr> inputs;   ///< every file that the tensors are read from, voices included
     std::vector<Problem> problems;
+    QString pendingOperation = "export"; ///< the last kind of edit, as the operation log names it
 
     const Metadata& metadata() const { return shards.front().metadata; }
     Metadata& metadata() { return shards.front().metadata; }

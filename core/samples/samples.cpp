@@ -13,7 +13,7 @@ std::vector<Sample> planSamples(const QString& folder) {
     std::vector<Sample> samples;
     const auto add = [&](const char* name, const char* description, const Model& model) {
         samples.push_back({msg(description), planExport(model, folder + '/' + name)});
-        samples.back().plan.operation = "samples";
+        samples.back().plan.model.pendingOperation = "samples";
     };
     add("synthetic-llama-Q4_K_M.gguf", "a quantized model with a tied head", languageModel());
     add("synthetic-noir.safetensors", "a voice: a head for that model", voice(false));

@@ -84,8 +84,10 @@ QStringList Document::changes() const {
     return texts;
 }
 
-void Document::change(SnapshotPtr next, const QString& description) {
+void Document::change(SnapshotPtr next, const QString& description, const QStringList& notices) {
     m_undoStack.push(new Swap(m_snapshot, std::move(next), description));
+    if (!notices.isEmpty())
+        Q_EMIT changeNoticed(notices);
 }
 
 bool Document::isStillOnDisk() const {

@@ -40,6 +40,9 @@ public:
     const Model& model() const { return *m_snapshot->model; }
     QString title() const;
 
+    /// The model as it was opened.
+    const ModelPtr& original() const { return m_original; }
+
     Comparison& comparison() { return m_comparison; }
     AuditRun& audit() { return m_audit; }
 
@@ -59,7 +62,7 @@ public:
     /// What the applied changes did, oldest first.
     QStringList changes() const;
 
-    void change(SnapshotPtr next, const QString& description);
+    void change(SnapshotPtr next, const QString& description, const QStringList& notices = {});
 
     /// Starts again from a fresh reading of the files.
     void reset(SnapshotPtr snapshot);
@@ -71,6 +74,9 @@ public:
 Q_SIGNALS:
     /// The snapshot, the undo stack or the staleness is different.
     void changed();
+
+    /// Follows changed() for a change that has more to say.
+    void changeNoticed(const QStringList& notices);
 
 private:
     class Swap;

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/edit/question.h"
+#include "core/model/model.h"
+
+#include <functional>
+
+/// What every edit other than a cast has in common. docs/editing.md has the rules.
+namespace ws {
+
+/// A copy of a model that is being changed.
+struct Draft {
+    Model model;
+    QStringList steps; ///< what was done, in a few words each
+    QStringList notices;
+    std::vector<Question> questions;
+};
+
+/// Changes the draft and adds its step, or throws. One that finds nothing to do adds no step.
+using Change = std::function<void(Draft&)>;
+
+struct Edit {
+    ModelPtr result;
+    QString summary; ///< empty if nothing changed
+    QStringList notices;
+    std::vector<Question> questions;
+};
+
+/// Applies `change` to a copy, and asks about whatever could keep the result from loading. Only the end state is
+/// judged, so steps that need each other can go together. This reads no weights.
+Edit makeEdit(const Model& model, const Change& change);
+
+} // namespace ws

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/edit/edit.h"
+#include "ui/document/document.h"
+
+#include <QPointer>
+#include <QWidget>
+
+namespace ws {
+
+/// Makes `change` a pending change of the document, once its questions have a yes. An error is shown. True if the
+/// document is now as was asked. `change` runs in the background, perhaps twice, so it captures values.
+QCoro::Task<bool> applyEdit(QPointer<QWidget> parent, QPointer<Document> document, Change change);
+
+} // namespace ws
