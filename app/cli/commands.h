@@ -11,6 +11,7 @@ struct CastArguments {
     std::string model;
     std::string output;
     std::string quant = "keep";
+    std::string onlyType;
     CastOptions options;
     bool dryRun = false;
 };

@@ -101,6 +101,8 @@ private:
             ->check(CLI::Validator(CLI::Number).description(""))
             ->type_name("S");
         cast.add_option("--strip-prefix", options.stripPrefix, "Take this off the voice's names")->type_name("PREFIX");
+        cast.add_option("--only-type", m_cast.onlyType, "Replace only the matrices of a type, such as F8_E4M3")
+            ->type_name("TYPE");
         cast.add_option("--add-prefix", options.addPrefix, "Put this before the voice's names")->type_name("PREFIX");
         cast.add_option("--architecture", options.architecture, architectureHelp)->type_name("NAME");
         auto* skip = cast.add_flag_callback(

@@ -30,6 +30,7 @@ struct CastOptions {
     std::string stripPrefix;
     std::string addPrefix;
     std::string architecture; ///< whose rules apply, where the files do not say
+    Type onlyType = nullptr;  ///< replaces only the matrices of this type, and their biases
     TypeRequest type;
     bool keepsVectors = false; ///< `type` leaves tensors of fewer than two dimensions to `keep`
     double strength = 1;
@@ -69,12 +70,24 @@ struct TiedHead {
     QString whyNoSpeak;
 };
 
+/// What became of the matrices of CastOptions::onlyType.
+struct SwapReport {
+    Type type = nullptr;
+    size_t weights = 0; ///< that are replaced
+    size_t biases = 0;
+    std::vector<std::string> notSwapped;
+
+    /// "Swaps 2 of the 3 F8_E4M3 weights, and 1 bias."
+    QString text() const;
+};
+
 struct CastPlan {
     std::vector<CastRow> rows;
     QStringList notices;
     std::vector<Question> questions;
     QStringList errors;
     std::optional<TiedHead> tiedHead;
+    std::optional<SwapReport> swap;
     uint64_t bytesBefore = 0; ///< of all tensors
     uint64_t bytesAfter = 0;
     QString summary; ///< `cast "noir" → output.weight`
