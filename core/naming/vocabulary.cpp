@@ -5,9 +5,8 @@
 #include "core/formats/detect.h"
 
 namespace ws {
-namespace {
 
-ValuePtr fromTokenizerJson(Json root) {
+ValuePtr vocabularyInJson(Json root) {
     std::vector<std::string> tokens;
     const auto put = [&](std::optional<uint64_t> id, std::string_view text) {
         if (!id || *id >= limits::jsonValues)
@@ -27,8 +26,6 @@ ValuePtr fromTokenizerJson(Json root) {
     return tokens.empty() ? nullptr : Value::ofStrings(tokens);
 }
 
-} // namespace
-
 ValuePtr vocabularyOf(const Model& model) {
     for (const auto& [key, value] : model.metadata().entries) {
         if (key == "tokenizer.ggml.tokens" && value->isArray)
@@ -38,7 +35,7 @@ ValuePtr vocabularyOf(const Model& model) {
     if (!tokenizer)
         return nullptr;
     const auto json = attempt([&] { return readJsonFile(*tokenizer->file); });
-    return json ? fromTokenizerJson((*json)->root()) : nullptr;
+    return json ? vocabularyInJson((*json)->root()) : nullptr;
 }
 
 bool isByteLevel(const Value& tokens) {
@@ -47,6 +44,10 @@ bool isByteLevel(const Value& tokens) {
         marked += tokens.string(id).starts_with("Ġ") ? 1 : 0;
     // Other large vocabularies have a few words that start with this letter.
     return marked > tokens.size() / 50;
+}
+
+bool isByteToken(std::string_view token) {
+    return token.size() == 6 && token.starts_with("<0x") && token.ends_with('>');
 }
 
 std::string tokenText(std::string_view token, bool spellsBytes) {

@@ -1,0 +1,135 @@
+#include "core/edit/keys/chat_templates.h"
+
+#include "core/base/json_writer.h"
+#include "core/base/limits.h"
+#include "core/edit/keys/key_edits.h"
+#include "core/edit/keys/known_keys.h"
+#include "core/formats/detect.h"
+
+namespace ws {
+namespace {
+
+constexpr const char* templateFile = "chat_template.jinja";
+constexpr const char* tokenizerConfig = "tokenizer_config.json";
+constexpr std::string_view member = "chat_template";
+
+JsonPtr jsonOf(const Companion& companion) {
+    JsonPtr json = companion.edited ? companion.edited : readJsonFile(*companion.file);
+    if (!json->root().isObject())
+        fail("%1 does not hold a JSON object.", companion.name);
+    return json;
+}
+
+std::string textOf(const Companion& companion) {
+    if (companion.newText())
+        return *companion.newText();
+    if (companion.file->size() > limits::jsonBytes)
+        fail("%1 is past the limit of %2 bytes.", companion.name, limits::jsonBytes);
+    return companion.file->readUpTo(0, companion.file->size());
+}
+
+std::vector<ChatTemplate> templatesInKeys(const Metadata& metadata) {
+    std::vector<ChatTemplate> templates{
+        {{.name = std::string(keys::chatTemplate)}, std::string(metadata.string(keys::chatTemplate))}};
+    for (const auto& [key, value] : metadata.entries) {
+        if (key.starts_with("tokenizer.chat_template.") && KeyType::of(*value) == KeyType())
+            templates.push_back({{.name = key}, std::string(value->string())});
+    }
+    return templates;
+}
+
+void addTemplatesInJson(const Companion& companion, std::vector<ChatTemplate>& templates) {
+    const JsonPtr json = jsonOf(companion);
+    const Json value = json->root()[member];
+    if (value.isString())
+        templates.push_back({{companion.name}, std::string(value.string())});
+    const auto first = std::ssize(templates);
+    for (const Json entry : value.children()) {
+        const std::string name(entry["name"].string());
+        if (!name.empty())
+            templates.insert(name == "default" ? templates.begin() + first : templates.end(),
+                             {{companion.name, name}, std::string(entry["template"].string())});
+    }
+}
+
+std::vector<ChatTemplate> templatesInFolder(const Model& model) {
+    std::vector<ChatTemplate> templates;
+    if (const Companion* file = model.findCompanion(templateFile))
+        templates.push_back({{file->name}, textOf(*file)});
+    for (const char* name : {tokenizerConfig, "chat_template.json"}) {
+        if (const Companion* file = model.findCompanion(name))
+            addTemplatesInJson(*file, templates);
+    }
+    // Every release of transformers reads the config, and only newer ones read the file.
+    if (templates.empty())
+        templates.push_back({{model.findCompanion(tokenizerConfig) ? tokenizerConfig : templateFile}, {}});
+    for (const Companion& file : model.companions) {
+        if (file.name.startsWith("additional_chat_templates/") && file.name.endsWith(".jinja"))
+            templates.push_back({{file.name}, textOf(file)});
+    }
+    return templates;
+}
+
+JsonPtr withTemplate(const JsonDocument& json, std::string_view name, std::string_view text) {
+    const std::string spelled = JsonWriter().string(text).text();
+    for (const Json entry : json.root()[member].children()) {
+        if (entry.isObject() && entry["name"].string() == name)
+            return JsonDocument::parse(json.withMember(entry, "template", spelled));
+    }
+    return JsonDocument::parse(json.withMember(json.root(), member, spelled));
+}
+
+} // namespace
+
+QString TemplatePlace::label() const {
+    const std::string path = file.toStdString();
+    return displayText(path.empty() || name.empty() ? path + name : path + ": " + name);
+}
+
+bool canHoldChatTemplate(const Model& model) {
+    return model.format == Format::Gguf || model.isFolder;
+}
+
+std::vector<ChatTemplate> chatTemplatesOf(const Model& model) {
+    if (!canHoldChatTemplate(model))
+        fail("A chat template belongs in a GGUF or a model's folder, and %1 is neither.", model.label());
+    return model.isFolder ? templatesInFolder(model) : templatesInKeys(model.metadata());
+}
+
+void setChatTemplate(Draft& draft, const TemplatePlace& place, std::string_view text) {
+    const std::vector<ChatTemplate> templates = chatTemplatesOf(draft.model);
+    const auto old = std::ranges::find(templates, place.label(), [](const auto& each) { return each.place.label(); });
+    if (old == templates.end())
+        fail("The model has no chat template in %1.", place.label());
+    if (old->text == text)
+        return;
+    if (place.file.isEmpty()) {
+        setKey(draft, place.name, Value::ofString(text));
+        return;
+    }
+    if (validUtf8(text) != text)
+        fail("The chat template is not valid UTF-8, which %1 must be.", place.file);
+
+    std::vector<Companion>& files = draft.model.companions;
+    if (!draft.model.findCompanion(place.file))
+        files.push_back({.name = place.file});
+    Companion& file = *std::ranges::find(files, place.file, &Companion::name);
+    if (place.file.endsWith(".json"))
+        file.edited = withTemplate(*jsonOf(file), place.name, text);
+    else
+        file.editedText = std::make_shared<std::string>(text);
+    draft.steps << msg("change the chat template in %1", place.label());
+
+    QStringList others;
+    for (const ChatTemplate& other : templates) {
+        if (place.name.empty() && other.place.name.empty() && other.place.file != place.file &&
+            !other.place.file.contains('/') && !place.file.contains('/') && other.text != text)
+            others << other.place.file;
+    }
+    if (!others.isEmpty())
+        draft.notices << msg("A different chat template stays in %1. transformers reads %2 first, and a processor "
+                             "prefers chat_template.json.",
+                             formatList(others), templates.front().place.file);
+}
+
+} // namespace ws

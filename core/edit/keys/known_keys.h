@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/edit/keys/value_text.h"
+
+#include <span>
+
+/// What llama.cpp b9222 makes of the GGUF keys that people edit.
+namespace ws {
+
+namespace keys {
+
+constexpr std::string_view architecture = "general.architecture";
+constexpr std::string_view tokenizerModel = "tokenizer.ggml.model";
+constexpr std::string_view tokens = "tokenizer.ggml.tokens";
+constexpr std::string_view tokenTypes = "tokenizer.ggml.token_type";
+constexpr std::string_view scores = "tokenizer.ggml.scores";
+constexpr std::string_view merges = "tokenizer.ggml.merges";
+constexpr std::string_view chatTemplate = "tokenizer.chat_template";
+
+} // namespace keys
+
+struct KnownKey {
+    enum class Use : uint8_t {
+        Describes, ///< for people; no type keeps the model from loading
+        Setting,   ///< read if it is there
+        Required,
+        Shape, ///< says how large the tensors are
+    };
+
+    std::string_view name; ///< one that starts with a dot follows the architecture
+    KeyType type;
+    Use use = Use::Setting;
+    bool mayBePerLayer = false; ///< an array of 32-bit integers does too
+};
+
+/// Null for a key that we know nothing about.
+const KnownKey* knownKey(std::string_view key);
+
+/// The known keys that `metadata` lacks, as its architecture spells them.
+QStringList absentKnownKeys(const Metadata& metadata);
+
+bool holdsTokenId(std::string_view key);
+
+/// A named value of an enumeration.
+struct Choice {
+    uint32_t number = 0;
+    std::string_view name;
+};
+
+/// Empty unless the key, or each of its items, is an enumeration.
+std::span<const Choice> choicesOf(std::string_view key);
+
+/// Empty if the number has no name.
+std::string_view choiceName(std::string_view key, std::optional<uint64_t> number);
+
+} // namespace ws
