@@ -23,6 +23,18 @@ void printPlan(const CastPlan& plan) {
     Console::printTable(rows);
     Console::print(
         msg("Tensor data: %1 before, %2 after.", formatBytes(plan.bytesBefore), formatBytes(plan.bytesAfter)));
+    if (!plan.swap)
+        return;
+    Console::print(plan.swap->text());
+    for (const std::string& name : plan.swap->notSwapped)
+        Console::print(msg("Not swapped: %1", name));
+}
+
+void addSwapFields(JsonWriter& json, const SwapReport& swap) {
+    json.key("swapped").count(swap.weights).key("swapped_biases").count(swap.biases).key("not_swapped").beginArray();
+    for (const std::string& name : swap.notSwapped)
+        json.string(std::string_view(name));
+    json.endArray();
 }
 
 void addPlanFields(JsonWriter& json, const CastPlan& plan) {
@@ -42,6 +54,8 @@ void addPlanFields(JsonWriter& json, const CastPlan& plan) {
         json.endObject();
     }
     json.endArray().key("bytes_before").count(plan.bytesBefore).key("bytes_after").count(plan.bytesAfter);
+    if (plan.swap && plan.result)
+        addSwapFields(json, *plan.swap);
 }
 
 } // namespace
@@ -50,6 +64,11 @@ ExitCode runCast(const Console& console, CastArguments arguments) {
     if (arguments.output.empty() && !arguments.dryRun)
         fail("Say where the result goes with -o, or see the plan with --dry-run.");
     arguments.options.type = TypeRequest::parse(arguments.quant);
+    if (!arguments.onlyType.empty()) {
+        arguments.options.onlyType = findType(arguments.onlyType);
+        if (!arguments.options.onlyType)
+            fail("\"%1\" is not a tensor type, such as F8_E4M3 or F8_E5M2.", arguments.onlyType);
+    }
     const ModelPtr voice = open(arguments.voice);
     const CastPlan plan = planCast(CastInputs::load(voice, open(arguments.model)), arguments.options);
 

@@ -52,6 +52,8 @@ public:
           m_identities(identifyAll(reference, referenceFacts)),
           m_modelScales(model),
           m_referenceScales(reference),
+          m_modelShapes(model),
+          m_referenceShapes(reference),
           m_pieces(model.tensors.size()),
           m_whyUnpaired(reference.tensors.size()),
           m_isPaired(reference.tensors.size()) {}
@@ -86,8 +88,8 @@ private:
         const size_t target = headOf(m_matcher.identities());
         if (source != headOf(m_identities) || target == m_model.tensors.size())
             return {};
-        return {
-            m_matcher.linkTo(target, MatchKind::Head, m_identities[source], m_reference.tensors[source]->data.shape)};
+        const Shape& shape = m_referenceShapes.orStored(*m_reference.tensors[source]);
+        return {m_matcher.linkTo(target, MatchKind::Head, m_identities[source], shape)};
     }
 
     void route(size_t source) {
@@ -97,7 +99,7 @@ private:
         const auto links = attempt([&] {
             if (m_model.format == Format::Npy || m_reference.format == Format::Npy)
                 return linksWithoutName(source);
-            return m_matcher.match(tensor.name, m_identities[source], tensor.data.shape);
+            return m_matcher.match(tensor.name, m_identities[source], m_referenceShapes.orStored(tensor));
         });
         if (!links)
             m_whyUnpaired[source] = msg("several tensors of the model match it");
@@ -175,6 +177,9 @@ private:
     }
 
     void align(TensorPair& pair, const std::vector<Piece>& pieces) {
+        m_modelShapes.verify(*pair.tensor);
+        for (const TensorPtr& reference : pair.references)
+            m_referenceShapes.verify(*reference);
         if (needsBytes(pair)) {
             pair.sides = {storedDataOf(*pair.tensor), storedDataOf(*pair.references.front()), false};
             pair.note = msg("stored bytes only");
@@ -215,6 +220,8 @@ private:
     std::vector<Identity> m_identities;
     ScaleSiblings m_modelScales;
     ScaleSiblings m_referenceScales;
+    gguf::OriginalShapes m_modelShapes;
+    gguf::OriginalShapes m_referenceShapes;
     std::vector<std::vector<Piece>> m_pieces;
     std::vector<QString> m_whyUnpaired;
     std::vector<bool> m_isPaired;

@@ -1,5 +1,6 @@
 #include "core/edit/cast.h"
 
+#include "core/edit/cast_comfy.h"
 #include "core/edit/cast_values.h"
 #include "core/edit/history.h"
 #include "core/edit/recipe_edits.h"
@@ -71,6 +72,7 @@ public:
           m_matcher(m_target, m_facts),
           m_caster(inputs, options, m_facts, m_matcher),
           m_targetScales(m_target),
+          m_voiceShapes(*m_voice.model),
           m_targetNames(indexByName(m_target.tensors)),
           m_result(m_target),
           m_history{.operation = m_voice.isDelta ? "fuse" : "cast",
@@ -163,6 +165,9 @@ private:
             if (m_targetNames.contains(destination.name))
                 fail("%1 already has another tensor of that name", m_target.label());
             appendTensor(m_result, destination.name, cast.data, change);
+            if (const ValuePtr shape = m_voiceShapes.keyOf(*first.route->row.source);
+                shape && !first.link && m_target.format == Format::Gguf)
+                m_result.metadata().set(gguf::originalShapeKey(destination.name), shape);
             if (cast.data.shape.size() == 2 && destination.name.ends_with(".weight"))
                 m_addedWeights.push_back(destination.name);
         } else {
@@ -250,9 +255,12 @@ private:
         }
         if (failures > mostListed)
             m_plan.errors << msg("%1 more tensors cannot be cast.", failures - mostListed);
-        if (m_plan.errors.isEmpty() && m_history.tensors.empty())
-            m_plan.errors << msg("No tensor of %1 matches one in %2, so there is nothing to cast.",
-                                 m_voice.model->label(), m_target.label());
+        if (m_plan.errors.isEmpty() && m_history.tensors.empty()) {
+            m_plan.errors << msg("No tensor of %1 matches %2 in %3, so there is nothing to cast.",
+                                 m_voice.model->label(),
+                                 m_options.onlyType ? msg("a matrix of type %1", m_options.onlyType->name) : msg("one"),
+                                 m_target.label());
+        }
     }
 
     /// A loader swaps a whole module for a quantized one, so the stacked experts of one are all packed or none is.
@@ -276,11 +284,14 @@ private:
     void reportUnpacked() {
         GroupedMessages notices;
         std::vector<std::string> names;
+        std::vector<std::string> replaced;
         bool isTargetPacked = false;
         for (size_t position = 0; position < m_target.tensors.size(); ++position) {
             const Tensor& old = *m_target.tensors[position];
             const Tensor& now = *m_result.tensors[position];
             isTargetPacked = isTargetPacked || old.packing;
+            if (old.storedType() != now.storedType())
+                replaced.push_back(old.name);
             if (!old.packing || now.packing)
                 continue;
             notices.add(msg("Weightsmith does not write packed weights, so %1 becomes %2, and its scale tensors go",
@@ -290,8 +301,12 @@ private:
         }
         if (isTargetPacked)
             std::ranges::copy(m_addedWeights, std::back_inserter(names));
-        m_plan.notices += notices.messages();
-        if (!names.empty())
+        if (!m_options.onlyType)
+            m_plan.notices += notices.messages();
+        else if (!notices.messages().isEmpty())
+            m_plan.notices << msg("The swapped weights need no scales, so their scale tensors go.");
+        m_plan.notices += unlistFromComfyHeader(m_result, replaced);
+        if (!names.empty() && (m_target.config || !isComfyCheckpoint(m_target)))
             m_plan.notices += exemptFromRecipe(m_result, names);
     }
 
@@ -324,6 +339,7 @@ private:
     Matcher m_matcher;
     ValueCaster m_caster;
     ScaleSiblings m_targetScales;
+    gguf::OriginalShapes m_voiceShapes;
     NameIndex m_targetNames;
     Model m_result;
     HistoryEntry m_history;

@@ -77,7 +77,7 @@ struct SwapReport {
     size_t biases = 0;
     std::vector<std::string> notSwapped;
 
-    /// "Swaps 2 of the 3 F8_E4M3 weights, and 1 bias."
+    /// "2 of 3 F8_E4M3 weights swapped, with 1 bias."
     QString text() const;
 };
 

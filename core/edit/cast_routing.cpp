@@ -1,9 +1,9 @@
 #include "core/edit/cast_routing.h"
 
 #include "core/base/grouped_messages.h"
+#include "core/edit/cast_swap.h"
+#include "core/naming/branches.h"
 #include "core/naming/patterns.h"
-
-#include <numeric>
 
 namespace ws {
 namespace {
@@ -14,16 +14,22 @@ class Router {
 public:
     Router(const CastInputs& inputs, const CastOptions& options, const ModelFacts& facts, const Matcher& matcher,
            CastPlan& plan)
-        : m_voice(inputs.voice),
+        : m_inputs(inputs),
+          m_voice(inputs.voice),
           m_target(*inputs.target),
           m_options(options),
           m_facts(facts),
           m_voiceFacts(inputs.voice.facts.orElse(facts)),
           m_matcher(matcher),
+          m_voiceShapes(*inputs.voice.model),
           m_targets(m_target.tensors),
           m_plan(plan) {}
 
     std::vector<Route> run() {
+        if (const QString reason = whyNoSwap(m_inputs, m_options); !reason.isEmpty()) {
+            m_plan.errors << reason;
+            return {};
+        }
         std::vector<Route> routes = choose();
         exclude(routes);
         m_included = std::ranges::count(routes, Status::Cast, [](const Route& route) { return route.row.status; });
@@ -36,11 +42,11 @@ public:
         for (Route& route : routes) {
             if (route.row.status != Status::Cast)
                 continue;
-            if (const auto directed = attempt([&] { direct(route); }); !directed) {
-                route.row.status = Status::Failed;
-                route.row.error = directed.error().message();
-            }
+            if (const auto directed = attempt([&] { direct(route); }); !directed)
+                route.refuse(directed.error().message());
         }
+        if (m_options.onlyType)
+            narrowToSwap(routes, m_inputs, m_options, m_matcher, m_plan);
         if (m_options.speak && std::ranges::none_of(routes, &Route::isHead))
             m_plan.notices << msg("Speak has no effect, since no head is cast.");
         noteSharedEmbeddings(routes);
@@ -55,10 +61,33 @@ private:
         return m_options.addPrefix + std::string(name);
     }
 
+    const Shape& shapeOf(const Route& route) const { return m_voiceShapes.orStored(*route.row.source); }
+
     bool isNameless() const { return m_voice.model->format == Format::Npy; }
 
-    Route routeOf(size_t position) const {
-        const TensorPtr& tensor = m_voice.tensors[position];
+    /// The tensors among which the patterns choose.
+    std::vector<TensorPtr> eligible() const {
+        std::vector<TensorPtr> tensors = m_voice.tensors;
+        if (m_options.onlyType || choosesBranch(*m_voice.model, m_options.stripPrefix))
+            std::erase_if(tensors,
+                          [&](const TensorPtr& each) { return !each->name.starts_with(m_options.stripPrefix); });
+        return tensors;
+    }
+
+    std::vector<TensorPtr> named(const std::vector<TensorPtr>& tensors) {
+        std::set<std::string> names;
+        for (const size_t position :
+             TensorFinder(tensors).findAll(m_options.tensors, m_voice.model->label(), m_plan.errors)) {
+            names.insert(tensors[position]->name);
+            if (m_options.onlyType)
+                names.insert(biasNameOf(tensors[position]->name));
+        }
+        std::vector<TensorPtr> chosen = tensors;
+        std::erase_if(chosen, [&](const TensorPtr& tensor) { return !names.contains(tensor->name); });
+        return chosen;
+    }
+
+    Route routeOf(const TensorPtr& tensor) const {
         return {.row = {.source = tensor},
                 .identity = isNameless() ? Identity() : identify(renamed(tensor->name), m_voiceFacts)};
     }
@@ -71,16 +100,11 @@ private:
         if (!m_options.stripPrefix.empty() && std::ranges::none_of(m_voice.tensors, hasPrefix))
             m_plan.errors << msg("The prefix \"%1\" matches no tensor in %2.", m_options.stripPrefix, label);
 
-        std::vector<size_t> positions(m_voice.tensors.size());
-        std::iota(positions.begin(), positions.end(), 0);
-        if (!m_options.tensors.empty())
-            positions = TensorFinder(m_voice.tensors).findAll(m_options.tensors, label, m_plan.errors);
         std::vector<Route> routes;
-        routes.reserve(positions.size());
-        for (const size_t position : positions)
-            routes.push_back(routeOf(position));
+        for (const TensorPtr& tensor : m_options.tensors.empty() ? eligible() : named(eligible()))
+            routes.push_back(routeOf(tensor));
 
-        m_takesHead = m_options.tensors.empty() && m_voice.kind == VoiceKind::WholeModel;
+        m_takesHead = m_options.tensors.empty() && !m_options.onlyType && m_voice.kind == VoiceKind::WholeModel;
         if (m_takesHead) {
             const bool hasHead = std::ranges::any_of(routes, &Identity::isHead, &Route::identity);
             if (!hasHead && m_voice.facts.declaresOwnHead) {
@@ -134,8 +158,8 @@ private:
             directToHead(route);
 
         if (route.links.empty())
-            route.links = m_matcher.match(renamed(source.name), route.identity, source.data.shape);
-        if (route.links.empty())
+            route.links = m_matcher.match(renamed(source.name), route.identity, shapeOf(route));
+        if (route.links.empty() && !m_options.onlyType)
             miss(route);
     }
 
@@ -147,8 +171,7 @@ private:
             fail(found->empty() ? "the target \"%1\" matches no tensor in %2"
                                 : "the target \"%1\" matches several tensors in %2",
                  onto, m_target.label());
-        route.links = {
-            m_matcher.linkTo(found->front(), MatchKind::ByHand, route.identity, route.row.source->data.shape)};
+        route.links = {m_matcher.linkTo(found->front(), MatchKind::ByHand, route.identity, shapeOf(route))};
         route.isHead = m_matcher.identities()[found->front()].isHead();
     }
 
@@ -159,7 +182,7 @@ private:
             return;
         const std::string& name = m_target.tensors[*target]->name;
         const MatchKind kind = name == route.row.source->name ? MatchKind::Name : MatchKind::Head;
-        route.links = {m_matcher.linkTo(*target, kind, route.identity, route.row.source->data.shape)};
+        route.links = {m_matcher.linkTo(*target, kind, route.identity, shapeOf(route))};
         route.isHead = true;
         if (head)
             return;
@@ -239,12 +262,14 @@ private:
         }
     }
 
+    const CastInputs& m_inputs;
     const Voice& m_voice;
     const Model& m_target;
     const CastOptions& m_options;
     const ModelFacts& m_facts;
     ModelFacts m_voiceFacts;
     const Matcher& m_matcher;
+    gguf::OriginalShapes m_voiceShapes;
     TensorFinder m_targets;
     CastPlan& m_plan;
     GroupedMessages m_notices;

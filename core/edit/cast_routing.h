@@ -12,6 +12,11 @@ struct Route {
     std::string
         newName; ///< set when it becomes a new tensor: a spoken head, whose link is to the embeddings, or a miss
     bool isHead = false;
+
+    void refuse(const QString& reason) {
+        row.status = CastRow::Status::Failed;
+        row.error = reason;
+    }
 };
 
 /// Adds what it has to say to `plan`'s notices and errors, and fills in its tied head.

@@ -1,5 +1,6 @@
 #include "core/edit/cast_values.h"
 
+#include "core/edit/cast_swap.h"
 #include "core/model/arithmetic.h"
 #include "core/naming/transform.h"
 
@@ -25,11 +26,6 @@ void refuseSharedTarget(const std::vector<Delivery>& deliveries) {
     }
 }
 
-/// Nothing is written packed.
-Type plainTypeOf(const Tensor& tensor) {
-    return tensor.packing ? types::bf16 : tensor.data.type;
-}
-
 bool isStoredAsCodes(const Tensor& tensor) {
     return tensor.packing || tensor.data.type->isBlock();
 }
@@ -49,10 +45,19 @@ ValueCaster::ValueCaster(const CastInputs& inputs, const CastOptions& options, c
       m_matcher(matcher),
       m_voiceScales(*inputs.voice.model),
       m_targetScales(*inputs.target),
+      m_voiceShapes(*inputs.voice.model),
+      m_targetShapes(*inputs.target),
       m_encoding(*inputs.target) {}
 
 bool ValueCaster::isPlainReplace() const {
     return !m_inputs.voice.isDelta && m_options.strength == 1;
+}
+
+/// Nothing is written packed, and a swap of FP8 writes each bias in the type of its weight.
+Type ValueCaster::plainTypeOf(const Tensor& tensor) const {
+    const Type swapped = m_options.onlyType;
+    const bool swapsFp8 = swapped && swapped->kind == TypeKind::Float && !swapped->encode;
+    return tensor.packing || swapsFp8 ? types::bf16 : tensor.data.type;
 }
 
 Type ValueCaster::choose(const std::string& name, const TypeSituation& situation) {
@@ -67,6 +72,7 @@ ValueCaster::Incoming ValueCaster::receive(const std::string& name, Delivery& de
     const Tensor& source = *delivery.route->row.source;
     const Link& link = *delivery.link;
     refuseUnusable(source);
+    m_voiceShapes.verify(source);
     if ((!source.data.type->holdsWeights() || !base.data.type->holdsWeights()) &&
         (source.data.type != base.data.type || !isPlainReplace()))
         fail("integers can only replace integers of the same type, and this is %1 onto %2", source.storedType()->name,
@@ -106,7 +112,12 @@ Encoded ValueCaster::cast(const std::string& name, std::vector<Delivery>& delive
     const Link& first = *deliveries.front().link;
     const Tensor& base = *m_inputs.target->tensors[first.target];
     const Tensor& source = *deliveries.front().route->row.source;
-    refuseUnusable(base);
+    m_targetShapes.verify(base);
+    // FP8 codes have their weight's shape, so they can be replaced whole even where their scales are not understood.
+    const bool ignoresOldValues =
+        m_options.onlyType && isMatrixOf(base, m_options.onlyType) && isPlainReplace() && base.whyMissing.isEmpty();
+    if (!ignoresOldValues)
+        refuseUnusable(base);
     // Removing the target's scale would lose what cannot be recomputed.
     const TensorData baseValues = m_targetScales.trueValues(base);
 
@@ -133,6 +144,8 @@ Encoded ValueCaster::cast(const std::string& name, std::vector<Delivery>& delive
             situation.quantizedInput = voice.storedType();
     }
     situation.coversTarget = covered == base.data.elements();
+    if (!situation.coversTarget)
+        refuseUnusable(base);
     // Rows that stay in a scaled target are decoded, so its blocks cannot stand beside the voice's.
     if (storedTypes.size() == 1 && (situation.coversTarget || !m_targetScales.of(base)))
         situation.plainVoice = *storedTypes.begin();
@@ -157,9 +170,15 @@ Encoded ValueCaster::add(const std::string& name, Delivery& delivery) {
     if (!source.data.type->holdsWeights() && !formatHasType(format, source.data.type))
         fail("%1 has no type %2", formatTitle(format), source.data.type->name);
 
+    // In a GGUF the stored shape stays, and its key comes along.
+    const Shape& trueShape = m_voiceShapes.of(source);
+    const auto shaped = [&](const TensorData& data) {
+        return format == Format::Gguf || trueShape == data.shape ? data
+                                                                 : taken(data, {.count = data.elements()}, trueShape);
+    };
     delivery.steps = {msg("add")};
     if (!source.data.type->holdsWeights())
-        return {source.data};
+        return {shaped(source.data)};
     const Type own = source.storedType();
     const Type type = choose(name, {.format = format,
                                     .target = plainTypeOf(source),
@@ -167,9 +186,9 @@ Encoded ValueCaster::add(const std::string& name, Delivery& delivery) {
                                     .quantizedInput = isStoredAsCodes(source) ? own : nullptr,
                                     .shape = source.data.shape});
     if (type != own)
-        return encode(name, m_voiceScales.trueValues(source), type);
+        return encode(name, shaped(m_voiceScales.trueValues(source)), type);
     warnAboutType(name, type, m_voiceScales.of(source) != nullptr);
-    return {source.data, scaleOf(source)};
+    return {shaped(source.data), scaleOf(source)};
 }
 
 std::optional<TensorData> ValueCaster::scaleOf(const Tensor& source) const {

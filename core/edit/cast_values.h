@@ -36,6 +36,7 @@ private:
 
     std::optional<TensorData> scaleOf(const Tensor& source) const;
     bool isPlainReplace() const;
+    Type plainTypeOf(const Tensor& tensor) const;
 
     const CastInputs& m_inputs;
     const CastOptions& m_options;
@@ -43,6 +44,8 @@ private:
     const Matcher& m_matcher;
     ScaleSiblings m_voiceScales;
     ScaleSiblings m_targetScales;
+    gguf::OriginalShapes m_voiceShapes;
+    gguf::OriginalShapes m_targetShapes;
     EncodingRules m_encoding;
     GroupedMessages m_notices;
     GroupedMessages m_doubts;

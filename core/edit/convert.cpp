@@ -7,10 +7,12 @@
 #include "core/edit/recipe_edits.h"
 #include "core/edit/tensor_edits.h"
 #include "core/edit/voice.h"
+#include "core/formats/gguf/original_shape.h"
 #include "core/formats/gguf/split.h"
 #include "core/formats/packed/folding.h"
 #include "core/model/arithmetic.h"
 #include "core/model/scale_sibling.h"
+#include "core/naming/branches.h"
 #include "core/naming/patterns.h"
 
 #include <unordered_set>
@@ -24,17 +26,24 @@ public:
         : m_source(model),
           m_format(format),
           m_conversion(conversion),
+          m_takesBranch(choosesBranch(model, conversion.stripPrefix)),
           m_scales(model),
+          m_shapes(model),
           m_encoding(model),
           m_result(model) {}
 
     Model run(QStringList& notices) {
-        const bool isSelection = !m_conversion.tensors.empty();
-        if (isSelection)
+        const bool namesTensors = !m_conversion.tensors.empty();
+        const bool isSelection = namesTensors || m_takesBranch;
+        if (m_takesBranch)
+            takeBranch();
+        if (namesTensors)
             select();
-        checkProblems(isSelection);
+        checkProblems(namesTensors);
         convertTensors();
         unfold(isSelection);
+        if (m_format == Format::Gguf && (isSelection || !m_conversion.stripPrefix.empty()))
+            updateShapeKeys();
         stripPrefix();
         markDelta();
         checkNames();
@@ -50,19 +59,31 @@ public:
     }
 
 private:
+    bool hasPrefix(const Tensor& tensor) const {
+        return tensor.name.starts_with(m_conversion.stripPrefix) && tensor.name != deltaMarkerName;
+    }
+
+    void takeBranch() {
+        const size_t others =
+            std::erase_if(m_result.tensors, [&](const TensorPtr& tensor) { return !hasPrefix(*tensor); });
+        if (others > 0 && m_conversion.tensors.empty())
+            m_notices << msg("Only the branch under \"%1\" is exported, which leaves out %2.", m_conversion.stripPrefix,
+                             counted(others, "%1 tensor", "%1 tensors"));
+    }
+
     void select() {
         std::unordered_set<TensorPtr> chosen;
         for (const size_t position :
-             TensorFinder(m_source.tensors).findAll(m_conversion.tensors, m_source.label(), m_errors))
-            chosen.insert({m_source.tensors[position], m_scales.of(*m_source.tensors[position])});
+             TensorFinder(m_result.tensors).findAll(m_conversion.tensors, m_source.label(), m_errors))
+            chosen.insert({m_result.tensors[position], m_scales.of(*m_result.tensors[position])});
         std::erase_if(m_result.tensors, [&](const TensorPtr& tensor) { return !chosen.contains(tensor); });
         for (const TensorPtr& tensor : m_result.tensors)
             m_history.tensors.push_back(tensor->name);
     }
 
-    void checkProblems(bool isSelection) {
+    void checkProblems(bool namesTensors) {
         for (const Problem& problem : m_source.problems) {
-            if (problem.severity == Problem::Severity::MissingData && !isSelection)
+            if (problem.severity == Problem::Severity::MissingData && !namesTensors)
                 m_errors << msg("%1 cannot be exported whole. %2", m_source.label(), problem.text);
             else if (problem.severity == Problem::Severity::Damage)
                 m_notices << msg("%1 is damaged, and the result may be too. %2", m_source.label(), problem.text);
@@ -136,9 +157,18 @@ private:
         return withData(*tensor, result.data, change);
     }
 
+    /// Only GGUF has a key for it. The other formats have no blocks either, so any shape fits their types.
+    TensorPtr inTrueShape(const TensorPtr& tensor) const {
+        if (m_format == Format::Gguf || m_shapes.of(*tensor) == tensor->data.shape)
+            return tensor;
+        auto reshaped = std::make_shared<Tensor>(*tensor);
+        reshaped->data.shape = m_shapes.of(*tensor);
+        return reshaped;
+    }
+
     void convertTensors() {
         for (TensorPtr& tensor : m_result.tensors) {
-            if (const auto result = attempt([&] { return converted(tensor); }))
+            if (const auto result = attempt([&] { return inTrueShape(converted(tensor)); }))
                 tensor = *result;
             else
                 m_tensorErrors.add(msg("These tensors cannot be exported, as %1", result.error().message()),
@@ -165,13 +195,21 @@ private:
         m_result.tensors = unfolded(m_result.tensors);
     }
 
+    void updateShapeKeys() {
+        std::unordered_map<std::string, std::string> newNames;
+        for (const TensorPtr& tensor : m_result.tensors)
+            newNames[tensor->name] = tensor->name.substr(hasPrefix(*tensor) ? m_conversion.stripPrefix.size() : 0);
+        for (Shard& shard : m_result.shards)
+            gguf::renameOriginalShapes(shard.metadata, newNames);
+    }
+
     void stripPrefix() {
         const std::string& prefix = m_conversion.stripPrefix;
         if (prefix.empty())
             return;
         bool found = false;
         for (TensorPtr& tensor : m_result.tensors) {
-            if (!tensor->name.starts_with(prefix) || tensor->name == deltaMarkerName)
+            if (!hasPrefix(*tensor))
                 continue;
             auto renamed = std::make_shared<Tensor>(*tensor);
             renamed->name.erase(0, prefix.size());
@@ -222,7 +260,8 @@ private:
         }
         if (m_format == Format::Safetensors)
             metadata.setString("format", "pt");
-        if (m_format != Format::Npy && m_source.format != Format::Npy && m_conversion.tensors.empty()) {
+        if (m_format != Format::Npy && m_source.format != Format::Npy && m_conversion.tensors.empty() &&
+            !m_takesBranch) {
             m_notices << msg("The tensors keep their names and layout, and the settings and tokenizer stay behind. The "
                              "result serves for inspecting and casting; to run a model in the other format, use "
                              "llama.cpp's converter.");
@@ -244,7 +283,9 @@ private:
     const Model& m_source;
     Format m_format;
     const Conversion& m_conversion;
+    bool m_takesBranch;
     ScaleSiblings m_scales;
+    gguf::OriginalShapes m_shapes;
     EncodingRules m_encoding;
     Model m_result;
     HistoryEntry m_history{.operation = "export", .source = m_source.label()};

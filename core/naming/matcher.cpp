@@ -33,13 +33,17 @@ Matcher::Matcher(const Model& model, ModelFacts facts)
     : m_model(model),
       m_facts(std::move(facts)),
       m_identities(identifyAll(model, m_facts)),
+      m_shapes(model),
       m_names(indexByName(model.tensors)) {
     for (size_t position = 0; position < model.tensors.size(); ++position) {
         const Identity& identity = m_identities[position];
-        const TensorData& data = model.tensors[position]->data;
+        const Tensor& tensor = *model.tensors[position];
+        if (const std::string& component = model.shards[tensor.shard].component;
+            !component.empty() && tensor.name.starts_with(component + '/'))
+            m_namesInComponents.emplace(std::string_view(tensor.name).substr(component.size() + 1), position);
         m_tails[tailKey(identity)].push_back(position);
-        m_sizes[data.elements()].push_back(position);
-        for (Part& part : partsOf(identity, data.shape, m_facts)) {
+        m_sizes[tensor.data.elements()].push_back(position);
+        for (Part& part : partsOf(identity, m_shapes.orStored(tensor), m_facts)) {
             const std::string key = keyOf(identity, part.expert, part.role, part.suffix);
             m_parts[key].push_back({position, std::move(part)});
         }
@@ -49,6 +53,8 @@ Matcher::Matcher(const Model& model, ModelFacts facts)
 std::vector<Link> Matcher::match(std::string_view name, const Identity& identity, const Shape& shape) const {
     if (const auto target = byName(name, identity))
         return {linkTo(*target, MatchKind::Name, identity, shape)};
+    if (const auto target = byNameInComponent(name))
+        return {linkTo(*target, MatchKind::Prefix, identity, shape)};
     if (const auto target = byTail(name, identity, shape))
         return {linkTo(*target, MatchKind::Prefix, identity, shape)};
     std::vector<Link> links = byRole(identity, shape);
@@ -59,7 +65,7 @@ std::vector<Link> Matcher::match(std::string_view name, const Identity& identity
 
 Link Matcher::linkTo(size_t target, MatchKind kind, const Identity& identity, const Shape& shape) const {
     const Identity& other = m_identities[target];
-    const Shape& otherShape = m_model.tensors[target]->data.shape;
+    const Shape& otherShape = m_shapes.orStored(*m_model.tensors[target]);
     const bool crossesConventions = identity.convention != Convention::Unknown &&
                                     other.convention != Convention::Unknown && identity.convention != other.convention;
     const auto wholeOf = [&](const Identity& who, const Shape& dimensions) {
@@ -87,6 +93,12 @@ std::optional<size_t> Matcher::byName(std::string_view name, const Identity& ide
             found.push_back(entry->second);
     }
     return only(found);
+}
+
+/// Where several components have the name, the other rules may still tell them apart.
+std::optional<size_t> Matcher::byNameInComponent(std::string_view name) const {
+    const auto [first, end] = m_namesInComponents.equal_range(name);
+    return std::distance(first, end) == 1 ? std::optional(first->second) : std::nullopt;
 }
 
 std::optional<size_t> Matcher::byTail(std::string_view name, const Identity& identity, const Shape& shape) const {

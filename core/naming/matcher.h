@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/formats/gguf/original_shape.h"
 #include "core/naming/parts.h"
 
 namespace ws {
@@ -41,6 +42,7 @@ private:
     };
 
     std::optional<size_t> byName(std::string_view name, const Identity& identity) const;
+    std::optional<size_t> byNameInComponent(std::string_view name) const;
     std::optional<size_t> byTail(std::string_view name, const Identity& identity, const Shape& shape) const;
     std::vector<Link> byRole(const Identity& identity, const Shape& shape) const;
     std::vector<Link> linkPart(const Identity& identity, const Part& part) const;
@@ -50,7 +52,9 @@ private:
     const Model& m_model;
     ModelFacts m_facts;
     std::vector<Identity> m_identities;
+    gguf::OriginalShapes m_shapes;
     NameIndex m_names;
+    NameIndex m_namesInComponents;
     std::unordered_map<std::string, std::vector<size_t>> m_tails;
     std::unordered_map<std::string, std::vector<Candidate>> m_parts;
     std::unordered_map<uint64_t, std::vector<size_t>> m_sizes;

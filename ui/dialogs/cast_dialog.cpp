@@ -8,12 +8,25 @@
 namespace ws {
 namespace {
 
+std::vector<Message> messagesOf(const SwapReport& swap) {
+    constexpr qsizetype mostListed = 500;
+    QStringList names;
+    for (const std::string& name : swap.notSwapped)
+        names << displayText(name);
+    std::vector<Message> messages{{Message::Kind::Success, swap.text()}};
+    if (!names.isEmpty())
+        messages.push_back({Message::Kind::Warning, msg("Not swapped: %1.", formatList(names, mostListed))});
+    return messages;
+}
+
 std::vector<Message> messagesOf(const CastPlan& plan) {
     std::vector<Message> messages;
     for (const QString& error : plan.errors)
         messages.push_back({Message::Kind::Error, error});
     for (const Question& question : plan.questions)
         messages.push_back({Message::Kind::Question, question.text});
+    if (plan.swap && plan.result)
+        std::ranges::copy(messagesOf(*plan.swap), std::back_inserter(messages));
     for (const QString& notice : plan.notices)
         messages.push_back({Message::Kind::Note, notice});
     if (messages.empty())

@@ -1,9 +1,12 @@
 #include "ui/dialogs/cast_options_form.h"
 
+#include "core/edit/cast_swap.h"
+#include "core/naming/branches.h"
 #include "ui/dialogs/cast_row_delegate.h"
 #include "ui/style/plain_text.h"
 #include "ui/widgets/controls.h"
 
+#include <QCheckBox>
 #include <QSlider>
 #include <QSpinBox>
 
@@ -14,12 +17,78 @@ CastOptionsForm::CastOptionsForm(const CastInputs& inputs, CastOptions& options)
     m_form->setContentsMargins({});
     m_form->setHorizontalSpacing(16);
     m_form->setVerticalSpacing(8);
-    if (inputs.voice.kind == VoiceKind::WholeModel && options.tensors.empty())
+    connect(this, &CastOptionsForm::prefixEdited, this, &CastOptionsForm::optionsEdited);
+    addBranch(inputs);
+    if (inputs.voice.kind == VoiceKind::WholeModel && options.tensors.empty() && !options.onlyType)
         addTensorPatterns();
+    if (inputs.voice.kind != VoiceKind::Lone || options.onlyType)
+        addOnlyType(*inputs.target);
     addStrength(inputs.voice.isDelta);
     addType(inputs.target->format);
     addTiedHead();
     addMisses();
+}
+
+/// An empty list whose entries hold prefixes. It shows none while a prefix that it lacks is typed.
+QComboBox* CastOptionsForm::prefixChoice(std::string& prefix) {
+    auto* box = new QComboBox;
+    connect(box, &QComboBox::activated, this, [this, box, &prefix] {
+        prefix = box->currentData().toString().toStdString();
+        Q_EMIT prefixEdited();
+    });
+    connect(this, &CastOptionsForm::prefixEdited, box,
+            [box, &prefix] { box->setCurrentIndex(box->findData(QString::fromStdString(prefix))); });
+    return box;
+}
+
+void CastOptionsForm::addBranch(const CastInputs& inputs) {
+    const std::vector<Branch> branches = separableBranchesIn(*inputs.voice.model);
+    if (branches.empty())
+        return;
+    QComboBox* branch = prefixChoice(m_options.stripPrefix);
+    branch->setObjectName("branch");
+    branch->setAccessibleName(tr("Branch"));
+    for (const Branch& each : branches)
+        branch->addItem(msg("%1 (%2)", each.title(), counted(each.tensors, "%1 tensor", "%1 tensors")),
+                        QString::fromStdString(each.prefix));
+    branch->addItem(tr("All, under their full names"), QString(""));
+    branch->setCurrentIndex(branch->findData(QString::fromStdString(m_options.stripPrefix)));
+
+    auto* row = new QWidget;
+    row->setFocusProxy(branch);
+    auto* columns = new QHBoxLayout(row);
+    columns->setContentsMargins({});
+    columns->setSpacing(10);
+    columns->addWidget(branch);
+    if (!inputs.target->shards.front().component.empty()) {
+        QComboBox* component = prefixChoice(m_options.addPrefix);
+        component->setObjectName("component");
+        component->setAccessibleName(tr("Component to cast onto"));
+        component->addItem(tr("Whichever component matches"), QString(""));
+        for (const Shard& shard : inputs.target->shards) {
+            if (const QString prefix = QString::fromStdString(shard.component + '/'); component->findData(prefix) < 0)
+                component->addItem(displayText(shard.component), prefix);
+        }
+        columns->addWidget(plainLabel(tr("onto"), LabelStyle::Muted));
+        columns->addWidget(component);
+    }
+    columns->addStretch();
+    m_form->addRow(tr("&Branch"), row);
+}
+
+void CastOptionsForm::addOnlyType(const Model& target) {
+    const std::vector<Type> types = fp8MatrixTypesIn(target);
+    if (types.empty())
+        return;
+    const Type type = m_options.onlyType ? m_options.onlyType : types.front();
+    auto* only = new QCheckBox(msg("&Only the %1 matrices, and their biases", type->name));
+    only->setObjectName("onlyType");
+    only->setChecked(m_options.onlyType != nullptr);
+    connect(only, &QCheckBox::toggled, this, [this, type](bool isOn) {
+        m_options.onlyType = isOn ? type : nullptr;
+        Q_EMIT optionsEdited();
+    });
+    m_form->addRow(tr("Replace"), only);
 }
 
 void CastOptionsForm::addTensorPatterns() {
@@ -118,9 +187,15 @@ void CastOptionsForm::addMisses() {
     for (const auto& [purpose, prefix] :
          {Prefix{tr("Prefix to strip"), &m_options.stripPrefix}, {tr("Prefix to add"), &m_options.addPrefix}}) {
         QLineEdit* field = textField(purpose, purpose);
+        const auto show = [field, prefix] {
+            if (field->text().toStdString() != *prefix)
+                field->setText(QString::fromStdString(*prefix));
+        };
+        show();
+        connect(this, &CastOptionsForm::prefixEdited, field, show);
         connect(field, &QLineEdit::textChanged, this, [this, prefix](const QString& text) {
-            *prefix = text.toStdString();
-            Q_EMIT optionsEdited();
+            if (std::exchange(*prefix, text.toStdString()) != text.toStdString())
+                Q_EMIT prefixEdited();
         });
         columns->addWidget(field, 1);
     }

@@ -6,6 +6,7 @@
 #include <QRadioButton>
 #include <QWidget>
 
+class QComboBox;
 class QLabel;
 
 namespace ws {
@@ -24,7 +25,13 @@ public:
 Q_SIGNALS:
     void optionsEdited();
 
+    /// A prefix has a field and may have a list, which must agree.
+    void prefixEdited();
+
 private:
+    void addBranch(const CastInputs& inputs);
+    QComboBox* prefixChoice(std::string& prefix);
+    void addOnlyType(const Model& target);
     void addStrength(bool isDelta);
     void addType(Format format);
     void addTiedHead();

@@ -20,6 +20,8 @@ ExportOptionsDialog::ExportOptionsDialog(const Model& model, std::vector<std::st
     auto* scope = new QVBoxLayout;
     scope->setSpacing(4);
     scope->addWidget(whole);
+    for (const Branch& branch : separableBranchesIn(model))
+        scope->addWidget(branchButton(branch));
     scope->addWidget(m_selected);
 
     m_type->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
@@ -57,10 +59,27 @@ ExportOptionsDialog::ExportOptionsDialog(const Model& model, std::vector<std::st
     rows->addLayout(buttons);
 }
 
+QRadioButton* ExportOptionsDialog::branchButton(const Branch& branch) {
+    auto* button = new QRadioButton(msg("The %1 branch, without its prefix (%2)", branch.title(),
+                                        counted(branch.tensors, "%1 tensor", "%1 tensors")));
+    button->setObjectName(branch.title());
+    connect(button, &QRadioButton::toggled, this, [this, prefix = branch.prefix](bool isChosen) {
+        if (isChosen || m_branch == prefix)
+            m_branch = isChosen ? prefix : std::string();
+        // A branch is taken out for PyTorch, which wants one float type throughout.
+        if (isChosen && m_type->currentIndex() == 0) {
+            m_type->setCurrentIndex(m_type->findData(displayText(types::bf16->name)));
+            m_keepsVectors->setChecked(false);
+        }
+    });
+    return button;
+}
+
 Conversion ExportOptionsDialog::conversion() const {
     return {.tensors = m_selected->isChecked() ? m_selection : std::vector<std::string>(),
             .type = findType(m_type->currentData().toString().toStdString()),
-            .keepsVectors = m_keepsVectors->isChecked()};
+            .keepsVectors = m_keepsVectors->isChecked(),
+            .stripPrefix = m_branch};
 }
 
 } // namespace ws

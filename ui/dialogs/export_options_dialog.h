@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/edit/convert.h"
+#include "core/naming/branches.h"
 
 #include <QCheckBox>
 #include <QComboBox>
@@ -19,7 +20,10 @@ public:
     Conversion conversion() const;
 
 private:
+    QRadioButton* branchButton(const Branch& branch);
+
     std::vector<std::string> m_selection;
+    std::string m_branch; ///< its prefix, if one is chosen
     QRadioButton* m_selected = new QRadioButton;
     QComboBox* m_type = new QComboBox;
     QCheckBox* m_keepsVectors = new QCheckBox(tr("Leave &norms and biases as they are, as llama.cpp needs"));

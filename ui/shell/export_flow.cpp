@@ -22,6 +22,8 @@ QString suggestedStem(const Snapshot& snapshot, const Conversion& conversion) {
     if (!conversion.tensors.empty())
         stem += '-' + (conversion.tensors.size() == 1 ? displayText(conversion.tensors.front()).remove(".weight")
                                                       : msg("selection"));
+    if (!conversion.stripPrefix.empty())
+        stem += '-' + Branch{conversion.stripPrefix}.title();
     if (conversion.type)
         stem += '-' + displayText(conversion.type->name);
     if (stem == snapshot.model->name)
@@ -36,7 +38,8 @@ SaveRequest saveRequestFor(const Snapshot& snapshot, const Conversion& conversio
     std::erase_if(formats, [&](Format format) {
         return (format == Format::Npy && !isOneTensor) || (conversion.type && !formatHasType(format, conversion.type));
     });
-    std::ranges::stable_partition(formats, [&](Format format) { return format == model.format; });
+    const Format usual = choosesBranch(model, conversion.stripPrefix) ? Format::Safetensors : model.format;
+    std::ranges::stable_partition(formats, [&](Format format) { return format == usual; });
 
     SaveRequest request{.title = msg("Export"),
                         .suggestedPath = folder + '/' + suggestedStem(snapshot, conversion),
@@ -137,7 +140,7 @@ QCoro::Task<> ExportFlow::exportTo(QPointer<Document> document, QString path, Co
     auto writing = write(document, *plan);
     const bool isWritten = co_await writing;
     if (isWritten && document)
-        document->noteExport(conversion.tensors.empty() ? snapshot : nullptr);
+        document->noteExport(conversion.tensors.empty() && conversion.stripPrefix.empty() ? snapshot : nullptr);
     if (self)
         setRunning(false);
 }

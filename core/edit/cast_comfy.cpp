@@ -1,0 +1,65 @@
+#include "core/edit/cast_comfy.h"
+
+#include "core/base/json_writer.h"
+#include "core/edit/recipe_edits.h"
+
+#include <set>
+
+namespace ws {
+namespace {
+
+constexpr std::string_view headerKey = "_quantization_metadata";
+
+/// The header knows neither a pipeline's components nor, in some files, the wrapper around the network.
+std::set<std::string_view> layerNamesIn(const Shard& shard, const std::vector<std::string>& weightNames) {
+    constexpr std::string_view wrapper = "model.diffusion_model.";
+    const std::string component = shard.component.empty() ? std::string() : shard.component + '/';
+    std::set<std::string_view> layers;
+    for (const std::string& name : weightNames) {
+        if (!name.starts_with(component))
+            continue;
+        const std::string_view layer = moduleOfWeight(std::string_view(name).substr(component.size()));
+        layers.insert({layer, layer.substr(layer.starts_with(wrapper) ? wrapper.size() : 0)});
+    }
+    return layers;
+}
+
+/// False if it lists none of them.
+bool unlist(Metadata& metadata, const JsonDocument& header, const std::set<std::string_view>& layers) {
+    std::vector<Json> kept = header.root()["layers"].children();
+    if (std::erase_if(kept, [&](Json layer) { return layers.contains(layer.key()); }) == 0)
+        return false;
+    std::string members;
+    for (const Json layer : kept) {
+        members.append(members.empty() ? "" : ", ").append(JsonWriter().string(layer.key()).text());
+        members.append(": ").append(layer.raw());
+    }
+    metadata.setString(headerKey, header.withMember(header.root(), "layers", '{' + members + '}'));
+    return true;
+}
+
+} // namespace
+
+QStringList unlistFromComfyHeader(Model& model, const std::vector<std::string>& weightNames) {
+    QStringList notices;
+    for (Shard& shard : model.shards) {
+        const std::string text(shard.metadata.string(headerKey));
+        if (text.empty() || weightNames.empty())
+            continue;
+        const auto header = attempt([&] { return JsonDocument::parse(text); });
+        if (!header || !(*header)->root()["layers"].isObject())
+            notices << msg("%1 has no list of layers that can be read, so it may still call the new weights quantized.",
+                           headerKey);
+        else if (unlist(shard.metadata, **header, layerNamesIn(shard, weightNames)))
+            notices << msg("The replaced layers are taken out of %1.", headerKey);
+    }
+    return notices;
+}
+
+bool isComfyCheckpoint(const Model& model) {
+    return model.metadata().find(headerKey) || std::ranges::any_of(model.tensors, [](const TensorPtr& tensor) {
+               return tensor->storedType()->name == "ComfyUI";
+           });
+}
+
+} // namespace ws

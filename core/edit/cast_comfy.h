@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/model/model.h"
+
+namespace ws {
+
+/// Takes weights that are no longer quantized off the list of layers that ComfyUI reads from a safetensors header, as
+/// it would look for their scales. Returns notices.
+QStringList unlistFromComfyHeader(Model& model, const std::vector<std::string>& weightNames);
+
+/// Whether the model says what is quantized in one of ComfyUI's ways, which need no config.
+bool isComfyCheckpoint(const Model& model);
+
+} // namespace ws
