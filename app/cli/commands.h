@@ -23,6 +23,37 @@ struct ExportArguments {
     Conversion conversion;
 };
 
+struct QuantizeArguments {
+    std::string model;
+    std::string preset;
+    std::string output;
+    std::vector<std::string> rules;
+    std::string like;
+    std::optional<std::string> importance;
+    std::string recipe;
+    std::string savedRecipe;
+    bool isPure = false;
+    bool quantizesTowers = false;
+    bool quantizesRouters = false;
+    bool dryRun = false;
+};
+
+struct EditArguments {
+    std::string model;
+    std::string output;
+    std::vector<std::string> assignments;
+    std::vector<std::string> fileAssignments;
+    std::vector<std::string> removedKeys;
+    std::vector<std::string> renamed;
+    std::vector<std::string> renamePatterns;
+    std::vector<std::string> removedTensors;
+    std::vector<std::string> added;
+    std::vector<std::string> retyped;
+    std::optional<std::string> shardSize;
+    bool merges = false;
+    bool dryRun = false;
+};
+
 struct StatsArguments {
     std::string model;
     std::vector<std::string> tensors;
@@ -49,6 +80,8 @@ struct AuditArguments {
 ExitCode runInfo(const Console& console, const std::string& path);
 ExitCode runCast(const Console& console, CastArguments arguments);
 ExitCode runExportCommand(const Console& console, ExportArguments arguments);
+ExitCode runQuantize(const Console& console, const QuantizeArguments& arguments);
+ExitCode runEdit(const Console& console, const EditArguments& arguments);
 ExitCode runStats(const Console& console, const StatsArguments& arguments);
 ExitCode runCompare(const Console& console, const CompareArguments& arguments);
 ExitCode runAudit(const Console& console, const AuditArguments& arguments);

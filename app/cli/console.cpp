@@ -147,6 +147,26 @@ void Console::write(std::span<const ExportPlan> plans, Outcome& outcome) const {
     }
 }
 
+ExitCode Console::deliver(const ModelPtr& model, const std::string& path, bool isDryRun, Outcome outcome,
+                          const std::function<void(JsonWriter&)>& addFields) const {
+    std::vector<ExportPlan> output;
+    if (model && !path.empty()) {
+        if (auto planned = attempt([&] { return planExport(*model, QString::fromStdString(path)); }))
+            output.push_back(std::move(*planned));
+        else
+            outcome.errors << planned.error().message();
+    }
+    outcome.status = !outcome.errors.isEmpty() ? Status::Failed : isDryRun ? Status::Planned : Status::Done;
+    write(output, outcome);
+    if (!json && outcome.status == Status::Done)
+        print(describeWritten(output.front()));
+    return finish(outcome, [&](JsonWriter& writer) {
+        addFields(writer);
+        if (!output.empty())
+            addOutputFields(writer, output.front());
+    });
+}
+
 ExitCode Console::finish(const Outcome& outcome, const std::function<void(JsonWriter&)>& addFields) const {
     if (outcome.status == Status::NeedsYes || outcome.status == Status::Planned) {
         for (const Question& question : outcome.questions)
@@ -177,6 +197,11 @@ ExitCode Console::finish(const Outcome& outcome, const std::function<void(JsonWr
         printJson(writer.endArray().key("errors").strings(outcome.errors).endObject());
     }
     return ending.code;
+}
+
+void requireOutput(const std::string& path, bool isDryRun) {
+    if (path.empty() && !isDryRun)
+        fail("Say where the result goes with -o, or see the plan with --dry-run.");
 }
 
 void addOutputFields(JsonWriter& json, const ExportPlan& plan) {

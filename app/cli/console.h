@@ -40,12 +40,19 @@ public:
     /// stop on Ctrl-C. A failure goes into `outcome`.
     void write(std::span<const ExportPlan> plans, Outcome& outcome) const;
 
+    /// The end of a command that makes one model: exports it unless `outcome` has errors or this is a dry run, and
+    /// finishes. `model` is null if there are errors.
+    ExitCode deliver(const ModelPtr& model, const std::string& path, bool isDryRun, Outcome outcome,
+                     const std::function<void(JsonWriter&)>& addFields) const;
+
     /// Prints what is left to say and, under --json, the object, to which `addFields` adds the command's own.
     ExitCode finish(const Outcome& outcome, const std::function<void(JsonWriter&)>& addFields = {}) const;
 
     /// Gets a yes to each question. If it cannot, `outcome` says why.
     bool confirm(Outcome& outcome) const;
 };
+
+void requireOutput(const std::string& path, bool isDryRun);
 
 /// The fields "output", "format", "files" and "bytes".
 void addOutputFields(JsonWriter& json, const ExportPlan& plan);

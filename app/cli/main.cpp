@@ -28,6 +28,8 @@ public:
             ->required();
         declareCast();
         declareExport();
+        declareQuantize();
+        declareEdit();
         declareStats();
         declareCompare();
         declareAudit();
@@ -82,6 +84,12 @@ private:
             ->type_name("NAME");
     }
 
+    /// An option that may be repeated, and whose values may hold commas and brackets.
+    static void addRepeated(CLI::App& command, const char* flag, std::vector<std::string>& values, const char* form,
+                            const char* help) {
+        command.add_option(flag, values, help)->allow_extra_args(false)->type_name(form);
+    }
+
     void declareCast() {
         CLI::App& cast =
             command("cast", "Cast a voice, pack or delta onto a model", [this] { return runCast(m_console, m_cast); });
@@ -127,6 +135,51 @@ private:
         save.add_flag("--keep-vectors", m_export.conversion.keepsVectors, keepVectorsHelp);
         save.add_option("--strip-prefix", m_export.conversion.stripPrefix, "Take this off the names")
             ->type_name("PREFIX");
+    }
+
+    void declareQuantize() {
+        CLI::App& quantize = command("quantize", "Give a GGUF's tensors other types, by a preset, rules or a recipe",
+                                     [this] { return runQuantize(m_console, m_quantize); });
+        quantize.add_option("MODEL", m_quantize.model, "A GGUF, or any one of its shards")->required();
+        quantize.add_option("TYPE", m_quantize.preset, "A preset such as Q4_K_M, Q8_0, IQ4_XS or BF16, or keep");
+        quantize.add_option("-o,--output", m_quantize.output, "The result, a .gguf file")->type_name("OUT");
+        quantize.add_flag("--pure", m_quantize.isPure, "Give every matrix the preset's main type");
+        addRepeated(quantize, "--tensor-type", m_quantize.rules, "REGEX=TYPE",
+                    "A type, or keep, for the names that match; the first rule wins");
+        quantize.add_option("--like", m_quantize.like, "Use the same types as that GGUF")->type_name("MODEL");
+        quantize.add_option("--imatrix", m_quantize.importance, "An importance matrix, as GGUF or imatrix.dat")
+            ->type_name("FILE");
+        quantize.add_flag("--towers", m_quantize.quantizesTowers,
+                          "Quantize vision and audio towers and projectors too");
+        quantize.add_flag("--routers", m_quantize.quantizesRouters, "Quantize the experts' routers too");
+        quantize.add_option("--recipe", m_quantize.recipe, "Start from a saved recipe")->type_name("FILE");
+        quantize.add_option("--save-recipe", m_quantize.savedRecipe, "Save these choices as a recipe")
+            ->type_name("FILE");
+        quantize.add_flag("--dry-run", m_quantize.dryRun,
+                          "Show each tensor's type and sampled error, and write no model");
+    }
+
+    void declareEdit() {
+        CLI::App& edit = command("edit", "Change keys and tensors, or split and merge shards",
+                                 [this] { return runEdit(m_console, m_edit); });
+        edit.add_option("MODEL", m_edit.model, modelHelp)->required();
+        edit.add_option("-o,--output", m_edit.output, "The result: a file, or a folder for a folder")->type_name("OUT");
+        addRepeated(edit, "--set", m_edit.assignments, "KEY[:TYPE]=VALUE",
+                    "Add or change a key; it keeps its type unless one is given");
+        addRepeated(edit, "--set-file", m_edit.fileAssignments, "KEY=FILE",
+                    "The same with a file's contents, such as a chat template");
+        addRepeated(edit, "--remove", m_edit.removedKeys, "KEY", "Remove a key");
+        addPatterns(edit, "--remove-tensor", m_edit.removedTensors, "What to remove");
+        addRepeated(edit, "--rename-tensor", m_edit.renamed, "OLD=NEW", "Rename a tensor");
+        addRepeated(edit, "--rename-pattern", m_edit.renamePatterns, "REGEX=TEXT",
+                    "Rename many; \\1 stands for the first group");
+        addRepeated(edit, "--add-tensor", m_edit.added, "NAME=FILE",
+                    "Add that tensor of a model, or the only one of a file");
+        addRepeated(edit, "--set-type", m_edit.retyped, "NAME=TYPE", "Convert a tensor, or those of a glob");
+        auto* split =
+            edit.add_option("--split", m_edit.shardSize, "Write shards of at most this size, such as 4G or 500MiB");
+        edit.add_flag("--merge", m_edit.merges, "Write one file")->excludes(split->type_name("SIZE"));
+        edit.add_flag("--dry-run", m_edit.dryRun, "Show the changes and write nothing");
     }
 
     void declareStats() {
@@ -186,6 +239,8 @@ private:
     std::string m_path;
     CastArguments m_cast;
     ExportArguments m_export;
+    QuantizeArguments m_quantize;
+    EditArguments m_edit;
     StatsArguments m_stats;
     CompareArguments m_compare;
     AuditArguments m_audit;

@@ -1,4 +1,4 @@
-#include "core/analysis/inventory.h"
+#include "core/analysis/file_label.h"
 #include "core/audit/rules.h"
 #include "core/base/natural_order.h"
 #include "core/formats/gguf/file_type.h"
@@ -12,34 +12,21 @@ void checkLabel(const Checkpoint& checkpoint, Findings& findings) {
         return;
     const size_t ownTensors =
         checkpoint.identities.size() - (checkpoint.projector ? checkpoint.projector->tensors.size() : 0);
-    std::map<Type, double, TypeOrder> weights;
-    double total = 0;
-    double labelled = 0;
+    LabelledWeights weights;
     std::vector<size_t> others;
-    // Every mix treats the embeddings, the head, the routers and the vectors apart.
     for (size_t position = 0; position < ownTensors; ++position) {
         const TensorData& data = checkpoint.tensor(position).data;
-        const Family family = checkpoint.identities[position].family;
-        if (data.shape.size() < 2 || family == Family::Embeddings || family == Family::LmHead ||
-            family == Family::Router)
-            continue;
-        const auto count = static_cast<double>(data.elements());
-        weights[data.type] += count;
-        total += count;
-        if (hasWord(label->mainTypes, data.type->name))
-            labelled += count;
-        else
+        if (weights.add(data, checkpoint.identities[position].family) && !hasWord(label->mainTypes, data.type->name))
             others.push_back(position);
     }
-    if (3 * labelled >= total)
+    if (weights.fit(*label))
         return;
-    const auto& [commonest, count] =
-        *std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; });
+    const Type commonest = weights.commonest();
     findings
         .say(Warning, "file_type",
              msg("general.file_type says %1, but only %2% of the layers’ weights are %3, and %4% are %5.", label->name,
-                 qRound(100 * labelled / total), displayText(label->mainTypes).replace(' ', " or "),
-                 qRound(100 * count / total), commonest->name))
+                 qRound(100 * weights.shareOf(*label)), displayText(label->mainTypes).replace(' ', " or "),
+                 qRound(100 * weights.shareOf(commonest)), commonest->name))
         .tensors = std::move(others);
 }
 

@@ -10,7 +10,7 @@ namespace ws {
 constexpr std::string_view historyKey = "weightsmith.history";
 
 struct HistoryEntry {
-    std::string operation; ///< "cast", "fuse" or "export"
+    std::string operation; ///< as docs/formats.md lists them
     QString source;        ///< a file name, never a directory
     std::string fingerprint;
     double strength = 1;

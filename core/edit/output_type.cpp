@@ -87,6 +87,10 @@ QString whyUnwritable(Type type, Format format, uint64_t length) {
     return type->encode ? QString() : msg("Weightsmith has no encoder for %1", type->name);
 }
 
+Type usableType(Type wanted, Format format, const Shape& shape) {
+    return settle(wanted, {.format = format, .shape = shape}).type;
+}
+
 TypeChoice chooseType(const TypeRequest& request, const TypeSituation& situation) {
     using enum TypeRequest::Kind;
     TypeChoice choice{request.type};

@@ -26,6 +26,10 @@ std::vector<Type> writableTypes(Format format);
 /// Why values cannot be written in `type`, as a clause, or nothing.
 QString whyUnwritable(Type type, Format format, uint64_t length);
 
+/// `wanted`, or what stands in for it: llama.cpp's substitute if the rows do not fit, and the nearest in size if there
+/// is no encoder.
+Type usableType(Type wanted, Format format, const Shape& shape);
+
 /// What decides the type of one cast tensor.
 struct TypeSituation {
     Format format = Format::Gguf;

@@ -59,15 +59,16 @@ bool looksLikeWebPage(std::string_view head) {
     return markup.match(QString::fromLatin1(start.data(), static_cast<qsizetype>(start.size()))).hasMatch();
 }
 
-// It has no magic: an entry count, then the length and name of the first tensor.
-bool looksLikeImportanceMatrix(std::string_view head) {
+} // namespace
+
+// An entry count, then the length and name of the first tensor.
+bool isOldImportanceMatrix(const InputFile& file) {
+    const std::string head = file.readUpTo(0, headBytes);
     if (head.size() < 8)
         return false;
     const auto nameLength = load<uint32_t>(&head[4]);
     return nameLength <= head.size() - 8 && head.substr(8, nameLength).ends_with(".weight");
 }
-
-} // namespace
 
 std::optional<uint64_t> lfsPointerSize(const InputFile& file) {
     if (file.size() > headBytes)
@@ -102,8 +103,9 @@ Format detectFormat(const InputFile& file) {
     if (head.empty())
         failIncomplete("%1 is empty (0 bytes). If it was a download, fetch it again.", file.path());
     refuseLfsPointer(file);
-    if (looksLikeImportanceMatrix(head))
-        fail("%1 is an importance matrix in llama.cpp's old format, not a model.", file.path());
+    if (isOldImportanceMatrix(file))
+        fail("%1 is an importance matrix in llama.cpp's old format, not a model. Choose it when you quantize one.",
+             file.path());
     for (const Impostor& impostor : impostors) {
         if (head.starts_with(impostor.magic))
             fail(impostor.text, file.path());

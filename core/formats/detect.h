@@ -13,6 +13,9 @@ FilePtr openAs(const QString& path, Format format);
 /// The size of the real file, if this one is a Git LFS pointer.
 std::optional<uint64_t> lfsPointerSize(const InputFile& file);
 
+/// Whether the file starts like an imatrix.dat, which has no magic.
+bool isOldImportanceMatrix(const InputFile& file);
+
 /// Parses a JSON file. Errors name the file.
 JsonPtr readJsonFile(const InputFile& file);
 

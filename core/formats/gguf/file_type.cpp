@@ -35,4 +35,14 @@ const FileType* fileTypeOf(const Model& model) {
     return found == fileTypes.end() ? nullptr : found;
 }
 
+const FileType* fileTypeNamed(std::string_view name) {
+    const auto* found = std::ranges::find(fileTypes, name, &FileType::name);
+    return found == fileTypes.end() ? nullptr : found;
+}
+
+const FileType* fileTypeFor(Type type) {
+    const auto* found = std::ranges::find(fileTypes, type->name, &FileType::mainTypes);
+    return found == fileTypes.end() ? nullptr : found;
+}
+
 } // namespace ws::gguf

@@ -14,4 +14,10 @@ struct FileType {
 /// Null if the model has no label, or one that we do not know.
 const FileType* fileTypeOf(const Model& model);
 
+/// "Q4_K_M". Null if there is no such label.
+const FileType* fileTypeNamed(std::string_view name);
+
+/// The label of a model whose layers are all of `type`. Null if there is none.
+const FileType* fileTypeFor(Type type);
+
 } // namespace ws::gguf

@@ -96,6 +96,19 @@ void updateSplitKeys(Model& model) {
     }
 }
 
+void numberShards(Model& model) {
+    if (model.shards.size() == 1) {
+        removeSplitKeys(model.metadata());
+        return;
+    }
+    for (size_t number = 0; number < model.shards.size(); ++number) {
+        Metadata& keys = model.shards[number].metadata;
+        keys.set(numberKey, Value::ofNumber(ValueType::U16, static_cast<uint16_t>(number)));
+        keys.set(countKey, Value::ofNumber(ValueType::U16, static_cast<uint16_t>(model.shards.size())));
+        keys.set(tensorCountKey, Value::ofNumber(ValueType::I32, static_cast<int32_t>(model.tensors.size())));
+    }
+}
+
 void removeSplitKeys(Metadata& metadata) {
     for (const std::string_view key : {numberKey, countKey, tensorCountKey})
         metadata.remove(key);

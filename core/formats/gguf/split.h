@@ -14,6 +14,9 @@ bool isLaterShardName(const QString& fileName);
 /// Makes the `split.*` keys agree with the model's shards and tensors.
 void updateSplitKeys(Model& model);
 
+/// Gives each shard the `split.*` keys for its place, or takes them from a model of one.
+void numberShards(Model& model);
+
 void removeSplitKeys(Metadata& metadata);
 
 } // namespace ws::gguf

@@ -1,0 +1,87 @@
+#include "app/cli/commands.h"
+#include "core/edit/keys/key_edits.h"
+#include "core/edit/output_type.h"
+#include "core/edit/tensors/add_remove.h"
+#include "core/edit/tensors/rename.h"
+#include "core/edit/tensors/retype.h"
+#include "core/edit/tensors/shards.h"
+#include "core/formats/open.h"
+
+namespace ws::cli {
+namespace {
+
+std::pair<std::string, std::string> sidesOf(const std::string& text, size_t equals, const char* form) {
+    if (equals == std::string::npos || equals == 0)
+        fail("\"%1\" must have the form %2.", text, form);
+    return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+void rename(Draft& draft, const EditArguments& arguments) {
+    std::vector<Renaming> renamings;
+    for (const std::string& text : arguments.renamed) {
+        const auto [from, to] = sidesOf(text, text.find('='), "OLD=NEW");
+        renamings.push_back({from, to});
+    }
+    renameTensors(draft, renamings);
+    for (const std::string& text : arguments.renamePatterns) {
+        const auto [find, replacement] = sidesOf(text, text.rfind('='), "REGEX=REPLACEMENT");
+        renamings = renamingsBy(draft.model, {QString::fromStdString(find), QString::fromStdString(replacement), true});
+        if (renamings.empty())
+            fail("\"%1\" matches no tensor name in %2, or changes none.", find, draft.model.label());
+        renameTensors(draft, renamings);
+    }
+}
+
+void add(Draft& draft, const std::string& text) {
+    const auto [name, path] = sidesOf(text, text.find('='), "NAME=FILE");
+    const Model other = openModel(QString::fromStdString(path));
+    if (!other.find(name) && other.tensors.size() != 1)
+        fail("%1 has %2 tensors, and none is named %3. Export the one you want to a file of its own first.",
+             other.label(), other.tensors.size(), name);
+    addTensors(draft, other, {{other.find(name) ? name : other.tensors.front()->name, name}});
+}
+
+/// Removals come first, so that a name can be freed and used again.
+void applyAll(Draft& draft, const EditArguments& arguments) {
+    for (const std::string& key : arguments.removedKeys)
+        removeKey(draft, key);
+    for (const std::string& assignment : arguments.assignments)
+        assignKey(draft, assignment);
+    for (const std::string& assignment : arguments.fileAssignments)
+        assignKeyFromFile(draft, assignment);
+    removeTensors(draft, arguments.removedTensors);
+    rename(draft, arguments);
+    for (const std::string& text : arguments.added)
+        add(draft, text);
+    for (const std::string& text : arguments.retyped) {
+        const auto [pattern, type] = sidesOf(text, text.rfind('='), "NAME=TYPE");
+        changeType(draft, {pattern}, parseType(type));
+    }
+    if (arguments.shardSize)
+        splitIntoShards(draft, parseSize(QString::fromStdString(*arguments.shardSize)));
+    if (arguments.merges)
+        mergeIntoOneFile(draft);
+}
+
+} // namespace
+
+ExitCode runEdit(const Console& console, const EditArguments& arguments) {
+    requireOutput(arguments.output, arguments.dryRun);
+    const Model model = openModel(QString::fromStdString(arguments.model));
+    QStringList steps;
+    const Edit edit = makeEdit(model, [&](Draft& draft) {
+        applyAll(draft, arguments);
+        steps = draft.steps;
+    });
+    Outcome outcome{.notices = edit.notices, .questions = edit.questions};
+    if (steps.isEmpty())
+        outcome.notices << msg("Nothing changes, so the result is a copy.");
+    if (!console.json) {
+        for (const QString& step : std::as_const(steps))
+            Console::print("  " + step);
+    }
+    return console.deliver(edit.result, arguments.output, arguments.dryRun, outcome,
+                           [&](JsonWriter& json) { json.key("changes").strings(steps); });
+}
+
+} // namespace ws::cli

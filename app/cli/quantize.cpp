@@ -1,0 +1,125 @@
+#include "core/edit/quantize/quantize.h"
+#include "app/cli/commands.h"
+#include "app/cli/figures.h"
+#include "core/formats/open.h"
+
+namespace ws::cli {
+namespace {
+
+/// The saved recipe, if any, with the command line's own choices before its.
+QuantRecipe recipeOf(const QuantizeArguments& arguments) {
+    if (arguments.preset.empty() && arguments.recipe.empty() && arguments.like.empty() && arguments.rules.empty())
+        fail("Name a TYPE such as Q4_K_M, or give --like, --recipe or --tensor-type.");
+    QuantRecipe recipe =
+        arguments.recipe.empty() ? QuantRecipe() : QuantRecipe::load(QString::fromStdString(arguments.recipe));
+    if (!arguments.preset.empty())
+        recipe.preset = displayText(arguments.preset).toLower() == "keep" ? nullptr : &parsePreset(arguments.preset);
+    std::vector<TypeRule> rules;
+    std::ranges::transform(arguments.rules, std::back_inserter(rules), TypeRule::parse);
+    recipe.rules.insert(recipe.rules.begin(), rules.begin(), rules.end());
+    if (!arguments.like.empty())
+        recipe.like = TypeDonor::of(openModel(QString::fromStdString(arguments.like)));
+    if (arguments.importance)
+        recipe.importancePath = QString::fromStdString(*arguments.importance);
+    if (arguments.importance && recipe.importancePath.isEmpty())
+        fail("The path of the importance matrix is empty.");
+    recipe.isPure = recipe.isPure || arguments.isPure;
+    recipe.quantizesTowers = recipe.quantizesTowers || arguments.quantizesTowers;
+    recipe.quantizesRouters = recipe.quantizesRouters || arguments.quantizesRouters;
+    return recipe;
+}
+
+std::vector<ErrorStats> sampleErrors(const QuantPlan& plan, Outcome& outcome) {
+    std::vector<ErrorStats> errors;
+    Console::analyse([&](const Job& job) {
+        job.progress->total = plan.rows.size();
+        for (const QuantRow& row : plan.rows) {
+            const auto error = attempt([&] { return sampleError(row, {.stop = job.stop}); });
+            job.throwIfStopped();
+            errors.push_back(error.value_or(ErrorStats()));
+            if (!error)
+                outcome.errors << error.error().message();
+            ++job.progress->done;
+        }
+    });
+    return errors;
+}
+
+void printRows(const QuantPlan& plan, const std::vector<ErrorStats>& errors) {
+    std::vector<QStringList> rows{
+        {msg("Tensor"), msg("Shape"), msg("From"), msg("To"), msg("Size"), msg("Rel. RMSE"), msg("Why")}};
+    for (size_t index = 0; index < errors.size(); ++index) {
+        const QuantRow& row = plan.rows[index];
+        rows.push_back({displayText(row.source->name), formatShape(row.source->data.shape),
+                        displayText(row.source->data.type->name), displayText(row.type->name), formatBytes(row.bytes),
+                        row.values ? formatShare(errors[index].relativeRmse()) : QString(), row.explanation()});
+    }
+    Console::printTable(rows);
+}
+
+void printTotals(const QuantPlan& plan) {
+    std::vector<QStringList> rows;
+    for (const auto& [type, tally] : takeInventory(*plan.edit.result).types)
+        rows.push_back(
+            {displayText(type->name), counted(tally.tensors, "%1 tensor", "%1 tensors"), formatBytes(tally.bytes)});
+    Console::printSection(msg("Types"), rows);
+    Console::print(plan.describeSize());
+}
+
+void addPlanFields(JsonWriter& json, const QuantPlan& plan, const std::vector<ErrorStats>& errors) {
+    json.key("tensors").beginArray();
+    for (size_t index = 0; index < plan.rows.size(); ++index) {
+        const QuantRow& row = plan.rows[index];
+        json.beginObject().key("name").string(std::string_view(row.source->name));
+        json.key("source_type").string(row.source->data.type->name).key("type").string(row.type->name);
+        json.key("bytes")
+            .count(row.bytes)
+            .key("reason")
+            .string(row.reason)
+            .key("importance")
+            .boolean(row.hasImportance);
+        if (row.isFallback())
+            json.key("fallback_from").string(row.wanted->name);
+        if (index < errors.size())
+            addFigure(json, "relative_rmse", errors[index].relativeRmse());
+        json.endObject();
+    }
+    json.endArray();
+    if (!plan.edit.result)
+        return;
+    json.key("bytes_before").count(plan.before.bytes).key("bytes_after").count(plan.after.bytes);
+    addFigure(json, "bits_per_weight", plan.after.bitsPerWeight());
+    if (plan.label)
+        json.key("file_type").string(plan.label->name);
+}
+
+} // namespace
+
+ExitCode runQuantize(const Console& console, const QuantizeArguments& arguments) {
+    requireOutput(arguments.output, arguments.dryRun);
+    if (!arguments.output.empty() &&
+        formatOfPath(QString::fromStdString(arguments.output)).value_or(Format::Gguf) != Format::Gguf)
+        fail("Only a GGUF holds these types. End the output's name in .gguf.");
+    const QuantRecipe recipe = recipeOf(arguments);
+    const Model model = openModel(QString::fromStdString(arguments.model));
+    const auto importance = recipe.importancePath.isEmpty() ? nullptr : ImportanceMatrix::read(recipe.importancePath);
+    const QuantPlan plan = planQuantization(model, recipe, importance.get());
+
+    Outcome outcome{.notices = plan.edit.notices, .questions = plan.edit.questions, .errors = plan.errors};
+    const auto errors = arguments.dryRun && plan.edit.result ? sampleErrors(plan, outcome) : std::vector<ErrorStats>();
+    if (!console.json && !errors.empty())
+        printRows(plan, errors);
+    if (!console.json && plan.edit.result)
+        printTotals(plan);
+    if (const QString path = QString::fromStdString(arguments.savedRecipe);
+        !path.isEmpty() && outcome.errors.isEmpty()) {
+        // A slip of the flag must not cost a model.
+        if (pathIsTaken(path) && !attempt([&] { return QuantRecipe::load(path); }))
+            fail("%1 exists and is no recipe, so it is not replaced.", path);
+        writeSmallFile(path, recipe.textAt(path));
+    }
+    return console.deliver(plan.edit.result, arguments.output, arguments.dryRun, outcome,
+                           [&](JsonWriter& json) { addPlanFields(json, plan, errors); });
+}
+
+} // namespace ws::cli

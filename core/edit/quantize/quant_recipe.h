@@ -1,0 +1,48 @@
+#pragma once
+
+#include "core/edit/quantize/presets.h"
+
+#include <map>
+
+namespace ws {
+
+using TypesByName = std::map<std::string, Type, std::less<>>;
+
+struct TypeRule {
+    QString pattern;     ///< a regular expression, found anywhere in a name
+    Type type = nullptr; ///< null keeps the tensors as they are
+
+    /// "REGEX=TYPE"
+    static TypeRule parse(std::string_view text);
+};
+
+/// The types that another model has.
+struct TypeDonor {
+    QString source;
+    TypesByName types;
+    const gguf::FileType* label = nullptr;
+
+    static std::shared_ptr<const TypeDonor> of(const Model& model);
+};
+
+/// How to choose each tensor's type. Of those that speak of a tensor, the first in this order decides.
+struct QuantRecipe {
+    TypesByName tensors;
+    std::vector<TypeRule> rules;
+    std::shared_ptr<const TypeDonor> like;
+    const Preset* preset = nullptr; ///< null keeps the rest as it is
+
+    bool isPure = false; ///< the preset's main type for every matrix
+    bool quantizesTowers = false;
+    bool quantizesRouters = false;
+    QString importancePath;
+
+    /// docs/formats.md describes the file. The importance matrix is named relative to it, so the two can move together.
+    static QuantRecipe load(const QString& path);
+    std::string textAt(const QString& path) const;
+};
+
+/// "keep", which gives null, or a type's name.
+Type parseTypeOrKeep(std::string_view text);
+
+} // namespace ws

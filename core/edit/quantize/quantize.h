@@ -1,0 +1,57 @@
+#pragma once
+
+#include "core/analysis/error_stats.h"
+#include "core/analysis/inventory.h"
+#include "core/edit/edit.h"
+#include "core/edit/quantize/quant_recipe.h"
+#include "core/formats/importance_matrix.h"
+
+/// Requantizing a GGUF. docs/quantizing.md has the rules.
+namespace ws {
+
+struct QuantRow {
+    TensorPtr source;
+    Identity identity;
+    Type wanted = nullptr; ///< differs from `type` in a fallback
+    Type type = nullptr;
+    QString reason; ///< what decided, in a few words
+    bool canChange = true;
+    bool hasImportance = false;
+    uint64_t bytes = 0;
+
+    struct Values {
+        TensorData before;
+        TensorData after;
+    };
+
+    std::optional<Values> values; ///< set if the plan converts the tensor
+
+    bool isFallback() const { return wanted != type; }
+
+    /// The reason, with any fallback and importance.
+    QString explanation() const;
+};
+
+struct QuantPlan {
+    std::vector<QuantRow> rows;      ///< one for each tensor
+    std::vector<size_t> ruleMatches; ///< how many tensors each rule decides
+    QStringList errors;
+    Edit edit; ///< has no result if there are errors
+    Tally before;
+    Tally after;
+    const gguf::FileType* label = nullptr;
+
+    /// "2.79 GiB → 908 MiB, 5.08 bits per weight, labelled Q4_K_M"
+    QString describeSize() const;
+};
+
+/// Why no recipe can apply to the model, or nothing.
+QString whyNotQuantizable(const Model& model);
+
+/// Reads and computes nothing, and reports every fault in the plan instead of throwing. `importance` may be null.
+QuantPlan planQuantization(const Model& model, const QuantRecipe& recipe, const ImportanceMatrix* importance);
+
+/// What the conversion adds to the error of a row that has values, from a sample. Throws if they cannot be encoded.
+ErrorStats sampleError(const QuantRow& row, const Job& job);
+
+} // namespace ws

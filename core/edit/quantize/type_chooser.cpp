@@ -1,0 +1,195 @@
+#include "core/edit/quantize/type_chooser.h"
+
+#include "core/base/grouped_messages.h"
+#include "core/edit/output_type.h"
+#include "core/edit/quantize/holds.h"
+#include "core/model/scale_sibling.h"
+
+#include <QRegularExpression>
+
+namespace ws {
+namespace {
+
+class Chooser {
+public:
+    Chooser(const Model& model, const QuantRecipe& recipe, QuantPlan& plan)
+        : m_model(model), m_recipe(recipe), m_plan(plan), m_identities(identifyAll(model, factsOf(model))) {}
+
+    QStringList run(bool hasImportance) {
+        listRows();
+        chooseByName();
+        for (const TypeRule& rule : m_recipe.rules)
+            m_plan.ruleMatches.push_back(chooseByRule(rule));
+        if (m_recipe.like)
+            chooseAlike(*m_recipe.like);
+        if (m_recipe.preset)
+            chooseByPreset(PresetMix(*m_recipe.preset, m_model, m_identities, hasImportance));
+        for (QuantRow& row : m_plan.rows)
+            settle(row);
+        m_plan.errors += m_errors.messages();
+        return m_notices + m_tensorNotices.messages();
+    }
+
+private:
+    void listRows() {
+        const ScaleSiblings scales(m_model);
+        for (size_t position = 0; position < m_identities.size(); ++position) {
+            const TensorPtr& tensor = m_model.tensors[position];
+            m_holds.push_back(scales.isSibling(*tensor) ? Hold::NoWeights : holdOf(*tensor, m_identities[position]));
+            m_plan.rows.push_back(
+                {.source = tensor, .identity = m_identities[position], .canChange = m_holds.back() != Hold::NoWeights});
+            if (!tensor->whyOpaque.isEmpty())
+                m_tensorNotices.add(msg("These tensors stay as they are, as %1", tensor->whyOpaque), tensor->name);
+        }
+        // Whoever quantizes a projector file means its tower, since it holds nothing else.
+        const bool isAllTower =
+            std::ranges::count(m_holds, Hold::None) == 0 && std::ranges::count(m_holds, Hold::Tower) > 0;
+        if (isAllTower && !m_recipe.quantizesTowers && m_recipe.preset)
+            m_notices << msg("%1 holds only a tower and its projector, so those are converted.", m_model.label());
+        if (isAllTower || m_recipe.quantizesTowers)
+            std::ranges::replace(m_holds, Hold::Tower, Hold::None);
+        if (m_recipe.quantizesRouters)
+            std::ranges::replace(m_holds, Hold::Router, Hold::None);
+    }
+
+    /// Unless something earlier has. A null type keeps the tensor as it is.
+    bool decide(size_t position, Type type, const QString& reason) {
+        QuantRow& row = m_plan.rows[position];
+        if (!row.reason.isEmpty())
+            return false;
+        row.wanted = type;
+        row.reason = reason;
+        return true;
+    }
+
+    /// A type that was asked for by name cannot give way to another for lack of an encoder.
+    void decideNamed(size_t position, Type type, const QString& reason) {
+        const Tensor& tensor = *m_model.tensors[position];
+        const bool isThere = !type || type == tensor.data.type || type == exact(tensor.data).type;
+        const QString fault = isThere ? QString() : whyUnwritable(type, Format::Gguf, 0);
+        if (decide(position, fault.isEmpty() ? type : nullptr, reason) && !fault.isEmpty())
+            m_errors.add(msg("These tensors cannot become %1, as %2", type->name, fault), tensor.name);
+    }
+
+    void chooseByName() {
+        const NameIndex names = indexByName(m_model.tensors);
+        for (const auto& [name, type] : m_recipe.tensors) {
+            const auto found = names.find(name);
+            if (found == names.end())
+                m_errors.add(msg("The recipe names tensors that %1 lacks", m_model.label()), name);
+            else if (m_holds[found->second] == Hold::NoWeights && type)
+                m_errors.add(msg("The recipe names tensors that cannot be converted"), name);
+            else
+                decideNamed(found->second, type, msg("chosen by hand"));
+        }
+    }
+
+    /// Of the tensors that it matches, a rule takes the least guarded kind: `ffn_gate` spares the routers, and
+    /// `ffn_gate_inp` means them.
+    size_t chooseByRule(const TypeRule& rule) {
+        const QRegularExpression pattern(rule.pattern);
+        if (!pattern.isValid()) {
+            m_plan.errors << msg("The rule \"%1\" is no regular expression: %2.", rule.pattern, pattern.errorString());
+            return 0;
+        }
+        std::vector<size_t> matched;
+        Hold least = Hold::NoWeights;
+        for (size_t position = 0; position < m_holds.size(); ++position) {
+            if (m_holds[position] != Hold::NoWeights &&
+                pattern.match(QString::fromStdString(m_model.tensors[position]->name)).hasMatch()) {
+                matched.push_back(position);
+                least = std::min(least, m_holds[position]);
+            }
+        }
+        size_t decided = 0;
+        for (const size_t position : matched) {
+            const bool isOpen = m_plan.rows[position].reason.isEmpty();
+            if (m_holds[position] == least || !rule.type) {
+                decideNamed(position, rule.type, msg("rule %1", rule.pattern));
+                decided += isOpen ? 1 : 0;
+            } else if (isOpen && m_holds[position] != Hold::Vector) {
+                m_tensorNotices.add(
+                    msg("The rule \"%1\" passes over what a preset keeps, unless it matches only that", rule.pattern),
+                    m_model.tensors[position]->name);
+            }
+        }
+        if (matched.empty())
+            m_plan.errors << msg("The rule \"%1\" matches no tensor in %2 that can be converted.", rule.pattern,
+                                 m_model.label());
+        else if (decided == 0)
+            m_notices << msg("The rule \"%1\" has no effect, as earlier choices decide all that it matches.",
+                             rule.pattern);
+        return decided;
+    }
+
+    void chooseAlike(const TypeDonor& like) {
+        GroupedMessages absent;
+        bool matchesAny = false;
+        for (size_t position = 0; position < m_holds.size(); ++position) {
+            const std::string& name = m_model.tensors[position]->name;
+            const auto found = like.types.find(name);
+            matchesAny = matchesAny || found != like.types.end();
+            if (found != like.types.end() && m_holds[position] != Hold::NoWeights)
+                decide(position, found->second, msg("like %1", like.source));
+            else if (m_holds[position] == Hold::None && m_plan.rows[position].reason.isEmpty())
+                absent.add(msg(m_recipe.preset ? "These tensors are not in %1, so the preset decides"
+                                               : "These tensors are not in %1, and stay as they are",
+                               like.source),
+                           name);
+        }
+        if (matchesAny)
+            m_notices += absent.messages();
+        else
+            m_plan.errors << msg("%1 and %2 have no tensor name in common, so its types cannot be followed.",
+                                 like.source, m_model.label());
+    }
+
+    void chooseByPreset(const PresetMix& mix) {
+        const Preset& preset = *m_recipe.preset;
+        for (size_t position = 0; position < m_holds.size(); ++position) {
+            if (m_holds[position] != Hold::None) {
+                decide(position, nullptr, holdText(m_holds[position]));
+                continue;
+            }
+            const Type type = m_recipe.isPure ? preset.type : mix.typeAt(position);
+            decide(position, type, msg(type == preset.type ? "preset" : "preset: more bits"));
+        }
+    }
+
+    void settle(QuantRow& row) {
+        const TensorData& data = row.source->data;
+        row.type = data.type;
+        if (!row.wanted) {
+            row.wanted = data.type;
+            row.reason = row.reason.isEmpty() ? msg("kept") : row.reason;
+            return;
+        }
+        const bool isThere = row.wanted == data.type || row.wanted == exact(data).type;
+        row.type = isThere ? row.wanted : usableType(row.wanted, Format::Gguf, data.shape);
+        if (row.isFallback())
+            m_tensorNotices.add(msg("%1 is used instead of %2, as %3", row.type->name, row.wanted->name,
+                                    whyUnwritable(row.wanted, Format::Gguf, rowLength(data.shape))),
+                                row.source->name);
+        // A pending encoding is made again, as its importance may have changed.
+        if (row.type != data.type || data.source->unencoded())
+            row.values = {data, data};
+    }
+
+    const Model& m_model;
+    const QuantRecipe& m_recipe;
+    QuantPlan& m_plan;
+    std::vector<Identity> m_identities;
+    std::vector<Hold> m_holds;
+    QStringList m_notices;
+    GroupedMessages m_tensorNotices;
+    GroupedMessages m_errors;
+};
+
+} // namespace
+
+void chooseTypes(const Model& model, const QuantRecipe& recipe, bool hasImportance, QuantPlan& plan,
+                 QStringList& notices) {
+    notices += Chooser(model, recipe, plan).run(hasImportance);
+}
+
+} // namespace ws

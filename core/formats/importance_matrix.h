@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/model/arithmetic.h"
+
+#include <map>
+
+namespace ws {
+
+/// What llama-imatrix measured: how strongly each column of each weight was driven on some text.
+struct ImportanceMatrix {
+    QString path;
+    std::map<std::string, Importance, std::less<>> byTensor;
+    std::string dataset;
+    uint64_t chunks = 0;
+
+    /// Reads the GGUF form or the older imatrix.dat, told apart by their contents.
+    static std::shared_ptr<const ImportanceMatrix> read(const QString& path);
+};
+
+} // namespace ws
