@@ -1,43 +1,24 @@
 #include "ui/pages/metadata_models.h"
 
+#include "core/edit/keys/known_keys.h"
+#include "ui/style/plain_text.h"
 #include "ui/style/theme.h"
 #include "ui/widgets/data_table.h"
 
 namespace ws {
-namespace {
 
-constexpr qsizetype previewLength = 200;
+using State = KeyRow::State;
 
-void addConfigRows(Json object, const QString& prefix, std::vector<KeysModel::Row>& rows) {
-    for (const Json member : object.children()) {
-        const QString key = prefix + displayText(member.key());
-        if (member.isObject() && !member.children().empty()) {
-            addConfigRows(member, key + '.', rows);
-            continue;
-        }
-        const std::string text = member.isString()
-                                     ? std::string(member.string())
-                                     : QByteArray::fromStdString(std::string(member.raw())).simplified().toStdString();
-        rows.push_back({key, "config.json", Value::ofString(text)});
-    }
+QString pendingChangeOf(const KeyRow& row) {
+    if (row.state != State::Changed)
+        return row.state == State::Same ? QString() : msg(row.state == State::Added ? "Added" : "Removed");
+    if (KeyType::of(*row.original) != KeyType::of(*row.value))
+        return msg("Changed from %1 %2", row.original->typeText(), row.original->preview(40));
+    const QString old = row.original->preview(40);
+    return old.isEmpty() || old.contains("…") ? msg("Changed") : msg("Changed from %1", old);
 }
 
-} // namespace
-
-std::vector<KeysModel::Row> KeysModel::rowsOf(const Model& model, const QString& filter) {
-    std::vector<Row> rows;
-    for (const auto& [key, value] : model.metadata().entries)
-        rows.push_back({displayText(key), value->typeText(), value});
-    if (model.config)
-        addConfigRows(model.config->root(), {}, rows);
-    std::erase_if(rows, [&](const Row& row) {
-        return !row.key.contains(filter, Qt::CaseInsensitive) &&
-               !row.value->preview(previewLength).contains(filter, Qt::CaseInsensitive);
-    });
-    return rows;
-}
-
-void KeysModel::setRows(std::vector<Row> rows) {
+void KeysModel::setRows(std::vector<KeyRow> rows) {
     beginResetModel();
     m_rows = std::move(rows);
     endResetModel();
@@ -48,18 +29,42 @@ int KeysModel::rowCount(const QModelIndex& parent) const {
 }
 
 int KeysModel::columnCount(const QModelIndex& parent) const {
-    return parent.isValid() ? 0 : 3;
+    return parent.isValid() ? 0 : ColumnCount;
 }
 
 QVariant KeysModel::data(const QModelIndex& index, int role) const {
     if (!index.isValid())
         return {};
-    const Row& entry = row(index.row());
-    if (role == Qt::DisplayRole)
-        return index.column() == 0 ? entry.key : index.column() == 1 ? entry.type : entry.value->preview(previewLength);
-    if (role == ExportRole && index.column() == 2 && !entry.value->isArray)
-        return entry.value->itemText(0);
-    return role == Qt::ForegroundRole && index.column() == 1 ? ink(Ink::Muted) : QVariant();
+    const KeyRow& row = m_rows[static_cast<size_t>(index.row())];
+    const int column = index.column();
+    switch (role) {
+    case Qt::DisplayRole:
+        return column == KeyColumn ? displayText(row.key) : column == TypeColumn ? row.type : row.summary();
+    case ExportRole:
+        if (column == ValueColumn && row.state == State::Removed)
+            return tr("(removed)");
+        return column == ValueColumn && !row.value->isArray ? row.value->itemText(0) : QVariant();
+    case Qt::DecorationRole:
+        if (column != KeyColumn || row.state == State::Same)
+            return {};
+        return icon(row.state == State::Added ? "add" : row.state == State::Removed ? "remove" : "edit", Ink::Accent);
+    case Qt::ForegroundRole:
+        if (column == TypeColumn || row.state == State::Removed)
+            return ink(Ink::Muted);
+        return ink(row.state == State::Same ? Ink::Text : Ink::Accent);
+    case Qt::FontRole: {
+        QFont font;
+        font.setStrikeOut(true);
+        return row.state == State::Removed ? font : QVariant();
+    }
+    case Qt::ToolTipRole:
+    case Qt::AccessibleDescriptionRole: {
+        const QString text = (data(index, Qt::DisplayRole).toString() + '\n' + pendingChangeOf(row)).trimmed();
+        return role == Qt::ToolTipRole ? plainToolTip(text) : pendingChangeOf(row);
+    }
+    default:
+        return {};
+    }
 }
 
 QVariant KeysModel::headerData(int section, Qt::Orientation orientation, int role) const {
@@ -68,16 +73,21 @@ QVariant KeysModel::headerData(int section, Qt::Orientation orientation, int rol
     return QStringList{tr("Key"), tr("Type"), tr("Value")}.value(section);
 }
 
-void ItemsModel::setValue(ValuePtr value) {
+void ItemsModel::setArray(KeyRow array) {
+    if (rowCount() > 0 && array.value && array.isSameRow(m_array) && array.value->size() == m_array.value->size()) {
+        m_array = std::move(array);
+        Q_EMIT dataChanged(index(0, 0), index(rowCount() - 1, 0));
+        return;
+    }
     beginResetModel();
-    m_value = std::move(value);
+    m_array = std::move(array);
     endResetModel();
 }
 
 int ItemsModel::rowCount(const QModelIndex& parent) const {
     // A view keeps a record for each row, which an array of many millions would make slow.
     constexpr size_t mostRows = 1'000'000;
-    return parent.isValid() || !m_value ? 0 : static_cast<int>(std::min(m_value->size(), mostRows));
+    return parent.isValid() || !m_array.value ? 0 : static_cast<int>(std::min(m_array.value->size(), mostRows));
 }
 
 int ItemsModel::columnCount(const QModelIndex& parent) const {
@@ -85,12 +95,23 @@ int ItemsModel::columnCount(const QModelIndex& parent) const {
 }
 
 QVariant ItemsModel::data(const QModelIndex& index, int role) const {
-    return index.isValid() && role == Qt::DisplayRole ? m_value->itemText(static_cast<size_t>(index.row()))
-                                                      : QVariant();
+    if (!index.isValid())
+        return {};
+    const Value& array = *m_array.value;
+    const auto item = static_cast<size_t>(index.row());
+    if (role == Qt::DisplayRole) {
+        const std::string_view name = choiceName(m_array.key, array.count(item));
+        return name.empty() ? array.itemText(item) : array.itemText(item) + " · " + displayText(name);
+    }
+    if (m_array.state != State::Changed || isSameItem(array, m_array.original.get(), item))
+        return {};
+    if (role == Qt::DecorationRole)
+        return icon("edit", Ink::Accent);
+    return role == Qt::ForegroundRole ? ink(Ink::Accent) : QVariant();
 }
 
 QVariant ItemsModel::headerData(int section, Qt::Orientation orientation, int role) const {
-    return orientation == Qt::Vertical && role == Qt::DisplayRole ? section : QVariant();
+    return orientation == Qt::Vertical && role == Qt::DisplayRole ? QString::number(section) : QVariant();
 }
 
 } // namespace ws

@@ -1,29 +1,24 @@
 #pragma once
 
-#include "core/model/model.h"
+#include "ui/pages/metadata_rows.h"
 
 #include <QAbstractTableModel>
 
 namespace ws {
 
-/// A model's keys, and after them the settings of its config.json.
+/// "Changed from 8192", or nothing for a row without a pending change.
+QString pendingChangeOf(const KeyRow& row);
+
 class KeysModel : public QAbstractTableModel {
     Q_OBJECT
 
 public:
-    struct Row {
-        QString key;
-        QString type;
-        ValuePtr value;
-    };
+    enum Column : uint8_t { KeyColumn, TypeColumn, ValueColumn, ColumnCount };
 
     using QAbstractTableModel::QAbstractTableModel;
 
-    /// The rows whose key or value holds `filter`. This takes time in proportion to the number of keys.
-    static std::vector<Row> rowsOf(const Model& model, const QString& filter);
-
-    void setRows(std::vector<Row> rows);
-    const Row& row(int index) const { return m_rows[static_cast<size_t>(index)]; }
+    void setRows(std::vector<KeyRow> rows);
+    const std::vector<KeyRow>& rows() const { return m_rows; }
 
     int rowCount(const QModelIndex& parent = {}) const override;
     int columnCount(const QModelIndex& parent = {}) const override;
@@ -31,7 +26,7 @@ public:
     QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
 
 private:
-    std::vector<Row> m_rows;
+    std::vector<KeyRow> m_rows;
 };
 
 /// The items of one array, which may be a whole vocabulary.
@@ -41,7 +36,8 @@ class ItemsModel : public QAbstractTableModel {
 public:
     using QAbstractTableModel::QAbstractTableModel;
 
-    void setValue(ValuePtr value);
+    /// Another state of the same array keeps the view where it is.
+    void setArray(KeyRow array);
 
     int rowCount(const QModelIndex& parent = {}) const override;
     int columnCount(const QModelIndex& parent = {}) const override;
@@ -49,7 +45,7 @@ public:
     QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
 
 private:
-    ValuePtr m_value;
+    KeyRow m_array;
 };
 
 } // namespace ws

@@ -1,9 +1,40 @@
 #include "ui/pages/metadata_page.h"
 
-#include <QFontDatabase>
-#include <QHeaderView>
+#include "core/edit/keys/key_edits.h"
+#include "ui/pages/editors/item_dialogs.h"
+#include "ui/pages/editors/key_dialog.h"
+#include "ui/pages/editors/template_dialog.h"
+
+#include <QScrollBar>
 
 namespace ws {
+namespace {
+
+using Origin = KeyRow::Origin;
+using State = KeyRow::State;
+
+bool isRemovable(const KeyRow& row) {
+    return row.state != State::Removed;
+}
+
+bool isRestorable(const KeyRow& row) {
+    return row.state == State::Changed || row.state == State::Removed;
+}
+
+bool hasEditableItems(const Value& value) {
+    return value.isArray && value.itemType != ValueType::Array && value.size() > 0;
+}
+
+QString editingNote(const Value& value) {
+    if (hasEditableItems(value))
+        return msg("Double-click an item to edit it.");
+    if (KeyDialog::canEdit(value))
+        return {};
+    return msg(value.isArray ? "An array of arrays cannot be edited."
+                             : "This is too long to edit here. The command line can set it from a file.");
+}
+
+} // namespace
 
 MetadataPage::MetadataPage() {
     m_table->setObjectName("metadata");
@@ -11,54 +42,53 @@ MetadataPage::MetadataPage() {
     m_table->setColumnWidths({36, 14, 0});
     m_table->setTextElideMode(Qt::ElideRight);
     m_table->continueFrom(*m_filter);
+    addCommands();
     connect(m_filter, &QLineEdit::textChanged, this, &MetadataPage::refresh);
-    connect(m_table->selectionModel(), &QItemSelectionModel::currentRowChanged, this, &MetadataPage::showRow);
+    connect(m_table->selectionModel(), &QItemSelectionModel::currentRowChanged, this, &MetadataPage::followSelection);
+    connect(m_table->selectionModel(), &QItemSelectionModel::selectionChanged, this, &MetadataPage::followSelection);
+
+    auto* outer = new QVBoxLayout(this);
+    outer->setContentsMargins({});
+    outer->addWidget(rememberedSplitter("metadata", Qt::Horizontal, {makeList(), m_details}, {600, 320}, 0));
+    followSelection();
+}
+
+QWidget* MetadataPage::makeList() {
+    m_addButton->setObjectName("addKeyButton");
+    m_templateButton->setObjectName("chatTemplate");
+    connect(m_addButton, &QPushButton::clicked, m_add, &QAction::trigger);
+    connect(m_templateButton, &QPushButton::clicked, this, [this] { editChatTemplate(this, document()); });
 
     auto* filterRow = new QHBoxLayout;
     filterRow->setContentsMargins(12, 8, 12, 8);
-    filterRow->addWidget(m_filter);
+    filterRow->setSpacing(6);
+    filterRow->addWidget(m_filter, 1);
+    filterRow->addWidget(m_addButton);
+    filterRow->addWidget(m_templateButton);
     auto* list = new QWidget;
     auto* rows = new QVBoxLayout(list);
     rows->setContentsMargins({});
     rows->setSpacing(0);
     rows->addLayout(filterRow);
     rows->addWidget(m_table, 1);
-
-    auto* outer = new QVBoxLayout(this);
-    outer->setContentsMargins({});
-    outer->addWidget(rememberedSplitter("metadata", Qt::Horizontal, {list, makeDetails()}, {600, 320}, 0));
+    return list;
 }
 
-QWidget* MetadataPage::makeDetails() {
-    m_title->setFont(scaledFont(1.08, QFont::DemiBold));
-    m_text->setAccessibleName(tr("The selected value"));
-    m_text->setReadOnly(true);
-    m_text->setAcceptDrops(false);
-    m_text->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
-    m_array->setAccessibleName(tr("The items of the selected array"));
-    m_array->setModel(m_items);
-    m_array->setShowGrid(false);
-    m_array->setWordWrap(false);
-    m_array->setAlternatingRowColors(true);
-    m_array->setTabKeyNavigation(false);
-    m_array->horizontalHeader()->hide();
-    m_array->horizontalHeader()->setStretchLastSection(true);
-    m_array->verticalHeader()->setSectionResizeMode(QHeaderView::Fixed);
-    m_array->verticalHeader()->setDefaultAlignment(Qt::AlignRight | Qt::AlignVCenter);
-    m_array->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 10);
-    for (QFrame* view : std::initializer_list<QFrame*>{m_text, m_array})
-        view->setObjectName("card");
+void MetadataPage::addCommands() {
+    const QList<QKeySequence> editKeys{Qt::Key_F2, Qt::Key_Return, Qt::Key_Enter};
+    m_table->addAction(QString())->setSeparator(true);
+    m_edit = addCommand(*m_table, "editKey", tr("&Edit…"), editKeys, [this] { editKey(); });
+    m_remove = addCommand(*m_table, "removeKey", tr("&Remove"), {QKeySequence::Delete}, [this] { removeKeys(); });
+    m_restore = addCommand(*m_table, "restoreKey", tr("Res&tore"), {}, [this] { restoreKeys(); });
+    m_add = addCommand(*m_table, "addKey", tr("&Add key…"), {Qt::Key_Insert}, [this] { addKey(); });
+    for (QAction* action : {m_edit, m_remove, m_restore})
+        m_details->addButton(action);
+    connect(m_table, &QAbstractItemView::doubleClicked, m_edit, &QAction::trigger);
 
-    auto* details = new QWidget;
-    details->setMinimumWidth(200);
-    auto* rows = new QVBoxLayout(details);
-    rows->setContentsMargins(16, 14, 12, 12);
-    rows->addWidget(m_title);
-    rows->addWidget(m_caption);
-    rows->addWidget(m_text, 1);
-    rows->addWidget(m_array, 1);
-    rows->addStretch();
-    return details;
+    QTableView& items = m_details->items();
+    items.setContextMenuPolicy(Qt::ActionsContextMenu);
+    m_editItem = addCommand(items, "editItem", tr("&Edit item…"), editKeys, [this] { editItem(); });
+    connect(&items, &QAbstractItemView::doubleClicked, m_editItem, &QAction::trigger);
 }
 
 void MetadataPage::focusFilter() {
@@ -66,36 +96,133 @@ void MetadataPage::focusFilter() {
     m_filter->selectAll();
 }
 
-void MetadataPage::refresh() {
-    m_listing.start(
-        [model = snapshot()->model, filter = m_filter->text().trimmed()] { return KeysModel::rowsOf(*model, filter); },
-        [this](const Result<std::vector<KeysModel::Row>>& rows) {
-            m_keys->setRows(rows.value_or(std::vector<KeysModel::Row>()));
-            m_table->setEmptyText(m_filter->text().isEmpty()
-                                      ? tr("This model has no metadata. Its tensors are on the Tensors page.")
-                                      : tr("No key passes the filter. Clear it to see them all."));
-            showRow({});
-        });
+void MetadataPage::startOver() {
+    m_listing.abandon();
+    m_wantedRow.reset();
+    m_keys->setRows({});
+    m_table->setEmptyText({});
+    followSelection();
 }
 
-void MetadataPage::showRow(const QModelIndex& index) {
-    const ValuePtr value = index.isValid() ? m_keys->row(index.row()).value : nullptr;
-    const bool isArray = value && value->isArray;
-    m_title->setText(value ? m_keys->row(index.row()).key : tr("No key selected"));
-    m_caption->setText(value ? m_keys->row(index.row()).type : tr("Select a key to see its value in full."));
-    m_items->setValue(isArray ? value : nullptr);
-    m_array->setVisible(isArray);
-    m_text->setVisible(value && !isArray);
-    if (!value || isArray)
+void MetadataPage::refresh() {
+    if (!document())
         return;
+    const Model& model = *snapshot()->model;
+    m_add->setEnabled(model.format != Format::Npy);
+    m_addButton->setEnabled(m_add->isEnabled());
+    m_templateButton->setVisible(canHoldChatTemplate(model));
+    const QString whyNone = model.format == Format::Npy ? whyKeyIsLocked(model.format, {})
+                                                        : tr("This model has no metadata. Add a key to give it some.");
+    m_listing.start([model = snapshot()->model, original = document()->original(),
+                     filter = m_filter->text().trimmed()] { return keyRowsOf(*model, *original, filter); },
+                    [this, whyNone](const Result<std::vector<KeyRow>>& rows) {
+                        m_table->setEmptyText(m_filter->text().isEmpty()
+                                                  ? whyNone
+                                                  : tr("No key passes the filter. Clear it to see them all."));
+                        showRows(rows.value_or(std::vector<KeyRow>()));
+                    });
+}
 
-    constexpr size_t mostBytes = 1 << 15;
-    const std::string_view text = value->string();
-    m_text->setPlainText(value->itemType == ValueType::String ? displayLines(text.substr(0, mostBytes))
-                                                              : value->itemText(0));
-    if (text.size() > mostBytes)
-        m_caption->setText(
-            tr("The first %1 of %2; copy the row to get it all").arg(formatBytes(mostBytes), formatBytes(text.size())));
+void MetadataPage::showRows(std::vector<KeyRow> rows) {
+    const auto placeOf = [&rows](const KeyRow& wanted) {
+        const auto found = std::ranges::find_if(rows, [&](const KeyRow& row) { return row.isSameRow(wanted); });
+        return found == rows.end() ? -1 : static_cast<int>(found - rows.begin());
+    };
+    const bool isSameFilter = std::exchange(m_listedFilter, m_filter->text()) == m_filter->text();
+    const int wanted = m_wantedRow ? placeOf(*m_wantedRow) : -1;
+    int place = wanted < 0 && currentRow() ? placeOf(*currentRow()) : wanted;
+    if (place < 0 && isSameFilter)
+        place = std::min(m_table->currentIndex().row(), static_cast<int>(rows.size()) - 1);
+    const int scroll = isSameFilter ? m_table->verticalScrollBar()->value() : 0;
+
+    m_keys->setRows(std::move(rows));
+    m_table->setCurrentIndex(m_keys->index(place, 0));
+    m_table->doItemsLayout();
+    m_table->verticalScrollBar()->setValue(scroll);
+    if (wanted >= 0) {
+        m_wantedRow.reset();
+        m_table->scrollTo(m_table->currentIndex());
+    }
+    followSelection();
+}
+
+const KeyRow* MetadataPage::currentRow() const {
+    const QModelIndex index = m_table->currentIndex();
+    return index.isValid() ? &m_keys->rows()[static_cast<size_t>(index.row())] : nullptr;
+}
+
+QString MetadataPage::whyReadOnly(const KeyRow& row) const {
+    if (row.origin == Origin::Config)
+        return tr("The settings of config.json are read-only here. Change them in a text editor.");
+    return row.origin == Origin::Key && document() ? whyKeyIsLocked(document()->model().format, row.key) : QString();
+}
+
+std::vector<std::string> MetadataPage::selectedKeys(bool (*qualifies)(const KeyRow&)) const {
+    std::vector<std::string> keys;
+    for (const QItemSelectionRange& range : m_table->selectionModel()->selection()) {
+        for (int place = range.top(); place <= range.bottom(); ++place) {
+            const KeyRow& row = m_keys->rows()[static_cast<size_t>(place)];
+            if (row.origin == Origin::Key && whyReadOnly(row).isEmpty() && qualifies(row))
+                keys.push_back(row.key);
+        }
+    }
+    // A damaged file may repeat a key.
+    std::ranges::sort(keys);
+    keys.erase(std::ranges::unique(keys).begin(), keys.end());
+    return keys;
+}
+
+void MetadataPage::followSelection() {
+    const KeyRow* row = currentRow();
+    const QString whyNot = row ? whyReadOnly(*row) : QString();
+    const bool isEditable = row && whyNot.isEmpty() && row->state != State::Removed;
+    m_edit->setEnabled(isEditable && (KeyDialog::canEdit(*row->value) || hasEditableItems(*row->value)));
+    m_editItem->setEnabled(isEditable && hasEditableItems(*row->value));
+    m_remove->setEnabled(!selectedKeys(isRemovable).empty());
+    m_restore->setEnabled(!selectedKeys(isRestorable).empty());
+    m_details->present(row, isEditable ? editingNote(*row->value) : whyNot);
+}
+
+void MetadataPage::addKey() {
+    auto* dialog = new KeyDialog(this, *document(), std::nullopt);
+    connect(dialog, &QDialog::accepted, this, [this, dialog] {
+        m_wantedRow = KeyRow{.key = dialog->key()};
+        m_filter->clear();
+        m_table->setFocus();
+        refresh();
+    });
+    dialog->start();
+}
+
+void MetadataPage::editKey() {
+    const KeyRow& row = *currentRow();
+    if (row.origin == Origin::TemplateFile)
+        editChatTemplate(this, document(), row.type);
+    else if (row.isChatTemplate() && document()->model().format == Format::Gguf)
+        editChatTemplate(this, document(), displayText(row.key));
+    else if (KeyDialog::canEdit(*row.value))
+        (new KeyDialog(this, *document(), row.key))->start();
+    else
+        editItem();
+}
+
+void MetadataPage::editItem() {
+    const auto index = static_cast<size_t>(std::max(m_details->items().currentIndex().row(), 0));
+    (new ItemDialog(this, *document(), currentRow()->key, *currentRow()->value, index))->start();
+}
+
+void MetadataPage::removeKeys() {
+    applyEdit(this, document(), [keys = selectedKeys(isRemovable)](Draft& draft) {
+        for (const std::string& key : keys)
+            removeKey(draft, key);
+    });
+}
+
+void MetadataPage::restoreKeys() {
+    applyEdit(this, document(), [keys = selectedKeys(isRestorable), original = document()->original()](Draft& draft) {
+        for (const std::string& key : keys)
+            restoreKey(draft, key, original->metadata());
+    });
 }
 
 } // namespace ws

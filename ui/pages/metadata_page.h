@@ -1,40 +1,54 @@
 #pragma once
 
-#include "ui/pages/metadata_models.h"
-#include "ui/pages/page.h"
-#include "ui/widgets/controls.h"
+#include "ui/pages/editing_page.h"
+#include "ui/pages/metadata_details.h"
 #include "ui/widgets/data_table.h"
-
-#include <QPlainTextEdit>
-#include <QTableView>
 
 namespace ws {
 
-/// The keys of a model, read-only, with the selected one in full beside them.
-class MetadataPage : public Page {
+/// The keys of a model, with the selected one in full beside them, and the commands that change them.
+class MetadataPage : public EditingPage {
     Q_OBJECT
 
 public:
     MetadataPage();
 
-    void focusFilter();
+    void focusFilter() override;
 
 protected:
     void refresh() override;
+    void startOver() override;
 
 private:
-    QWidget* makeDetails();
-    void showRow(const QModelIndex& index);
+    QWidget* makeList();
+    void addCommands();
+    void showRows(std::vector<KeyRow> rows);
+    void followSelection();
+
+    const KeyRow* currentRow() const;
+    std::vector<std::string> selectedKeys(bool (*qualifies)(const KeyRow&)) const;
+    QString whyReadOnly(const KeyRow& row) const;
+
+    void addKey();
+    void editKey();
+    void editItem();
+    void removeKeys();
+    void restoreKeys();
 
     KeysModel* m_keys = new KeysModel(this);
-    ItemsModel* m_items = new ItemsModel(this);
     QLineEdit* m_filter = filterField(tr("Filter by key or value"));
+    QPushButton* m_addButton = new QPushButton(tr("Add key…"));
+    QPushButton* m_templateButton = new QPushButton(tr("Chat template…"));
     DataTable* m_table = new DataTable(tr("Metadata"));
-    ElidedLabel* m_title = new ElidedLabel(Ink::Text);
-    ElidedLabel* m_caption = new ElidedLabel;
-    QPlainTextEdit* m_text = new QPlainTextEdit;
-    QTableView* m_array = new QTableView;
+    KeyDetails* m_details = new KeyDetails;
+    QAction* m_add = nullptr;
+    QAction* m_edit = nullptr;
+    QAction* m_editItem = nullptr;
+    QAction* m_remove = nullptr;
+    QAction* m_restore = nullptr;
     LatestRequest m_listing;
+    QString m_listedFilter;
+    std::optional<KeyRow> m_wantedRow; ///< to be selected when it is listed
 };
 
 } // namespace ws

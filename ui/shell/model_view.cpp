@@ -8,6 +8,7 @@ ModelView::ModelView(Workspace& workspace) : m_workspace(workspace) {
     addTab(m_overview, tr("Overview"));
     addTab(m_tensors, tr("Tensors"));
     addTab(m_metadata, tr("Metadata"));
+    addTab(m_tokenizer, tr("Tokenizer"));
     addTab(m_audit, tr("Audit"));
     addTab(m_compare, tr("Compare"));
     const auto offerReferences = [this, &workspace](QMenu& menu) { fillReferenceMenu(menu, *window(), workspace); };
@@ -39,8 +40,10 @@ void ModelView::setDocument(Document* document) {
         m_tensors->inspector().setComparison(comparison);
         m_compare->setComparison(comparison);
     }
-    for (Page* page : std::initializer_list<Page*>{m_overview, m_tensors, m_metadata, m_compare})
+    for (Page* page : std::initializer_list<Page*>{m_overview, m_tensors, m_compare})
         page->setSnapshot(document ? document->snapshot() : nullptr);
+    m_metadata->setDocument(document);
+    m_tokenizer->setDocument(document);
     m_audit->setDocument(document);
 }
 
@@ -58,8 +61,8 @@ QCoro::Task<> ModelView::showTensors(Document* document, std::vector<std::string
 }
 
 void ModelView::focusFilter() {
-    if (currentWidget() == m_metadata) {
-        m_metadata->focusFilter();
+    if (auto* page = dynamic_cast<EditingPage*>(currentWidget())) {
+        page->focusFilter();
         return;
     }
     setCurrentWidget(m_tensors);

@@ -6,6 +6,7 @@
 #include "ui/pages/metadata_page.h"
 #include "ui/pages/overview_page.h"
 #include "ui/pages/tensors_page.h"
+#include "ui/pages/tokenizer_page.h"
 
 #include <QPointer>
 #include <QTabWidget>
@@ -40,6 +41,7 @@ private:
     OverviewPage* m_overview = new OverviewPage;
     TensorsPage* m_tensors = new TensorsPage;
     MetadataPage* m_metadata = new MetadataPage;
+    TokenizerPage* m_tokenizer = new TokenizerPage;
     AuditPage* m_audit = new AuditPage(m_workspace);
     ComparePage* m_compare = new ComparePage;
 };

@@ -4,6 +4,7 @@
 #include "core/base/limits.h"
 #include "core/edit/keys/key_edits.h"
 #include "core/edit/keys/known_keys.h"
+#include "core/edit/keys/template_faults.h"
 #include "core/formats/detect.h"
 
 namespace ws {
@@ -109,6 +110,9 @@ void setChatTemplate(Draft& draft, const TemplatePlace& place, std::string_view 
     }
     if (validUtf8(text) != text)
         fail("The chat template is not valid UTF-8, which %1 must be.", place.file);
+    if (const QString fault = templateFault(text); !fault.isEmpty())
+        draft.questions.push_back(
+            {Question::Kind::Unloadable, msg("The chat template is not valid Jinja. %1 Go ahead?", fault)});
 
     std::vector<Companion>& files = draft.model.companions;
     if (!draft.model.findCompanion(place.file))

@@ -1,6 +1,7 @@
 #include "core/edit/keys/key_risks.h"
 
 #include "core/edit/keys/known_keys.h"
+#include "core/edit/keys/template_faults.h"
 #include "core/edit/keys/vocabulary_risks.h"
 
 #include <array>
@@ -92,7 +93,8 @@ QString nameRisk(const KeyChange& change) {
     constexpr std::string_view usualSplitters =
         "default llama3 llama-v3 llama-bpe gpt-2 gpt-4o qwen2 smollm tekken falcon starcoder command-r deepseek-llm "
         "deepseek-coder deepseek-v3 deepseek-r1-qwen";
-    if (change.key == "tokenizer.ggml.pre" && !hasWord(usualSplitters, name))
+    if (change.key == "tokenizer.ggml.pre" && change.model.metadata().find(keys::merges) &&
+        !hasWord(usualSplitters, name))
         return msg("llama.cpp refuses a tokenizer.ggml.pre that it does not know, and \"%1\" is not a usual one.",
                    name);
     if (change.known.name == ".rope.scaling.type" && !hasWord("none linear yarn longrope", name))
@@ -114,6 +116,11 @@ QString countRisk(const KeyChange& change) {
     return {};
 }
 
+QString templateRisk(const KeyChange& change) {
+    const QString fault = change.key.starts_with(keys::chatTemplate) ? templateFault(change.value->string()) : "";
+    return fault.isEmpty() ? fault : msg("llama.cpp can abort on %1, which is not valid Jinja. %2", change.key, fault);
+}
+
 /// The first thing that is wrong with one key.
 QString riskOf(const Model& before, const Model& after, std::string_view key) {
     const KnownKey* known = knownKey(key);
@@ -125,7 +132,7 @@ QString riskOf(const Model& before, const Model& after, std::string_view key) {
         return {};
     if (!change.value)
         return removalRisk(change);
-    for (const auto rule : {typeRisk, shapeRisk, nameRisk, countRisk}) {
+    for (const auto rule : {typeRisk, shapeRisk, nameRisk, countRisk, templateRisk}) {
         if (QString risk = rule(change); !risk.isEmpty())
             return risk;
     }

@@ -114,8 +114,8 @@ void appendList(Value& value, std::string_view key, std::string_view text) {
     const bool holdsStrings = value.itemType == ValueType::String;
     const auto list = attempt([&] { return JsonDocument::parse(std::string(text)); });
     if (!list || !(*list)->root().isArray())
-        fail("%1 takes a JSON list such as %2, and %3 is none%4.", key, holdsStrings ? R"(["a", "b"])" : "[1, 2]",
-             quotedStart(text), list ? QString() : ": " + list.error().message());
+        fail("%1 takes a JSON list such as %2, not %3%4.", key, holdsStrings ? R"(["a", "b"])" : "[1, 2]",
+             quotedStart(text), list || !trimmed(text).starts_with('[') ? QString() : ": " + list.error().message());
     for (const Json item : (*list)->root().children()) {
         if (holdsStrings && !item.isString())
             fail("%1 is a list of strings, so %2 needs double quotes.", key, item.raw().substr(0, 60));

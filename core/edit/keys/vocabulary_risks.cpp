@@ -68,7 +68,7 @@ QStringList falseByteTokens(const Value& tokens, const Value* oldTokens, const V
     for (size_t id = 0; id < std::min(tokens.size(), types.size()); ++id) {
         const bool isUntouched = isSameItem(tokens, oldTokens, id) && isSameItem(types, oldTypes, id);
         if (!isUntouched && choiceName(keys::tokenTypes, types.count(id)) == "byte" && !isByteToken(tokens.string(id)))
-            return {msg("Token %1 has the type byte, but \"%2\" is not of the form <0x41>. llama.cpp aborts on it or "
+            return {msg("Token %1 has the type byte, but \"%2\" is not of the form <0x41>. llama.cpp refuses it or "
                         "prints a wrong byte.",
                         std::to_string(id), tokens.string(id))};
     }
