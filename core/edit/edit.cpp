@@ -9,8 +9,8 @@ Edit makeEdit(const Model& model, const Change& change) {
     Draft draft{model};
     draft.model.pendingOperation = "edit";
     change(draft);
-    for (const QString& risk : keyRisks(model, draft.model) + tensorRisks(model, draft.model))
-        draft.questions.push_back({Question::Kind::Unloadable, msg("%1 Go ahead?", risk)});
+    if (const QStringList risks = keyRisks(model, draft.model) + tensorRisks(model, draft.model); !risks.isEmpty())
+        draft.questions.push_back({Question::Kind::Unloadable, msg("%1 Go ahead?", risks.join('\n'))});
     draft.notices.removeDuplicates();
     return {std::make_shared<Model>(std::move(draft.model)), formatList(draft.steps, 3), draft.notices,
             draft.questions};

@@ -75,7 +75,7 @@ private Q_SLOTS:
         QCOMPARE(planned.after.bytes, result.tensorBytes());
         QCOMPARE(result.metadata().count("general.file_type"), 15);
         QCOMPARE(storedOf(result, "v.blk.0.attn_q.weight"), storedOf(m_model, "v.blk.0.attn_q.weight"));
-        QCOMPARE(planned.rows[3].explanation(), "fallback from Q4_K (preset)");
+        QCOMPARE(planned.rows[3].explanation(), "fallback from Q4_K");
         VERIFY_SAYS(planned.edit.notices, "Q5_0 is used instead of Q4_K", "F16 is used instead of Q4_K");
         QVERIFY(planned.edit.questions.empty());
 

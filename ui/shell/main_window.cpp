@@ -69,6 +69,9 @@ QWidget* MainWindow::makeWorkArea() {
     rows->setContentsMargins({});
     rows->setSpacing(0);
     rows->addWidget(m_staleBanner);
+    m_changeBanner->setAccessibleName(tr("About the last change"));
+    m_changeBanner->addCloseButton();
+    rows->addWidget(m_changeBanner);
     rows->addWidget(m_view, 1);
     return rememberedSplitter("sidebar", Qt::Horizontal, {m_sidebar, pages}, {250, 600}, 1);
 }
@@ -99,11 +102,21 @@ void MainWindow::followWorkspace() {
         return;
     }
 
+    connect(document, &Document::changeNoticed, this, &MainWindow::showNotices, Qt::UniqueConnection);
+    if (m_noticed.lock() != document->snapshot())
+        m_changeBanner->hide();
     m_status->setText(statusOf(*document));
     if (document->whyStale().isEmpty())
         m_staleBanner->hide();
     else
         m_staleBanner->present(Message::Kind::Warning, document->whyStale());
+}
+
+void MainWindow::showNotices(const QStringList& notices) {
+    if (const Document* document = m_workspace->current(); document == sender()) {
+        m_noticed = document->snapshot();
+        m_changeBanner->present(Message::Kind::Note, notices.front(), notices.mid(1));
+    }
 }
 
 QCoro::Task<> MainWindow::askAndOpen(bool asFolder) {

@@ -40,6 +40,7 @@ private:
     QWidget* makeWorkArea();
     void fillStatusBar();
     void followWorkspace();
+    void showNotices(const QStringList& notices);
     QCoro::Task<bool> confirmLoss(std::vector<Document*> documents);
     QCoro::Task<> closeWhenSafe();
 
@@ -49,6 +50,8 @@ private:
     ModelView* m_view = new ModelView(*m_workspace);
     QStackedWidget* m_stack = new QStackedWidget;
     Banner* m_staleBanner = new Banner;
+    Banner* m_changeBanner = new Banner;
+    std::weak_ptr<const Snapshot> m_noticed; ///< what the change banner is about
     ElidedLabel* m_status = new ElidedLabel;
     bool m_isAskingToClose = false;
     bool m_mayClose = false;

@@ -3,11 +3,14 @@
 #include "ui/document/settings.h"
 #include "ui/shell/reference_menu.h"
 #include "ui/style/plain_text.h"
+#include "ui/widgets/type_menu.h"
 
 #include <QActionGroup>
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QToolBar>
+
+#include <numeric>
 
 namespace ws {
 
@@ -39,6 +42,16 @@ QAction* Menus::add(QMenu* menu, const char* name, const QString& text, const QK
     if (isEnabled)
         m_conditions.emplace_back(created, isEnabled);
     return created;
+}
+
+void Menus::addSubmenu(QMenu* menu, const char* name, const QString& text, const Condition& isEnabled,
+                       const std::function<void(QMenu&)>& fill) {
+    auto* submenu = new QMenu(&m_window);
+    connect(submenu, &QMenu::aboutToShow, this, [submenu, fill] {
+        submenu->clear();
+        fill(*submenu);
+    });
+    add(menu, name, text, {}, [] {}, isEnabled)->setMenu(submenu);
 }
 
 QAction* Menus::action(const char* name) const {
@@ -99,15 +112,46 @@ void Menus::addEditMenu() {
         ->setShortcuts({tr("Ctrl+Shift+Z"), tr("Ctrl+Y")});
     menu->addSeparator();
     add(menu, "find", tr("&Filter"), QKeySequence::Find, [this] { m_window.view().focusFilter(); }, m_hasDocument);
+    menu->addSeparator();
+    addTensorEdits(menu);
+}
+
+void Menus::addTensorEdits(QMenu* menu) {
+    const auto names = [this] { return tensors().selectedNames(); };
+    // The other pages have these keys for their own rows.
+    const auto onlyInTable = [](QAction* command) { command->setShortcutContext(Qt::WidgetShortcut); };
+    onlyInTable(add(
+        menu, "rename", tr("Re&name the selection…"), {Qt::Key_F2},
+        [this, names] { m_edits->rename(names(), names().size() != 1); }, m_hasSelection));
+    add(
+        menu, "renameByPattern", tr("Rename by &pattern…"), tr("Ctrl+H"),
+        [this, names] { m_edits->rename(names(), true); }, m_hasDocument);
+    addSubmenu(menu, "changeType", tr("Change the selection’s &type to"), m_hasSelection, [this, names](QMenu& types) {
+        const std::vector<std::string> chosen = names();
+        const NameIndex positions = indexByName(current()->model().tensors);
+        uint64_t commonLength = 0;
+        for (const std::string& name : chosen)
+            commonLength =
+                std::gcd(commonLength, rowLength(current()->model().tensors[positions.find(name)->second]->data.shape));
+        fillTypeMenu(types, current()->model().format, commonLength,
+                     [this, chosen](Type type) { m_edits->changeType(chosen, type); });
+    });
+    onlyInTable(add(
+        menu, "removeTensors", tr("Remo&ve the selection"), QKeySequence::Delete,
+        [this, names] { m_edits->remove(names()); }, m_hasSelection));
+    addSubmenu(menu, "addTensors", tr("&Add tensors from"), m_hasDocument, [this](QMenu& sources) {
+        fillOthers(sources, false, [this](Document& other) { m_edits->addFrom(other.snapshot()->model); });
+        sources.addSeparator();
+        sources.addAction(tr("A &file…"), this, [this] { m_edits->askAndAdd(false); });
+        sources.addAction(tr("A f&older…"), this, [this] { m_edits->askAndAdd(true); });
+    });
 }
 
 void Menus::addModelMenu() {
     QMenu* menu = m_window.menuBar()->addMenu(tr("&Model"));
     const auto addOthers = [this, menu](const char* name, const QString& text, bool modelsOnly,
                                         const Condition& isEnabled, const std::function<void(Document&)>& run) {
-        auto* others = new QMenu(&m_window);
-        connect(others, &QMenu::aboutToShow, this, [=, this] { fillOthers(*others, modelsOnly, run); });
-        add(menu, name, text, {}, [] {}, isEnabled)->setMenu(others);
+        addSubmenu(menu, name, text, isEnabled, [=, this](QMenu& others) { fillOthers(others, modelsOnly, run); });
     };
     add(
         menu, "cast", tr("&Cast a voice…"), tr("Ctrl+K"), [this] { m_window.askAndCast({.target = current()}); },
@@ -118,22 +162,30 @@ void Menus::addModelMenu() {
               [this](Document& target) { m_window.cast({.target = &target, .voice = current()->snapshot()->model}); });
     menu->addSeparator();
 
-    const Condition hasSelection = [this] { return current() && tensors().hasSelection(); };
-    addOthers("castSelection", tr("Cast the &selection onto"), true, hasSelection, [this](Document& target) {
+    addOthers("castSelection", tr("Cast the &selection onto"), true, m_hasSelection, [this](Document& target) {
         m_window.cast({.target = &target, .voice = current()->snapshot()->model, .tensors = tensors().selectedNames()});
     });
     add(
         menu, "castOntoTensor", tr("Cast a voice onto the selected &tensor…"), {},
         [this] { m_window.askAndCast({.target = current(), .aim = tensors().selectedNames().front()}); },
-        [this, hasSelection] { return hasSelection() && tensors().selectedNames().size() == 1; });
+        [this] { return m_hasSelection() && tensors().selectedNames().size() == 1; });
     menu->addSeparator();
 
-    auto* references = new QMenu(&m_window);
-    connect(references, &QMenu::aboutToShow, this, [this, references] {
-        references->clear();
-        fillReferenceMenu(*references, m_window, m_workspace, [this] { m_window.view().showComparison(); });
+    add(menu, "quantize", tr("&Quantize…"), tr("Ctrl+U"), [this] { m_edits->quantize(); }, m_hasDocument);
+    add(
+        menu, "split", tr("S&plit into shards…"), {}, [this] { m_edits->split(); },
+        [this] { return current() && current()->model().format != Format::Npy; });
+    add(
+        menu, "merge", tr("Mer&ge the shards"), {}, [this] { m_edits->merge(); },
+        [this] {
+            // A pipeline has a file for each component anyway.
+            return current() && std::ranges::adjacent_find(current()->model().shards, {}, &Shard::component) !=
+                                    current()->model().shards.end();
+        });
+    menu->addSeparator();
+    addSubmenu(menu, "compareWith", tr("Co&mpare with"), m_hasDocument, [this](QMenu& references) {
+        fillReferenceMenu(references, m_window, m_workspace, [this] { m_window.view().showComparison(); });
     });
-    add(menu, "compareWith", tr("Co&mpare with"), {}, [] {}, m_hasDocument)->setMenu(references);
     menu->addSeparator();
     add(
         menu, "reload", tr("&Reload from disk"), QKeySequence::Refresh, [this] { m_window.reloadDocument(current()); },
@@ -141,7 +193,6 @@ void Menus::addModelMenu() {
 }
 
 void Menus::fillOthers(QMenu& menu, bool modelsOnly, const std::function<void(Document&)>& run) {
-    menu.clear();
     for (Document* document : m_workspace.documents()) {
         if (document != current() && !(modelsOnly && document->snapshot()->isVoice))
             menu.addAction(withoutMnemonic(document->title()), document, [document, run] { run(*document); });
@@ -208,6 +259,7 @@ void Menus::addToolBar() {
     addButton("redo", "redo");
     bar->addSeparator();
     addButton("cast", "voice");
+    addButton("quantize", "quantize");
 
     auto* gap = new QWidget;
     gap->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
@@ -220,12 +272,17 @@ void Menus::addToolBar() {
 }
 
 void Menus::addContextMenus() {
-    auto* separator = new QAction(this);
-    separator->setSeparator(true);
+    const auto actions = [this](std::string_view names) {
+        QList<QAction*> list;
+        for (const std::string_view name : split(names, ' ')) {
+            list << (name == "|" ? new QAction(this) : action(std::string(name).c_str()));
+            list.back()->setSeparator(name == "|");
+        }
+        return list;
+    };
     tensors().table().addActions(
-        {separator, action("castSelection"), action("castOntoTensor"), action("exportWithOptions")});
-    m_window.sidebar().addActions({action("castFrom"), action("castOnto"), action("compareWith"), action("export"),
-                                   separator, action("reload"), action("close")});
+        actions("| rename changeType removeTensors | castSelection castOntoTensor exportWithOptions"));
+    m_window.sidebar().addActions(actions("castFrom castOnto compareWith quantize export | reload close"));
 }
 
 } // namespace ws

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ui/shell/edit_flows.h"
 #include "ui/shell/main_window.h"
 
 #include <QMenu>
@@ -19,8 +20,13 @@ private:
     /// `name` lets tests find the action. Without a condition it is always enabled.
     QAction* add(QMenu* menu, const char* name, const QString& text, const QKeySequence& shortcut,
                  const std::function<void()>& run, const Condition& isEnabled = {});
+
+    /// An item whose menu `fill` fills each time it opens.
+    void addSubmenu(QMenu* menu, const char* name, const QString& text, const Condition& isEnabled,
+                    const std::function<void(QMenu&)>& fill);
     void addFileMenu();
     void addEditMenu();
+    void addTensorEdits(QMenu* menu);
     void addModelMenu();
     void addViewMenu();
     void addHelpMenu();
@@ -39,6 +45,8 @@ private:
     MainWindow& m_window;
     Workspace& m_workspace;
     Condition m_hasDocument = [this] { return current() != nullptr; };
+    Condition m_hasSelection = [this] { return current() && tensors().hasSelection(); };
+    EditFlows* m_edits = new EditFlows(m_window, m_workspace, m_window.exports());
     std::vector<std::pair<QAction*, Condition>> m_conditions;
 };
 

@@ -54,4 +54,21 @@ QCoro::Task<bool> applyEdit(QPointer<QWidget> parent, QPointer<Document> documen
     co_return false;
 }
 
+QCoro::Task<bool> commitPlanned(QPointer<QWidget> parent, QPointer<Document> document, SnapshotPtr before,
+                                ModelPtr result, QString summary, QString suggestedName) {
+    const auto summing = inBackground([result, suggestedName] { return Snapshot::of(result, suggestedName); });
+    const Result<SnapshotPtr> after = co_await summing;
+    if (!parent || !document)
+        co_return false;
+    // The result would undo whatever has changed the model since.
+    if (!after || document->snapshot() != before) {
+        showError(parent, msg("Cannot make this change"),
+                  after ? msg("%1 has changed since this was planned. Start again.", document->title())
+                        : after.error().message());
+        co_return false;
+    }
+    document->change(*after, summary);
+    co_return true;
+}
+
 } // namespace ws

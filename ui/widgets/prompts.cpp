@@ -65,14 +65,15 @@ QCoro::Task<bool> confirm(QWidget* parent, QString title, QString text, QString 
     co_return co_await runDialog(box) == QMessageBox::Yes;
 }
 
-QCoro::Task<QStringList> askOpenPaths(QWidget* parent, QString title, QFileDialog::FileMode mode) {
+QCoro::Task<QStringList> askOpenPaths(QWidget* parent, QString title, QFileDialog::FileMode mode, QString filter) {
     const QStringList recent = settings::recentPaths();
     QFileDialog* dialog =
         fileDialog(parent, title, recent.isEmpty() ? QString() : QFileInfo(recent.front()).absolutePath());
     dialog->setFileMode(mode);
     if (mode != QFileDialog::Directory)
         dialog->setNameFilters(
-            {msg("Models and voices (*.gguf *.safetensors *.npy *.index*.json)"), msg("All files (*)")});
+            {filter.isEmpty() ? msg("Models and voices (*.gguf *.safetensors *.npy *.index*.json)") : filter,
+             msg("All files (*)")});
     const bool isAccepted = co_await runDialog(dialog) == QDialog::Accepted;
     QStringList paths = isAccepted ? dialog->selectedFiles() : QStringList();
     // As a path is typed, Qt's own dialog selects each folder on the way, and keeps them all.
@@ -80,6 +81,12 @@ QCoro::Task<QStringList> askOpenPaths(QWidget* parent, QString title, QFileDialo
         typed && paths.size() > 1 && mode != QFileDialog::ExistingFiles)
         paths = {QDir::cleanPath(dialog->directory().absoluteFilePath(typed->text()))};
     co_return paths;
+}
+
+QCoro::Task<QString> askOpenPath(QWidget* parent, QString title, QString filter) {
+    auto asking = askOpenPaths(parent, title, QFileDialog::ExistingFile, filter);
+    const QStringList paths = co_await asking;
+    co_return paths.value(0);
 }
 
 QCoro::Task<QString> askSavePath(QWidget* parent, SaveRequest request) {

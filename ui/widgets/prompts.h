@@ -16,7 +16,10 @@ void showError(QWidget* parent, const QString& title, const QString& message);
 QCoro::Task<bool> confirm(QWidget* parent, QString title, QString text, QString yesLabel);
 
 /// The platform's dialog for opening files or, with QFileDialog::Directory, a folder. Nothing on Cancel.
-QCoro::Task<QStringList> askOpenPaths(QWidget* parent, QString title, QFileDialog::FileMode mode);
+QCoro::Task<QStringList> askOpenPaths(QWidget* parent, QString title, QFileDialog::FileMode mode, QString filter = {});
+
+/// The same for one file that is no model. `filter` is like "Recipes (*.json)". Empty on Cancel.
+QCoro::Task<QString> askOpenPath(QWidget* parent, QString title, QString filter);
 
 struct SaveRequest {
     QString title;

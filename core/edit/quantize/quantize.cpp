@@ -117,7 +117,7 @@ void sumUp(const Model& model, QuantPlan& plan) {
 } // namespace
 
 QString QuantRow::explanation() const {
-    const QString text = isFallback() ? msg("fallback from %1 (%2)", wanted->name, reason) : reason;
+    const QString text = isFallback() ? msg("fallback from %1", wanted->name) : reason;
     return hasImportance ? msg("%1, with importance", text) : text;
 }
 

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "ui/charts/tensor_error_chart.h"
+#include "ui/dialogs/editing/edit_dialog.h"
+#include "ui/dialogs/quantize/plan_table.h"
+#include "ui/dialogs/quantize/recipe_form.h"
+
+namespace ws {
+
+/// A recipe beside the plan that it gives.
+class QuantizeDialog : public EditDialog {
+    Q_OBJECT
+
+public:
+    /// `others` are open models whose types can be followed.
+    QuantizeDialog(ModelPtr model, std::vector<ModelPtr> others, QWidget* parent);
+
+    /// "llama-F16" becomes "llama-Q4_K_M".
+    QString nameAfter(const QString& name) const override;
+
+private:
+    QLayout* makePlanSide();
+    void plan();
+    void showErrors();
+
+    std::shared_ptr<const QuantPlan> m_plan = std::make_shared<QuantPlan>();
+    PlanErrors m_errors{model()};
+    RecipeForm* m_form;
+    PlanTable* m_table = new PlanTable(m_errors);
+    TensorErrorChart* m_chart = new TensorErrorChart;
+};
+
+} // namespace ws
