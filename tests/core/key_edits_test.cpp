@@ -193,7 +193,8 @@ private Q_SLOTS:
         for (const char* sound : {"{%- if a -%}{{ {'x': {'y': '}}\\''}} }}{# {% if it's #}{% else %}{'a': 1}{%endif%}",
                                   "{% raw %}{{ {% if %}{% endraw %}{% set a %}b{% endset %}{"})
             QCOMPARE(templateFault(sound), "");
-        VERIFY_SAYS(templateFault("{% for a in b %}\n{% if a %}\n{% endfor %}"), "if on line 2 has no endif");
+        VERIFY_SAYS(templateFault("{% for a in b %}\n{% if a %}\n{% endfor %}"),
+                    "{% if %} on line 2 has no {% endif %}");
         VERIFY_SAYS(templateFault("{{ 'a }}"), "not closed");
         VERIFY_SAYS(templateFault("{% endif %}"), "ends nothing");
     }

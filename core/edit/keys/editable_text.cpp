@@ -27,7 +27,7 @@ bool isFragile(QChar character) {
 } // namespace
 
 QString escapedLine(std::string_view bytes) {
-    QByteArray line(bytes.data(), std::ssize(bytes));
+    QByteArray line = QByteArrayView(bytes).toByteArray();
     return displayText(line.replace('\\', "\\\\").replace("\xEF\xBB\xBF", "\\uFEFF").toStdString());
 }
 
@@ -53,7 +53,7 @@ std::string unescapedLine(const QString& line) {
 }
 
 EditableLines EditableLines::of(std::string_view bytes) {
-    QByteArray source(bytes.data(), std::ssize(bytes));
+    QByteArray source = QByteArrayView(bytes).toByteArray();
     EditableLines lines{.usesCrLf = source.contains('\n') && source.count('\n') == source.count("\r\n")};
     if (lines.usesCrLf)
         source.replace("\r\n", "\n");

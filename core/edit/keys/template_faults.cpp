@@ -59,15 +59,16 @@ QString templateFault(std::string_view text) {
             open.push_back({at, word});
         } else if (word.starts_with("end") && hasWord(blockWords, word.substr(3))) {
             if (open.empty())
-                return msg("The %1 on line %2 ends nothing.", word, lineOf(at));
+                return msg("The {% %1 %} on line %2 ends nothing.", word, lineOf(at));
             if (open.back().word != word.substr(3))
                 break;
             open.pop_back();
         }
         at = end;
     }
-    return open.empty() ? QString()
-                        : msg("The %1 on line %2 has no end%1.", open.back().word, lineOf(open.back().begin));
+    return open.empty()
+               ? QString()
+               : msg("The {% %1 %} on line %2 has no {% end%1 %}.", open.back().word, lineOf(open.back().begin));
 }
 
 } // namespace ws

@@ -14,7 +14,7 @@ namespace ws {
 namespace {
 
 std::string lowered(std::string_view text) {
-    return QByteArray(text.data(), std::ssize(text)).toLower().toStdString();
+    return QByteArrayView(text).toByteArray().toLower().toStdString();
 }
 
 std::string_view trimmed(std::string_view text) {
@@ -123,19 +123,22 @@ void appendList(Value& value, std::string_view key, std::string_view text) {
     }
 }
 
+/// Words such as "nan" and "no" are more likely text, and so are digits that a number would not keep.
+bool looksLike(ValueType type, std::string_view text, bool isAlone) {
+    if (type == ValueType::Bool)
+        return hasWord("true false", lowered(text));
+    const bool hasDigits = text.find_first_of("0123456789") != std::string_view::npos;
+    const bool hasLeadingZero = text.size() > 1 && text[0] == '0' && text[1] != '.';
+    const bool isHugeInteger = type == ValueType::F32 && isAlone && text.find_first_of(".eE") == std::string_view::npos;
+    return hasDigits && !hasLeadingZero && !isHugeInteger;
+}
+
 /// The first of `types` that holds all the texts.
 ValueType firstHolding(std::initializer_list<ValueType> types, const std::vector<std::string_view>& texts) {
     for (const ValueType type : types) {
         const auto fits = [&](std::string_view text) {
             std::string bytes;
-            // Words such as "nan" and "no" are more likely text, and "007" would lose its zeros.
-            const bool looksRight = type == ValueType::Bool
-                                        ? hasWord("true false", lowered(text))
-                                        : text.find_first_of("0123456789") != std::string_view::npos &&
-                                              !(text.size() > 1 && text[0] == '0' && text[1] != '.');
-            const bool losesDigits = type == ValueType::F32 && texts.size() == 1 && !text.contains('.') &&
-                                     text.find_first_of("eE") == std::string_view::npos;
-            return looksRight && !losesDigits && syntaxOf(type).append(bytes, text);
+            return looksLike(type, text, texts.size() == 1) && syntaxOf(type).append(bytes, text);
         };
         if (!texts.empty() && std::ranges::all_of(texts, fits))
             return type;

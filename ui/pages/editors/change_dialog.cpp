@@ -22,7 +22,6 @@ ChangeDialog::ChangeDialog(QWidget* parent, Document& document, const QString& t
     m_remark->setMinimumHeight(2 * fontMetrics().lineSpacing() + 2);
     m_apply->setObjectName("applyChange");
     m_buttons->addButton(m_apply, QDialogButtonBox::AcceptRole);
-    m_apply->setDefault(true);
     connect(m_buttons, &QDialogButtonBox::accepted, this, &ChangeDialog::accept);
     connect(m_buttons, &QDialogButtonBox::rejected, this, &ChangeDialog::reject);
     connect(this, &QDialog::finished, this, &QObject::deleteLater);
@@ -36,6 +35,8 @@ ChangeDialog::ChangeDialog(QWidget* parent, Document& document, const QString& t
     rows->addLayout(m_form, 1);
     rows->addWidget(m_remark);
     rows->addWidget(m_buttons);
+    // Only a button that is in the dialog already becomes the default again when the focus has passed over Cancel.
+    m_apply->setDefault(true);
 }
 
 void ChangeDialog::start() {

@@ -34,8 +34,8 @@ TokenDialog::TokenDialog(QWidget* parent, Document& document, const Tokenizer& t
     connect(m_text, &ValueField::edited, this, &TokenDialog::review);
     if (const std::optional<uint64_t> type = tokenizer.typeOf(id)) {
         m_type = new ValueField(ValueField::Scope::Item);
-        m_type->present(keys::tokenTypes, {ValueType::I32}, std::to_string(*type));
         form().addRow(tr("&Type"), m_type);
+        m_type->present(keys::tokenTypes, {ValueType::I32}, std::to_string(*type));
     }
 }
 

@@ -49,6 +49,7 @@ TemplateDialog::TemplateDialog(QWidget* parent, Document& document, ChatTemplate
     place->setFont(scaledFont(1.08, QFont::DemiBold));
     place->setText(m_original.place.label());
     auto* header = new QHBoxLayout;
+    header->setSpacing(6);
     header->addWidget(place, 1);
     const auto addButton = [&](const char* name, const QString& text, const auto& slot) {
         auto* button = new QPushButton(text);

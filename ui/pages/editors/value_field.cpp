@@ -4,6 +4,8 @@
 #include "core/edit/keys/known_keys.h"
 #include "ui/widgets/controls.h"
 
+#include <QLabel>
+
 namespace ws {
 
 QString meaningOf(const Metadata& metadata, std::string_view key, std::optional<uint64_t> number) {
@@ -64,6 +66,11 @@ void ValueField::present(std::string_view key, KeyType type, std::string_view te
         m_line->selectAll();
     }
     setFocusProxy(chosen);
+    // A label's shortcut does not follow a focus proxy.
+    for (QLabel* label : window()->findChildren<QLabel*>()) {
+        if (isAncestorOf(label->buddy()))
+            label->setBuddy(chosen);
+    }
     for (QWidget* control : std::initializer_list<QWidget*>{m_line, m_choices, m_lines})
         control->setVisible(control == chosen);
     setSizePolicy(QSizePolicy::Expanding, hasLines() ? QSizePolicy::Expanding : QSizePolicy::Fixed);
