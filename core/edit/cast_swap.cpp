@@ -195,10 +195,11 @@ QString whyNoSwap(const CastInputs& inputs, const CastOptions& options) {
         return {};
     const Model& voice = *inputs.voice.model;
     if (options.stripPrefix.empty() && branchesIn(voice).size() > 1 && branchesIn(*inputs.target).empty())
-        return msg("%1 has several branches. Choose one, by stripping a prefix such as \"cond.\".", voice.label());
+        return msg("%1 has several branches. Choose the one to cast (see --strip-prefix).", voice.label());
     if (const QStringList rivals = rivalComponents(inputs, options); !rivals.isEmpty())
-        return msg("Several components of %1 have these weights (%2). Choose one, by adding a prefix such as \"%3/\".",
-                   inputs.target->label(), formatList(rivals), rivals.front());
+        return msg(
+            "Several components of %1 have these weights (%2). Choose the one to cast onto (as in --add-prefix %3/).",
+            inputs.target->label(), formatList(rivals), rivals.front());
     return {};
 }
 

@@ -8,15 +8,12 @@
 namespace ws {
 namespace {
 
-std::vector<Message> messagesOf(const SwapReport& swap) {
+Message notSwappedIn(const SwapReport& swap) {
     constexpr qsizetype mostListed = 500;
     QStringList names;
     for (const std::string& name : swap.notSwapped)
         names << displayText(name);
-    std::vector<Message> messages{{Message::Kind::Success, swap.text()}};
-    if (!names.isEmpty())
-        messages.push_back({Message::Kind::Warning, msg("Not swapped: %1.", formatList(names, mostListed))});
-    return messages;
+    return {Message::Kind::Warning, msg("Not swapped: %1.", formatList(names, mostListed))};
 }
 
 std::vector<Message> messagesOf(const CastPlan& plan) {
@@ -26,9 +23,12 @@ std::vector<Message> messagesOf(const CastPlan& plan) {
     for (const Question& question : plan.questions)
         messages.push_back({Message::Kind::Question, question.text});
     if (plan.swap && plan.result)
-        std::ranges::copy(messagesOf(*plan.swap), std::back_inserter(messages));
+        messages.push_back({Message::Kind::Success, plan.swap->text()});
     for (const QString& notice : plan.notices)
         messages.push_back({Message::Kind::Note, notice});
+    // Last, since a long list would push the notices out of view.
+    if (plan.swap && plan.result && !plan.swap->notSwapped.empty())
+        messages.push_back(notSwappedIn(*plan.swap));
     if (messages.empty())
         messages.push_back({Message::Kind::Success, msg("Ready. Every other tensor stays as it is, byte for byte.")});
     return messages;
@@ -78,7 +78,8 @@ CastDialog::CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions opt
     connect(m_rows, &CastRowsModel::optionsEdited, this, &CastDialog::replan);
     connect(m_form, &CastOptionsForm::optionsEdited, this, &CastDialog::replan);
     connect(m_messages, &MessageList::answered, this, &CastDialog::updateButtons);
-    const int characters = plan->rows.size() > 1 || voice.kind == VoiceKind::WholeModel ? 152 : 130;
+    const bool hasManyRows = plan->rows.size() > 1 || voice.kind == VoiceKind::WholeModel || m_options.onlyType;
+    const int characters = hasManyRows ? 152 : 130;
     resize(std::min(characters * fontMetrics().horizontalAdvance('0'), screen()->availableSize().width() - 40), 0);
     showPlan(std::move(plan));
     // With faults in the plan, the work starts in the table.
