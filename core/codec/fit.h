@@ -49,6 +49,9 @@ struct Trials {
     std::span<const Trial> of(Weights batch) const { return batch.importance ? all : all.first(withoutImportance); }
 };
 
+/// What a value's weight grows with where there is no importance to go by.
+enum class Emphasis : uint8_t { Magnitude, Square };
+
 /// A type whose levels lie on both sides of zero.
 struct Symmetric {
     size_t blockSize = 0;
@@ -57,6 +60,7 @@ struct Symmetric {
     float lowestScaleCode = 0; ///< likewise; 0 if the block is one sub-block, whose scale is the unit
     Trials<float> reaches;     ///< levels to try for the value of largest magnitude
     int scaleCodeTrials = 0;
+    Emphasis emphasis = Emphasis::Magnitude;
 };
 
 void symmetric(const Symmetric& type, Weights batch, Numbers& numbers);

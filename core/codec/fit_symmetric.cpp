@@ -69,9 +69,9 @@ public:
 template <size_t Size, typename Levels>
 class Search {
 public:
-    HWY_INLINE void load(Weights batch, size_t first) {
+    HWY_INLINE void load(const fit::Symmetric& type, Weights batch, size_t first) {
         m_data.load(batch.values + first);
-        m_data.weigh(batch.importance ? batch.importance + first : nullptr);
+        m_data.weigh(batch.importance ? batch.importance + first : nullptr, type.emphasis);
         m_extreme = hn::CopySignToAbs(hn::Max(m_data.magnitude(), all(negligible)), m_data.high + m_data.low);
         const FloatVector inverse = all(1) / m_extreme;
         for (FloatVector& value : m_data.values)
@@ -187,7 +187,7 @@ void fitSubBlocks(const fit::Symmetric& type, Weights batch, Numbers& numbers) {
     Numbers::PerSubBlock scales;
     Numbers::PerSubBlock importance;
     for (size_t sub = 0; sub < count; sub += lanes) {
-        searches[sub / lanes].load(batch, sub * Size);
+        searches[sub / lanes].load(type, batch, sub * Size);
         storeLanes(searches[sub / lanes].fitScale(levels, type.reaches.of(batch), refines), &scales[sub]);
         if (refines)
             storeLanes(searches[sub / lanes].meanImportance(), &importance[sub]);

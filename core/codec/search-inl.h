@@ -41,14 +41,20 @@ struct SubBlocks {
     HWY_INLINE FloatVector magnitude() const { return hn::Max(high, hn::Neg(low)); }
 
     /// Large values count for more, since a model suffers more from their error than its square says.
-    HWY_INLINE void weigh(const float* importance) {
+    HWY_INLINE void weigh(const float* importance, fit::Emphasis emphasis = fit::Emphasis::Magnitude) {
         const FloatVector inverse = all(1) / hn::Max(magnitude(), all(negligible));
         std::array<FloatVector, 4> squares{all(1e-12F), all(0), all(0), all(0)};
         for (size_t i = 0; i < Size; ++i) {
             weights[i] = hn::Abs(values[i]) * inverse;
             squares[i % 4] = hn::MulAdd(weights[i], weights[i], squares[i % 4]);
         }
-        const FloatVector rms = hn::Sqrt((squares[0] + squares[1] + squares[2] + squares[3]) * all(1.0F / Size));
+        const FloatVector meanSquare = (squares[0] + squares[1] + squares[2] + squares[3]) * all(1.0F / Size);
+        if (emphasis == fit::Emphasis::Square && !importance) {
+            for (FloatVector& weight : weights)
+                weight = hn::MulAdd(weight, weight, meanSquare * all(0.2F));
+            return;
+        }
+        const FloatVector rms = hn::Sqrt(meanSquare);
         for (FloatVector& weight : weights)
             weight += rms * all(importance ? 3 : 1);
         if (importance)

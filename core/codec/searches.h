@@ -50,7 +50,8 @@ constexpr fit::Affine q5K{256, 32, 31, 63, {wideTrials, 6}};
 constexpr fit::Affine q4One{32, 32, 15, 0, {wideTrials}};
 constexpr fit::Affine q5One{32, 32, 31, 0, {wideTrials}};
 constexpr fit::Symmetric q3K{256, 16, -4, -32, {threeBitReaches, 4}, 4};
-constexpr fit::Symmetric q6K{256, 16, -32, -128, {sixBitReaches, 8}, 2};
+// Heads are stored in Q6_K and get no importance. Their large columns can meet activations hundreds of times the usual.
+constexpr fit::Symmetric q6K{256, 16, -32, -128, {sixBitReaches, 8}, 4, fit::Emphasis::Square};
 constexpr fit::Symmetric q4Zero{32, 32, -8, 0, {fourBitReaches}};
 constexpr fit::Symmetric q5Zero{32, 32, -16, 0, {fiveBitReaches}};
 constexpr fit::Symmetric iq4Nl{32, 32, 0, 0, {iq4Reaches, 12}};
