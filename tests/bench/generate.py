@@ -1,4 +1,4 @@
-"""The benchmark's inputs: a 1.5B-weight llama model in Q4_K_M and a BF16 head for it. Their weights are noise."""
+"""The benchmark's inputs: a 1.5B-weight llama model in Q4_K_M and in F16, and a BF16 head. All are noise."""
 
 import itertools
 import math
@@ -45,6 +45,8 @@ def _tensors() -> Iterator[tuple[str, tuple[int, ...], Type]]:
 def _weights(random: np.random.Generator, shape: tuple[int, ...], kind: Type) -> np.ndarray:
     if kind == Type.F32:
         return np.ones(shape, np.float32)
+    if kind == Type.F16:
+        return np.resize((random.standard_normal(1 << 22, np.float32) * 0.02).astype(np.float16), shape)
     block_size, block_bytes = gguf.GGML_QUANT_SIZES[kind]
     size = math.prod(shape) // block_size * block_bytes
     blocks = random.bit_generator.random_raw(size // 8).view(np.uint8).reshape(-1, block_bytes)
@@ -63,10 +65,10 @@ def _vocabulary() -> tuple[list[str], list[str]]:
     return tokens, merges[:MERGES]
 
 
-def _write_model(path: Path) -> None:
+def _write_model(path: Path, is_quantized: bool = True) -> None:
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_name("Benchmark 1.5B")
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_K_M)
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_K_M if is_quantized else gguf.LlamaFileType.MOSTLY_F16)
     writer.add_block_count(LAYERS)
     writer.add_context_length(8192)
     writer.add_embedding_length(WIDTH)
@@ -81,7 +83,8 @@ def _write_model(path: Path) -> None:
     writer.add_token_types([gguf.TokenType.NORMAL] * TOKENS)
     writer.add_token_merges(merges)
     random = np.random.default_rng(0)
-    for name, shape, kind in _tensors():
+    for name, shape, quantized in _tensors():
+        kind = quantized if is_quantized or quantized == Type.F32 else Type.F16
         writer.add_tensor(name, _weights(random, shape, kind), raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
@@ -104,6 +107,10 @@ def _made(path: Path, write: Callable[[Path], None]) -> Path:
         write(partial)
         partial.replace(path)
     return path
+
+
+def unquantized(folder: Path) -> Path:
+    return _made(folder / "model-F16.gguf", lambda path: _write_model(path, is_quantized=False))
 
 
 def inputs(folder: Path) -> tuple[Path, Path]:

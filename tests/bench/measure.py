@@ -4,6 +4,7 @@ import ctypes
 import os
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -15,6 +16,12 @@ def milliseconds(*commands: list) -> float:
     for command in commands:
         subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
     return (time.perf_counter() - start) * 1000
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
 
 
 def peak_mebibytes(command: list) -> float:

@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.bench import audit, generate, kernels, measure, report
+from tests.bench import audit, generate, kernels, measure, quantize, report
 from tests.bench.report import Result
 from tests.peers import ggml_reader
 
@@ -100,7 +100,7 @@ def inspector(setup: Setup) -> list[Result]:
 
 
 MODEL_JOBS = {"cast": cast_and_export, "info": info, "window": window, "inspector": inspector}
-JOBS = [*MODEL_JOBS, "audit", "codecs"]
+JOBS = [*MODEL_JOBS, "audit", "quantize", "divergence", "codecs"]
 
 
 def run_on_model(jobs: list[str], runs: int) -> None:
@@ -109,14 +109,29 @@ def run_on_model(jobs: list[str], runs: int) -> None:
     print("Medians (least-most) of interleaved runs, with the inputs in the page cache.\n", flush=True)
     results = []
     with tempfile.TemporaryDirectory(dir=FOLDER) as scratch:
-        # The programs log each export and remember recent files.
-        os.environ.update(XDG_DATA_HOME=f"{scratch}/data", XDG_CONFIG_HOME=f"{scratch}/config")
         setup = Setup(Path(os.environ["WEIGHTSMITH_BIN"]), model, head, Path(scratch) / "result.gguf", runs)
         try:
             for job in jobs:
                 results += MODEL_JOBS[job](setup)
         finally:
             print(report.table(results), flush=True)
+
+
+def run_jobs(jobs: list[str], runs: int) -> None:
+    program = Path(os.environ["WEIGHTSMITH_BIN"]) / "weightsmith-cli"
+    if model_jobs := [job for job in jobs if job in MODEL_JOBS]:
+        run_on_model(model_jobs, runs)
+    if "audit" in jobs:
+        print(f"\n{report.table(audit.results(program, FOLDER, runs))}", flush=True)
+    if "quantize" in jobs:
+        print(f"\n{report.table(quantize.speed(program, FOLDER, runs))}", flush=True)
+    if "divergence" in jobs:
+        print("\nMean KL divergence of GPT-2 from its F16 form, with its standard error.", flush=True)
+        print(f"\n{quantize.divergence_table(FOLDER)}", flush=True)
+    if "codecs" in jobs:
+        print("\nKernels on one core: how many times faster than ggml, as medians of interleaved runs.")
+        for table in kernels.tables(runs):
+            print(f"\n{table}", flush=True)
 
 
 def main() -> None:
@@ -129,18 +144,12 @@ def main() -> None:
     if unknown := [job for job in arguments.jobs if job not in JOBS]:
         parser.error(f"there is no job {unknown[0]}; choose from {', '.join(JOBS)}")
 
-    jobs = arguments.jobs or JOBS
     print(f"{report.machine()}.", flush=True)
-    if model_jobs := [job for job in jobs if job in MODEL_JOBS]:
-        run_on_model(model_jobs, arguments.runs)
-    if "audit" in jobs:
-        FOLDER.mkdir(parents=True, exist_ok=True)
-        program = Path(os.environ["WEIGHTSMITH_BIN"]) / "weightsmith-cli"
-        print(f"\n{report.table(audit.results(program, FOLDER, arguments.runs))}", flush=True)
-    if "codecs" in jobs:
-        print("\nKernels on one core: how many times faster than ggml, as medians of interleaved runs.")
-        for table in kernels.tables(arguments.runs):
-            print(f"\n{table}", flush=True)
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=FOLDER) as scratch:
+        # The programs log each export and remember recent files.
+        os.environ.update(XDG_DATA_HOME=f"{scratch}/data", XDG_CONFIG_HOME=f"{scratch}/config")
+        run_jobs(arguments.jobs or JOBS, arguments.runs)
 
 
 if __name__ == "__main__":
