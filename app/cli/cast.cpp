@@ -61,8 +61,7 @@ void addPlanFields(JsonWriter& json, const CastPlan& plan) {
 } // namespace
 
 ExitCode runCast(const Console& console, CastArguments arguments) {
-    if (arguments.output.empty() && !arguments.dryRun)
-        fail("Say where the result goes with -o, or see the plan with --dry-run.");
+    requireOutput(arguments.output, arguments.dryRun);
     arguments.options.type = TypeRequest::parse(arguments.quant);
     if (!arguments.onlyType.empty()) {
         arguments.options.onlyType = findType(arguments.onlyType);
@@ -76,27 +75,10 @@ ExitCode runCast(const Console& console, CastArguments arguments) {
     if (std::ranges::count(plan.rows, Status::Unmatched, &CastRow::status) > 0)
         outcome.errors << msg("For tensors that match nothing there are --onto, --strip-prefix, --add-prefix, "
                               "--skip-unmatched and --add-unmatched.");
-    std::vector<ExportPlan> output;
-    if (plan.result && !arguments.output.empty()) {
-        if (auto planned = attempt([&] { return planExport(*plan.result, QString::fromStdString(arguments.output)); }))
-            output.push_back(std::move(*planned));
-        else
-            outcome.errors << planned.error().message();
-    }
-    outcome.status = !outcome.errors.isEmpty() ? Outcome::Status::Failed
-                     : arguments.dryRun        ? Outcome::Status::Planned
-                                               : Outcome::Status::Done;
-
     if (!console.json && plan.result)
         printPlan(plan);
-    console.write(output, outcome);
-    if (!console.json && outcome.status == Outcome::Status::Done)
-        Console::print(describeWritten(output.front()));
-    return console.finish(outcome, [&](JsonWriter& json) {
-        addPlanFields(json, plan);
-        if (!output.empty())
-            addOutputFields(json, output.front());
-    });
+    return console.deliver(plan.result, arguments.output, arguments.dryRun, outcome,
+                           [&](JsonWriter& json) { addPlanFields(json, plan); });
 }
 
 } // namespace ws::cli

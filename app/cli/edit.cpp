@@ -33,12 +33,16 @@ void rename(Draft& draft, const EditArguments& arguments) {
 }
 
 void add(Draft& draft, const std::string& text) {
-    const auto [name, path] = sidesOf(text, text.find('='), "NAME=FILE");
+    const auto [names, path] = sidesOf(text, text.find('='), "NAME=FILE or NAME:ITS_NAME=FILE");
     const Model other = openModel(QString::fromStdString(path));
-    if (!other.find(name) && other.tensors.size() != 1)
-        fail("%1 has %2 tensors, and none is named %3. Export the one you want to a file of its own first.",
-             other.label(), other.tensors.size(), name);
-    addTensors(draft, other, {{other.find(name) ? name : other.tensors.front()->name, name}});
+    const size_t colon = other.find(names) ? std::string::npos : names.find(':');
+    const std::string name = names.substr(0, colon);
+    if (colon != std::string::npos)
+        addTensors(draft, other, {{names.substr(colon + 1), name}});
+    else if (other.find(name) || other.tensors.size() == 1)
+        addTensors(draft, other, {{other.find(name) ? name : other.tensors.front()->name, name}});
+    else
+        fail("%1 has no tensor named %2. Say which to take: %2:ITS_NAME=FILE.", other.label(), name);
 }
 
 /// Removals come first, so that a name can be freed and used again.

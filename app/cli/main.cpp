@@ -173,8 +173,8 @@ private:
         addRepeated(edit, "--rename-tensor", m_edit.renamed, "OLD=NEW", "Rename a tensor");
         addRepeated(edit, "--rename-pattern", m_edit.renamePatterns, "REGEX=TEXT",
                     "Rename many; \\1 stands for the first group");
-        addRepeated(edit, "--add-tensor", m_edit.added, "NAME=FILE",
-                    "Add that tensor of a model, or the only one of a file");
+        addRepeated(edit, "--add-tensor", m_edit.added, "NAME[:ITS_NAME]=FILE",
+                    "Add a tensor of a model, or the only one of a file");
         addRepeated(edit, "--set-type", m_edit.retyped, "NAME=TYPE", "Convert a tensor, or those of a glob");
         auto* split =
             edit.add_option("--split", m_edit.shardSize, "Write shards of at most this size, such as 4G or 500MiB");

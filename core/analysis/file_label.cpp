@@ -2,6 +2,13 @@
 
 namespace ws {
 
+LabelledWeights LabelledWeights::of(const Model& model, const std::vector<Identity>& identities) {
+    LabelledWeights weights;
+    for (size_t position = 0; position < identities.size(); ++position)
+        weights.add(model.tensors[position]->data, identities[position].family);
+    return weights;
+}
+
 bool LabelledWeights::add(const TensorData& data, Family family) {
     if (data.shape.size() < 2 || data.elements() == 0 || family == Family::Embeddings || family == Family::LmHead ||
         family == Family::Router)

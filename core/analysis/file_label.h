@@ -8,6 +8,8 @@ namespace ws {
 /// The weights that `general.file_type` speaks of, by type.
 class LabelledWeights {
 public:
+    static LabelledWeights of(const Model& model, const std::vector<Identity>& identities);
+
     /// False for a tensor that every mix treats apart: the embeddings, the head, a router or a vector.
     bool add(const TensorData& data, Family family);
 

@@ -213,6 +213,8 @@ private:
                 continue;
             auto renamed = std::make_shared<Tensor>(*tensor);
             renamed->name.erase(0, prefix.size());
+            if (renamed->name.starts_with('.'))
+                fail("The prefix \"%1\" would leave names that start with a dot. Write \"%1.\".", prefix);
             tensor = std::move(renamed);
             found = true;
         }

@@ -83,8 +83,7 @@ void planLooseShards(ExportPlan& plan) {
                  "remove the old set first.",
                  name, plan.folder);
     }
-    plan.notices << msg("The model has %1 shards, and so has the result, from %2 on.", names.count,
-                        model.shards.front().name);
+    plan.notices << msg("The result is %1 shards, from %2 on.", names.count, model.shards.front().name);
 }
 
 QSet<QString> filesReplacedBy(const Model& model, const QString& folder) {

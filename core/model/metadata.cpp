@@ -18,6 +18,11 @@ std::string spell(const char* bytes) {
             return std::isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity";
     }
     std::array<char, 32> text{};
+    if constexpr (std::is_floating_point_v<Number>) {
+        // "100000" reads better than "1e+05", though it is longer.
+        if (std::abs(number) >= 1 && std::abs(number) < 16'000'000)
+            return {text.data(), std::to_chars(text.begin(), text.end(), number, std::chars_format::fixed).ptr};
+    }
     return {text.data(), std::to_chars(text.begin(), text.end(), number).ptr};
 }
 

@@ -103,7 +103,7 @@ private Q_SLOTS:
                  "");
         for (const auto& [assignment, expected] : std::vector<std::pair<std::string, QString>>{
                  {"tokenizer.ggml.eos_token_id=4", "is 4, outside the vocabulary of 4 tokens"},
-                 {R"(tokenizer.ggml.tokens=["a", "<0x0A>"])", "2 tokens, but token_embd.weight has 4 rows"},
+                 {R"(tokenizer.ggml.tokens=["a", "<0x0A>"])", "count is 2, but token_embd.weight has 4 rows"},
                  {R"(tokenizer.ggml.tokens=["a", "<0x0A>", "b", "a"])", "Tokens 0 and 3"},
                  {R"(tokenizer.ggml.tokens=["a", "b", "c", "d"])", "<0x0A> is gone"},
                  {"tokenizer.ggml.scores=[0]", "scores has 1"},
@@ -121,6 +121,24 @@ private Q_SLOTS:
         QCOMPARE(questionsOf(edited(broken, {"general.name=x"})), "");
         const Edit mended = edited(broken, {"llama.block_count=1", "tokenizer.ggml.eos_token_id=0"});
         QCOMPARE(questionsOf(mended) + problemsOf(*mended.result), "");
+    }
+
+    void catchesSlips() {
+        const Sandbox box;
+        const Model model = smallLlama(box);
+        VERIFY_SAYS(questionsOf(edited(model, {"llama.rope.freq_base=0", "llama.attention.layer_norm_rms_epsilon=-1",
+                                               "llama.vocab_size=5"})),
+                    "freq_base is 0", "epsilon is -1", "vocab_size is 5");
+        QCOMPARE(
+            edited(model, {"llama.rope.freq_base=1e5"}).result->metadata().find("llama.rope.freq_base")->numberText(),
+            "100000");
+        VERIFY_SAYS(edited(model, {"llama.context_lenght=1", "llama.block_cont=1"}).notices,
+                    "mean llama.context_length?", "mean llama.block_count?");
+        VERIFY_SAYS(edited(model, {"tokenizer.chat_template=chat.jinja"}).notices, "--set-file");
+        VERIFY_SAYS(errorOf([&] { edited(model, {"general.name =x"}); }), "a space");
+        const Model learned = opened(box.gguf("gpt2.gguf", {ramp("position_embd.weight", {8, 2})},
+                                              architectureKeys("gpt2", {{"context_length", 8}})));
+        VERIFY_SAYS(questionsOf(edited(learned, {"gpt2.context_length=16"})), "position_embd.weight has 8 rows");
     }
 
     void leavesTheRestAsItWas() {

@@ -101,6 +101,24 @@ private Q_SLOTS:
         VERIFY_SAYS(errorOf([&] { added("token_embd.weight", "output_norm.weight"); }), "already has");
     }
 
+    void aHeadThatCannotRunIsMendedOrAsks() {
+        const Sandbox box;
+        const auto withHead = [&](const QString& path, const char* name, const char* type, const char* shape) {
+            const Model head = opened(box.write("head.npy", npyBytes(type, shape, std::string(512, '\0'))));
+            return makeEdit(opened(path), [&](Draft& draft) { addTensors(draft, head, {{"head", name}}); });
+        };
+        const QString gguf =
+            box.gguf("m.gguf", {ramp("token_embd.weight", {2, 32})},
+                     {textKey("general.architecture", "llama"), textKey("tokenizer.ggml.model", "llama")});
+        QCOMPARE(typeOf(*withHead(gguf, "output.weight", "'<f8'", "(2, 32)").result, "output.weight"), "F32");
+        VERIFY_SAYS(withHead(gguf, "output.weight", "'<i8'", "(2, 32)").questions.at(0).text,
+                    "crashes on weights in I64");
+        const QString folder = box.folder("hf", "{}", {ramp("model.embed_tokens.weight", {2, 32})});
+        VERIFY_SAYS(withHead(folder, "lm_head.weight", "'<f4'", "(4, 32)").questions.at(0).text, "2 × 32");
+        VERIFY_SAYS(errorOf([&] { planExport(opened(folder), box.path("x.safetensors"), {.stripPrefix = "model"}); }),
+                    "Write \"model.\"");
+    }
+
     void aChangeOfTypeIsExactlyWhatWasAskedOrAnError() {
         const Sandbox box;
         const Model model = opened(

@@ -146,6 +146,10 @@ private Q_SLOTS:
         const Model result = opened(box.path("out.gguf"));
         QCOMPARE(typeOf(result, "blk.0.ffn_up.weight") + typeOf(result, "blk.1.ffn_up.weight"), "Q8_0Q4_1");
         QCOMPARE(document->changes(), {"quantize to Q4_K_M"});
+
+        QVERIFY(driver.trigger("quantize"));
+        QCOMPARE(driver.await<QLineEdit>("rulePattern")->text(), R"(0\.ffn)");
+        driver.await<QuantizeDialog>()->reject();
     }
 
     void tensorsAreRenamedConvertedRemovedAddedAndSplit() {

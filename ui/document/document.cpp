@@ -1,13 +1,29 @@
 #include "ui/document/document.h"
 
+#include "core/analysis/file_label.h"
 #include "core/edit/voice.h"
 
 namespace ws {
+
+namespace {
+
+QString mainTypeOf(const Model& model, const Inventory& inventory) {
+    const gguf::FileType* label = model.format == Format::Gguf ? gguf::fileTypeOf(model) : nullptr;
+    if (const auto weights = LabelledWeights::of(model, inventory.identities);
+        label && weights.commonest() && weights.fit(*label))
+        return displayText(label->name);
+    const auto main =
+        std::ranges::max_element(inventory.types, {}, [](const auto& entry) { return entry.second.parameters; });
+    return main == inventory.types.end() ? QString() : displayText(main->first->name);
+}
+
+} // namespace
 
 SnapshotPtr Snapshot::of(ModelPtr model, const QString& suggestedName) {
     constexpr size_t largestSmallPack = 16;
     auto snapshot = std::make_shared<Snapshot>();
     snapshot->inventory = takeInventory(*model);
+    snapshot->mainType = mainTypeOf(*model, snapshot->inventory);
     snapshot->isDelta = ws::isDelta(*model);
     const bool isSmall = !model->tensors.empty() && model->tensors.size() <= largestSmallPack;
     snapshot->isVoice =
@@ -24,10 +40,8 @@ QString Snapshot::caption() const {
                  : model->tensors.size() > 1             ? msg("pack")
                  : inventory.identities.front().isHead() ? msg("head")
                                                          : msg("tensor")};
-    const auto main =
-        std::ranges::max_element(inventory.types, {}, [](const auto& entry) { return entry.second.parameters; });
-    if (main != inventory.types.end())
-        words << displayText(main->first->name);
+    if (!mainType.isEmpty())
+        words << mainType;
     words << (model->tensors.empty() ? msg("no tensors") : formatBytes(inventory.total.bytes));
     return words.join(" · ");
 }

@@ -16,6 +16,7 @@ struct Snapshot {
     Inventory inventory;
     bool isVoice = false; ///< a head, a delta or a small pack, as opposed to something to cast onto
     bool isDelta = false;
+    QString mainType;      ///< a GGUF's label if that is true, and else the commonest type
     QString suggestedName; ///< for an export, without an extension
 
     /// Takes time in proportion to the number of tensors, so it belongs in the background.

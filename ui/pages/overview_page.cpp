@@ -147,7 +147,7 @@ void OverviewPage::refresh() {
     m_hint->setText(model.tensors.empty() ? tr("This file holds no tensors. Its keys are on the Metadata page.")
                     : snapshot()->isVoice
                         ? tr("To cast this, drag it from the sidebar onto a model.")
-                        : tr("Click a bar or a cell to list its tensors. Drop a voice anywhere here to cast it."));
+                        : tr("Click a bar or a cell to list its tensors. Drop a voice here to cast it."));
 }
 
 } // namespace ws

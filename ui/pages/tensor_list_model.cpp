@@ -119,7 +119,7 @@ QIcon TensorListModel::markOf(const Node& node) const {
     const Tensor* tensor = shownIn(*m_listing, node);
     if (tensor && (!tensor->whyMissing.isEmpty() || (tensor->packing && !tensor->packing->fault.isEmpty())))
         return icon("error", Ink::Danger);
-    return node.isChanged ? icon("voice", Ink::Accent) : QIcon();
+    return node.isChanged ? icon("edit", Ink::Accent) : QIcon();
 }
 
 QVariant TensorListModel::data(const QModelIndex& index, int role) const {

@@ -21,14 +21,14 @@ private:
 };
 
 std::unordered_set<uint64_t> changedIds(const Model& before, const Model& after) {
-    std::unordered_set<const Tensor*> earlier;
+    std::unordered_map<uint64_t, QString> earlier;
     for (const TensorPtr& tensor : before.tensors) {
         if (!tensor->change.isEmpty())
-            earlier.insert(tensor.get());
+            earlier[tensor->id] = tensor->change;
     }
     std::unordered_set<uint64_t> ids;
     for (const TensorPtr& tensor : after.tensors) {
-        if (!tensor->change.isEmpty() && !earlier.contains(tensor.get()))
+        if (!tensor->change.isEmpty() && earlier[tensor->id] != tensor->change)
             ids.insert(tensor->id);
     }
     return ids;

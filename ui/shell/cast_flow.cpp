@@ -3,6 +3,7 @@
 #include "core/edit/cast_defaults.h"
 #include "core/formats/open.h"
 #include "ui/dialogs/cast_dialog.h"
+#include "ui/widgets/edit_prompt.h"
 #include "ui/widgets/prompts.h"
 
 namespace ws {
@@ -47,21 +48,10 @@ QCoro::Task<> runCastFlow(QPointer<QWidget> window, Workspace* workspace, Export
     if (choice == QDialog::Rejected)
         co_return;
 
-    const QString summary = dialog->plan().summary;
-    const QString name = before->suggestedName + '-' + prepared->inputs->voice.model->name;
-    const auto summing = inBackground([result = dialog->plan().result, name] { return Snapshot::of(result, name); });
-    const Result<SnapshotPtr> after = co_await summing;
-    if (!window || !target)
-        co_return;
-    // The plan was made for `before`, and would undo whatever has changed the model since.
-    if (!after || target->snapshot() != before) {
-        showError(window, msg("Cannot cast"),
-                  after ? msg("%1 has changed since this cast was planned. Cast the voice again.", target->title())
-                        : after.error().message());
-        co_return;
-    }
-    target->change(*after, summary);
-    if (choice == CastDialog::CastAndExport)
+    auto committing = commitPlanned(window, target, before, dialog->plan().result, dialog->plan().summary,
+                                    before->suggestedName + '-' + prepared->inputs->voice.model->name);
+    const bool isCommitted = co_await committing;
+    if (isCommitted && choice == CastDialog::CastAndExport)
         exports->start(target, {});
 }
 

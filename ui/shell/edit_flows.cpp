@@ -38,7 +38,11 @@ void EditFlows::quantize() {
         if (document != m_workspace.current() && document->model().format == Format::Gguf)
             others.push_back(document->snapshot()->model);
     }
-    run(new QuantizeDialog(model(), others, &m_window));
+    std::erase_if(m_recipes, [this](const auto& entry) { return !m_workspace.find(entry.first); });
+    const quint64 id = m_workspace.current()->id();
+    auto* dialog = new QuantizeDialog(model(), others, m_recipes[id], &m_window);
+    connect(dialog, &QDialog::finished, this, [this, dialog, id] { m_recipes[id] = dialog->recipe(); });
+    run(dialog);
 }
 
 void EditFlows::split() {
@@ -67,7 +71,7 @@ void EditFlows::addFrom(const ModelPtr& other) {
 
 QCoro::Task<> EditFlows::askAndAdd(bool asFolder) {
     const QPointer document = m_workspace.current();
-    auto asking = askOpenPaths(&m_window, tr("Choose a model or an npy file"),
+    auto asking = askOpenPaths(&m_window, asFolder ? tr("Choose a model folder") : tr("Choose a model or an npy file"),
                                asFolder ? QFileDialog::Directory : QFileDialog::ExistingFile);
     const QStringList paths = co_await asking;
     if (paths.isEmpty())

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ui/dialogs/quantize/recipe_form.h"
 #include "ui/document/workspace.h"
 #include "ui/shell/export_flow.h"
 
@@ -30,6 +31,7 @@ private:
     QWidget& m_window;
     Workspace& m_workspace;
     ExportFlow& m_exports;
+    std::map<quint64, LoadedRecipe> m_recipes; ///< by document, as its dialog was left
 };
 
 } // namespace ws

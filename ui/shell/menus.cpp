@@ -1,6 +1,8 @@
 #include "ui/shell/menus.h"
 
+#include "core/edit/keys/chat_templates.h"
 #include "ui/document/settings.h"
+#include "ui/pages/editors/template_dialog.h"
 #include "ui/shell/reference_menu.h"
 #include "ui/style/plain_text.h"
 #include "ui/widgets/type_menu.h"
@@ -61,10 +63,13 @@ QAction* Menus::action(const char* name) const {
 void Menus::updateActions() {
     for (const auto& [command, isEnabled] : m_conditions)
         command->setEnabled(isEnabled());
-    action("undo")->setToolTip(
-        plainToolTip(tr("Undo %1").arg(current() ? current()->undoStack().undoText() : QString())));
-    action("redo")->setToolTip(
-        plainToolTip(tr("Redo %1").arg(current() ? current()->undoStack().redoText() : QString())));
+    const auto nameStep = [this](const char* name, const QString& verb, const QString& step) {
+        action(name)->setText(
+            (verb + ' ' + withoutMnemonic(m_window.fontMetrics().elidedText(step, Qt::ElideRight, 240))).trimmed());
+        action(name)->setToolTip(plainToolTip(QString(verb).remove('&') + ' ' + step));
+    };
+    nameStep("undo", tr("&Undo"), current() ? current()->undoStack().undoText() : QString());
+    nameStep("redo", tr("&Redo"), current() ? current()->undoStack().redoText() : QString());
 }
 
 void Menus::addFileMenu() {
@@ -82,7 +87,7 @@ void Menus::addFileMenu() {
         menu, "export", tr("&Export…"), tr("Ctrl+E"), [this, &exports] { exports.start(current(), {}); }, canExport)
         ->setShortcuts({tr("Ctrl+E"), QKeySequence::Save});
     add(
-        menu, "exportWithOptions", tr("Export a selection or another &type…"), tr("Ctrl+Shift+E"),
+        menu, "exportWithOptions", tr("Export a selection, a branch or another &type…"), tr("Ctrl+Shift+E"),
         [this, &exports] { exports.startWithOptions(current(), tensors().selectedNames()); }, canExport);
     add(
         menu, "stopExport", tr("Ca&ncel the export"), {}, [&exports] { exports.cancel(); },
@@ -114,6 +119,10 @@ void Menus::addEditMenu() {
     add(menu, "find", tr("&Filter"), QKeySequence::Find, [this] { m_window.view().focusFilter(); }, m_hasDocument);
     menu->addSeparator();
     addTensorEdits(menu);
+    menu->addSeparator();
+    add(
+        menu, "editTemplate", tr("&Chat template…"), {}, [this] { editChatTemplate(&m_window, current()); },
+        [this] { return current() && canHoldChatTemplate(current()->model()); });
 }
 
 void Menus::addTensorEdits(QMenu* menu) {
@@ -206,7 +215,7 @@ void Menus::addViewMenu() {
     ModelView& view = m_window.view();
     for (int page = 0; page < view.count(); ++page)
         add(
-            menu, "page", '&' + view.tabText(page), tr("Ctrl+%1").arg(page + 1),
+            menu, "page", tr("&%1  %2").arg(page + 1).arg(view.tabText(page)), tr("Ctrl+%1").arg(page + 1),
             [&view, page] { view.setCurrentIndex(page); }, m_hasDocument);
     menu->addSeparator();
 

@@ -2,6 +2,7 @@
 
 #include "ui/style/theme.h"
 
+#include <QDialogButtonBox>
 #include <QPainter>
 #include <QStyleOption>
 
@@ -35,6 +36,9 @@ void WidgetStyle::drawPrimitive(PrimitiveElement element, const QStyleOption* op
 
 int WidgetStyle::styleHint(StyleHint hint, const QStyleOption* option, const QWidget* widget,
                            QStyleHintReturn* returnData) const {
+    // Cancel comes before the action in every dialog, ours and Qt's alike.
+    if (hint == SH_DialogButtonLayout)
+        return QDialogButtonBox::GnomeLayout;
     return hint == SH_DialogButtonBox_ButtonsHaveIcons ? 0 : QProxyStyle::styleHint(hint, option, widget, returnData);
 }
 

@@ -3,10 +3,25 @@
 #include "ui/document/settings.h"
 #include "ui/style/plain_text.h"
 
+#include <QKeyEvent>
 #include <QMenu>
 #include <QPainter>
 
 namespace ws {
+namespace {
+
+class TextField : public QLineEdit {
+protected:
+    // On X11 Qt gives these keys the meanings that they have in Emacs. The menus need them more.
+    bool event(QEvent* event) override {
+        const auto* key = event->type() == QEvent::ShortcutOverride ? static_cast<QKeyEvent*>(event) : nullptr;
+        const bool isForMenu = key && key->modifiers() == Qt::ControlModifier &&
+                               QList<int>{Qt::Key_E, Qt::Key_K, Qt::Key_U}.contains(key->key());
+        return isForMenu || QLineEdit::event(event);
+    }
+};
+
+} // namespace
 
 QPushButton* primaryButton(const QString& text) {
     auto* button = new QPushButton(text);
@@ -31,7 +46,7 @@ QToolButton* iconButton(const char* iconName, const QString& purpose) {
 }
 
 QLineEdit* textField(const QString& purpose, const QString& placeholder) {
-    auto* field = new QLineEdit;
+    auto* field = new TextField;
     field->setProperty("field", true);
     field->setAccessibleName(purpose);
     field->setPlaceholderText(placeholder);

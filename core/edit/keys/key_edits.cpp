@@ -19,6 +19,8 @@ Assignment parseAssignment(const Model& model, std::string_view assignment, cons
     if (equals == std::string_view::npos)
         fail("\"%1\" has no equals sign. Write %2.", assignment, form);
     const std::string_view target = assignment.substr(0, equals);
+    if ((target.starts_with(' ') || target.ends_with(' ')) && !model.metadata().find(target))
+        fail("The key \"%1\" has a space at one end. Write %2 without spaces.", target, form);
     const std::string_view text = assignment.substr(equals + 1);
     const size_t colon = target.rfind(':');
     if (colon == std::string_view::npos || model.metadata().find(target))
@@ -44,7 +46,32 @@ KeyType typeFor(Draft& draft, const Assignment& assignment) {
     return inferred;
 }
 
+/// The same letters in another order, or with one more or less.
+bool isSlipFor(std::string_view typed, std::string_view key) {
+    std::string shorter(typed);
+    std::string longer(key);
+    if (shorter.size() > longer.size())
+        std::swap(shorter, longer);
+    if (longer.size() > shorter.size())
+        longer.erase(std::ranges::mismatch(shorter, longer).in2);
+    return std::ranges::is_permutation(shorter, longer);
+}
+
+void noteSlips(Draft& draft, const Assignment& assignment) {
+    const Metadata& metadata = draft.model.metadata();
+    if (assignment.key.starts_with(keys::chatTemplate) && !assignment.text.contains("{{") &&
+        !assignment.text.contains("{%"))
+        draft.notices << msg("The chat template has no Jinja in it. To set it from a file, use --set-file.");
+    if (metadata.find(assignment.key) || knownKey(assignment.key))
+        return;
+    const auto meant = std::ranges::find_if(
+        metadata.entries, [&](const Metadata::Entry& entry) { return isSlipFor(assignment.key, entry.key); });
+    if (meant != metadata.entries.end())
+        draft.notices << msg("%1 is added as a new key. Did you mean %2?", assignment.key, meant->key);
+}
+
 void assign(Draft& draft, const Assignment& assignment) {
+    noteSlips(draft, assignment);
     // No loader looks for a folder's template in the weights.
     if (draft.model.isFolder && assignment.key == keys::chatTemplate) {
         setChatTemplate(draft, chatTemplatesOf(draft.model).front().place, assignment.text);

@@ -5,6 +5,7 @@
 #include "core/edit/keys/vocabulary_risks.h"
 
 #include <array>
+#include <cmath>
 
 namespace ws {
 namespace {
@@ -106,6 +107,11 @@ QString countRisk(const KeyChange& change) {
     const uint64_t count = change.value->count().value_or(0);
     if (change.known.name == ".context_length" && count == 0)
         return msg("%1 is 0, which leaves llama.cpp no room for a prompt.", change.key);
+    if (const TensorPtr positions =
+            change.known.name == ".context_length" ? change.model.find("position_embd.weight") : nullptr;
+        positions && positions->data.shape.size() == 2 && positions->data.shape.front() != count)
+        return msg("%1 is %2, but position_embd.weight has %3 rows. llama.cpp refuses that.", change.key, count,
+                   positions->data.shape.front());
     if (change.known.name != ".expert_used_count")
         return {};
     const Metadata& metadata = change.model.metadata();
@@ -114,6 +120,17 @@ QString countRisk(const KeyChange& change) {
     if (count > experts || (count == 0 && experts > 0))
         return msg("%1 is %2, and the model has %3 experts. llama.cpp aborts on that.", change.key, count, experts);
     return {};
+}
+
+QString floatRisk(const KeyChange& change) {
+    if (change.value->isArray || change.value->itemType != ValueType::F32)
+        return {};
+    const auto number = load<float>(change.value->bytes.data());
+    const bool isImpossible = !std::isfinite(number) || (change.key.ends_with("_epsilon") && number < 0) ||
+                              (change.key.contains(".rope.freq_base") && number <= 0);
+    return isImpossible ? msg("%1 is %2, with which llama.cpp aborts or computes nonsense.", change.key,
+                              change.value->preview(40))
+                        : QString();
 }
 
 QString templateRisk(const KeyChange& change) {
@@ -132,7 +149,7 @@ QString riskOf(const Model& before, const Model& after, std::string_view key) {
         return {};
     if (!change.value)
         return removalRisk(change);
-    for (const auto rule : {typeRisk, shapeRisk, nameRisk, countRisk, templateRisk}) {
+    for (const auto rule : {typeRisk, shapeRisk, nameRisk, countRisk, floatRisk, templateRisk}) {
         if (QString risk = rule(change); !risk.isEmpty())
             return risk;
     }

@@ -115,14 +115,9 @@ constexpr auto tokenTypes = std::to_array<Choice>(
     {{0, "undefined"}, {1, "normal"}, {2, "unknown"}, {3, "control"}, {4, "user_defined"}, {5, "unused"}, {6, "byte"}});
 
 std::vector<Choice> fileTypeChoices() {
-    constexpr uint32_t pastLast = 256;
     std::vector<Choice> choices;
-    Model labelled;
-    for (uint32_t number = 0; number < pastLast; ++number) {
-        labelled.metadata().set("general.file_type", Value::ofNumber(ValueType::U32, number));
-        if (const gguf::FileType* type = gguf::fileTypeOf(labelled))
-            choices.push_back({number, type->name});
-    }
+    for (const gguf::FileType& type : gguf::allFileTypes())
+        choices.push_back({type.id, type.name});
     return choices;
 }
 

@@ -16,11 +16,15 @@ QStringList sizeFaults(const Model& model) {
     QStringList faults;
     if (const TensorPtr embeddings = model.find("token_embd.weight");
         embeddings && embeddings->data.shape.size() == 2 && embeddings->data.shape.front() != count)
-        faults << msg("There are %1 tokens, but token_embd.weight has %2 rows. llama.cpp refuses that.", count,
+        faults << msg("The token count is %1, but token_embd.weight has %2 rows. llama.cpp refuses that.", count,
                       embeddings->data.shape.front());
+    const std::string sizeKey = std::string(metadata.string(keys::architecture)) + ".vocab_size";
+    if (const uint64_t declared = metadata.count(sizeKey).value_or(count); declared != count)
+        faults << msg("The token count is %1, but %2 is %3. Programs that go by that key misread the model.", count,
+                      sizeKey, declared);
     for (const std::string_view key : {keys::scores, keys::tokenTypes}) {
         if (const Value* array = metadata.find(key); array && array->size() != count)
-            faults << msg("There are %1 tokens, but %2 has %3 items. llama.cpp needs one for each token.", count, key,
+            faults << msg("The token count is %1, but %2 has %3 items. llama.cpp needs one for each token.", count, key,
                           array->size());
     }
     for (const auto& [key, value] : metadata.entries) {

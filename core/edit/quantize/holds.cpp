@@ -39,7 +39,7 @@ QString holdText(Hold hold) {
     constexpr std::array texts{"",
                                "kept: tower or projector",
                                "kept: router",
-                               "kept: needed as floats",
+                               "kept: no ordinary weight",
                                "kept: norm or bias",
                                "kept: cannot be converted"};
     return msg(texts[static_cast<size_t>(hold)]);

@@ -77,15 +77,15 @@ const gguf::FileType* wantedLabel(const Model& model, const QuantRecipe& recipe)
 
 void record(Draft& draft, const QuantRecipe& recipe, const ImportanceMatrix* importance, const QuantPlan& plan) {
     Metadata& keys = draft.model.metadata();
-    const auto isNewBlock = [](const QuantRow& row) { return row.values && row.type->isBlock(); };
     const auto isOldBlock = [](const QuantRow& row) { return !row.values && row.type->isBlock(); };
-    if (std::ranges::any_of(plan.rows, isNewBlock) && !keys.find("general.quantization_version"))
-        keys.set("general.quantization_version", Value::ofNumber(ValueType::U32, uint32_t{2}));
     // An earlier matrix still stands behind the blocks that are left.
     if (const bool isUsed = std::ranges::any_of(plan.rows, &QuantRow::hasImportance);
         isUsed || std::ranges::none_of(plan.rows, isOldBlock))
         recordImportance(keys, isUsed ? importance : nullptr);
-    relabel(draft, wantedLabel(draft.model, recipe));
+    double balance = 0;
+    for (const QuantRow& row : plan.rows)
+        balance += static_cast<double>(row.source->data.elements()) * (row.isDeparture ? -1 : 1);
+    relabel(draft, wantedLabel(draft.model, recipe), balance > 0);
     draft.model.pendingOperation = "quantize";
     draft.steps << (recipe.like     ? msg("quantize like %1", recipe.like->source)
                     : recipe.preset ? msg("quantize to %1", recipe.preset->name)

@@ -16,6 +16,7 @@ struct QuantRow {
     Type type = nullptr;
     QString reason; ///< what decided, in a few words
     bool canChange = true;
+    bool isDeparture = false; ///< from the preset or the other model, by hand, a rule or a fallback
     bool hasImportance = false;
     uint64_t bytes = 0;
 
@@ -25,6 +26,9 @@ struct QuantRow {
     };
 
     std::optional<Values> values; ///< set if the plan converts the tensor
+
+    /// The type of the values that a conversion starts from: those before any pending one.
+    Type origin() const { return values ? exact(source->data).type : source->data.type; }
 
     bool isFallback() const { return wanted != type; }
 

@@ -65,6 +65,7 @@ private:
     /// A type that was asked for by name cannot give way to another for lack of an encoder.
     void decideNamed(size_t position, Type type, const QString& reason) {
         const Tensor& tensor = *m_model.tensors[position];
+        m_plan.rows[position].isDeparture = true;
         const bool isThere = !type || type == tensor.data.type || type == exact(tensor.data).type;
         const QString fault = isThere ? QString() : whyUnwritable(type, Format::Gguf, 0);
         if (decide(position, fault.isEmpty() ? type : nullptr, reason) && !fault.isEmpty())
@@ -166,6 +167,7 @@ private:
         }
         const bool isThere = row.wanted == data.type || row.wanted == exact(data).type;
         row.type = isThere ? row.wanted : usableType(row.wanted, Format::Gguf, data.shape);
+        row.isDeparture = row.isDeparture || row.isFallback();
         if (row.isFallback())
             m_tensorNotices.add(msg("%1 is used instead of %2, as %3", row.type->name, row.wanted->name,
                                     whyUnwritable(row.wanted, Format::Gguf, rowLength(data.shape))),

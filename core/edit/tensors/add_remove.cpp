@@ -28,6 +28,11 @@ Model broughtOver(Model other, const std::vector<Addition>& additions, Format fo
     // Packed parts mean nothing without their own config.
     for (const size_t position : positionsOf(other, conversion.tensors)) {
         TensorPtr& tensor = other.tensors[position];
+        // numpy's default type, on which llama.cpp crashes.
+        if (tensor->data.type == types::f64 && other.format == Format::Npy && format == Format::Gguf) {
+            notices << msg("%1 is F64, and is added as F32.", other.label());
+            tensor = withData(*tensor, encoded(tensor->data, types::f32), {});
+        }
         if (!tensor->packing)
             continue;
         if (const QString reason = tensor->whyUnusable(); !reason.isEmpty())

@@ -109,6 +109,9 @@ std::vector<Renaming> renamingsBy(const Model& model, const NamePattern& pattern
         if (const int number = use.captured(1).toInt(); number == 0 || number > regex.captureCount())
             fail("The replacement uses %1, but \"%2\" has no such group.", use.captured(), pattern.find);
     }
+    if (static const QRegularExpression otherSpelling(R"(\$\{?\d)");
+        pattern.isRegex && pattern.replacement.contains(otherSpelling))
+        fail("Write \\1 for the first group, not $1.");
     const std::unordered_set<std::string_view> chosen(names.begin(), names.end());
     std::vector<Renaming> renamings;
     for (const TensorPtr& tensor : model.tensors) {

@@ -60,6 +60,9 @@ private:
         if (tensor.packing)
             m_unpacked.push_back(tensor.name);
         m_history.types.insert(retyping.type->name);
+        if (Metadata& keys = m_draft.model.metadata();
+            retyping.type->isBlock() && !keys.find("general.quantization_version"))
+            keys.set("general.quantization_version", Value::ofNumber(ValueType::U32, uint32_t{2}));
     }
 
     void placeScales() {
@@ -122,22 +125,19 @@ void retype(Draft& draft, const std::vector<Retyping>& retypings) {
         Retyper(draft).run(retypings);
 }
 
-void relabel(Draft& draft, const gguf::FileType* wanted) {
+void relabel(Draft& draft, const gguf::FileType* wanted, bool isThatMix) {
     constexpr std::string_view key = "general.file_type";
     Model& model = draft.model;
-    const std::vector<Identity> identities = identifyAll(model, factsOf(model));
-    LabelledWeights weights;
-    for (size_t position = 0; position < identities.size(); ++position)
-        weights.add(model.tensors[position]->data, identities[position].family);
+    const LabelledWeights weights = LabelledWeights::of(model, identifyAll(model, factsOf(model)));
 
     const gguf::FileType* label = wanted;
-    if (const Type commonest = weights.commonest(); commonest && (!wanted || !weights.fit(*wanted))) {
+    if (const Type commonest = weights.commonest();
+        commonest && (!wanted || !(isThatMix ? weights.fit(*wanted) : hasWord(wanted->mainTypes, commonest->name)))) {
         label = gguf::fileTypeFor(commonest);
         if (wanted && label)
-            draft.notices << msg(
-                "Only %1% of the layers’ weights are %2, and %3% are %4, so general.file_type says %5.",
-                qRound(100 * weights.shareOf(*wanted)), wanted->mainTypes, qRound(100 * weights.shareOf(commonest)),
-                commonest->name, label->name);
+            draft.notices << msg("%1% of the layers’ weights are %2 and %3% are %4, so general.file_type says %5.",
+                                 qRound(100 * weights.shareOf(commonest)), commonest->name,
+                                 qRound(100 * weights.shareOf(*wanted)), wanted->mainTypes, label->name);
     }
     if (!label)
         model.metadata().remove(key);
@@ -171,9 +171,11 @@ void changeType(Draft& draft, const std::vector<std::string>& patterns, Type typ
         return;
     draft.steps << msg("convert %1 to %2",
                        describeTensors(model.tensors[retypings.front().position]->name, retypings.size()), type->name);
+    const auto commonest = [&] { return LabelledWeights::of(model, identifyAll(model, factsOf(model))).commonest(); };
+    const Type before = commonest();
     retype(draft, retypings);
     if (const gguf::FileType* label = gguf::fileTypeOf(model); label && model.format == Format::Gguf)
-        relabel(draft, label);
+        relabel(draft, label, commonest() == before);
 }
 
 } // namespace ws

@@ -17,8 +17,9 @@ struct Retyping {
 /// scales, a checkpoint's quantization config and the history follow. Throws with every tensor that cannot be read.
 void retype(Draft& draft, const std::vector<Retyping>& retypings);
 
-/// Sets `general.file_type` to `wanted` if that is true of the weights, and else by their commonest type.
-void relabel(Draft& draft, const gguf::FileType* wanted);
+/// Sets `general.file_type` to `wanted` if that is true of the weights, and else by their commonest type. Only if they
+/// are mostly the mix that `wanted` names may its main type be less common than another.
+void relabel(Draft& draft, const gguf::FileType* wanted, bool isThatMix);
 
 /// The edit: the tensors that `patterns` find take `type`, or it is an error.
 void changeType(Draft& draft, const std::vector<std::string>& patterns, Type type);

@@ -86,10 +86,11 @@ Metadata joinedKeys(const Set& set, Format format) {
     return keys;
 }
 
-/// What a loader looks for in every shard.
+/// A GGUF has its keys in the first shard. Each safetensors shard is a file of its own to a loader.
 Metadata laterKeys(Metadata keys, Format format) {
-    const std::string_view kept = format == Format::Gguf ? "general.alignment" : "format";
-    std::erase_if(keys.entries, [&](const Metadata::Entry& entry) { return entry.key != kept; });
+    std::erase_if(keys.entries, [&](const Metadata::Entry& entry) {
+        return format == Format::Gguf ? entry.key != "general.alignment" : entry.key.starts_with("weightsmith.");
+    });
     return keys;
 }
 

@@ -47,23 +47,36 @@ void addUnexpected(const Model& before, const Model& after, GroupedMessages& ris
     const ScaleSiblings scales(after);
     for (const TensorPtr& tensor : after.tensors) {
         const auto old = names.find(tensor->name);
-        const Tensor* was = old == names.end() ? nullptr : before.tensors[old->second].get();
+        const Type was = old == names.end() ? nullptr : before.tensors[old->second]->data.type;
+        const Type type = tensor->data.type;
         if (!was && !scales.isSibling(*tensor) && !(tensor->name == "output.weight" && takesAddedHead(after)))
             risks.add(msg("llama.cpp refuses a model with a tensor that it does not expect, and these are new"),
                       tensor->name);
-        else if (was && was->data.shape != tensor->data.shape)
-            risks.add(msg("llama.cpp refuses tensors of the wrong shape, and these have another one now"),
-                      tensor->name);
-        else if (was && was->data.type == types::f32 && tensor->data.type != types::f32 &&
-                 tensor->data.shape.size() < 2)
+        else if (type != was && (type == types::f64 || !type->holdsWeights()))
+            risks.add(msg("llama.cpp crashes on weights in %1", type->name), tensor->name);
+        else if (was == types::f32 && type != types::f32 && tensor->data.shape.size() < 2)
             risks.add(msg("llama.cpp needs norms and biases in F32, and these would not be"), tensor->name);
     }
-    const TensorPtr head = after.find("output.weight");
-    const TensorPtr embeddings = after.find("token_embd.weight");
-    if (head && embeddings && !names.contains(head->name) && head->data.shape != embeddings->data.shape)
-        risks.add(msg("llama.cpp refuses a head whose shape is not that of the embeddings, %1",
-                      formatShape(embeddings->data.shape)),
-                  head->name);
+}
+
+void addMisshapen(const Model& before, const Model& after, GroupedMessages& risks) {
+    const NameIndex names = indexByName(before.tensors);
+    const ModelFacts facts = factsOf(after);
+    for (const TensorPtr& tensor : after.tensors) {
+        if (const auto old = names.find(tensor->name); old != names.end()) {
+            if (before.tensors[old->second]->data.shape != tensor->data.shape)
+                risks.add(msg("A loader refuses tensors of the wrong shape, and these have another one now"),
+                          tensor->name);
+        } else if (identify(tensor->name, facts).isHead()) {
+            const auto embeddings = std::ranges::find_if(after.tensors, [&](const TensorPtr& other) {
+                return identify(other->name, facts).isTokenEmbeddings();
+            });
+            if (embeddings != after.tensors.end() && (*embeddings)->data.shape != tensor->data.shape)
+                risks.add(msg("A loader refuses a head whose shape is not that of the embeddings, %1",
+                              formatShape((*embeddings)->data.shape)),
+                          tensor->name);
+        }
+    }
 }
 
 QStringList newObjections(const Model& before, const Model& after) {
@@ -82,6 +95,8 @@ QStringList tensorRisks(const Model& before, const Model& after) {
         return {};
     GroupedMessages risks;
     addLost(before, after, risks);
+    if (runsInLlamaCpp(after) || after.config)
+        addMisshapen(before, after, risks);
     if (!runsInLlamaCpp(after))
         return risks.messages();
     addUnexpected(before, after, risks);

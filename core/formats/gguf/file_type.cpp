@@ -28,6 +28,10 @@ constexpr auto fileTypes = std::to_array<FileType>({
 
 } // namespace
 
+std::span<const FileType> allFileTypes() {
+    return fileTypes;
+}
+
 const FileType* fileTypeOf(const Model& model) {
     constexpr uint64_t guessedFlag = 1024;
     const std::optional<uint64_t> id = model.metadata().count("general.file_type");

@@ -11,6 +11,8 @@ struct FileType {
     std::string_view mainTypes; ///< what most of the layers' weights are in, separated by spaces
 };
 
+std::span<const FileType> allFileTypes();
+
 /// Null if the model has no label, or one that we do not know.
 const FileType* fileTypeOf(const Model& model);
 

@@ -101,9 +101,12 @@ void RenameDialog::preview() {
             m_renamings = preview.renamings;
             if (m_table) {
                 m_rows->refresh(m_renamings.size());
-                m_table->setEmptyText(pattern.find.isEmpty()
-                                          ? tr("Type what to find. The names that would change appear here.")
-                                          : tr("No name would change."));
+                m_table->setEmptyText(
+                    pattern.find.isEmpty()
+                        ? tr("Type what to find. The names that would change appear here.")
+                        : tr(pattern.isRegex
+                                 ? "No name would change."
+                                 : "No name would change. If this is a regular expression, tick that box."));
             }
             showEdit(preview.edit.value_or(Edit()),
                      preview.edit ? QStringList() : QStringList{preview.edit.error().message()},

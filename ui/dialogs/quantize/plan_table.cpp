@@ -81,7 +81,7 @@ QString PlanTable::textOf(const QuantRow& row, int column) const {
         return displayText(row.source->name);
     case From:
     case To:
-        return displayText((column == From ? row.source->data.type : row.type)->name);
+        return displayText((column == From ? row.origin() : row.type)->name);
     case Why:
         return row.explanation();
     case AddedError: {

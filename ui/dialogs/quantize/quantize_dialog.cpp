@@ -6,7 +6,8 @@
 
 namespace ws {
 
-QuantizeDialog::QuantizeDialog(ModelPtr model, std::vector<ModelPtr> others, QWidget* parent)
+QuantizeDialog::QuantizeDialog(ModelPtr model, std::vector<ModelPtr> others, const LoadedRecipe& recipe,
+                               QWidget* parent)
     : EditDialog(model, msg("Quantize %1", model->name.toStdString()), tr("&Add to changes"),
                  tr("Quantize and &export…"), parent),
       m_form(new RecipeForm(std::move(others))) {
@@ -45,7 +46,7 @@ QuantizeDialog::QuantizeDialog(ModelPtr model, std::vector<ModelPtr> others, QWi
     connect(&m_errors, &PlanErrors::changed, this, &QuantizeDialog::showErrors);
     resizeTo(150, 50);
     m_form->setFocus();
-    plan();
+    m_form->setRecipe(recipe);
 }
 
 QLayout* QuantizeDialog::makePlanSide() {
@@ -97,7 +98,7 @@ void QuantizeDialog::showErrors() {
     m_chart->setDots(std::move(dots), m_plan->rows.size(),
                      m_errors.isRunning()  ? tr("Sampling the errors…")
                      : m_plan->edit.result ? tr("This plan adds no error.")
-                                           : tr("Mend the plan to see its errors."));
+                                           : tr("The chart needs a plan without faults."));
     // What fails in the sample would fail in the export.
     const QString failure = m_errors.firstFailure();
     if (failure.isEmpty() && m_plan->edit.result)

@@ -13,7 +13,9 @@ class QuantizeDialog : public EditDialog {
 
 public:
     /// `others` are open models whose types can be followed.
-    QuantizeDialog(ModelPtr model, std::vector<ModelPtr> others, QWidget* parent);
+    QuantizeDialog(ModelPtr model, std::vector<ModelPtr> others, const LoadedRecipe& recipe, QWidget* parent);
+
+    LoadedRecipe recipe() const { return {m_form->recipe(), m_form->importance()}; }
 
     /// "llama-F16" becomes "llama-Q4_K_M".
     QString nameAfter(const QString& name) const override;

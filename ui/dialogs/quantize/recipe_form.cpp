@@ -178,15 +178,18 @@ QCoro::Task<> RecipeForm::askAndLoad() {
         tr("Cannot load the recipe"),
         [path] {
             const QuantRecipe recipe = QuantRecipe::load(path);
-            return std::pair(recipe,
-                             recipe.importancePath.isEmpty() ? nullptr : ImportanceMatrix::read(recipe.importancePath));
+            return LoadedRecipe{
+                recipe, recipe.importancePath.isEmpty() ? nullptr : ImportanceMatrix::read(recipe.importancePath)};
         },
-        [this](const auto& loaded) {
-            std::tie(m_recipe, m_importance) = loaded;
-            m_rules->setRules(m_recipe.rules);
-            showRecipe();
-            Q_EMIT edited();
-        });
+        std::bind_front(&RecipeForm::setRecipe, this));
+}
+
+void RecipeForm::setRecipe(const LoadedRecipe& loaded) {
+    m_recipe = loaded.recipe;
+    m_importance = loaded.importance;
+    m_rules->setRules(m_recipe.rules);
+    showRecipe();
+    Q_EMIT edited();
 }
 
 void RecipeForm::askAndSave(const QString& suggestedPath) {

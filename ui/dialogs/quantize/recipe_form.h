@@ -9,6 +9,12 @@
 
 namespace ws {
 
+/// A recipe with the importance matrix that it names.
+struct LoadedRecipe {
+    QuantRecipe recipe{.preset = &parsePreset("Q4_K_M")};
+    std::shared_ptr<const ImportanceMatrix> importance;
+};
+
 /// The choices that make up a recipe. It reads the files that they name.
 class RecipeForm : public QWidget {
     Q_OBJECT
@@ -20,6 +26,7 @@ public:
     const QuantRecipe& recipe() const { return m_recipe; }
     const std::shared_ptr<const ImportanceMatrix>& importance() const { return m_importance; }
 
+    void setRecipe(const LoadedRecipe& loaded);
     void setTypes(const std::vector<std::string>& names, std::optional<Type> type);
 
     /// Shows what the plan says about the choices.
@@ -46,7 +53,7 @@ private:
     void readThen(const QString& failure, Read read, Take take);
 
     std::vector<ModelPtr> m_others;
-    QuantRecipe m_recipe{.preset = &parsePreset("Q4_K_M")};
+    QuantRecipe m_recipe;
     std::shared_ptr<const ImportanceMatrix> m_importance;
     QComboBox* m_preset = new QComboBox;
     QCheckBox* m_pure = new QCheckBox(tr("&One type for every matrix"));

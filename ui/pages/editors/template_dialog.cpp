@@ -78,14 +78,11 @@ ChangeDialog::Proposal TemplateDialog::propose() const {
 
 QCoro::Task<> TemplateDialog::load() {
     const QPointer self(this);
-    auto* dialog = new QFileDialog(this, tr("Load a chat template"), model().folder);
-    dialog->setFileMode(QFileDialog::ExistingFile);
-    dialog->setNameFilters(templateFilters());
-    auto asking = runDialog(dialog);
-    const int answer = co_await asking;
-    if (!self || answer != QDialog::Accepted)
+    auto asking = askOpenPath(this, tr("Load a chat template"), templateFilters().front());
+    const QString path = co_await asking;
+    if (!self || path.isEmpty())
         co_return;
-    const auto reading = inBackground([path = dialog->selectedFiles().value(0)] {
+    const auto reading = inBackground([path] {
         std::string text = readValueFile(path);
         verifyFitsEditor(text, path);
         return text;
