@@ -8,7 +8,7 @@ option(WEIGHTSMITH_SANITIZE "Build with ASan and UBSan" OFF)
 include(cmake/Toolchain.cmake)
 include(cmake/Layers.cmake)
 
-find_package(Qt6 6.4 REQUIRED COMPONENTS Core)
+find_package(Qt6 6.4 REQUIRED COMPONENTS Core Network)
 find_package(hwy REQUIRED)
 find_package(CLI11 REQUIRED)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)

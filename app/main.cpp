@@ -19,7 +19,8 @@ int main(int argc, char** argv) {
     parser.setApplicationDescription(ws::msg("Inspect models, cast voices onto them and export the result."));
     parser.addHelpOption();
     parser.addVersionOption();
-    parser.addPositionalArgument("MODEL", ws::msg("A GGUF, safetensors or npy file, or a model folder"), "[MODEL...]");
+    parser.addPositionalArgument(
+        "MODEL", ws::msg("A GGUF, safetensors or npy file, a model folder, a URL or hf://org/repo"), "[MODEL...]");
     parser.process(application);
 
     ws::applyTheme(ws::settings::theme());

@@ -4,7 +4,7 @@ weightsmith_shared_header(tests_pch support/pch.h Qt6::Test)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp support/*.h)
 add_library(tests_support STATIC ${support_sources})
-target_link_libraries(tests_support PUBLIC core Qt6::Test)
+target_link_libraries(tests_support PUBLIC core Qt6::Test PRIVATE Qt6::Network)
 target_precompile_headers(tests_support REUSE_FROM tests_pch)
 
 # One program for a folder, and one CTest test for each NAME_test.cpp in it.

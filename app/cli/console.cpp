@@ -29,7 +29,7 @@ void showProgress(const Progress& progress, Seconds elapsed, ProgressText* descr
     const auto done = static_cast<double>(progress.done);
     const auto percent = static_cast<int>(100 * done / std::max(1.0, static_cast<double>(progress.total)));
     std::cerr << "\r\x1B[K";
-    put(std::cerr, describe(percent, done / elapsed.count()));
+    put(std::cerr, progress.secondsToWait > 0 ? describeWait(progress) : describe(percent, done / elapsed.count()));
 }
 
 Result<void> runUntilInterrupted(const std::function<void(const Job&)>& task, ProgressText* describe) {
@@ -42,8 +42,11 @@ Result<void> runUntilInterrupted(const std::function<void(const Job&)>& task, Pr
     std::signal(SIGXFSZ, SIG_IGN);
 
     std::stop_source stop;
-    const Job job{.stop = stop.get_token()};
-    auto work = std::async(std::launch::async, [&] { return attempt([&] { task(job); }); });
+    const Job job{.stop = stop.get_token(), .mayDownload = true};
+    auto work = std::async(std::launch::async, [&] {
+        const JobScope scope(job);
+        return attempt([&] { task(job); });
+    });
     const bool showsProgress = ::isatty(STDERR_FILENO) != 0;
     const auto start = std::chrono::steady_clock::now();
     while (work.wait_for(std::chrono::milliseconds(40)) != std::future_status::ready) {

@@ -4,12 +4,15 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include <QCoreApplication>
+
+#include <clocale>
 #include <iostream>
 
 namespace ws::cli {
 namespace {
 
-constexpr auto modelHelp = "A GGUF, safetensors or npy file, any one shard, an index or a folder";
+constexpr auto modelHelp = "A GGUF, safetensors or npy file, any one shard, an index, a folder, a URL or hf://org/repo";
 constexpr auto keepVectorsHelp = "Leave norms and biases in their type, as llama.cpp needs";
 constexpr auto architectureHelp = "Whose rules apply across formats, if the files do not say";
 constexpr auto patternHelp = "a name, a glob or a piece of one name; repeat it or use commas";
@@ -252,6 +255,13 @@ private:
 
 int main(int argc, char** argv) {
     using namespace ws::cli;
+    // Only the network needs an application object, and making one costs time and sets the locale.
+    std::optional<QCoreApplication> application;
+    if (std::any_of(argv, argv + argc, [](const char* word) { return std::string_view(word).contains("://"); })) {
+        static int ownWords = 1;
+        application.emplace(ownWords, argv);
+        std::setlocale(LC_ALL, "C");
+    }
     const auto code = ws::attempt([&] { return CommandLine().run({argv, static_cast<size_t>(argc)}); });
     if (!code)
         std::cerr << code.error().what() << '\n';

@@ -48,11 +48,12 @@ std::vector<ErrorStats> sampleErrors(const QuantPlan& plan, Outcome& outcome) {
 void printRows(const QuantPlan& plan, const std::vector<ErrorStats>& errors) {
     std::vector<QStringList> rows{
         {msg("Tensor"), msg("Shape"), msg("From"), msg("To"), msg("Size"), msg("Rel. RMSE"), msg("Why")}};
-    for (size_t index = 0; index < errors.size(); ++index) {
+    for (size_t index = 0; index < plan.rows.size(); ++index) {
         const QuantRow& row = plan.rows[index];
         rows.push_back({displayText(row.source->name), formatShape(row.source->data.shape),
                         displayText(row.source->data.type->name), displayText(row.type->name), formatBytes(row.bytes),
-                        row.values ? formatShare(errors[index].relativeRmse()) : QString(), row.explanation()});
+                        row.values && !errors.empty() ? formatShare(errors[index].relativeRmse()) : QString(),
+                        row.explanation()});
     }
     Console::printTable(rows);
 }
@@ -106,8 +107,10 @@ ExitCode runQuantize(const Console& console, const QuantizeArguments& arguments)
     const QuantPlan plan = planQuantization(model, recipe, importance.get());
 
     Outcome outcome{.notices = plan.edit.notices, .questions = plan.edit.questions, .errors = plan.errors};
-    const auto errors = arguments.dryRun && plan.edit.result ? sampleErrors(plan, outcome) : std::vector<ErrorStats>();
-    if (!console.json && !errors.empty())
+    // A sample of a tensor on a server would download all of it.
+    const auto errors = arguments.dryRun && plan.edit.result && !model.isRemote() ? sampleErrors(plan, outcome)
+                                                                                  : std::vector<ErrorStats>();
+    if (!console.json && arguments.dryRun && plan.edit.result)
         printRows(plan, errors);
     if (!console.json && plan.edit.result)
         printTotals(plan);

@@ -25,8 +25,10 @@ void join(Model& model, const Model& projector) {
 }
 
 ModelPtr findProjector(Model& model) {
-    const QStringList beside = gguf::projectorFilesIn(model.folder);
-    const QString own = gguf::projectorFileFor(model.folder, model.shards.front().name);
+    if (!model.source)
+        return nullptr;
+    const QStringList beside = gguf::projectorFilesIn(*model.source);
+    const QString own = gguf::projectorFileFor(*model.source, model.shards.front().name);
     if (own.isEmpty()) {
         if (!beside.isEmpty())
             model.problems.push_back(
@@ -35,7 +37,7 @@ ModelPtr findProjector(Model& model) {
                                               formatList(beside))});
         return nullptr;
     }
-    const auto projector = attempt([&] { return openModel(model.folder + '/' + own, Unreadable::List); });
+    const auto projector = attempt([&] { return openModel(model.source, own, Unreadable::List); });
     if (!projector)
         model.problems.push_back({Problem::Severity::MissingData, projector.error().message()});
     return projector ? std::make_shared<Model>(*projector) : nullptr;

@@ -12,7 +12,7 @@ namespace ws {
 /// A failure with a message for the user. Core throws it; the fronts turn it into a Result with attempt().
 class Error : public std::exception {
 public:
-    enum class Kind : uint8_t { Failed, Cancelled, SourceChanged, ShapesDiffer, Incomplete };
+    enum class Kind : uint8_t { Failed, Cancelled, SourceChanged, ShapesDiffer, Incomplete, NotDownloaded };
 
     explicit Error(const QString& message, Kind kind = Kind::Failed) : m_message(message.toUtf8()), m_kind(kind) {}
 
@@ -20,9 +20,17 @@ public:
     Kind kind() const { return m_kind; }
     const char* what() const noexcept override { return m_message.constData(); }
 
+    /// Paths of which the user may have meant one.
+    const QStringList& candidates() const { return m_candidates; }
+    Error withCandidates(QStringList paths) && {
+        m_candidates = std::move(paths);
+        return std::move(*this);
+    }
+
 private:
     QByteArray m_message;
     Kind m_kind;
+    QStringList m_candidates;
 };
 
 template <typename T>

@@ -13,7 +13,7 @@ QThreadPool& computePool() {
     return pool;
 }
 
-thread_local const Job* runningJob = nullptr;
+thread_local const Job* currentJob = nullptr;
 
 class ParallelLoop {
 public:
@@ -40,14 +40,13 @@ private:
 
     void step(size_t index) {
         std::exception_ptr failure;
-        runningJob = &m_job;
         try {
+            const JobScope scope(m_job);
             m_job.throwIfStopped();
             m_work(index);
         } catch (...) {
             failure = std::current_exception();
         }
-        runningJob = nullptr;
         const std::scoped_lock lock(m_mutex);
         if (!m_failure)
             m_failure = std::move(failure);
@@ -68,9 +67,15 @@ private:
 
 } // namespace
 
-void throwIfJobStopped() {
-    if (runningJob)
-        runningJob->throwIfStopped();
+JobScope::JobScope(const Job& job) : m_outer(std::exchange(currentJob, &job)) {}
+
+JobScope::~JobScope() {
+    currentJob = m_outer;
+}
+
+const Job& runningJob() {
+    static const Job unwatched;
+    return currentJob ? *currentJob : unwatched;
 }
 
 void setComputeThreads(int count) {

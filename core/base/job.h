@@ -13,7 +13,14 @@ namespace ws {
 struct Progress {
     std::atomic<uint64_t> done = 0;
     std::atomic<uint64_t> total = 0;
+    std::atomic<uint64_t> headerBytes = 0;  ///< fetched from a server
+    std::atomic<int64_t> secondsToWait = 0; ///< before a server is asked again
 };
+
+/// "Waiting 12 s for the server"
+inline QString describeWait(const Progress& progress) {
+    return msg("Waiting %1 s for the server", progress.secondsToWait.load());
+}
 
 /// What long work needs from whoever started it.
 struct Job {
@@ -22,6 +29,7 @@ struct Job {
     std::stop_token stop;
     std::shared_ptr<Progress> progress = std::make_shared<Progress>();
     Priority priority = Priority::Background;
+    bool mayDownload = false; ///< the user has asked for work that needs weights from a server
 
     void throwIfStopped() const {
         if (stop.stop_requested())
@@ -29,8 +37,24 @@ struct Job {
     }
 };
 
-/// Job::throwIfStopped for the job whose step this thread is running, if any. A step that may take long calls it.
-void throwIfJobStopped();
+/// Makes `job` the one that this thread is running, as parallelFor() does for each step.
+class JobScope {
+public:
+    explicit JobScope(const Job& job);
+    ~JobScope();
+    Q_DISABLE_COPY_MOVE(JobScope)
+
+private:
+    const Job* m_outer;
+};
+
+/// Outside any scope, a job that nobody stops or watches.
+const Job& runningJob();
+
+/// A step that may take long calls this.
+inline void throwIfJobStopped() {
+    runningJob().throwIfStopped();
+}
 
 void setComputeThreads(int count);
 

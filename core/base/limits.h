@@ -19,4 +19,8 @@ constexpr uint64_t jsonValues = 16'000'000;
 constexpr uint64_t npyHeaderBytes = 1 << 20;
 constexpr uint64_t companionFiles = 2'000;
 
+/// What is fetched from a server without being asked for: a tensor, and a tokenizer.json for its fingerprint.
+constexpr uint64_t unaskedDownloadBytes = 1 << 17;
+constexpr uint64_t unaskedTokenizerBytes = 5 << 19;
+
 } // namespace ws::limits

@@ -16,15 +16,19 @@ std::vector<TensorPtr> castableTensors(const Model& model) {
 }
 
 /// Hashes evenly spread samples, so that planning stays instant for a voice of any size.
-std::string fingerprintOf(const std::vector<TensorPtr>& tensors) {
+std::string fingerprintOf(const std::vector<TensorPtr>& tensors, const Model& model) {
     constexpr uint64_t mostTensors = 8;
     constexpr uint64_t samples = 64;
     constexpr uint64_t sampleBytes = 4096;
     Fingerprint fingerprint;
+    // Samples would download the tensors, so the address stands in for them.
+    const bool isRemote = model.isRemote();
+    if (isRemote)
+        fingerprint.add(model.path.toStdString());
     for (size_t position = 0; position < tensors.size(); position += divideRoundingUp(tensors.size(), mostTensors)) {
         const TensorData& data = tensors[position]->data;
         fingerprint.add(std::string(data.type->name) + ' ' + std::to_string(data.bytes));
-        if (!tensors[position]->whyUnusable().isEmpty())
+        if (isRemote || !tensors[position]->whyUnusable().isEmpty())
             continue;
         const uint64_t blocks = data.bytes / data.type->blockBytes;
         const uint64_t sampleBlocks = sampleBytes / data.type->blockBytes;
@@ -65,7 +69,7 @@ Voice Voice::load(ModelPtr model) {
     Voice voice{.tensors = castableTensors(*model), .isDelta = ws::isDelta(*model), .facts = factsOf(*model)};
     voice.kind = voiceKindOf(*model, identifyAll(*model, voice.facts));
     voice.tokenizer = tokenizerFingerprint(*model);
-    voice.fingerprint = fingerprintOf(voice.tensors);
+    voice.fingerprint = fingerprintOf(voice.tensors, *model);
     voice.model = std::move(model);
     return voice;
 }

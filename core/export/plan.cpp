@@ -88,8 +88,8 @@ void planLooseShards(ExportPlan& plan) {
 
 QSet<QString> filesReplacedBy(const Model& model, const QString& folder) {
     QSet<QString> names;
-    Model old{.folder = folder, .shards = {}};
-    for (const QString& name : safetensors::weightsReplacedBy(model, folder)) {
+    Model old{.folder = folder, .source = Folder::onDisk(folder), .shards = {}};
+    for (const QString& name : safetensors::weightsReplacedBy(model, *old.source)) {
         names << name;
         old.shards.push_back({.name = name});
     }

@@ -119,11 +119,19 @@ Format detectFormat(const InputFile& file) {
     fail("%1 is not a GGUF, safetensors or npy file. It starts with \"%2\".", file.path(), head.substr(0, 16));
 }
 
-FilePtr openAs(const QString& path, Format format) {
-    FilePtr file = InputFile::open(path);
+FilePtr openAs(const Folder& folder, const QString& name, Format format) {
+    FilePtr file = folder.open(name);
     if (const Format found = detectFormat(*file); found != format)
-        fail("%1 is a %2 file where a %3 shard was expected.", path, formatTitle(found), formatTitle(format));
+        fail("%1 is a %2 file where a %3 shard was expected.", file->path(), formatTitle(found), formatTitle(format));
     return file;
+}
+
+void failSeveral(const Folder& folder, const QStringList& names) {
+    QStringList paths;
+    for (const QString& name : names)
+        paths << folder.pathOf(name);
+    throw Error(msg("%1 holds several models: %2. Open one of them.", folder.path(), formatList(names, 30)))
+        .withCandidates(paths);
 }
 
 JsonPtr readJsonFile(const InputFile& file) {

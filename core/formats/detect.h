@@ -8,7 +8,10 @@ namespace ws {
 Format detectFormat(const InputFile& file);
 
 /// Opens a file that must be of `format`, such as a shard.
-FilePtr openAs(const QString& path, Format format);
+FilePtr openAs(const Folder& folder, const QString& name, Format format);
+
+/// For a folder that holds these models, where one was expected.
+[[noreturn]] void failSeveral(const Folder& folder, const QStringList& names);
 
 /// The size of the real file, if this one is a Git LFS pointer.
 std::optional<uint64_t> lfsPointerSize(const InputFile& file);

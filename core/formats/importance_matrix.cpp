@@ -4,6 +4,8 @@
 #include "core/formats/detect.h"
 #include "core/formats/gguf/split.h"
 
+#include <QFileInfo>
+
 #include <cmath>
 
 namespace ws {
@@ -28,7 +30,7 @@ std::vector<float> valuesOf(const Tensor& tensor, const QString& path) {
 
 void readGguf(ImportanceMatrix& matrix, const FilePtr& file) {
     constexpr std::string_view sumsSuffix = ".in_sum2";
-    const Model model = gguf::open(file);
+    const Model model = gguf::open(*Folder::onDisk(QFileInfo(file->path()).absolutePath()), file);
     for (const Problem& problem : model.problems) {
         if (problem.severity >= Problem::Severity::Damage)
             fail("%1 cannot be used. %2", matrix.path, problem.text);

@@ -8,6 +8,7 @@
 #include "core/formats/safetensors/folder.h"
 #include "core/formats/safetensors/weight_sets.h"
 #include "core/io/output_file.h"
+#include "core/net/remote_folder.h"
 
 #include <QDir>
 #include <QRegularExpression>
@@ -15,18 +16,17 @@
 namespace ws {
 namespace {
 
-QStringList filesMatching(const QString& folder, const QStringList& patterns) {
-    return QDir(folder).entryList(patterns, QDir::Files | QDir::System, QDir::Name);
-}
-
-Model openFile(const QString& path) {
-    if (safetensors::isIndexName(fileNameOf(path)))
-        return safetensors::openFile(path);
-    const FilePtr file = InputFile::open(path);
+Model openFile(const FolderPtr& folder, const QString& name) {
+    if (safetensors::isIndexName(name))
+        return safetensors::openFile(folder, name);
+    const FilePtr file = folder->open(name);
     const Format format = detectFormat(*file);
     if (format == Format::Safetensors)
-        return safetensors::openFile(path);
-    return format == Format::Gguf ? gguf::open(file) : npy::read(file);
+        return safetensors::openFile(folder, name);
+    Model model = format == Format::Gguf ? gguf::open(*folder, file) : npy::read(file);
+    model.folder = folder->path();
+    model.source = folder;
+    return model;
 }
 
 /// The snapshot that `refs/main` names, if the folder is a repository in the Hugging Face cache.
@@ -39,40 +39,46 @@ QString currentSnapshot(const QString& folder) {
                : QString();
 }
 
-Model openFolder(const QString& folder) {
-    if (!QFileInfo(folder).isReadable())
-        fail("Cannot read the folder %1: permission denied.", folder);
-    if (const QString snapshot = currentSnapshot(folder); !snapshot.isEmpty())
-        return openFolder(snapshot);
-    if (safetensors::holdsWeights(folder))
+QStringList modelsIn(const Folder& folder) {
+    QStringList models = folder.filesMatching({"*.gguf", "*.npy"});
+    models.removeIf([](const QString& name) { return gguf::isLaterShardName(name); });
+    return models;
+}
+
+Model openFolder(const FolderPtr& folder) {
+    if (safetensors::holdsWeights(*folder))
         return safetensors::openFolder(folder);
 
-    QStringList models = filesMatching(folder, {"*.gguf", "*.npy"});
-    models.removeIf([](const QString& name) { return gguf::isLaterShardName(name); });
+    QStringList models = modelsIn(*folder);
+    // On the Hub, a quantization in shards often has a folder of its own.
+    for (const QString& inner : isAddress(folder->path()) ? folder->folders() : QStringList())
+        models += modelsIn(*folder->subfolder(inner)).replaceInStrings(QRegularExpression("^"), inner + '/');
     // A projector file goes with the model beside it.
     if (std::ranges::count_if(models, std::not_fn(gguf::isProjectorName)) == 1)
         models.removeIf(gguf::isProjectorName);
     if (models.size() > 1)
-        fail("%1 holds several models: %2. Open one of them.", folder, formatList(models));
+        failSeveral(*folder, models);
+    if (const QString inner = models.value(0).section('/', 0, -2); !inner.isEmpty())
+        return openFolder(folder->subfolder(inner));
     // A checkpoint of another kind is opened only to be refused with what it is.
-    models += filesMatching(folder, {"*.gguf", "*.bin", "*.pt", "*.pth", "*.ckpt"});
+    models += folder->filesMatching({"*.gguf", "*.bin", "*.pt", "*.pth", "*.ckpt"});
     if (models.isEmpty())
-        fail("%1 holds no GGUF, safetensors or npy file.", folder);
-    return openFile(folder + '/' + models.front());
+        fail("%1 holds no GGUF, safetensors or npy file.", folder->path());
+    return openFile(folder, models.front());
 }
 
 void readVoiceInfo(Model& model) {
-    const QString path = model.folder + "/voice.json";
-    if (!QFileInfo::exists(path))
+    const QString path = model.source->pathOf("voice.json");
+    if (!model.source->has("voice.json"))
         return;
-    if (filesMatching(model.folder, {"*.gguf", "*.safetensors", "*.npy"}).size() > std::ssize(model.shards)) {
+    if (model.source->filesMatching({"*.gguf", "*.safetensors", "*.npy"}).size() > std::ssize(model.shards)) {
         model.ignoresVoiceInfo = true;
         report(model, Problem::Severity::Note,
                msg("voice.json is ignored, because its folder holds other weight files."));
         return;
     }
     // Ignoring a broken one could cast a delta as if it were the weights themselves.
-    const auto info = attempt([&] { return readJsonFile(*InputFile::open(path)); });
+    const auto info = attempt([&] { return readJsonFile(*model.source->open("voice.json")); });
     if (!info)
         fail("%1 Mend or remove it: it says whether %2 is a delta.", info.error().message(), model.label());
     if (!(*info)->root().isObject())
@@ -84,46 +90,69 @@ void readVoiceInfo(Model& model) {
 QString folderTitle(const QString& folder) {
     static const QRegularExpression snapshot(R"(/models--(?:[^/]*--)?([^/]+)/snapshots/[^/]+$)");
     const auto match = snapshot.match(folder);
-    return match.hasMatch() ? match.captured(1) : fileNameOf(folder);
+    return match.hasMatch() ? match.captured(1) : fileNameOf(folder).section('@', 0, isAddress(folder) ? 0 : -1);
 }
 
-Model openEntry(const QFileInfo& entry, Unreadable unreadable) {
-    const bool describesFolder = entry.fileName() == "config.json" || entry.fileName() == "model_index.json";
+Model openEntry(const FolderPtr& folder, const QString& name, Unreadable unreadable) {
+    const bool describesFolder = (name == "config.json" || name == "model_index.json") && folder->has(name);
     try {
-        return entry.isDir()                       ? openFolder(entry.filePath())
-               : describesFolder && entry.exists() ? openFolder(entry.absolutePath())
-                                                   : openFile(entry.filePath());
+        return name.isEmpty() || describesFolder ? openFolder(folder) : openFile(folder, name);
     } catch (const Error& error) {
         if (unreadable == Unreadable::Refuse || error.kind() != Error::Kind::Incomplete)
             throw;
-        if (const auto* folder = dynamic_cast<const safetensors::NoShards*>(&error))
-            return folder->rest();
-        return {.format = entry.suffix() == "safetensors" ? Format::Safetensors : Format::Gguf,
-                .folder = entry.isDir() ? entry.filePath() : entry.absolutePath(),
-                .name = entry.fileName(),
+        if (const auto* noShards = dynamic_cast<const safetensors::NoShards*>(&error))
+            return noShards->rest();
+        return {.format = name.endsWith(".safetensors") ? Format::Safetensors : Format::Gguf,
+                .folder = folder->path(),
+                .source = folder,
+                .name = name,
                 .problems = {{Problem::Severity::MissingData, error.message()}}};
     }
 }
 
+Model openOnDisk(const QString& path, Unreadable unreadable) {
+    const QFileInfo entry(path);
+    if (isPartialPath(path))
+        fail("%1 is left over from an export that was interrupted. It can be deleted.", path);
+    if (!entry.isDir())
+        return openModel(Folder::onDisk(entry.absolutePath()), entry.fileName(), unreadable);
+    if (!entry.isReadable())
+        fail("Cannot read the folder %1: permission denied.", path);
+    const QString snapshot = currentSnapshot(path);
+    return openModel(Folder::onDisk(snapshot.isEmpty() ? path : snapshot), {}, unreadable);
+}
+
 } // namespace
 
+Model openModel(const FolderPtr& folder, const QString& name, Unreadable unreadable) {
+    Result<Model> model = attempt([&] {
+        Model opened = openEntry(folder, name, unreadable);
+        opened.path = opened.openedAs = name.isEmpty() ? folder->path() : folder->pathOf(name);
+        if (opened.name.isEmpty())
+            opened.name = folderTitle(opened.folder);
+        if (!opened.inputs.empty())
+            readVoiceInfo(opened);
+        return opened;
+    });
+    folder->throwIfUnreachable();
+    if (!model)
+        throw Error(model.error());
+    checkWholeModel(*model);
+    std::ranges::stable_sort(model->problems, std::greater(), &Problem::severity);
+    return *std::move(model);
+}
+
 Model openModel(const QString& path, Unreadable unreadable) {
-    if (path.contains("://"))
-        fail("%1 is an address. Download the model and open the file or folder.", path);
     if (path.isEmpty())
         fail("The path of the model is empty.");
-    const QString absolute = absolutePath(path);
-    if (isPartialPath(absolute))
-        fail("%1 is left over from an export that was interrupted. It can be deleted.", path);
-
-    Model model = openEntry(QFileInfo(absolute), unreadable);
-    model.path = absolute;
-    if (model.name.isEmpty())
-        model.name = folderTitle(model.folder);
-    if (!model.inputs.empty())
-        readVoiceInfo(model);
-    checkWholeModel(model);
-    std::ranges::stable_sort(model.problems, std::greater(), &Problem::severity);
+    if (!isAddress(path)) {
+        Model model = openOnDisk(absolutePath(path), unreadable);
+        model.path = model.openedAs = absolutePath(path);
+        return model;
+    }
+    const net::Place place = net::locate(path, safetensors::likelyNamesBeside);
+    Model model = openModel(place.folder, place.file, unreadable);
+    model.openedAs = path;
     return model;
 }
 

@@ -8,8 +8,11 @@ namespace ws {
 /// has its index, its config and the problem.
 enum class Unreadable : uint8_t { Refuse, List };
 
-/// Reads the headers of a model: a file, any one shard, an index, a folder or a Hugging Face cache entry. Damage
-/// that leaves the tensors listable goes into Model::problems; anything worse throws.
+/// Reads the headers of a model: a file, any one shard, an index, a folder or a Hugging Face cache entry, on a disk or
+/// at an address. Damage that leaves the tensors listable goes into Model::problems; anything worse throws.
 Model openModel(const QString& path, Unreadable unreadable = Unreadable::Refuse);
+
+/// The same for a file of a folder, or with no `name` for the folder itself.
+Model openModel(const FolderPtr& folder, const QString& name, Unreadable unreadable);
 
 } // namespace ws

@@ -12,53 +12,50 @@ namespace ws {
 class InputFile;
 using FilePtr = std::shared_ptr<const InputFile>;
 
-/// An open file, read by position from any thread. It is never mapped: a mapped file that another program truncates
-/// raises SIGBUS, where a read gives an error.
+/// An open file, on a disk or a server, read by position from any thread.
 class InputFile {
 public:
+    /// A file on a disk.
     static FilePtr open(const QString& path);
 
     /// Call before replacing `path` ourselves. Models that have it open go on reading the old contents.
     static void expectReplacement(const QString& path);
 
-    ~InputFile();
+    virtual ~InputFile() = default;
     Q_DISABLE_COPY_MOVE(InputFile)
 
-    /// Absolute, with links unresolved.
+    /// Absolute, with links unresolved; or an address without its secrets.
     const QString& path() const { return m_path; }
     QString name() const;
-    uint64_t size() const { return m_stamp.size; }
-    int descriptor() const { return m_descriptor; }
+    virtual uint64_t size() const = 0;
+
+    /// -1 for a file on a server.
+    virtual int descriptor() const = 0;
+    bool isRemote() const { return descriptor() < 0; }
 
     /// Whether `path` leads to this file, through links or not.
-    bool isAt(const QString& path) const;
+    virtual bool isAt(const QString& path) const = 0;
 
-    void read(uint64_t offset, Bytes into) const;
+    /// Says that a range belongs together, as a tensor does, so that a server is asked for all of it at once.
+    virtual void expect(uint64_t /*offset*/, uint64_t /*size*/) const {}
 
-    /// Up to `size` bytes; fewer where the file ends first.
-    std::string readUpTo(uint64_t offset, uint64_t size) const;
+    virtual void read(uint64_t offset, Bytes into) const = 0;
+
+    /// Up to `most` bytes; fewer where the file ends first.
+    std::string readUpTo(uint64_t offset, uint64_t most) const;
 
     /// Throws a SourceChanged error when another program has rewritten, replaced or removed the file.
-    void verifyUnchanged() const;
+    virtual void verifyUnchanged() const = 0;
+
+protected:
+    explicit InputFile(QString path) : m_path(std::move(path)) {}
 
 private:
-    struct Stamp {
-        uint64_t device = 0;
-        uint64_t inode = 0;
-        uint64_t size = 0;
-        int64_t modifiedSeconds = 0;
-        int64_t modifiedNanoseconds = 0;
-        bool operator==(const Stamp&) const = default;
-    };
-
-    InputFile(QString path, int descriptor);
-    Stamp currentStamp() const;
-
     QString m_path;
-    int m_descriptor;
-    Stamp m_stamp;
-    std::atomic<bool> m_replacedByUs = false;
 };
+
+/// Whether the text names something on a server: "https://…" or "hf://…".
+bool isAddress(const QString& path);
 
 /// The absolute form of a path, without a trailing slash. Links stay unresolved, except where `..` steps out of one.
 QString absolutePath(const QString& path);

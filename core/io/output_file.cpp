@@ -66,7 +66,8 @@ void OutputFile::write(uint64_t offset, ConstBytes bytes) {
 }
 
 void OutputFile::copy(uint64_t offset, const InputFile& from, uint64_t fromOffset, uint64_t size) {
-    const uint64_t copied = platform::copyRange(from.descriptor(), fromOffset, m_descriptor, offset, size);
+    const uint64_t copied =
+        from.isRemote() ? 0 : platform::copyRange(from.descriptor(), fromOffset, m_descriptor, offset, size);
     if (copied == size)
         return;
     // Whatever stopped the kernel either does not stop a plain read and write, or is reported by them.

@@ -60,6 +60,10 @@ uint64_t Model::tensorBytes() const {
     return total;
 }
 
+bool Model::isRemote() const {
+    return std::ranges::any_of(inputs, &InputFile::isRemote);
+}
+
 bool Model::isComplete() const {
     return std::ranges::count(problems, Problem::Severity::MissingData, &Problem::severity) == 0;
 }

@@ -2,6 +2,7 @@
 
 #include "core/base/checked.h"
 #include "core/base/json.h"
+#include "core/io/folder.h"
 #include "core/model/metadata.h"
 #include "core/model/tensor_data.h"
 
@@ -94,9 +95,11 @@ struct Companion {
 /// Everything about a model except its weights. Copies share their tensors and values, so an edit is a cheap copy.
 struct Model {
     Format format = Format::Gguf;
-    QString path;   ///< what to open to get this model again
-    QString folder; ///< where the shards are
-    QString name;   ///< for titles and suggested file names
+    QString path;     ///< absolute, or an address without its secrets
+    QString openedAs; ///< what to open to get this model again; never shown or kept
+    QString folder;   ///< where the shards are
+    FolderPtr source; ///< the same, to open what lies beside them
+    QString name;     ///< for titles and suggested file names
     bool isFolder = false;
     uint32_t ggufVersion = 3;
     bool bigEndian = false;
@@ -119,6 +122,9 @@ struct Model {
     TensorPtr find(std::string_view tensorName) const;
     const Companion* findCompanion(const QString& fileName) const;
     uint64_t tensorBytes() const;
+
+    /// Whether some of its weights are on a server.
+    bool isRemote() const;
 
     /// Whether no data is known to be missing.
     bool isComplete() const;

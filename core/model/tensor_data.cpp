@@ -10,12 +10,18 @@ namespace {
 
 class FileSource : public Source {
 public:
-    explicit FileSource(FileRange range) : m_range(std::move(range)) {}
-    void read(uint64_t offset, Bytes into) const override { m_range.file->read(m_range.offset + offset, into); }
+    FileSource(FileRange range, uint64_t size) : m_range(std::move(range)), m_size(size) {}
+
+    void read(uint64_t offset, Bytes into) const override {
+        m_range.file->expect(m_range.offset, m_size);
+        m_range.file->read(m_range.offset + offset, into);
+    }
+
     std::optional<FileRange> fileRange() const override { return m_range; }
 
 private:
     FileRange m_range;
+    uint64_t m_size;
 };
 
 class MemorySource : public Source {
@@ -75,7 +81,7 @@ uint64_t storedBytes(Type type, uint64_t elements) {
 }
 
 TensorData inFile(Shape shape, Type type, uint64_t bytes, FileRange range) {
-    return {std::move(shape), type, bytes, std::make_shared<FileSource>(std::move(range))};
+    return {std::move(shape), type, bytes, std::make_shared<FileSource>(std::move(range), bytes)};
 }
 
 TensorData inMemory(Shape shape, Type type, std::string bytes) {

@@ -34,8 +34,11 @@ ValuePtr vocabularyOf(const Model& model) {
     const Companion* tokenizer = model.findCompanion("tokenizer.json");
     if (!tokenizer)
         return nullptr;
-    const auto json = attempt([&] { return readJsonFile(*tokenizer->file); });
-    return json ? vocabularyInJson((*json)->root()) : nullptr;
+    const auto json = attempt([&] {
+        const InputFile& file = *tokenizer->file;
+        return file.isRemote() && file.size() > limits::unaskedTokenizerBytes ? nullptr : readJsonFile(file);
+    });
+    return json && *json ? vocabularyInJson((*json)->root()) : nullptr;
 }
 
 bool isByteLevel(const Value& tokens) {

@@ -24,6 +24,7 @@ void isolateUserFolders() {
     static const QTemporaryDir home;
     qputenv("XDG_DATA_HOME", home.filePath("data").toUtf8());
     qputenv("XDG_CONFIG_HOME", home.filePath("config").toUtf8());
+    qputenv("XDG_CACHE_HOME", home.filePath("cache").toUtf8());
 }
 
 int runTests(int argc, char** argv) {

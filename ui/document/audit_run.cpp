@@ -30,8 +30,10 @@ void AuditRun::watchOtherFiles() {
         m_watcher.removePaths(watched);
     const auto& check = m_evidence.referenceCheck;
     for (const ModelPtr& model : {m_shown->audit.checkpoint->projector, check ? check->reference->model : nullptr}) {
-        for (const FilePtr& file : model ? model->inputs : std::vector<FilePtr>())
-            m_watcher.addPath(file->path());
+        for (const FilePtr& file : model ? model->inputs : std::vector<FilePtr>()) {
+            if (!file->isRemote())
+                m_watcher.addPath(file->path());
+        }
     }
 }
 

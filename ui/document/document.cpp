@@ -43,6 +43,8 @@ QString Snapshot::caption() const {
     if (!mainType.isEmpty())
         words << mainType;
     words << (model->tensors.empty() ? msg("no tensors") : formatBytes(inventory.total.bytes));
+    if (isAddress(model->path))
+        words << msg("remote");
     return words.join(" · ");
 }
 
@@ -147,8 +149,10 @@ void Document::watchFiles() {
     if (const QStringList watched = m_watcher.files(); !watched.isEmpty())
         m_watcher.removePaths(watched);
     QStringList paths;
-    for (const FilePtr& file : model().inputs)
-        paths << file->path();
+    for (const FilePtr& file : model().inputs) {
+        if (!file->isRemote())
+            paths << file->path();
+    }
     if (!paths.isEmpty())
         m_watcher.addPaths(paths);
 }

@@ -2,6 +2,7 @@
 
 #include "core/export/operation_log.h"
 #include "core/formats/open.h"
+#include "core/net/remote_folder.h"
 #include "core/samples/samples.h"
 #include "ui/document/settings.h"
 
@@ -10,14 +11,6 @@
 
 namespace ws {
 namespace {
-
-QFuture<Result<SnapshotPtr>> read(const QString& path) {
-    // A folder's config and index can be audited without its weights.
-    return inBackground([path] {
-        return Snapshot::of(std::make_shared<Model>(
-            openModel(path, QFileInfo::exists(path + "/config.json") ? Unreadable::List : Unreadable::Refuse)));
-    });
-}
 
 QStringList writeSamples() {
     QStringList paths;
@@ -30,6 +23,31 @@ QStringList writeSamples() {
 }
 
 } // namespace
+
+QFuture<Result<SnapshotPtr>> Workspace::read(const QString& path) {
+    auto fetch = std::make_shared<const Fetch>(Fetch{net::withoutSecrets(path), {.stop = m_stopFetches.get_token()}});
+    if (isAddress(path)) {
+        m_fetches.push_back(fetch);
+        Q_EMIT fetchStarted();
+    }
+    // The future may keep its function, and the fetch has to end with the work.
+    return inBackground([path, held = std::make_shared<decltype(fetch)>(std::move(fetch))] {
+        const auto running = std::move(*held);
+        const JobScope scope(running->job);
+        // A folder's config and index can be audited without its weights.
+        const Unreadable unreadable = QFileInfo::exists(path + "/config.json") ? Unreadable::List : Unreadable::Refuse;
+        return Snapshot::of(std::make_shared<Model>(openModel(path, unreadable)));
+    });
+}
+
+std::shared_ptr<const Workspace::Fetch> Workspace::newestFetch() {
+    std::erase_if(m_fetches, [](const std::weak_ptr<const Fetch>& fetch) { return fetch.expired(); });
+    return m_fetches.empty() ? nullptr : m_fetches.back().lock();
+}
+
+void Workspace::cancelFetches() {
+    std::exchange(m_stopFetches, {}).request_stop();
+}
 
 Document* Workspace::find(quint64 id) const {
     const auto found = std::ranges::find(m_documents, id, &Document::id);
@@ -65,7 +83,10 @@ QCoro::Task<> Workspace::open(QStringList paths) {
         if (!self)
             co_return;
         if (!snapshot) {
-            errors << snapshot.error().message();
+            if (paths.size() == 1 && !snapshot.error().candidates().isEmpty())
+                Q_EMIT choiceNeeded(snapshot.error().candidates());
+            else if (snapshot.error().kind() != Error::Kind::Cancelled)
+                errors << snapshot.error().message();
             continue;
         }
         Document* document = adopt(*snapshot);
@@ -75,7 +96,7 @@ QCoro::Task<> Workspace::open(QStringList paths) {
         }
     }
     if (!errors.isEmpty())
-        Q_EMIT failed(paths.size() == 1 ? tr("Cannot open %1").arg(fileNameOf(paths.front()))
+        Q_EMIT failed(paths.size() == 1 ? tr("Cannot open %1").arg(fileNameOf(net::withoutSecrets(paths.front())))
                                         : tr("Cannot open every file"),
                       errors.join("\n\n"));
 }
@@ -91,11 +112,11 @@ QCoro::Task<> Workspace::openSamples() {
 }
 
 QCoro::Task<> Workspace::reload(QPointer<Document> document) {
-    const auto reading = read(document->model().path);
+    const auto reading = read(document->model().openedAs);
     const Result<SnapshotPtr> snapshot = co_await reading;
     if (document && snapshot)
         document->reset(*snapshot);
-    else if (document)
+    else if (document && snapshot.error().kind() != Error::Kind::Cancelled)
         Q_EMIT failed(tr("Cannot reload %1").arg(document->title()), snapshot.error().message());
 }
 

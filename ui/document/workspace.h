@@ -10,6 +10,17 @@ class Workspace : public QObject {
 
 public:
     using QObject::QObject;
+    ~Workspace() override { cancelFetches(); }
+
+    /// The reading of a model's headers from a server.
+    struct Fetch {
+        QString label;
+        Job job;
+    };
+
+    /// Null if none is under way.
+    std::shared_ptr<const Fetch> newestFetch();
+    void cancelFetches();
 
     const std::vector<Document*>& documents() const { return m_documents; }
     Document* current() const { return m_current; }
@@ -32,12 +43,19 @@ Q_SIGNALS:
     /// A document came, went or changed, or another one is current.
     void changed();
     void failed(const QString& title, const QString& message);
+    void fetchStarted();
+
+    /// A folder that was opened holds all these models.
+    void choiceNeeded(const QStringList& paths);
 
 private:
+    QFuture<Result<SnapshotPtr>> read(const QString& path);
     Document* adopt(const SnapshotPtr& snapshot);
 
     std::vector<Document*> m_documents;
     Document* m_current = nullptr;
+    std::vector<std::weak_ptr<const Fetch>> m_fetches;
+    std::stop_source m_stopFetches;
 };
 
 } // namespace ws

@@ -1,5 +1,6 @@
 #include "ui/inspector/inspector.h"
 
+#include "core/model/arithmetic.h"
 #include "core/model/scale_sibling.h"
 #include "ui/charts/save_picture.h"
 #include "ui/style/plain_text.h"
@@ -31,6 +32,9 @@ SubjectPtr subjectOf(const ModelPtr& model, size_t position, const PairedModelsP
     const auto values = attempt([&] { return ScaleSiblings(*model).readableValues(tensor); });
     if (!values)
         fail("The values cannot be shown, as %1.", values.error().message());
+    // The last value is the last to arrive.
+    if (std::array<float, 1> last{}; model->isRemote() && values->elements() > 0)
+        exact(tensor.data).readValues(values->elements() - 1, last);
     const TensorPair* pair = paired ? paired->byPosition[position] : nullptr;
     return std::make_shared<Subject>(Subject{paired ? paired->sources() : Sources{model}, tensor.storedType(), *values,
                                              errorBasisOf(tensor.storedType(), *values, pair, referenceLabel)});
@@ -63,8 +67,10 @@ Inspector::Inspector()
     rows->setSpacing(0);
     rows->addLayout(heading);
     rows->addWidget(m_remark, 1);
+    rows->addWidget(m_download, 1);
     rows->addWidget(m_tabs, 1);
 
+    connect(m_download, &DownloadPrompt::downloaded, this, &Inspector::loadSubject);
     for (ReferencePrompt* prompt : {&m_map->prompt(), &m_errors->prompt()}) {
         connect(prompt, &ReferencePrompt::referencesWanted, this, &Inspector::referencesWanted);
         connect(prompt, &ReferencePrompt::requantizingChosen, this, [this] {
@@ -147,6 +153,9 @@ void Inspector::describeMany(const Snapshot& snapshot, const std::vector<size_t>
 
 void Inspector::loadSubject() {
     m_loading.abandon();
+    if (!m_download->isHidden() && m_snapshot)
+        showRemark({});
+    m_download->withdraw();
     setSubject(nullptr);
     if (!m_snapshot)
         return;
@@ -160,6 +169,10 @@ void Inspector::loadSubject() {
                     [this](const Result<SubjectPtr>& subject) {
                         showRemark(subject ? QString() : subject.error().message());
                         setSubject(subject.value_or(nullptr));
+                        if (!subject && subject.error().kind() == Error::Kind::NotDownloaded) {
+                            m_remark->hide();
+                            m_download->offer(m_snapshot->model, m_position);
+                        }
                     });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/document/document.h"
+#include "ui/inspector/download_prompt.h"
 #include "ui/inspector/error_tab.h"
 #include "ui/inspector/map_tab.h"
 #include "ui/inspector/values_tab.h"
@@ -37,6 +38,7 @@ private:
     QLabel* m_title;
     QLabel* m_facts;
     QLabel* m_remark;
+    DownloadPrompt* m_download = new DownloadPrompt;
     QTabWidget* m_tabs = new QTabWidget;
     ValuesTab* m_values = new ValuesTab;
     MapTab* m_map = new MapTab;

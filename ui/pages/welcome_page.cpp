@@ -5,8 +5,6 @@
 #include "ui/style/plain_text.h"
 #include "ui/widgets/controls.h"
 
-#include <QFileInfo>
-
 namespace ws {
 
 WelcomePage::WelcomePage() {
@@ -35,6 +33,9 @@ QWidget* WelcomePage::makeDropArea() {
     area->setMaximumHeight(420);
     QPushButton* file = primaryButton(tr("Open file…"));
     auto* folder = new QPushButton(tr("Open folder…"));
+    auto* address = new QPushButton(tr("Open address…"));
+    address->setToolTip(tr("Browses a model on the Hugging Face Hub or a web server without downloading it"));
+    connect(address, &QPushButton::clicked, this, &WelcomePage::openAddressRequested);
     auto* samples = new QPushButton(tr("Try the samples"));
     samples->setToolTip(tr("Writes and opens a few small synthetic models and voices"));
     connect(file, &QPushButton::clicked, this, &WelcomePage::openFileRequested);
@@ -42,7 +43,7 @@ QWidget* WelcomePage::makeDropArea() {
     connect(samples, &QPushButton::clicked, this, &WelcomePage::samplesRequested);
     auto* buttons = new QHBoxLayout;
     buttons->addStretch();
-    for (QPushButton* button : {file, folder, samples})
+    for (QPushButton* button : {file, folder, address, samples})
         buttons->addWidget(button);
     buttons->addStretch();
 
@@ -77,7 +78,7 @@ void WelcomePage::showEvent(QShowEvent* /*event*/) {
             linkButton(withoutMnemonic(fontMetrics().elidedText(displayPath(fileNameOf(path)), Qt::ElideMiddle, 340)));
         connect(link, &QPushButton::clicked, this, [this, path] { Q_EMIT pathRequested(path); });
         auto* place = new ElidedLabel;
-        place->setText(displayPath(QFileInfo(path).absolutePath()));
+        place->setText(displayPath(path.section('/', 0, -2)));
         rows->addWidget(link, ++row, 0);
         rows->addWidget(place, row, 1);
     }

@@ -16,6 +16,7 @@ public:
 Q_SIGNALS:
     void openFileRequested();
     void openFolderRequested();
+    void openAddressRequested();
     void samplesRequested();
     void pathRequested(const QString& path);
 

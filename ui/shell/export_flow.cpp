@@ -12,7 +12,7 @@ namespace {
 
 QString suggestedFolder(const Model& model) {
     // The Hugging Face cache and our own data folder are no places for results.
-    if (model.folder.contains("/snapshots/") || model.folder.startsWith(dataFolder()))
+    if (isAddress(model.folder) || model.folder.contains("/snapshots/") || model.folder.startsWith(dataFolder()))
         return QDir::homePath();
     return model.isFolder ? QFileInfo(model.folder).absolutePath() : model.folder;
 }
@@ -149,7 +149,7 @@ QCoro::Task<bool> ExportFlow::write(QPointer<Document> document, PlanPtr plan) {
     const QPointer self(this);
     const QString name = displayPath(fileNameOf(plan->path));
     m_stop = {};
-    const Job job{.stop = m_stop.get_token()};
+    const Job job{.stop = m_stop.get_token(), .mayDownload = true};
     m_notice->hide();
     m_progress->follow(name, job.progress);
     setRunning(true);

@@ -57,7 +57,9 @@ double ExportProgress::finish() {
 void ExportProgress::poll() {
     const auto done = static_cast<double>(m_progress->done);
     const auto total = static_cast<double>(m_progress->total);
-    if (done == 0)
+    if (m_progress->secondsToWait > 0)
+        m_figures->setText(describeWait(*m_progress));
+    if (done == 0 || m_progress->secondsToWait > 0)
         return;
     const double rate = done / (static_cast<double>(m_clock.elapsed() + 1) / 1000);
     m_bar->setValue(static_cast<int>(barSteps * done / total));

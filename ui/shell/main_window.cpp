@@ -1,8 +1,11 @@
 #include "ui/shell/main_window.h"
 
+#include "ui/dialogs/address_dialog.h"
 #include "ui/document/settings.h"
 #include "ui/shell/drop_controller.h"
 #include "ui/shell/menus.h"
+#include "ui/shell/opening_banner.h"
+#include "ui/style/plain_text.h"
 #include "ui/widgets/prompts.h"
 
 #include <QCloseEvent>
@@ -30,6 +33,7 @@ MainWindow::MainWindow() {
     auto* welcome = new WelcomePage;
     connect(welcome, &WelcomePage::openFileRequested, this, [this] { askAndOpen(false); });
     connect(welcome, &WelcomePage::openFolderRequested, this, [this] { askAndOpen(true); });
+    connect(welcome, &WelcomePage::openAddressRequested, this, [this] { askAndOpenAddress(); });
     connect(welcome, &WelcomePage::samplesRequested, this, [this] { m_workspace->openSamples(); });
     connect(welcome, &WelcomePage::pathRequested, this, [this](const QString& path) { m_workspace->open({path}); });
     m_stack->addWidget(welcome);
@@ -39,6 +43,7 @@ MainWindow::MainWindow() {
     auto* rows = new QVBoxLayout(centralWidget());
     rows->setContentsMargins({});
     rows->setSpacing(0);
+    rows->addWidget(new OpeningBanner(*m_workspace));
     rows->addWidget(m_exports->notice());
     rows->addWidget(m_stack, 1);
     fillStatusBar();
@@ -47,6 +52,7 @@ MainWindow::MainWindow() {
     connect(new DropController(*this, *m_workspace, *m_sidebar, *m_view), &DropController::castRequested, this,
             &MainWindow::cast);
     connect(m_workspace, &Workspace::changed, this, &MainWindow::followWorkspace);
+    connect(m_workspace, &Workspace::choiceNeeded, this, [this](const QStringList& paths) { chooseAndOpen(paths); });
     connect(m_workspace, &Workspace::failed, this,
             [this](const QString& title, const QString& message) { showError(this, title, message); });
     if (!restoreGeometry(settings::layout("window")))
@@ -124,6 +130,24 @@ QCoro::Task<> MainWindow::askAndOpen(bool asFolder) {
                                asFolder ? QFileDialog::Directory : QFileDialog::ExistingFiles);
     const QStringList paths = co_await asking;
     m_workspace->open(paths);
+}
+
+QCoro::Task<> MainWindow::askAndOpenAddress() {
+    auto* dialog = new AddressDialog(this);
+    const int answer = co_await runDialog(dialog);
+    if (answer == QDialog::Accepted)
+        m_workspace->open({dialog->address()});
+}
+
+QCoro::Task<> MainWindow::chooseAndOpen(QStringList paths) {
+    QStringList names;
+    for (const QString& path : std::as_const(paths))
+        names << displayPath(fileNameOf(path));
+    auto asking =
+        askChoice(this, tr("Open a model"), tr("There are several models. Which one do you want?"), names, tr("&Open"));
+    const int chosen = co_await asking;
+    if (chosen >= 0)
+        m_workspace->open({paths[chosen]});
 }
 
 void MainWindow::cast(const CastRequest& request) {

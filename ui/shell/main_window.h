@@ -24,6 +24,7 @@ public:
     ExportFlow& exports() const { return *m_exports; }
 
     QCoro::Task<> askAndOpen(bool asFolder);
+    QCoro::Task<> askAndOpenAddress();
     void cast(const CastRequest& request);
 
     /// Asks for a voice file, and casts it as `request` says.
@@ -43,6 +44,7 @@ private:
     void showNotices(const QStringList& notices);
     QCoro::Task<bool> confirmLoss(std::vector<Document*> documents);
     QCoro::Task<> closeWhenSafe();
+    QCoro::Task<> chooseAndOpen(QStringList paths);
 
     Workspace* m_workspace = new Workspace(this);
     ExportFlow* m_exports = new ExportFlow(*this, *m_workspace);

@@ -76,6 +76,7 @@ void Menus::addFileMenu() {
     QMenu* menu = m_window.menuBar()->addMenu(tr("&File"));
     add(menu, "open", tr("&Open…"), QKeySequence::Open, [this] { m_window.askAndOpen(false); });
     add(menu, "openFolder", tr("Open &folder…"), tr("Ctrl+Shift+O"), [this] { m_window.askAndOpen(true); });
+    add(menu, "openAddress", tr("Open &address…"), tr("Ctrl+L"), [this] { m_window.askAndOpenAddress(); });
     QMenu* recent = menu->addMenu(tr("Open &recent"));
     connect(recent, &QMenu::aboutToShow, this, [this, recent] { fillRecent(*recent); });
     add(menu, "samples", tr("Try the &samples"), {}, [this] { m_workspace.openSamples(); });

@@ -6,7 +6,9 @@
 #include "ui/style/theme.h"
 
 #include <QCoroSignal>
+#include <QInputDialog>
 #include <QLineEdit>
+#include <QListView>
 #include <QMessageBox>
 #include <QPointer>
 #include <QPushButton>
@@ -63,6 +65,18 @@ QCoro::Task<bool> confirm(QWidget* parent, QString title, QString text, QString 
     box->button(QMessageBox::Yes)->setText(yesLabel);
     box->setDefaultButton(QMessageBox::Cancel);
     co_return co_await runDialog(box) == QMessageBox::Yes;
+}
+
+QCoro::Task<int> askChoice(QWidget* parent, QString title, QString text, QStringList items, QString yesLabel) {
+    auto* dialog = new QInputDialog(parent->window());
+    dialog->setWindowTitle(title);
+    dialog->setLabelText(text);
+    dialog->setOkButtonText(yesLabel);
+    dialog->setOption(QInputDialog::UseListViewForComboBoxItems);
+    dialog->setComboBoxItems(items);
+    dialog->resize(70 * dialog->fontMetrics().horizontalAdvance('0'), 22 * dialog->fontMetrics().height());
+    const int answer = co_await runDialog(dialog);
+    co_return answer == QDialog::Accepted ? dialog->findChild<QListView*>()->currentIndex().row() : -1;
 }
 
 QCoro::Task<QStringList> askOpenPaths(QWidget* parent, QString title, QFileDialog::FileMode mode, QString filter) {

@@ -15,6 +15,9 @@ void showError(QWidget* parent, const QString& title, const QString& message);
 /// Asks a question whose safe answer, Cancel, is the default.
 QCoro::Task<bool> confirm(QWidget* parent, QString title, QString text, QString yesLabel);
 
+/// The position of the item that was chosen, or -1.
+QCoro::Task<int> askChoice(QWidget* parent, QString title, QString text, QStringList items, QString yesLabel);
+
 /// The platform's dialog for opening files or, with QFileDialog::Directory, a folder. Nothing on Cancel.
 QCoro::Task<QStringList> askOpenPaths(QWidget* parent, QString title, QFileDialog::FileMode mode, QString filter = {});
 

@@ -33,7 +33,8 @@ void HeaderCursor::require(uint64_t size) const {
 }
 
 void HeaderCursor::refill(uint64_t size) {
-    constexpr uint64_t window = 1 << 17;
+    // A later shard has a short header, and on a server what is read past it costs.
+    const uint64_t window = std::clamp<uint64_t>(m_position, 1 << 13, 1 << 17);
     require(size);
     m_buffer.resize(std::min(std::max(size, window), m_file.size() - m_position));
     m_file.read(m_position, writableBytes(std::span(m_buffer)));

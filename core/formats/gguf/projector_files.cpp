@@ -1,13 +1,12 @@
 #include "core/formats/gguf/projector_files.h"
 
-#include <QDir>
 #include <QRegularExpression>
 
 namespace ws::gguf {
 namespace {
 
-QStringList ggufFilesIn(const QString& folder) {
-    return QDir(folder).entryList({"*.gguf"}, QDir::Files | QDir::System, QDir::Name);
+QStringList ggufFilesIn(const Folder& folder) {
+    return folder.filesMatching({"*.gguf"});
 }
 
 /// "gemma34bit" for gemma-3-4b-it-Q4_K_M.gguf and for mmproj-gemma-3-4b-it-f16.gguf.
@@ -25,11 +24,11 @@ bool isProjectorName(const QString& fileName) {
     return fileName.contains("mmproj", Qt::CaseInsensitive);
 }
 
-QStringList projectorFilesIn(const QString& folder) {
+QStringList projectorFilesIn(const Folder& folder) {
     return ggufFilesIn(folder).filter("mmproj", Qt::CaseInsensitive);
 }
 
-QString projectorFileFor(const QString& folder, const QString& modelFile) {
+QString projectorFileFor(const Folder& folder, const QString& modelFile) {
     const QString stem = stemOf(modelFile);
     const bool isOnlyModel = std::ranges::all_of(ggufFilesIn(folder), [&](const QString& name) {
         return isProjectorName(name) || name.contains("imatrix") || stemOf(name) == stem;

@@ -1,16 +1,16 @@
 #pragma once
 
-#include <QStringList>
+#include "core/io/folder.h"
 
 /// A multimodal GGUF keeps its towers in a second file, and only their names say which two belong together.
 namespace ws::gguf {
 
 bool isProjectorName(const QString& fileName);
 
-QStringList projectorFilesIn(const QString& folder);
+QStringList projectorFilesIn(const Folder& folder);
 
 /// The projector file that has the model's name, or one that has no name of its own in a folder with only that model.
 /// Empty if there is none.
-QString projectorFileFor(const QString& folder, const QString& modelFile);
+QString projectorFileFor(const Folder& folder, const QString& modelFile);
 
 } // namespace ws::gguf

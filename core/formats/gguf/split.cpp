@@ -5,8 +5,6 @@
 #include "core/formats/gguf/gguf.h"
 #include "core/formats/shard_names.h"
 
-#include <QFileInfo>
-
 namespace ws::gguf {
 namespace {
 
@@ -17,19 +15,15 @@ constexpr std::string_view countKey = "split.count";
 constexpr std::string_view tensorCountKey = "split.tensors.count";
 
 Model emptyModelAt(const InputFile& file) {
-    return {.format = Format::Gguf,
-            .folder = QFileInfo(file.path()).absolutePath(),
-            .name = modelNameOf(file.name()),
-            .shards = {}};
+    return {.format = Format::Gguf, .name = modelNameOf(file.name()), .shards = {}};
 }
 
-void readPart(Model& model, const ShardName& name, size_t number, GroupedMessages& absent) {
-    const QString path = model.folder + '/' + name.sibling(number);
-    if (!QFileInfo::exists(path)) {
+void readPart(Model& model, const Folder& folder, const ShardName& name, size_t number, GroupedMessages& absent) {
+    if (!folder.has(name.sibling(number))) {
         absent.add(msg("Shards are missing"), name.sibling(number).toStdString());
         return;
     }
-    const auto read = attempt([&] { readShard(model, openAs(path, Format::Gguf)); });
+    const auto read = attempt([&] { readShard(model, openAs(folder, name.sibling(number), Format::Gguf)); });
     if (!read) {
         report(model, MissingData, read.error().message());
         return;
@@ -40,11 +34,11 @@ void readPart(Model& model, const ShardName& name, size_t number, GroupedMessage
                msg("By its own keys, %1 is not part %2 of %3.", name.sibling(number), number, name.count));
 }
 
-Model openParts(const InputFile& file, const ShardName& name) {
+Model openParts(const Folder& folder, const InputFile& file, const ShardName& name) {
     Model model = emptyModelAt(file);
     GroupedMessages absent;
     for (size_t number = 1; number <= name.count; ++number)
-        readPart(model, name, number, absent);
+        readPart(model, folder, name, number, absent);
     report(model, MissingData, absent);
     if (model.shards.empty())
         throw Error(model.problems.front().text);
@@ -58,13 +52,13 @@ Model openParts(const InputFile& file, const ShardName& name) {
 
 } // namespace
 
-Model open(const FilePtr& file) {
+Model open(const Folder& folder, const FilePtr& file) {
     Model model = emptyModelAt(*file);
     readShard(model, file);
     if (const uint64_t count = model.metadata().count(countKey).value_or(1); count > 1) {
         const auto name = ShardName::parse(file->name());
         if (name && name->count == count && name->number >= 1 && name->number <= count) {
-            model = openParts(*file, *name);
+            model = openParts(folder, *file, *name);
         } else {
             report(model, MissingData,
                    msg("%1 is one of %2 shards, but the others cannot be found: their names must end like "

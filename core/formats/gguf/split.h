@@ -6,7 +6,7 @@
 namespace ws::gguf {
 
 /// Reads the file, and with it every other part if it is one of a split model.
-Model open(const FilePtr& file);
+Model open(const Folder& folder, const FilePtr& file);
 
 /// Whether the name is that of a second or later part.
 bool isLaterShardName(const QString& fileName);

@@ -5,7 +5,6 @@
 #include "core/formats/shard_names.h"
 #include "core/model/reorder.h"
 
-#include <QFileInfo>
 #include <QRegularExpression>
 
 namespace ws::npy {
@@ -83,8 +82,7 @@ Model read(const FilePtr& file) {
     if (!bytes)
         fail("%1 is damaged: %2", file->path(), bytes.error().message());
 
-    Model model{
-        .format = Format::Npy, .folder = QFileInfo(file->path()).absolutePath(), .name = modelNameOf(file->name())};
+    Model model{.format = Format::Npy, .name = modelNameOf(file->name())};
     model.shards.front().name = file->name();
     model.bigEndian = description.startsWith('>');
     Tensor tensor{.name = model.name.toStdString(),

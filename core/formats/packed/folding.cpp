@@ -27,7 +27,7 @@ Module moduleAt(std::string_view path) {
     return {std::string(path), last.contains("embed") || last == "wte" ? "Embedding" : "Linear"};
 }
 
-/// The tensors of one module, as a list through Folder::m_links.
+/// The tensors of one module, as a list through WeightFolder::m_links.
 struct Candidate {
     std::string_view module;
     size_t last = none;
@@ -36,9 +36,9 @@ struct Candidate {
     bool isListedInUnreadShard = false;
 };
 
-class Folder {
+class WeightFolder {
 public:
-    explicit Folder(Model& model) : m_model(model), m_links(model.tensors.size()) {
+    explicit WeightFolder(Model& model) : m_model(model), m_links(model.tensors.size()) {
         const auto recipe = attempt([&] { return recipeOf(model); });
         m_recipe = recipe ? *recipe : Recipe{.methodName = "unreadable config"};
     }
@@ -222,7 +222,7 @@ private:
 } // namespace
 
 void foldPackedWeights(Model& model) {
-    Folder(model).run();
+    WeightFolder(model).run();
 }
 
 } // namespace ws

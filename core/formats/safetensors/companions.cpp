@@ -5,7 +5,6 @@
 #include "core/formats/detect.h"
 #include "core/formats/safetensors/shard_index.h"
 
-#include <QDir>
 #include <QRegularExpression>
 #include <QSet>
 
@@ -38,26 +37,25 @@ public:
 
     void walk(const QString& prefix) {
         constexpr qsizetype deepest = 4;
-        const auto entries =
-            QDir(m_model.folder + '/' + prefix)
-                .entryInfoList(QDir::AllEntries | QDir::Hidden | QDir::NoDotAndDotDot, QDir::Name | QDir::DirsLast);
-        const auto isWeights = [](const QFileInfo& entry) { return isWeightsName(entry.fileName()); };
+        const FolderPtr folder = m_model.source->subfolder(prefix);
+        const QStringList files = folder->files();
         const bool isAnotherModel =
-            !prefix.isEmpty() && !m_ownFolders.contains(prefix) && std::ranges::any_of(entries, isWeights);
+            !prefix.isEmpty() && !m_ownFolders.contains(prefix) && std::ranges::any_of(files, isWeightsName);
         if (isAnotherModel || prefix.count('/') > deepest) {
             m_model.otherWeights << prefix;
             return;
         }
-        for (const QFileInfo& entry : entries) {
-            const QString name = prefix + entry.fileName();
-            if (isFull() || m_own.contains(name) || entry.fileName() == ".git" || (entry.isDir() && entry.isHidden()))
+        for (const QString& file : files) {
+            if (isFull() || m_own.contains(prefix + file) || file == ".git" || !folder->has(file))
                 continue;
-            if (entry.isDir())
-                walk(name + '/');
-            else if (isWeights(entry))
-                m_model.otherWeights << name;
+            if (isWeightsName(file))
+                m_model.otherWeights << prefix + file;
             else
-                add(name);
+                add(prefix + file);
+        }
+        for (const QString& inner : folder->folders()) {
+            if (!isFull())
+                walk(prefix + inner + '/');
         }
     }
 
@@ -65,7 +63,7 @@ public:
 
 private:
     void add(const QString& name) {
-        if (const auto file = attempt([&] { return InputFile::open(m_model.folder + '/' + name); }))
+        if (const auto file = attempt([&] { return m_model.source->open(name); }))
             m_model.companions.push_back({.name = name, .file = *file});
         else
             report(m_model, Damage, file.error().message());

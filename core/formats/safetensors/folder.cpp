@@ -10,8 +10,6 @@
 #include "core/formats/safetensors/weight_sets.h"
 #include "core/formats/shard_names.h"
 
-#include <QDir>
-
 #include <map>
 
 namespace ws::safetensors {
@@ -20,11 +18,11 @@ namespace {
 using enum Problem::Severity;
 
 /// The subfolders of a diffusers pipeline that hold safetensors.
-QStringList componentsOf(const QString& folder) {
-    if (!QFileInfo::exists(folder + "/model_index.json"))
+QStringList componentsOf(const Folder& folder) {
+    if (!folder.files().contains("model_index.json"))
         return {};
-    QStringList names = QDir(folder).entryList(QDir::Dirs | QDir::NoDotAndDotDot, QDir::Name);
-    names.removeIf([&](const QString& name) { return weightFilesIn(folder + '/' + name).isEmpty(); });
+    QStringList names = folder.folders();
+    names.removeIf([&](const QString& name) { return weightFilesIn(*folder.subfolder(name)).isEmpty(); });
     return names;
 }
 
@@ -46,30 +44,34 @@ void readSet(Model& model, const WeightSet& set, const QString& component) {
     uint64_t pointedBytes = 0;
     // Each shard is read into a model of its own, so that all cores can parse.
     std::vector<Result<Model>> parts(set.files.size());
-    parallelFor(parts.size(), {.priority = Job::Priority::Interactive}, [&](size_t index) {
+    Job job = runningJob();
+    job.priority = Job::Priority::Interactive;
+    parallelFor(parts.size(), job, [&](size_t index) {
         const Shard shard{.name = prefix + set.files[static_cast<qsizetype>(index)],
                           .component = component.toStdString()};
         parts[index] = attempt([&] {
             Model part{.shards = {}};
-            readShard(part, openAs(model.folder + '/' + shard.name, Format::Safetensors), shard);
+            model.source->throwIfUnreachable();
+            readShard(part, openAs(*model.source, shard.name, Format::Safetensors), shard);
             return part;
         });
     });
+    model.source->throwIfUnreachable();
     for (size_t index = 0; index < parts.size(); ++index) {
         Result<Model>& read = parts[index];
         const Shard shard{.name = prefix + set.files[static_cast<qsizetype>(index)]};
-        const QString path = model.folder + '/' + shard.name;
         if (read) {
             absorb(model, std::move(*read));
             continue;
         }
-        if (!QFileInfo::exists(path)) {
+        if (!model.source->has(shard.name)) {
             absent.add(msg("Shards are missing"), shard.name.toStdString());
             continue;
         }
         if (set.files.size() == 1 && component.isEmpty() && read.error().kind() != Error::Kind::Incomplete)
             throw Error(read.error());
-        const auto size = attempt([&] { return lfsPointerSize(*InputFile::open(path)); }).value_or(std::nullopt);
+        const auto size =
+            attempt([&] { return lfsPointerSize(*model.source->open(shard.name)); }).value_or(std::nullopt);
         if (size && set.files.size() > 1) {
             pointers << shard.name;
             pointedBytes += *size;
@@ -110,16 +112,19 @@ Model finish(Model model) {
     return model;
 }
 
-Model openSet(const QString& folder, const WeightSet& set, bool askedForFolder) {
+Model openSet(const FolderPtr& folder, const WeightSet& set, bool askedForFolder) {
     // A voice that happens to lie in a model's folder must not take that model's config for its own.
     const auto ownsFolder = [&] {
         const qsizetype ownFiles = set.files.size() + (set.index ? 1 : 0);
         const bool isOnlyModel =
-            weightFilesIn(folder).size() <= ownFiles && QDir(folder).entryList({"*.gguf", "*.bin"}).isEmpty();
-        return QFileInfo::exists(folder + "/config.json") && (set.hasStandardName() || isOnlyModel);
+            weightFilesIn(*folder).size() <= ownFiles && folder->filesMatching({"*.gguf", "*.bin"}).isEmpty();
+        return folder->files().contains("config.json") && (set.hasStandardName() || isOnlyModel);
     };
-    Model model{
-        .format = Format::Safetensors, .folder = folder, .isFolder = askedForFolder || ownsFolder(), .shards = {}};
+    Model model{.format = Format::Safetensors,
+                .folder = folder->path(),
+                .source = folder,
+                .isFolder = askedForFolder || ownsFolder(),
+                .shards = {}};
     if (!model.isFolder || !set.hasStandardName())
         model.name = set.key;
     readSet(model, set, {});
@@ -127,7 +132,7 @@ Model openSet(const QString& folder, const WeightSet& set, bool askedForFolder) 
 }
 
 /// The files and indexes directly in `folder` that belong to the set `key`, in any of its forms.
-QStringList filesOfSet(const QString& folder, const QString& key) {
+QStringList filesOfSet(const Folder& folder, const QString& key) {
     QStringList files;
     for (const QString& name : weightFilesIn(folder)) {
         if (modelNameOf(name) != key)
@@ -139,7 +144,7 @@ QStringList filesOfSet(const QString& folder, const QString& key) {
     return files;
 }
 
-QStringList filesOfMainSet(const QString& folder, bool isComponent) {
+QStringList filesOfMainSet(const Folder& folder, bool isComponent) {
     if (weightFilesIn(folder).isEmpty())
         return {};
     const auto set = attempt([&] { return mainSetOf(folder); });
@@ -150,23 +155,23 @@ QStringList filesOfMainSet(const QString& folder, bool isComponent) {
 
 } // namespace
 
-bool holdsWeights(const QString& folder) {
+bool holdsWeights(const Folder& folder) {
     return !weightFilesIn(folder).isEmpty() || !componentsOf(folder).isEmpty();
 }
 
-Model openFile(const QString& path) {
-    const QFileInfo file(path);
-    return openSet(file.absolutePath(), setContaining(file.absolutePath(), file.fileName()), false);
+Model openFile(const FolderPtr& folder, const QString& name) {
+    return openSet(folder, setContaining(*folder, name), false);
 }
 
-Model openFolder(const QString& folder) {
-    const QStringList components = componentsOf(folder);
+Model openFolder(const FolderPtr& folder) {
+    const QStringList components = componentsOf(*folder);
     if (components.isEmpty())
-        return openSet(folder, mainSetOf(folder), true);
+        return openSet(folder, mainSetOf(*folder), true);
 
-    Model model{.format = Format::Safetensors, .folder = folder, .isFolder = true, .shards = {}};
+    Model model{
+        .format = Format::Safetensors, .folder = folder->path(), .source = folder, .isFolder = true, .shards = {}};
     for (const QString& component : components) {
-        const auto set = attempt([&] { return mainSetOf(folder + '/' + component); });
+        const auto set = attempt([&] { return mainSetOf(*folder->subfolder(component)); });
         if (set)
             readSet(model, *set, component);
         else
@@ -175,7 +180,7 @@ Model openFolder(const QString& folder) {
     return finish(std::move(model));
 }
 
-QStringList weightsReplacedBy(const Model& model, const QString& folder) {
+QStringList weightsReplacedBy(const Model& model, const Folder& folder) {
     std::map<QString, QString> keys;
     for (const ShardIndex& index : model.indexes)
         keys.emplace(QString::fromStdString(index.component), modelNameOf(fileNameOf(index.name)));
@@ -186,11 +191,11 @@ QStringList weightsReplacedBy(const Model& model, const QString& folder) {
     QStringList replaced;
     for (const QString& component : components + QStringList{QString()}) {
         const QString prefix = component.isEmpty() ? QString() : component + '/';
-        const QString place = folder + '/' + prefix;
-        QStringList names = keys.contains(component) ? filesOfSet(place, keys[component]) : QStringList();
+        const FolderPtr place = folder.subfolder(component);
+        QStringList names = keys.contains(component) ? filesOfSet(*place, keys[component]) : QStringList();
         // What lies beside a pipeline's components is no part of it.
         if (names.isEmpty() && (!component.isEmpty() || components.isEmpty()))
-            names = filesOfMainSet(place, !component.isEmpty());
+            names = filesOfMainSet(*place, !component.isEmpty());
         for (const QString& name : std::as_const(names))
             replaced << prefix + name;
     }

@@ -18,15 +18,15 @@ private:
     ModelPtr m_rest;
 };
 
-bool holdsWeights(const QString& folder);
+bool holdsWeights(const Folder& folder);
 
 /// Opens the model that a file or an index is part of.
-Model openFile(const QString& path);
+Model openFile(const FolderPtr& folder, const QString& name);
 
-Model openFolder(const QString& folder);
+Model openFolder(const FolderPtr& folder);
 
 /// The weight files and indexes in `folder`, as relative paths, whose place `model` takes when it is written there: its
 /// own variant if the folder has that, else the model that a loader would find. They need not be readable.
-QStringList weightsReplacedBy(const Model& model, const QString& folder);
+QStringList weightsReplacedBy(const Model& model, const Folder& folder);
 
 } // namespace ws::safetensors

@@ -88,8 +88,9 @@ std::string jsonString(std::string_view text) {
 
 } // namespace
 
-JsonPtr readIndex(const QString& path) {
-    JsonPtr index = readJsonFile(*InputFile::open(path));
+JsonPtr readIndex(const InputFile& file) {
+    const QString& path = file.path();
+    JsonPtr index = readJsonFile(file);
     const Json map = index->root()["weight_map"];
     if (!map.isObject() || map.children().empty())
         fail("%1 is no usable index: its \"weight_map\" is missing or empty.", path);

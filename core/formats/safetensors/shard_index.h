@@ -6,7 +6,7 @@
 namespace ws::safetensors {
 
 /// Throws unless the file is an index whose shards all lie inside its folder.
-JsonPtr readIndex(const QString& path);
+JsonPtr readIndex(const InputFile& file);
 
 /// The shards that an index names, sorted, relative to its folder.
 QStringList shardsOf(const JsonDocument& index);

@@ -1,10 +1,10 @@
 #include "core/formats/safetensors/weight_sets.h"
 
 #include "core/base/error.h"
+#include "core/formats/detect.h"
 #include "core/formats/safetensors/shard_index.h"
 #include "core/formats/shard_names.h"
 
-#include <QDir>
 #include <QRegularExpression>
 
 namespace ws::safetensors {
@@ -20,8 +20,8 @@ qsizetype standardRank(const QString& key) {
     return standardNames().indexOf(key.section('.', 0, 0));
 }
 
-WeightSet setOfIndex(const QString& folder, const QString& indexName) {
-    const JsonPtr index = readIndex(folder + '/' + indexName);
+WeightSet setOfIndex(const Folder& folder, const QString& indexName) {
+    const JsonPtr index = readIndex(*folder.open(indexName));
     return {modelNameOf(indexName), shardsOf(*index), indexName, index};
 }
 
@@ -37,14 +37,27 @@ bool isIndexName(const QString& fileName) {
     return pattern.match(fileName).hasMatch();
 }
 
-QStringList weightFilesIn(const QString& folder) {
-    QStringList names = QDir(folder).entryList({"*.safetensors*"}, QDir::Files | QDir::System, QDir::Name);
+QStringList likelyNamesBeside(const QString& fileName) {
+    const QString key = fileName.isEmpty() ? "model" : modelNameOf(fileName);
+    QStringList names;
+    if (fileName.isEmpty())
+        names << "model.safetensors";
+    if (fileName.isEmpty() || (ShardName::parse(fileName) && fileName.endsWith(".safetensors")))
+        names << key + ".safetensors.index.json";
+    if (standardRank(key) >= 0 && (fileName.isEmpty() || fileName.contains(".safetensors")))
+        names += {"config.json",    "hf_quant_config.json", "quantize_config.json", "generation_config.json",
+                  "tokenizer.json", "tokenizer_config.json"};
+    return names;
+}
+
+QStringList weightFilesIn(const Folder& folder) {
+    QStringList names = folder.filesMatching({"*.safetensors*"});
     names.removeIf(
         [](const QString& name) { return !name.endsWith(".safetensors", Qt::CaseInsensitive) && !isIndexName(name); });
     return names;
 }
 
-WeightSet setContaining(const QString& folder, const QString& fileName) {
+WeightSet setContaining(const Folder& folder, const QString& fileName) {
     if (isIndexName(fileName))
         return setOfIndex(folder, fileName);
     WeightSet set{.key = modelNameOf(fileName), .files = {fileName}};
@@ -63,14 +76,14 @@ WeightSet setContaining(const QString& folder, const QString& fileName) {
         set.files.clear();
         for (size_t number = 0; number <= shard->count; ++number) {
             const QString name = number == shard->number ? fileName : shard->sibling(number);
-            if (number > 0 || QFileInfo::exists(folder + '/' + name))
+            if (number > 0 || folder.has(name))
                 set.files << name;
         }
     }
     return set;
 }
 
-WeightSet mainSetOf(const QString& folder) {
+WeightSet mainSetOf(const Folder& folder) {
     const QStringList names = weightFilesIn(folder);
     // As the loaders do: a standard name, the plain variant, and a single file before an index before bare shards.
     const QString best = std::ranges::min(names, {}, [](const QString& name) {
@@ -81,7 +94,7 @@ WeightSet mainSetOf(const QString& folder) {
     WeightSet set = setContaining(folder, best);
     const auto isOutside = [&](const QString& name) { return name != set.indexName && !set.files.contains(name); };
     if (!set.hasStandardName() && std::ranges::any_of(names, isOutside))
-        fail("%1 holds several models: %2. Open one of them.", folder, formatList(names));
+        failSeveral(folder, names);
     return set;
 }
 

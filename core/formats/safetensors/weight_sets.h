@@ -1,8 +1,7 @@
 #pragma once
 
 #include "core/base/json.h"
-
-#include <QStringList>
+#include "core/io/folder.h"
 
 /// Which files of a folder belong together, from their names and indexes.
 namespace ws::safetensors {
@@ -20,13 +19,16 @@ struct WeightSet {
 
 bool isIndexName(const QString& fileName);
 
+/// What to look for beside `fileName` on a server that lists nothing; with no name, in a folder there.
+QStringList likelyNamesBeside(const QString& fileName);
+
 /// The safetensors files and indexes directly in `folder`.
-QStringList weightFilesIn(const QString& folder);
+QStringList weightFilesIn(const Folder& folder);
 
 /// The set that the file or index `fileName` is part of.
-WeightSet setContaining(const QString& folder, const QString& fileName);
+WeightSet setContaining(const Folder& folder, const QString& fileName);
 
 /// The set that a loader would take from `folder`. Throws if it holds several and none is the usual one.
-WeightSet mainSetOf(const QString& folder);
+WeightSet mainSetOf(const Folder& folder);
 
 } // namespace ws::safetensors

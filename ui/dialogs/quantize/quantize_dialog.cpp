@@ -2,6 +2,7 @@
 
 #include "ui/charts/save_picture.h"
 
+#include <QDir>
 #include <QRegularExpression>
 
 namespace ws {
@@ -25,7 +26,9 @@ QuantizeDialog::QuantizeDialog(ModelPtr model, std::vector<ModelPtr> others, con
     save->setObjectName("saveRecipe");
     connect(load, &QPushButton::clicked, this, [this] { m_form->askAndLoad(); });
     connect(save, &QPushButton::clicked, this,
-            [this, folder = model->folder] { m_form->askAndSave(folder + '/' + nameAfter(tr("recipe")) + ".json"); });
+            [this, folder = isAddress(model->folder) ? QDir::homePath() : model->folder] {
+                m_form->askAndSave(folder + '/' + nameAfter(tr("recipe")) + ".json");
+            });
     auto* files = new QHBoxLayout;
     files->addWidget(load);
     files->addWidget(save);

@@ -1,0 +1,83 @@
+#include "core/net/download.h"
+
+#include "core/base/limits.h"
+
+#include <QDir>
+#include <QStandardPaths>
+
+#include <unistd.h>
+
+namespace ws::net {
+
+using namespace std::chrono_literals;
+
+void Spool::write(uint64_t offset, ConstBytes bytes) {
+    const std::scoped_lock lock(m_mutex);
+    // The temporary folder is often in memory.
+    static const QString folder =
+        QStandardPaths::writableLocation(QStandardPaths::GenericCacheLocation) + "/weightsmith";
+    if (!m_file.isOpen()) {
+        m_file.setFileTemplate((QDir().mkpath(folder) ? folder : QDir::tempPath()) + "/download");
+        m_file.open();
+    }
+    const auto size = static_cast<qint64>(bytes.size());
+    if (!m_file.isOpen() || !m_file.seek(static_cast<qint64>(offset)) ||
+        m_file.write(reinterpret_cast<const char*>(bytes.data()), size) != size || !m_file.flush())
+        fail("Cannot keep the download in %1: %2.", folder, m_file.errorString());
+}
+
+void Spool::read(uint64_t offset, Bytes into) {
+    // Not through the QFile, which would read ahead into what has yet to arrive.
+    const std::scoped_lock lock(m_mutex);
+    if (::pread(m_file.handle(), into.data(), into.size(), static_cast<off_t>(offset)) != std::ssize(into))
+        fail("Cannot read a download back: %1.", qt_error_string(errno));
+}
+
+void Download::start() {
+    m_isRunning = true;
+    m_thread =
+        std::jthread([this, progress = runningJob().progress](const std::stop_token& stop) { run(stop, progress); });
+}
+
+void Download::run(const std::stop_token& stop, const std::shared_ptr<Progress>& progress) {
+    const Job job{.stop = stop, .progress = progress};
+    const JobScope scope(job);
+    const auto keep = [this](uint64_t offset, ConstBytes bytes) {
+        m_spool.write(offset, bytes);
+        const std::scoped_lock lock(m_mutex);
+        m_reached = offset + bytes.size();
+        m_changed.notify_all();
+        // The work that wanted it has failed elsewhere, or is far behind.
+        if (m_waiting == 0 && m_reached < m_end && std::chrono::steady_clock::now() - m_lastWanted > 5s)
+            throw Error(msg("Cancelled."), Error::Kind::Cancelled);
+    };
+    const Result<void> outcome = attempt([&] { m_reader.fetch(m_reached, m_end, keep); });
+    const std::scoped_lock lock(m_mutex);
+    if (!outcome && outcome.error().kind() != Error::Kind::Cancelled)
+        m_failure = std::make_shared<Error>(outcome.error());
+    m_isRunning = false;
+    m_changed.notify_all();
+}
+
+void Download::reach(uint64_t offset, const QString& label) {
+    std::unique_lock lock(m_mutex);
+    m_lastWanted = std::chrono::steady_clock::now();
+    if (m_reached < offset && m_end - m_begin > limits::unaskedDownloadBytes && !runningJob().mayDownload)
+        throw Error(msg("These %1 of %2 are not downloaded.", formatBytes(m_end - m_begin), label),
+                    Error::Kind::NotDownloaded);
+    ++m_waiting;
+    const auto leave = qScopeGuard([&] {
+        m_lastWanted = std::chrono::steady_clock::now();
+        if (--m_waiting == 0 && m_reached < offset)
+            m_thread.request_stop();
+    });
+    for (const auto earlierFailure = m_failure; m_reached < offset; m_changed.wait_for(lock, 20ms)) {
+        throwIfJobStopped();
+        if (m_failure != earlierFailure)
+            throw Error(*m_failure);
+        if (!m_isRunning)
+            start();
+    }
+}
+
+} // namespace ws::net

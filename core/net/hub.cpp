@@ -1,0 +1,116 @@
+#include "core/net/hub.h"
+
+#include "core/base/error.h"
+
+#include <QDir>
+#include <QRegularExpression>
+#include <QUrlQuery>
+
+namespace ws::net {
+namespace {
+
+// A revision is one segment, in which a slash is %2F, or one of the Hub's own references.
+constexpr auto revisionPattern = R"((?<revision>refs/(?:pr/\d+|convert/[\w.-]+)|[^/]+))";
+constexpr auto kindPattern = R"((?:(?<kind>models|datasets|spaces)/)?)";
+
+bool isOn(const char* variable) {
+    return hasWord("1 on yes true", qEnvironmentVariable(variable).toLower().toStdString());
+}
+
+QString pathSetting(const char* variable, const QString& otherwise) {
+    const QString path = qEnvironmentVariable(variable);
+    return path.isEmpty() ? otherwise : path.startsWith("~/") ? QDir::homePath() + path.mid(1) : path;
+}
+
+QString decoded(const QString& text) {
+    return QUrl::fromPercentEncoding(text.toUtf8());
+}
+
+HubAddress addressIn(const QRegularExpressionMatch& match, const QString& entry) {
+    HubAddress address{.repository = match.captured("repository"),
+                       .revision = decoded(match.captured("revision")),
+                       .entry = entry.split('/', Qt::SkipEmptyParts).join('/')};
+    if (match.hasCaptured("kind"))
+        address.kind = match.captured("kind");
+    if (address.revision == "main")
+        address.revision.clear();
+    return address;
+}
+
+/// The part of a link after the Hub's own address, if it is the Hub's.
+std::optional<QString> pathOnHub(const QUrl& url) {
+    const QString path = url.path(QUrl::FullyEncoded);
+    if (hasWord("huggingface.co www.huggingface.co hf.co", url.host().toStdString()))
+        return path;
+    const QUrl endpoint = hubEndpoint();
+    const bool isEndpoint = url.scheme() == endpoint.scheme() && url.authority() == endpoint.authority() &&
+                            path.startsWith(endpoint.path() + '/');
+    return isEndpoint ? std::optional(path.mid(endpoint.path().size())) : std::nullopt;
+}
+
+} // namespace
+
+std::optional<HubAddress> HubAddress::parse(const QString& text) {
+    if (text.startsWith("hf://", Qt::CaseInsensitive)) {
+        static const QRegularExpression pattern(
+            QString(R"(^%1(?<repository>\w[\w.-]*(?:/\w[\w.-]*)?)(?:@%2)?(?<entry>/.*)?$)")
+                .arg(kindPattern, revisionPattern));
+        const auto match = pattern.match(text.mid(5));
+        if (!match.hasMatch())
+            fail("%1 is no address on the Hub. Write hf://org/name, perhaps with @revision and /file after it.", text);
+        return addressIn(match, match.captured("entry"));
+    }
+    const QUrl url(text);
+    static const QRegularExpression pattern(
+        QString(R"(^/%1(?<repository>\w[\w.-]*(?:/\w[\w.-]*)??)(?:/(?:tree|blob|resolve|raw)/%2(?<entry>/.*)?)?/?$)")
+            .arg(kindPattern, revisionPattern));
+    const auto match = pattern.match(pathOnHub(url).value_or(QString()));
+    // On a mirror, /voices/noir.gguf is a file like any other.
+    static const QRegularExpression fileName(R"(\.(gguf|safetensors|npy|json)$)",
+                                             QRegularExpression::CaseInsensitiveOption);
+    if (!match.hasMatch() || (!match.hasCaptured("revision") && match.captured("repository").contains(fileName)))
+        return std::nullopt;
+    // The Hub's viewer of a GGUF has the file in its query.
+    const QString viewed = QUrlQuery(url).queryItemValue("show_file_info", QUrl::FullyDecoded);
+    return addressIn(match, viewed.isEmpty() ? decoded(match.captured("entry")) : viewed);
+}
+
+QString HubAddress::root() const {
+    return "hf://" + (kind == "models" ? QString() : kind + '/') + repository +
+           (revision.isEmpty() ? QString() : '@' + QUrl::toPercentEncoding(revision));
+}
+
+QUrl HubAddress::listingUrl() const {
+    return {hubEndpoint().toString() + "/api/" + kind + '/' + repository + "/revision/" +
+            QUrl::toPercentEncoding(revision.isEmpty() ? "main" : revision)};
+}
+
+QUrl HubAddress::filesUrl(const QString& commit) const {
+    return {hubEndpoint().toString() + '/' + (kind == "models" ? QString() : kind + '/') + repository + "/resolve/" +
+            QUrl::toPercentEncoding(commit) + '/'};
+}
+
+QUrl hubEndpoint() {
+    const QString chosen = qEnvironmentVariable("HF_ENDPOINT").trimmed();
+    return {chosen.isEmpty() ? "https://huggingface.co" : QString(chosen).remove(QRegularExpression("/+$"))};
+}
+
+QByteArray hubToken() {
+    if (isOn("HF_HUB_DISABLE_IMPLICIT_TOKEN"))
+        return {};
+    const auto cleaned = [](QByteArray token) { return token.replace('\r', "").replace('\n', "").trimmed(); };
+    for (const char* variable : {"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}) {
+        if (QByteArray token = cleaned(qgetenv(variable)); !token.isEmpty())
+            return token;
+    }
+    const QString home =
+        pathSetting("HF_HOME", pathSetting("XDG_CACHE_HOME", QDir::homePath() + "/.cache") + "/huggingface");
+    QFile saved(pathSetting("HF_TOKEN_PATH", home + "/token"));
+    return saved.open(QIODevice::ReadOnly) ? cleaned(saved.read(1 << 14)) : QByteArray();
+}
+
+bool isHubOffline() {
+    return isOn("HF_HUB_OFFLINE") || isOn("TRANSFORMERS_OFFLINE");
+}
+
+} // namespace ws::net
