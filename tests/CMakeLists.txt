@@ -6,6 +6,8 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp support/*.h)
 add_library(tests_support STATIC ${support_sources})
 target_link_libraries(tests_support PUBLIC core Qt6::Test PRIVATE Qt6::Network)
 target_precompile_headers(tests_support REUSE_FROM tests_pch)
+# Qt Test's headers depend on QT_NETWORK_LIB, which the other users of the precompiled header lack.
+target_compile_options(tests_support PRIVATE -UQT_NETWORK_LIB)
 
 # One program for a folder, and one CTest test for each NAME_test.cpp in it.
 function(weightsmith_tests folder)

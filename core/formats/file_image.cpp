@@ -2,9 +2,8 @@
 
 #include "core/base/checked.h"
 #include "core/base/scratch.h"
+#include "core/formats/announcement.h"
 #include "core/model/arithmetic.h"
-
-#include <map>
 
 namespace ws {
 namespace {
@@ -46,26 +45,6 @@ std::vector<Step> stepsOf(const FileImage& image) {
     return steps;
 }
 
-/// Tensors that lie side by side on a server are then one request.
-void announceRanges(const FileImage& image) {
-    constexpr uint64_t widestPadding = 64;
-    std::map<const InputFile*, std::map<uint64_t, uint64_t>> endsByStart;
-    for (const FileImage::Placed& placed : image.contents) {
-        if (const auto stored = placed.data.source->fileRange(); stored && stored->file->isRemote()) {
-            uint64_t& end = endsByStart[stored->file.get()][stored->offset];
-            end = std::max(end, stored->offset + placed.data.bytes);
-        }
-    }
-    for (const auto& [file, ranges] : endsByStart) {
-        for (auto range = ranges.begin(); range != ranges.end();) {
-            auto [begin, end] = std::pair<uint64_t, uint64_t>(*range);
-            for (++range; range != ranges.end() && range->first <= end + widestPadding; ++range)
-                end = std::max(end, range->second);
-            file->expect(begin, end - begin);
-        }
-    }
-}
-
 void writeRange(const FileImage::Placed& placed, uint64_t begin, uint64_t end, OutputFile& output) {
     if (const auto stored = placed.data.source->fileRange()) {
         output.copy(begin, *stored->file, stored->offset + begin - placed.offset, end - begin);
@@ -101,7 +80,7 @@ void writeImage(const FileImage& image, OutputFile& output, const Job& job) {
     output.write(magic.size(), header.subspan(magic.size()));
     job.progress->done += header.size();
 
-    announceRanges(image);
+    const Announcement announcement(image);
     const std::vector<Step> steps = stepsOf(image);
     std::atomic<const FileImage::Placed*> unfit = nullptr;
     try {

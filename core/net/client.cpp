@@ -68,6 +68,9 @@ std::unique_ptr<Reply> Client::follow(QUrl url, const Headers& headers, const QS
         auto reply = std::make_unique<Reply>(url, isTrusted ? headers + Headers{{"Authorization", "Bearer " + m_token}}
                                                             : headers);
         m_hasConnected = true;
+        // Reading a short body to its end lets the connection be used again.
+        if (reply->status() / 100 != 2)
+            attempt([&] { reply->readAll(1 << 16); });
         const QByteArray location = reply->header("location");
         if (reply->status() / 100 != 3 || location.isEmpty())
             return reply;
@@ -75,8 +78,6 @@ std::unique_ptr<Reply> Client::follow(QUrl url, const Headers& headers, const QS
         if (next.scheme() != "https" && !(next.scheme() == "http" && url.scheme() == "http"))
             fail("%1 redirects from %2 to %3, which is not safe to follow.", label, url.scheme(),
                  next.scheme().toStdString());
-        // Reading the short body lets the connection be used again.
-        attempt([&] { reply->readAll(1 << 16); });
         url = next;
     }
     fail("%1 redirects more than %2 times.", label, mostRedirects);
@@ -103,6 +104,8 @@ Refusal Client::refusalOf(const Reply& reply, const QString& label) const {
     if (!m_token.isEmpty())
         detail.replace(m_token, "…");
     const QString said = detail.isEmpty() ? msg("HTTP %1", status) : msg("HTTP %1: %2", status, detail.toStdString());
+    if (isHub && status == 403)
+        return {msg("The Hub denies access to %1 (%2). If the name is right, %3.", label, said, login), status};
     const char* text = status == 404 || status == 410   ? "%1 does not exist on the server (%2)."
                        : status == 401 || status == 403 ? "The server denies access to %1 (%2)."
                        : status == 429   ? "The server limits requests, and still refuses %1 (%2). Try again later."

@@ -59,6 +59,11 @@ void Download::run(const std::stop_token& stop, const std::shared_ptr<Progress>&
     m_changed.notify_all();
 }
 
+void Download::cutShort() {
+    m_thread = {};
+    m_end = m_reached;
+}
+
 void Download::reach(uint64_t offset, const QString& label) {
     std::unique_lock lock(m_mutex);
     m_lastWanted = std::chrono::steady_clock::now();

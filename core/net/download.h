@@ -30,6 +30,9 @@ public:
 
     uint64_t end() const { return m_end; }
 
+    /// Stops, and ends the range where it has got to. Nobody else may be using it.
+    void cutShort();
+
     /// Waits until the spool has the range up to `offset`. Unless the range is small or the running job may download,
     /// that throws a NotDownloaded error, which calls the file `label`.
     void reach(uint64_t offset, const QString& label);
@@ -41,7 +44,7 @@ private:
     RangeReader& m_reader;
     Spool& m_spool;
     const uint64_t m_begin;
-    const uint64_t m_end;
+    uint64_t m_end;
     std::mutex m_mutex;
     std::condition_variable m_changed;
     uint64_t m_reached;

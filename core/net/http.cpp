@@ -132,12 +132,8 @@ struct Reply::Exchange {
     }
 
     static void end(const std::shared_ptr<Exchange>& exchange) {
-        NetworkThread::post([exchange] {
-            if (QNetworkReply* reply = std::exchange(exchange->reply, nullptr)) {
-                reply->abort();
-                reply->deleteLater();
-            }
-        });
+        // Deleting it aborts it, and drops what is queued for it.
+        NetworkThread::post([exchange] { delete std::exchange(exchange->reply, nullptr).data(); });
     }
 };
 

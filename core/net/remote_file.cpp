@@ -51,18 +51,27 @@ void RemoteFile::expect(uint64_t offset, uint64_t size) const {
     // Each gap between the downloads that there are becomes a new one.
     while (offset < end) {
         const auto next = m_downloads.upper_bound(offset);
-        if (next != m_downloads.begin() && std::prev(next)->second.end() > offset)
-            offset = std::prev(next)->second.end();
+        if (next != m_downloads.begin() && std::prev(next)->second->end() > offset)
+            offset = std::prev(next)->second->end();
         else
-            m_downloads.try_emplace(offset, m_reader, m_spool, offset,
-                                    next == m_downloads.end() ? end : std::min(end, next->first));
+            m_downloads[offset] = std::make_shared<Download>(
+                m_reader, m_spool, offset, next == m_downloads.end() ? end : std::min(end, next->first));
     }
 }
 
-Download* RemoteFile::downloadAt(uint64_t offset) const {
+void RemoteFile::dropExpectations() const {
+    const std::scoped_lock lock(m_downloadsMutex);
+    for (const auto& [begin, download] : m_downloads) {
+        if (download.use_count() == 1)
+            download->cutShort();
+    }
+    std::erase_if(m_downloads, [](const auto& entry) { return entry.second->end() == entry.first; });
+}
+
+std::shared_ptr<Download> RemoteFile::downloadAt(uint64_t offset) const {
     const std::scoped_lock lock(m_downloadsMutex);
     const auto next = m_downloads.upper_bound(offset);
-    return next != m_downloads.begin() && std::prev(next)->second.end() > offset ? &std::prev(next)->second : nullptr;
+    return next != m_downloads.begin() && std::prev(next)->second->end() > offset ? std::prev(next)->second : nullptr;
 }
 
 void RemoteFile::read(uint64_t offset, Bytes into) const {
@@ -70,13 +79,18 @@ void RemoteFile::read(uint64_t offset, Bytes into) const {
         fail("%1 ends before byte %2.", path(), offset + into.size());
     while (!into.empty()) {
         std::unique_lock lock(m_startMutex);
-        Download* download = offset + into.size() <= m_start.size() ? nullptr : downloadAt(offset);
-        if (!download) {
+        const std::shared_ptr<Download> download =
+            offset + into.size() <= m_start.size() ? nullptr : downloadAt(offset);
+        if (!download && offset <= m_start.size()) {
             requireStart(offset + into.size());
             std::copy_n(&m_start[offset], into.size(), into.begin());
             return;
         }
         lock.unlock();
+        if (!download) {
+            expect(offset, into.size());
+            continue;
+        }
         const size_t count = std::min<uint64_t>(into.size(), download->end() - offset);
         download->reach(offset + count, name());
         m_spool.read(offset, into.first(count));

@@ -21,6 +21,11 @@ public:
     int descriptor() const override { return -1; }
     bool isAt(const QString& other) const override { return other == path(); }
     void expect(uint64_t offset, uint64_t size) const override;
+
+    /// Forgets what was expected and has not come, unless someone waits for it. Else a later read of one tensor would
+    /// have to wait for all that was once expected together with it.
+    void dropExpectations() const;
+
     void read(uint64_t offset, Bytes into) const override;
     void verifyUnchanged() const override { m_reader.verifyUnchanged(); }
 
@@ -29,7 +34,7 @@ private:
     void extendStart(uint64_t end) const;
     void requireStart(uint64_t end, bool isProbe = false) const;
 
-    Download* downloadAt(uint64_t offset) const;
+    std::shared_ptr<Download> downloadAt(uint64_t offset) const;
 
     ClientPtr m_client;
     mutable RangeReader m_reader;
@@ -38,7 +43,7 @@ private:
     mutable bool m_isAbsent = false;
     mutable Spool m_spool;
     mutable std::mutex m_downloadsMutex;
-    mutable std::map<uint64_t, Download> m_downloads; ///< by their first byte; they do not overlap
+    mutable std::map<uint64_t, std::shared_ptr<Download>> m_downloads; ///< by their first byte; they do not overlap
 };
 
 } // namespace ws::net

@@ -59,7 +59,10 @@ class RemoteTest : public QObject {
     }
 
 private Q_SLOTS:
-    void init() { m_settings.emplace(m_server.emplace()); }
+    void init() {
+        QTest::failOnWarning(QRegularExpression("."));
+        m_settings.emplace(m_server.emplace());
+    }
 
     void cleanup() {
         m_settings.reset();
@@ -90,8 +93,10 @@ private Q_SLOTS:
         const auto model = std::make_shared<const Model>(opened("hf://org/name"));
         QCOMPARE(namesOf(*model), namesOf(opened(m_box.path("repo"))));
         QCOMPARE(model->name + problemsOf(*model), "name");
+        std::array<float, 1> value{};
         QVERIFY(!judge(loadCheckpoint(model, nullptr), {}).families.empty());
-        VERIFY_SAYS(errorOf([&] { valuesOf(model->find("lm_head.weight")->data); }), "8.00 MiB", "not downloaded");
+        VERIFY_SAYS(errorOf([&] { model->find("lm_head.weight")->data.readValues(1 << 20, value); }), "8.00 MiB",
+                    "not downloaded");
         QCOMPARE(valuesOf(*model, "model.norm.weight"), sequence(4));
         QVERIFY(m_server->bytesSent() < 100'000);
 
@@ -201,6 +206,17 @@ private Q_SLOTS:
         VERIFY_SAYS(errorOf([&] { fetchedHead(model, stop.get_token()); }), "Cancelled");
         m_server->setFault({});
         QVERIFY(fetchedHead(model) == largeHead().bytes);
+    }
+
+    void aFailedExportOfEverythingLeavesNoDebtToOneTensor() {
+        m_server->put("/m.gguf", ggufBytes({ramp("first", {2048, 1024}), largeHead(), ramp("last", {2048, 1024})}));
+        const Model model = opened(m_server->url("/m.gguf"));
+        m_server->setFault([](const Request&, Answer& answer) { answer = {403}; });
+        VERIFY_SAYS(errorOf([&] { runExport(planExport(model, m_box.path("all.gguf")), {.mayDownload = true}); }),
+                    "denies");
+        m_server->setFault({});
+        QVERIFY(fetchedHead(model) == largeHead().bytes);
+        QVERIFY(m_server->bytesSent() < largeHead().bytes.size() + 100'000);
     }
 
     void eachRefusalNamesItsCause_data() {

@@ -44,7 +44,7 @@ QString Snapshot::caption() const {
         words << mainType;
     words << (model->tensors.empty() ? msg("no tensors") : formatBytes(inventory.total.bytes));
     if (isAddress(model->path))
-        words << msg("remote");
+        words.prepend(msg("remote"));
     return words.join(" · ");
 }
 
