@@ -9,6 +9,15 @@
 #include <set>
 
 namespace ws {
+namespace {
+
+/// A crash or a full disk can cut a line short, and the next one must not be lost with it.
+bool endsInsideALine(const QString& path) {
+    QFile log(path);
+    return log.open(QIODevice::ReadOnly) && log.size() > 0 && log.seek(log.size() - 1) && log.read(1) != "\n";
+}
+
+} // namespace
 
 QString dataFolder() {
     return QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) + "/weightsmith";
@@ -52,10 +61,11 @@ void logOperation(const ExportPlan& plan, const Result<void>& outcome) {
     else
         json.string("failed").key("error").string(outcome.error().message());
 
+    const std::string line = (endsInsideALine(operationLogPath()) ? "\n" : "") + json.endObject().text() + '\n';
     // One unbuffered append, so that the lines of two running copies do not mix.
     QFile log(operationLogPath());
     if (QDir().mkpath(dataFolder()) && log.open(QIODevice::Append | QIODevice::Unbuffered))
-        log.write(QByteArray::fromStdString(json.endObject().text() + '\n'));
+        log.write(QByteArray::fromStdString(line));
 }
 
 } // namespace ws
