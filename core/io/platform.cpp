@@ -3,9 +3,14 @@
 #include <QFile>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <fcntl.h>
 #include <unistd.h>
+
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 
 namespace ws::platform {
 
@@ -54,6 +59,20 @@ bool exchange(const QString& first, const QString& second) {
                        RENAME_EXCHANGE) == 0;
 }
 
+void tieChildTo(qint64 parent) {
+    ::setpgid(0, 0);
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    // The parent may have ended before that took effect.
+    if (::getppid() != parent)
+        ::_exit(1);
+}
+
+void killGroupOf(qint64 child) {
+    // 0 would mean our own group, and 1 every process.
+    if (child > 1)
+        ::kill(-static_cast<pid_t>(child), SIGKILL);
+}
+
 #else
 
 int openUnnamed(const QString&) {
@@ -78,6 +97,10 @@ bool finishWriteback(int, uint64_t, uint64_t) {
 bool exchange(const QString&, const QString&) {
     return false;
 }
+
+void tieChildTo(qint64) {}
+
+void killGroupOf(qint64) {}
 
 #endif
 

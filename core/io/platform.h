@@ -25,4 +25,10 @@ bool finishWriteback(int descriptor, uint64_t offset, uint64_t size);
 /// Swaps two directory entries in one step.
 bool exchange(const QString& first, const QString& second);
 
+/// For a child between fork and exec: gives it a process group of its own, and has it killed when `parent` ends.
+void tieChildTo(qint64 parent);
+
+/// Kills such a child and whatever it has started.
+void killGroupOf(qint64 child);
+
 } // namespace ws::platform

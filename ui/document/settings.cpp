@@ -71,6 +71,14 @@ void setTheme(ThemeChoice choice) {
     put("theme", QString::fromStdString(std::string(themeNames[static_cast<size_t>(choice)])));
 }
 
+QString llamaProgram() {
+    return store().value("llama_program").toString();
+}
+
+void setLlamaProgram(const QString& path) {
+    put("llama_program", path);
+}
+
 QByteArray layout(const QString& name) {
     return store().value("layout/" + name).toByteArray();
 }

@@ -14,6 +14,10 @@ void clearRecentPaths();
 ThemeChoice theme();
 void setTheme(ThemeChoice choice);
 
+/// The llama.cpp program, or its folder, that the user chose. Empty to look on PATH.
+QString llamaProgram();
+void setLlamaProgram(const QString& path);
+
 /// A widget's saved state, by name.
 QByteArray layout(const QString& name);
 void setLayout(const QString& name, const QByteArray& state);
