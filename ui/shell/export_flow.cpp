@@ -148,6 +148,7 @@ QCoro::Task<> ExportFlow::exportTo(QPointer<Document> document, QString path, Co
 QCoro::Task<bool> ExportFlow::write(QPointer<Document> document, PlanPtr plan) {
     const QPointer self(this);
     const QString name = displayPath(fileNameOf(plan->path));
+    const ModelPtr original = document ? document->original() : nullptr;
     m_stop = {};
     const Job job{.stop = m_stop.get_token(), .mayDownload = true};
     m_notice->hide();
@@ -164,6 +165,7 @@ QCoro::Task<bool> ExportFlow::write(QPointer<Document> document, PlanPtr plan) {
         co_return false;
     }
     m_resultPath = plan->path;
+    m_trial->noteExport(original, *plan);
     m_notice->present(Message::Kind::Success,
                       tr("Exported %1: %2 in %3 s.")
                           .arg(name, formatBytes(plan->bytes), QString::number(std::max(seconds, 0.1), 'f', 1)),

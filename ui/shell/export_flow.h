@@ -3,6 +3,7 @@
 #include "core/export/export.h"
 #include "ui/document/workspace.h"
 #include "ui/shell/export_progress.h"
+#include "ui/shell/trial_flow.h"
 #include "ui/widgets/banner.h"
 
 #include <QPointer>
@@ -20,6 +21,7 @@ public:
 
     ExportProgress* progress() const { return m_progress; }
     Banner* notice() const { return m_notice; }
+    TrialFlow& trial() const { return *m_trial; }
     bool isRunning() const { return m_isRunning; }
 
     /// Asks where to write, and exports there.
@@ -46,6 +48,7 @@ private:
     QWidget& m_window;
     ExportProgress* m_progress = new ExportProgress;
     Banner* m_notice = new Banner;
+    TrialFlow* m_trial = new TrialFlow(m_window, *m_notice);
     QString m_resultPath;
     std::stop_source m_stop;
     bool m_isRunning = false;

@@ -1,6 +1,7 @@
 #include "ui/shell/menus.h"
 
 #include "core/edit/keys/chat_templates.h"
+#include "ui/dialogs/history/history_dialog.h"
 #include "ui/document/settings.h"
 #include "ui/pages/editors/template_dialog.h"
 #include "ui/shell/reference_menu.h"
@@ -196,6 +197,10 @@ void Menus::addModelMenu() {
     addSubmenu(menu, "compareWith", tr("Co&mpare with"), m_hasDocument, [this](QMenu& references) {
         fillReferenceMenu(references, m_window, m_workspace, [this] { m_window.view().showComparison(); });
     });
+    TrialFlow& trial = m_window.exports().trial();
+    add(
+        menu, "tryExport", tr("Tr&y the last export…"), tr("Ctrl+T"), [&trial] { trial.start(); },
+        [&trial] { return trial.isOffered(); });
     menu->addSeparator();
     add(
         menu, "reload", tr("&Reload from disk"), QKeySequence::Refresh, [this] { m_window.reloadDocument(current()); },
@@ -218,6 +223,8 @@ void Menus::addViewMenu() {
         add(
             menu, "page", tr("&%1  %2").arg(page + 1).arg(view.tabText(page)), tr("Ctrl+%1").arg(page + 1),
             [&view, page] { view.setCurrentIndex(page); }, m_hasDocument);
+    menu->addSeparator();
+    add(menu, "history", tr("&History"), tr("Ctrl+Shift+H"), [this] { showHistory(m_window, m_workspace); });
     menu->addSeparator();
 
     auto* themes = new QActionGroup(this);
