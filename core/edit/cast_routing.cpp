@@ -48,7 +48,7 @@ public:
         if (m_options.onlyType)
             narrowToSwap(routes, m_inputs, m_options, m_matcher, m_plan);
         if (m_options.speak && std::ranges::none_of(routes, &Route::isHead))
-            m_plan.notices << msg("Speak has no effect, since no head is cast.");
+            m_plan.notices << msg("Speak has no effect on %1, since no head is cast from it.", m_voice.model->label());
         noteSharedEmbeddings(routes);
         m_plan.notices += m_notices.messages();
         return routes;

@@ -149,7 +149,9 @@ Encoded ValueCaster::cast(const std::string& name, std::vector<Delivery>& delive
     // Rows that stay in a scaled target are decoded, so its blocks cannot stand beside the voice's.
     if (storedTypes.size() == 1 && (situation.coversTarget || !m_targetScales.of(base)))
         situation.plainVoice = *storedTypes.begin();
-    if (!situation.quantizedInput && isStoredAsCodes(base) && !(isPlainReplace() && situation.coversTarget))
+    const bool isPending = baseValues.source->unencoded().has_value();
+    if (!situation.quantizedInput && isStoredAsCodes(base) && !isPending &&
+        !(isPlainReplace() && situation.coversTarget))
         situation.quantizedInput = base.storedType();
 
     const Type type = base.data.type->holdsWeights() ? choose(name, situation) : base.data.type;

@@ -46,6 +46,16 @@ void appendHistory(Model& model, const HistoryEntry& entry) {
     model.metadata().setString(historyKey, history->withMember(history->root(), "entries", entries.endArray().text()));
 }
 
+std::optional<QString> sourceInHistory(const Model& model, std::string_view operation) {
+    std::optional<QString> source;
+    const JsonPtr history = parsedHistory(model);
+    for (const Json entry : history ? history->root()["entries"].children() : std::vector<Json>()) {
+        if (entry["operation"].string() == operation)
+            source = displayText(entry["source"].string());
+    }
+    return source;
+}
+
 std::set<std::string> tensorsFusedWith(const Model& model, std::string_view fingerprint) {
     std::set<std::string> fused;
     const JsonPtr history = parsedHistory(model);

@@ -20,6 +20,9 @@ struct HistoryEntry {
 
 void appendHistory(Model& model, const HistoryEntry& entry);
 
+/// The source of the last entry for `operation`, if there is one.
+std::optional<QString> sourceInHistory(const Model& model, std::string_view operation);
+
 /// The tensors that still hold the delta with this fingerprint: it was fused, and nothing has replaced them since.
 std::set<std::string> tensorsFusedWith(const Model& model, std::string_view fingerprint);
 

@@ -1,6 +1,7 @@
 #include "core/edit/voice.h"
 
 #include "core/base/fingerprint.h"
+#include "core/edit/history.h"
 #include "core/model/scale_sibling.h"
 
 namespace ws {
@@ -53,13 +54,19 @@ TensorPtr makeDeltaMarker() {
 bool isDelta(const Model& model) {
     if (model.find(deltaMarkerName))
         return true;
-    return model.voiceInfo && displayText(model.voiceInfo->root()["type"].string()).trimmed().toLower() == "delta";
+    if (!model.voiceInfo)
+        return false;
+    // However it was typed: a delta that passes for weights ruins whatever it is cast onto.
+    QString type = displayText(model.voiceInfo->root()["type"].string()).normalized(QString::NormalizationForm_KC);
+    return type.removeIf([](QChar character) { return !character.isLetter(); }).toLower() == "delta";
 }
 
 VoiceKind voiceKindOf(const Model& model, const std::vector<Identity>& identities) {
     const bool hasLayers =
         std::ranges::any_of(identities, [](const Identity& identity) { return identity.layer >= 0; });
-    if (hasLayers && std::ranges::any_of(identities, &Identity::isTokenEmbeddings))
+    // Whoever extracted a selection means all of it, however much it looks like a model.
+    if (hasLayers && std::ranges::any_of(identities, &Identity::isTokenEmbeddings) &&
+        !sourceInHistory(model, "extract"))
         return VoiceKind::WholeModel;
     return castableTensors(model).size() == 1 ? VoiceKind::Lone : VoiceKind::Pack;
 }

@@ -19,7 +19,12 @@ void publishFolder(const ExportPlan& plan, const Outputs& outputs) {
     StagedFolder staged(plan.path);
     for (size_t position = 0; position < outputs.size(); ++position)
         outputs[position]->publish(staged.prepare(plan.files[position].name));
-    staged.publish(plan.superseded);
+    if (plan.replaces) {
+        staged.publish(plan.superseded);
+    } else if (const auto published = attempt([&] { staged.publishAsNew(); }); !published) {
+        refuseIfTaken(plan.path);
+        throw Error(published.error());
+    }
 }
 
 /// From the back, so that the file that a loader starts from appears when all the others are there.

@@ -58,23 +58,41 @@ QString StagedFolder::prepare(const QString& relativePath) const {
 }
 
 void StagedFolder::publish(const QSet<QString>& superseded) {
-    try {
+    putInPlace([&] {
         if (QFileInfo(m_destination).isDir())
             adoptOldFiles(superseded);
-        for (const auto& entry : fs::recursive_directory_iterator(nativePath(m_path))) {
-            if (entry.is_directory() && !entry.is_symlink())
-                syncFolder(qtPath(entry.path()));
-        }
-        syncFolder(m_path);
+        sync();
         if (pathIsTaken(m_destination))
             swapWithOld();
         else
             fs::rename(nativePath(m_path), nativePath(m_destination));
+    });
+}
+
+// A folder cannot be renamed onto a file, nor onto a folder that holds anything.
+void StagedFolder::publishAsNew() {
+    putInPlace([&] {
+        sync();
+        fs::rename(nativePath(m_path), nativePath(m_destination));
+    });
+}
+
+void StagedFolder::putInPlace(const std::function<void()>& move) {
+    try {
+        move();
     } catch (const fs::filesystem_error& error) {
         fail("Cannot put the folder %1 in place: %2 (%3).", m_destination, error.code().message(),
              qtPath(error.path1()));
     }
     syncFolder(QFileInfo(m_destination).absolutePath());
+}
+
+void StagedFolder::sync() const {
+    for (const auto& entry : fs::recursive_directory_iterator(nativePath(m_path))) {
+        if (entry.is_directory() && !entry.is_symlink())
+            syncFolder(qtPath(entry.path()));
+    }
+    syncFolder(m_path);
 }
 
 void StagedFolder::adoptOldFiles(const QSet<QString>& superseded) const {

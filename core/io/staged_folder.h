@@ -3,6 +3,8 @@
 #include <QSet>
 #include <QString>
 
+#include <functional>
+
 namespace ws {
 
 /// A hidden folder that is filled beside its destination and then swapped in by one rename.
@@ -19,7 +21,12 @@ public:
     /// under the same name and the relative paths in `superseded`.
     void publish(const QSet<QString>& superseded);
 
+    /// Takes a place that is free. Of several programs that want the same one, all but the first fail.
+    void publishAsNew();
+
 private:
+    void putInPlace(const std::function<void()>& move);
+    void sync() const;
     void adoptOldFiles(const QSet<QString>& superseded) const;
     void swapWithOld();
 

@@ -1,0 +1,176 @@
+#include "core/voices/extract.h"
+
+#include "core/base/grouped_messages.h"
+#include "core/edit/history.h"
+#include "core/edit/tensor_edits.h"
+#include "core/naming/patterns.h"
+#include "core/voices/delta.h"
+#include "core/voices/heads.h"
+
+namespace ws {
+namespace {
+
+std::vector<TensorPtr> chosenTensors(const Voice& source, const std::vector<std::string>& patterns) {
+    if (patterns.empty()) {
+        const Result<TensorPtr> head =
+            source.kind == VoiceKind::Lone ? source.tensors.front() : attempt([&] { return servingHead(source); });
+        if (!head || !*head)
+            fail("%1 Choose the tensors to extract.",
+                 head ? msg("%1 has no head.", source.model->label()) : head.error().message());
+        return {*head};
+    }
+    QStringList errors;
+    std::vector<TensorPtr> chosen;
+    for (const size_t position : TensorFinder(source.tensors).findAll(patterns, source.model->label(), errors))
+        chosen.push_back(source.tensors[position]);
+    if (!errors.isEmpty())
+        throw Error(errors.join('\n'));
+    return chosen;
+}
+
+/// Away from its model, a tensor whose scales are not understood would pass for plain values.
+void refuseUnusable(const std::vector<TensorPtr>& tensors) {
+    GroupedMessages errors;
+    for (const TensorPtr& tensor : tensors) {
+        if (const QString reason = tensor->whyUnusable(); !reason.isEmpty())
+            errors.add(msg("These tensors cannot be extracted, as %1", reason), tensor->name);
+    }
+    if (const QStringList messages = errors.messages(); !messages.isEmpty())
+        throw Error(messages.join('\n'));
+}
+
+void unpack(NewVoice& voice) {
+    GroupedMessages notices;
+    for (TensorPtr& tensor : voice.tensors) {
+        if (!tensor->packing)
+            continue;
+        notices.add(msg("Decoded from %1 to F32, so that they cast without their config", tensor->storedType()->name),
+                    tensor->name);
+        tensor = withData(*tensor, tensor->data, msg("unpacked"));
+    }
+    voice.notices += notices.messages();
+}
+
+void noteLoneEmbeddings(NewVoice& voice, const Voice& source) {
+    const TensorPtr& first = voice.tensors.front();
+    if (source.kind == VoiceKind::Lone || voice.tensors.size() > 1 ||
+        !identify(first->name, source.facts).isTokenEmbeddings())
+        return;
+    const bool isTied = attempt([&] { return servingHead(source); }).value_or(nullptr) == first;
+    voice.notices << msg(isTied ? "The head of %1 is tied to its embeddings, so the voice is %2."
+                                : "%2 is not the head of %1, but embeddings that stand alone are cast onto a model's "
+                                  "head. Name their target when you cast them.",
+                         source.model->label(), first->name);
+}
+
+NewVoice startVoice(const Voice& source, std::vector<TensorPtr> tensors) {
+    const Model& model = *source.model;
+    if (tensors.empty())
+        fail("%1 holds no tensor to cast.", model.label());
+    refuseUnusable(tensors);
+    NewVoice voice{.source = source.model, .tensors = std::move(tensors), .name = model.name};
+    if (model.ignoresVoiceInfo && !source.isDelta)
+        voice.notices << msg("The voice.json beside %1 is ignored, because the folder holds other weight files. So "
+                             "this is not marked as a delta; if it is one, give it a folder of its own first.",
+                             model.label());
+    noteLoneEmbeddings(voice, source);
+    return voice;
+}
+
+NewVoice extractFrom(const Voice& source, const Extraction& extraction) {
+    NewVoice voice = startVoice(source, chosenTensors(source, extraction.tensors));
+    if (extraction.base)
+        subtractBase(voice, source, Voice::load(extraction.base), extraction.architecture);
+    else
+        unpack(voice);
+    voice.name += extraction.base              ? "-delta"
+                  : extraction.tensors.empty() ? "-head"
+                  : voice.tensors.size() > 1   ? "-pack"
+                                               : "-tensor";
+    return voice;
+}
+
+/// The source with the voice's tensors in place of its own.
+Model sourceWithVoice(const NewVoice& voice, Conversion& selection) {
+    Model model = *voice.source;
+    std::unordered_map<uint64_t, TensorPtr> byId;
+    for (TensorPtr tensor : voice.tensors) {
+        // An npy file's tensor goes to the head for having no name. With one, it has to say so.
+        if (model.format == Format::Npy) {
+            auto head = std::make_shared<Tensor>(*tensor);
+            head->name = "lm_head.weight";
+            tensor = head;
+        }
+        selection.tensors.push_back(tensor->name);
+        byId[tensor->id] = tensor;
+    }
+    for (TensorPtr& tensor : model.tensors) {
+        if (const auto own = byId.find(tensor->id); own != byId.end())
+            tensor = own->second;
+    }
+    if (voice.base) {
+        model.tensors.push_back(makeDeltaMarker());
+        std::ranges::copy(voice.base->inputs, std::back_inserter(model.inputs));
+    }
+    return model;
+}
+
+Model modelOf(const NewVoice& voice, Format format, QStringList& notices) {
+    if (voice.isCopy)
+        return *voice.source;
+    Conversion selection;
+    Model model = convertModel(sourceWithVoice(voice, selection), format, selection, notices);
+    model.problems.clear();
+    // The origin has the tokenizer's fingerprint, and the history of the model is not that of the voice.
+    std::erase_if(model.metadata().entries, [](const Metadata::Entry& entry) {
+        return entry.key.starts_with("tokenizer.") || entry.key == "general.file_type" || entry.key == historyKey;
+    });
+    HistoryEntry extracted{.operation = "extract", .source = voice.source->label(), .tensors = selection.tensors};
+    for (const TensorPtr& tensor : model.tensors) {
+        if (tensor->name != deltaMarkerName)
+            extracted.types.insert(tensor->data.type->name);
+    }
+    appendHistory(model, extracted);
+    if (voice.base)
+        appendHistory(model, {.operation = "subtract", .source = voice.base->label()});
+    return model;
+}
+
+} // namespace
+
+Format NewVoice::format() const {
+    return source->format == Format::Gguf && !base ? Format::Gguf : Format::Safetensors;
+}
+
+NewVoice extractVoice(const ModelPtr& model, const Extraction& extraction) {
+    return extractFrom(Voice::load(model), extraction);
+}
+
+NewVoice voiceToKeep(const ModelPtr& model) {
+    const Voice source = Voice::load(model);
+    if (source.kind == VoiceKind::WholeModel && !source.isDelta)
+        return extractFrom(source, {});
+    if (!model->isComplete())
+        fail("%1 is incomplete. %2", model->label(), model->problems.front().text);
+    NewVoice voice = startVoice(source, source.tensors);
+    unpack(voice);
+    voice.isCopy = model->format != Format::Npy && model->shards.size() == 1 && !model->isFolder &&
+                   voice.tensors == source.tensors;
+    return voice;
+}
+
+ExportPlan planVoiceFile(const NewVoice& voice, const QString& path) {
+    const std::optional<Format> format = formatOfPath(path);
+    if (!format)
+        fail("The name %1 does not say which format to write. End it in .safetensors or .gguf.", path);
+    if (format == Format::Npy && (voice.base || isDelta(*voice.source)))
+        fail("An npy file cannot say that it is a delta. End the name in .safetensors or .gguf.");
+    QStringList notices = voice.notices;
+    Model model = modelOf(voice, *format, notices);
+    model.pendingOperation = "extract";
+    ExportPlan plan = planExport(model, path);
+    plan.notices = notices + plan.notices;
+    return plan;
+}
+
+} // namespace ws

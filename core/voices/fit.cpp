@@ -1,0 +1,57 @@
+#include "core/voices/fit.h"
+
+#include "core/edit/cast_defaults.h"
+
+namespace ws {
+namespace {
+
+using enum VoiceFit::Verdict;
+
+QString doubtOf(Question::Kind kind) {
+    using enum Question::Kind;
+    static const std::map<Question::Kind, const char*> doubts{{Architecture, "May not fit: other architecture"},
+                                                              {Tokenizer, "May not fit: other tokenizer"},
+                                                              {Vocabulary, "May not fit: other vocabulary size"},
+                                                              {AlreadyFused, "Already fused into this model"}};
+    return msg(doubts.contains(kind) ? doubts.at(kind) : "May not fit: unknown layout");
+}
+
+VoiceFit fitOf(const CastPlan& plan) {
+    if (!plan.errors.isEmpty()) {
+        // The rows with faults come first.
+        const QString fault = plan.rows.empty() ? QString() : plan.rows.front().error;
+        return {DoesNotFit, msg("Does not fit: %1", fault.isEmpty() ? plan.errors.front() : fault), plan.errors};
+    }
+    if (plan.questions.empty())
+        return {Fits, msg("Fits this model")};
+    VoiceFit fit{Asks, doubtOf(plan.questions.front().kind)};
+    for (const Question& question : plan.questions)
+        fit.reasons << question.text;
+    return fit;
+}
+
+} // namespace
+
+const char* VoiceFit::verdictName() const {
+    constexpr std::array names{"fits", "asks", "does_not_fit"};
+    return names[static_cast<size_t>(verdict)];
+}
+
+std::vector<VoiceFit> fitsOf(const std::vector<LibraryVoice>& voices, const ModelPtr& model) {
+    CastInputs inputs{.target = model, .targetFacts = factsOf(*model)};
+    const auto hasTokenizer = [](const LibraryVoice& each) { return each.voice && !each.voice->tokenizer.empty(); };
+    if (std::ranges::any_of(voices, hasTokenizer))
+        inputs.targetTokenizer = tokenizerFingerprint(*model);
+    std::vector<VoiceFit> fits;
+    for (const LibraryVoice& each : voices) {
+        if (!each.voice) {
+            fits.push_back({DoesNotFit, each.fault, {each.fault}});
+            continue;
+        }
+        inputs.voice = *each.voice;
+        fits.push_back(fitOf(planCast(inputs, optionsForDrop(inputs, {}, {}))));
+    }
+    return fits;
+}
+
+} // namespace ws
