@@ -1,13 +1,42 @@
 #include "app/cli/commands.h"
-#include "core/formats/open.h"
+#include "core/voices/library.h"
 
 namespace ws::cli {
 namespace {
 
 using Status = CastRow::Status;
 
-ModelPtr open(const std::string& path) {
-    return std::make_shared<Model>(openModel(QString::fromStdString(path)));
+ModelPtr openVoice(const std::string& pathOrName) {
+    return openShared(library::resolve(QString::fromStdString(pathOrName)).toStdString());
+}
+
+double parseStrength(const std::string& text) {
+    bool isNumber = false;
+    const double strength = QString::fromStdString(text).toDouble(&isNumber);
+    if (!isNumber)
+        fail("--fuse takes a delta and then its strength, such as 0.35, but \"%1\" is no number.", text);
+    return strength;
+}
+
+/// Continues `plan` from its pending result, so that a tensor is still encoded only once.
+void fuseNext(CastPlan& plan, const ModelPtr& delta, double strength, const CastOptions& first) {
+    if (!isDelta(*delta))
+        fail("%1 is not a delta, so --fuse cannot take it.", delta->label());
+    if (!plan.result)
+        return;
+    const CastPlan next = planCast(CastInputs::load(delta, plan.result), {.architecture = first.architecture,
+                                                                          .type = first.type,
+                                                                          .keepsVectors = first.keepsVectors,
+                                                                          .strength = strength,
+                                                                          .speak = first.speak,
+                                                                          .unmatched = first.unmatched});
+    std::ranges::copy(next.rows, std::back_inserter(plan.rows));
+    std::ranges::copy(next.questions, std::back_inserter(plan.questions));
+    plan.notices += next.notices;
+    plan.notices.removeDuplicates();
+    plan.errors = next.errors;
+    plan.bytesAfter = next.bytesAfter;
+    plan.result = next.result;
 }
 
 void printPlan(const CastPlan& plan) {
@@ -68,8 +97,10 @@ ExitCode runCast(const Console& console, CastArguments arguments) {
         if (!arguments.options.onlyType)
             fail("\"%1\" is not a tensor type, such as F8_E4M3 or F8_E5M2.", arguments.onlyType);
     }
-    const ModelPtr voice = open(arguments.voice);
-    const CastPlan plan = planCast(CastInputs::load(voice, open(arguments.model)), arguments.options);
+    const ModelPtr voice = openVoice(arguments.voice);
+    CastPlan plan = planCast(CastInputs::load(voice, openShared(arguments.model)), arguments.options);
+    for (const auto& [delta, strength] : arguments.furtherDeltas)
+        fuseNext(plan, openVoice(delta), parseStrength(strength), arguments.options);
 
     Outcome outcome{.notices = plan.notices, .questions = plan.questions, .errors = plan.errors};
     if (std::ranges::count(plan.rows, Status::Unmatched, &CastRow::status) > 0)

@@ -13,6 +13,7 @@ struct CastArguments {
     std::string quant = "keep";
     std::string onlyType;
     CastOptions options;
+    std::vector<std::pair<std::string, std::string>> furtherDeltas; ///< with their strengths
     bool dryRun = false;
 };
 

@@ -1,5 +1,7 @@
 #include "app/cli/console.h"
 
+#include "core/formats/open.h"
+
 #include <array>
 #include <chrono>
 #include <csignal>
@@ -202,9 +204,22 @@ ExitCode Console::finish(const Outcome& outcome, const std::function<void(JsonWr
     return ending.code;
 }
 
+ModelPtr openShared(const std::string& path) {
+    return std::make_shared<Model>(openModel(QString::fromStdString(path)));
+}
+
 void requireOutput(const std::string& path, bool isDryRun) {
     if (path.empty() && !isDryRun)
         fail("Say where the result goes with -o, or see the plan with --dry-run.");
+}
+
+void addTensorFields(JsonWriter& json, const ExportPlan& plan) {
+    json.key("tensors").beginArray();
+    for (const TensorPtr& tensor : plan.model.tensors) {
+        json.beginObject().key("name").string(std::string_view(tensor->name));
+        json.key("type").string(tensor->data.type->name).key("bytes").count(tensor->data.bytes).endObject();
+    }
+    json.endArray();
 }
 
 void addOutputFields(JsonWriter& json, const ExportPlan& plan) {

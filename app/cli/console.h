@@ -52,7 +52,12 @@ public:
     bool confirm(Outcome& outcome) const;
 };
 
+ModelPtr openShared(const std::string& path);
+
 void requireOutput(const std::string& path, bool isDryRun);
+
+/// The field "tensors", with all that are written.
+void addTensorFields(JsonWriter& json, const ExportPlan& plan);
 
 /// The fields "output", "format", "files" and "bytes".
 void addOutputFields(JsonWriter& json, const ExportPlan& plan);

@@ -13,16 +13,8 @@ ExitCode runExportCommand(const Console& console, ExportArguments arguments) {
     if (!console.json && outcome.status == Outcome::Status::Done)
         Console::print(describeWritten(plan));
     return console.finish(outcome, [&](JsonWriter& json) {
-        json.key("tensors").beginArray();
-        for (const TensorPtr& tensor : plan.model.tensors) {
-            json.beginObject()
-                .key("name")
-                .string(std::string_view(tensor->name))
-                .key("type")
-                .string(tensor->data.type->name);
-            json.key("bytes").count(tensor->data.bytes).endObject();
-        }
-        addOutputFields(json.endArray(), plan);
+        addTensorFields(json, plan);
+        addOutputFields(json, plan);
     });
 }
 

@@ -1,4 +1,5 @@
 #include "app/cli/commands.h"
+#include "app/cli/voice_commands.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -30,6 +31,8 @@ public:
             .add_option("MODEL", m_path, modelHelp)
             ->required();
         declareCast();
+        declareExtract();
+        declareVoices();
         declareExport();
         declareQuantize();
         declareEdit();
@@ -69,8 +72,16 @@ private:
     }
 
     CLI::App& command(const char* name, const char* help, const std::function<ExitCode()>& action) {
-        CLI::App& command = *m_app.add_subcommand(name, help);
-        command.callback([this, action] { m_chosen = action; });
+        return commandOf(m_app, name, help, action);
+    }
+
+    CLI::App& commandOf(CLI::App& parent, const char* name, const char* help, const std::function<ExitCode()>& action) {
+        CLI::App& command = *parent.add_subcommand(name, help);
+        // The innermost command is called back first.
+        command.callback([this, action] {
+            if (!m_chosen)
+                m_chosen = action;
+        });
         command.add_flag("--json", m_console.json, "Print the result as JSON");
         command.add_flag("-y,--yes", m_console.assumesYes, "Answer every question with yes");
         command.add_option("--threads", m_threads, "How many cores to use; all of them by default")
@@ -97,7 +108,8 @@ private:
         CLI::App& cast =
             command("cast", "Cast a voice, pack or delta onto a model", [this] { return runCast(m_console, m_cast); });
         CastOptions& options = m_cast.options;
-        cast.add_option("VOICE", m_cast.voice, "A head, a pack, a delta, or a whole model whose head is taken")
+        cast.add_option("VOICE", m_cast.voice,
+                        "A head, a pack, a delta, a name in the library, or a whole model whose head is taken")
             ->required();
         cast.add_option("MODEL", m_cast.model, modelHelp)->required();
         cast.add_option("-o,--output", m_cast.output, "The result: a file, or a folder for a folder")->type_name("OUT");
@@ -111,6 +123,9 @@ private:
         cast.add_option("--strength", options.strength, "How much of the voice or delta to use; 1 by default")
             ->check(CLI::Validator(CLI::Number).description(""))
             ->type_name("S");
+        cast.add_option("--fuse", m_cast.furtherDeltas, "A further delta and its strength; all are encoded once")
+            ->allow_extra_args(false)
+            ->type_name("DELTA S");
         cast.add_option("--strip-prefix", options.stripPrefix, "Take this off the voice's names")->type_name("PREFIX");
         cast.add_option("--only-type", m_cast.onlyType, "Replace only the matrices of a type, such as F8_E4M3")
             ->type_name("TYPE");
@@ -124,6 +139,43 @@ private:
                 "Add them as new tensors")
             ->excludes(skip);
         cast.add_flag("--dry-run", m_cast.dryRun, "Show the plan and write nothing");
+    }
+
+    void declareExtract() {
+        CLI::App& extract = command("extract", "Take a head or other tensors out of a model, as a voice or a delta",
+                                    [this] { return runExtract(m_console, m_extract); });
+        extract.add_option("MODEL", m_extract.model, modelHelp)->required();
+        auto* output = extract.add_option("-o,--output", m_extract.output, "A .safetensors or .gguf file");
+        extract.add_option("--library", m_extract.libraryName, "Put it in the voice library instead, under this name")
+            ->excludes(output->type_name("VOICE"))
+            ->type_name("NAME");
+        addPatterns(extract, "--tensor", m_extract.extraction.tensors, "What to take instead of the head");
+        extract.add_option("--base", m_extract.base, "Subtract this model, which makes a delta")->type_name("MODEL");
+        extract.add_option("--architecture", m_extract.extraction.architecture, architectureHelp)->type_name("NAME");
+    }
+
+    void declareVoices() {
+        CLI::App& voices =
+            command("voices", "Keep a library of voices", [this] { return runVoicesList(m_console, m_voices); });
+        voices.require_subcommand(0, 1);
+        const auto verb = [&](const char* name, const char* help, auto* action) -> CLI::App& {
+            return commandOf(voices, name, help, [this, action] { return action(m_console, m_voices); });
+        };
+        const auto named = [this](CLI::App& command) -> CLI::App& {
+            command.add_option("NAME", m_voices.name, "A voice in the library")->required();
+            return command;
+        };
+        verb("list", "List the voices", &runVoicesList)
+            .add_option("--for", m_voices.model, "Say whether each fits this model")
+            ->type_name("MODEL");
+        CLI::App& add = verb("add", "Copy a voice, a pack, a delta or a model's head into the library", &runVoicesAdd);
+        add.add_option("FILE", m_voices.file, modelHelp)->required();
+        add.add_option("--name", m_voices.newName, "Its name there; by default the file's")->type_name("NAME");
+        named(verb("rename", "Give a voice another name", &runVoicesRename))
+            .add_option("NEW", m_voices.newName, "Its new name")
+            ->required();
+        named(verb("remove", "Move a voice to the trash", &runVoicesRemove));
+        named(verb("path", "Print the path of a voice's file", &runVoicesPath));
     }
 
     void declareExport() {
@@ -241,6 +293,8 @@ private:
     int m_threads = 0;
     std::string m_path;
     CastArguments m_cast;
+    ExtractArguments m_extract;
+    VoicesArguments m_voices;
     ExportArguments m_export;
     QuantizeArguments m_quantize;
     EditArguments m_edit;

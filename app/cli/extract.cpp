@@ -1,0 +1,44 @@
+#include "app/cli/voice_commands.h"
+#include "core/voices/library.h"
+
+namespace ws::cli {
+
+ExitCode deliverVoice(const Console& console, const NewVoice& voice, const ExportPlan& plan) {
+    Outcome outcome{.questions = voice.questions};
+    console.write({&plan, 1}, outcome);
+    const bool isWritten = outcome.status == Outcome::Status::Done;
+    if (isWritten) {
+        if (!console.json)
+            Console::print(describeWritten(plan));
+        const QStringList warnings = voice.watch->warnings();
+        Console::printNotices(warnings);
+        outcome.notices += warnings;
+    }
+    return console.finish(outcome, [&](JsonWriter& json) {
+        if (plan.layout == ExportPlan::Layout::Folder)
+            json.key("name").string(fileNameOf(plan.path));
+        json.key("delta").boolean(isDelta(plan.model));
+        if (isWritten && voice.base)
+            json.key("all_zeros")
+                .boolean(voice.watch->isAllZeros())
+                .key("zero_tensors")
+                .strings(voice.watch->zeroTensors());
+        addTensorFields(json, plan);
+        addOutputFields(json, plan);
+    });
+}
+
+ExitCode runExtract(const Console& console, ExtractArguments arguments) {
+    if (arguments.output.empty() && !arguments.libraryName)
+        fail("Say where the voice goes: to a file with -o, or into the library with --library NAME.");
+    const ModelPtr model = openShared(arguments.model);
+    if (arguments.base)
+        arguments.extraction.base = openShared(*arguments.base);
+    const NewVoice voice = extractVoice(model, arguments.extraction);
+    return deliverVoice(console, voice,
+                        arguments.libraryName
+                            ? library::planEntry(voice, QString::fromStdString(*arguments.libraryName))
+                            : planVoiceFile(voice, QString::fromStdString(arguments.output)));
+}
+
+} // namespace ws::cli
