@@ -1,8 +1,9 @@
 #include "ui/shell/drop_controller.h"
 
-#include <QDrag>
+#include "core/voices/library.h"
+#include "ui/shell/sidebar_entry.h"
+
 #include <QDropEvent>
-#include <QPainter>
 
 namespace ws {
 namespace {
@@ -34,25 +35,15 @@ QStringList localPaths(const QMimeData& data) {
     return paths;
 }
 
-QPixmap dragPicture(const QString& text, const QWidget& window) {
-    const QString label = window.fontMetrics().elidedText(text, Qt::ElideMiddle, 260);
-    const QRect box(0, 0, window.fontMetrics().horizontalAdvance(label) + 20, window.fontMetrics().height() + 10);
-    QPixmap picture(box.size() * window.devicePixelRatio());
-    picture.setDevicePixelRatio(window.devicePixelRatio());
-    picture.fill(ink(Ink::Text));
-    QPainter painter(&picture);
-    painter.setPen(ink(Ink::Surface));
-    painter.drawText(box, Qt::AlignCenter, label);
-    return picture;
-}
-
 } // namespace
 
-DropController::DropController(QMainWindow& window, Workspace& workspace, Sidebar& sidebar, ModelView& view)
+DropController::DropController(QMainWindow& window, Workspace& workspace, Sidebar& sidebar, LibraryList& library,
+                               ModelView& view)
     : QObject(&window),
       m_window(window),
       m_workspace(workspace),
       m_sidebar(sidebar),
+      m_library(library),
       m_view(view),
       m_overlay(new DropOverlay(&window)) {
     window.setAcceptDrops(true);
@@ -76,11 +67,7 @@ void DropController::startDrag(const Document& document, std::vector<std::string
     const QString label = names.empty()       ? document.title()
                           : names.size() == 1 ? displayText(names.front())
                                               : msg("%1 tensors", names.size());
-    auto* drag = new QDrag(&m_window);
-    drag->setMimeData(DraggedTensors{document.id(), std::move(names)}.toMimeData());
-    drag->setPixmap(dragPicture(label, m_window));
-    drag->setHotSpot({-14, -14});
-    drag->exec(Qt::CopyAction);
+    dragAsCopy(DraggedTensors{document.id(), std::move(names)}.toMimeData(), label, m_window);
 }
 
 bool DropController::eventFilter(QObject* /*watched*/, QEvent* event) {
@@ -115,6 +102,14 @@ DropController::Aim DropController::aimOf(const QDropEvent& event) const {
     Aim aim;
     aimAtPages(aim, point, canCastOnto(m_workspace.current()) ? m_workspace.current() : nullptr,
                !dragged || dragged->names.empty(), files > 0);
+    if (const QRect shelf = inWindow(m_library, m_library.rect()); m_library.isVisible() && shelf.contains(point)) {
+        aim.keeps = !localPaths(*event.mimeData()).value(0).startsWith(library::folder() + '/');
+        if (aim.keeps) {
+            aim.picture.active = shelf.adjusted(2, 0, -2, -4);
+            aim.picture.tag = tr("Add to the library");
+        }
+        return aim;
+    }
     if (!m_sidebar.isVisible() || !inWindow(m_sidebar, m_sidebar.rect()).contains(point))
         return aim;
     Document* entry = m_sidebar.documentAt(m_sidebar.viewport()->mapFrom(&m_window, point));
@@ -153,7 +148,8 @@ std::vector<Zone> DropController::zonesFor(const Document* shown, bool canCompar
 void DropController::aimAtPages(Aim& aim, QPoint point, Document* shown, bool canCompare, bool canOpen) const {
     if (!shown && !canOpen)
         return;
-    const QWidget& pages = m_view.isVisible() ? *m_view.currentWidget() : *m_window.centralWidget();
+    // Without a model, the welcome page fills the stack that the view is in.
+    const QWidget& pages = m_view.isVisible() ? *m_view.currentWidget() : *m_view.parentWidget()->parentWidget();
     DropOverlay::Picture& picture = aim.picture;
     picture.dimmed = inWindow(pages, pages.rect());
 
@@ -220,6 +216,10 @@ void DropController::drop(QDropEvent& event) {
         m_view.showComparison();
     if (aim.opens)
         m_workspace.open(paths);
+    else if (aim.keeps && source)
+        Q_EMIT tensorsDroppedOnLibrary(source->snapshot()->model, dragged->names);
+    else if (aim.keeps)
+        Q_EMIT filesDroppedOnLibrary(paths);
     else if (aim.compares && source)
         m_workspace.current()->compareWith(*source);
     else if (aim.compares && !paths.isEmpty())

@@ -3,6 +3,7 @@
 #include "ui/document/dragged_tensors.h"
 #include "ui/shell/cast_flow.h"
 #include "ui/shell/drop_overlay.h"
+#include "ui/shell/library_list.h"
 #include "ui/shell/model_view.h"
 #include "ui/shell/sidebar.h"
 
@@ -16,24 +17,27 @@ class DropController : public QObject {
     Q_OBJECT
 
 public:
-    DropController(QMainWindow& window, Workspace& workspace, Sidebar& sidebar, ModelView& view);
+    DropController(QMainWindow& window, Workspace& workspace, Sidebar& sidebar, LibraryList& library, ModelView& view);
 
 Q_SIGNALS:
     void castRequested(const ws::CastRequest& request);
+    void filesDroppedOnLibrary(const QStringList& paths);
+    void tensorsDroppedOnLibrary(const ws::ModelPtr& model, const std::vector<std::string>& names);
 
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
-    /// What a drop at some point would do: cast, compare, open, or nothing.
+    /// What a drop at some point would do: cast, compare, open, keep in the library, or nothing.
     struct Aim {
         Document* castOnto = nullptr;
         std::string tensor;
         bool compares = false;
         bool opens = false;
+        bool keeps = false;
         DropOverlay::Picture picture;
 
-        bool doesSomething() const { return castOnto || compares || opens; }
+        bool doesSomething() const { return castOnto || compares || opens || keeps; }
     };
 
     void startDrag(const Document& document, std::vector<std::string> names);
@@ -48,6 +52,7 @@ private:
     QMainWindow& m_window;
     Workspace& m_workspace;
     Sidebar& m_sidebar;
+    LibraryList& m_library;
     ModelView& m_view;
     DropOverlay* m_overlay;
     QTimer m_lingerTimer;

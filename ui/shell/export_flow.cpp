@@ -97,6 +97,11 @@ void ExportFlow::reportFailure(Document* document, const Error& error) {
     showError(&m_window, tr("Cannot export"), error.message());
 }
 
+QString ExportFlow::folderFor(const Model& model) const {
+    const bool followsLast = !m_resultPath.isEmpty() && !m_resultPath.startsWith(dataFolder());
+    return followsLast ? QFileInfo(m_resultPath).absolutePath() : suggestedFolder(model);
+}
+
 QCoro::Task<> ExportFlow::startWithOptions(QPointer<Document> document, std::vector<std::string> selection) {
     auto* dialog = new ExportOptionsDialog(document->model(), std::move(selection), &m_window);
     const int result = co_await runDialog(dialog);
@@ -107,8 +112,7 @@ QCoro::Task<> ExportFlow::startWithOptions(QPointer<Document> document, std::vec
 QCoro::Task<> ExportFlow::start(QPointer<Document> document, Conversion conversion) {
     if (refuseWhileRunning())
         co_return;
-    const QString folder =
-        m_resultPath.isEmpty() ? suggestedFolder(document->model()) : QFileInfo(m_resultPath).absolutePath();
+    const QString folder = folderFor(document->model());
     auto asking = askSavePath(&m_window, saveRequestFor(*document->snapshot(), conversion, folder));
     const QString path = co_await asking;
     if (document && !path.isEmpty())
@@ -128,21 +132,27 @@ QCoro::Task<> ExportFlow::exportTo(QPointer<Document> document, QString path, Co
         reportFailure(document, plan.error());
         co_return;
     }
-    for (const Question& question : (*plan)->questions) {
+    deliver(*plan, document, conversion.tensors.empty() && conversion.stripPrefix.empty() ? snapshot : nullptr);
+}
+
+QCoro::Task<bool> ExportFlow::deliver(PlanPtr plan, QPointer<Document> document, SnapshotPtr whole) {
+    const QPointer self(this);
+    for (const Question& question : plan->questions) {
         auto asking = confirm(&m_window, tr("Export"), question.text, tr("Replace"));
         const bool mayReplace = co_await asking;
         if (!mayReplace)
-            co_return;
+            co_return false;
     }
     if (refuseWhileRunning())
-        co_return;
+        co_return false;
 
-    auto writing = write(document, *plan);
+    auto writing = write(document, plan);
     const bool isWritten = co_await writing;
     if (isWritten && document)
-        document->noteExport(conversion.tensors.empty() && conversion.stripPrefix.empty() ? snapshot : nullptr);
+        document->noteExport(whole);
     if (self)
         setRunning(false);
+    co_return isWritten;
 }
 
 QCoro::Task<bool> ExportFlow::write(QPointer<Document> document, PlanPtr plan) {

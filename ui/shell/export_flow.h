@@ -31,6 +31,13 @@ public:
     QCoro::Task<> startWithOptions(QPointer<Document> document, std::vector<std::string> selection);
 
     QCoro::Task<> exportTo(QPointer<Document> document, QString path, Conversion conversion);
+
+    /// Asks the questions of a plan and writes it. `whole` is the document's snapshot, if all of that is written.
+    QCoro::Task<bool> deliver(std::shared_ptr<const ExportPlan> plan, QPointer<Document> document = {},
+                              SnapshotPtr whole = {});
+
+    /// Where a save dialog for something made of `model` starts.
+    QString folderFor(const Model& model) const;
     void cancel();
 
 Q_SIGNALS:

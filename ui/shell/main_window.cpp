@@ -37,7 +37,8 @@ MainWindow::MainWindow() {
     connect(welcome, &WelcomePage::samplesRequested, this, [this] { m_workspace->openSamples(); });
     connect(welcome, &WelcomePage::pathRequested, this, [this](const QString& path) { m_workspace->open({path}); });
     m_stack->addWidget(welcome);
-    m_stack->addWidget(makeWorkArea());
+    m_stack->addWidget(makePages());
+    m_workArea = rememberedSplitter("sidebar", Qt::Horizontal, {makeSideColumn(), m_stack}, {270, 600}, 1);
     // The notice is above both, since an export goes on after its model is closed.
     setCentralWidget(new QWidget);
     auto* rows = new QVBoxLayout(centralWidget());
@@ -45,12 +46,15 @@ MainWindow::MainWindow() {
     rows->setSpacing(0);
     rows->addWidget(new OpeningBanner(*m_workspace));
     rows->addWidget(m_exports->notice());
-    rows->addWidget(m_stack, 1);
+    rows->addWidget(m_workArea, 1);
     fillStatusBar();
     new Menus(*this);
 
-    connect(new DropController(*this, *m_workspace, *m_sidebar, *m_view), &DropController::castRequested, this,
-            &MainWindow::cast);
+    const auto* drops = new DropController(*this, *m_workspace, *m_sidebar, *m_libraryList, *m_view);
+    connect(drops, &DropController::castRequested, this, &MainWindow::cast);
+    connect(drops, &DropController::filesDroppedOnLibrary, m_voices, &VoiceFlows::addFiles);
+    connect(drops, &DropController::tensorsDroppedOnLibrary, m_voices, &VoiceFlows::addTensors);
+    connect(m_library, &LibraryWatch::changed, this, &MainWindow::showSideColumnIfUseful);
     connect(m_workspace, &Workspace::changed, this, &MainWindow::followWorkspace);
     connect(m_workspace, &Workspace::choiceNeeded, this, [this](const QStringList& paths) { chooseAndOpen(paths); });
     connect(m_workspace, &Workspace::failed, this,
@@ -62,10 +66,21 @@ MainWindow::MainWindow() {
 
 // The widgets refer to the workspace, so they go first.
 MainWindow::~MainWindow() {
-    delete m_stack;
+    delete m_workArea;
 }
 
-QWidget* MainWindow::makeWorkArea() {
+QWidget* MainWindow::makeSideColumn() {
+    QToolButton* add = iconButton("add", tr("Add a voice to the library"));
+    connect(add, &QToolButton::clicked, this, [this] { m_voices->askAndAdd(); });
+    return rememberedSplitter("library", Qt::Vertical, {m_sidebar, makeLibraryPanel(m_libraryList, add)}, {250, 470},
+                              1);
+}
+
+void MainWindow::showSideColumnIfUseful() {
+    m_workArea->widget(0)->setVisible(m_workspace->current() || !m_library->voices().empty());
+}
+
+QWidget* MainWindow::makePages() {
     m_staleBanner->setAccessibleName(tr("The file has changed"));
     QPushButton* reload = m_staleBanner->addButton(tr("Reload"));
     reload->setObjectName("reloadStale");
@@ -79,7 +94,7 @@ QWidget* MainWindow::makeWorkArea() {
     m_changeBanner->addCloseButton();
     rows->addWidget(m_changeBanner);
     rows->addWidget(m_view, 1);
-    return rememberedSplitter("sidebar", Qt::Horizontal, {m_sidebar, pages}, {250, 600}, 1);
+    return pages;
 }
 
 void MainWindow::fillStatusBar() {
@@ -100,6 +115,7 @@ void MainWindow::followWorkspace() {
     Document* document = m_workspace->current();
     m_view->setDocument(document);
     m_stack->setCurrentIndex(document ? 1 : 0);
+    showSideColumnIfUseful();
     statusBar()->setVisible(document || m_exports->isRunning());
     setWindowTitle(document ? tr("%1%2 — Weightsmith").arg(document->title(), document->hasUnsavedChanges() ? " •" : "")
                             : tr("Weightsmith"));

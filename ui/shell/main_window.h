@@ -4,6 +4,7 @@
 #include "ui/shell/cast_flow.h"
 #include "ui/shell/model_view.h"
 #include "ui/shell/sidebar.h"
+#include "ui/shell/voice_flows.h"
 
 #include <QMainWindow>
 #include <QStackedWidget>
@@ -22,6 +23,9 @@ public:
     ModelView& view() const { return *m_view; }
     Sidebar& sidebar() const { return *m_sidebar; }
     ExportFlow& exports() const { return *m_exports; }
+    LibraryWatch& library() const { return *m_library; }
+    LibraryList& libraryList() const { return *m_libraryList; }
+    VoiceFlows& voices() const { return *m_voices; }
 
     QCoro::Task<> askAndOpen(bool asFolder);
     QCoro::Task<> askAndOpenAddress();
@@ -38,7 +42,9 @@ protected:
     void closeEvent(QCloseEvent* event) override;
 
 private:
-    QWidget* makeWorkArea();
+    QWidget* makePages();
+    QWidget* makeSideColumn();
+    void showSideColumnIfUseful();
     void fillStatusBar();
     void followWorkspace();
     void showNotices(const QStringList& notices);
@@ -49,6 +55,10 @@ private:
     Workspace* m_workspace = new Workspace(this);
     ExportFlow* m_exports = new ExportFlow(*this, *m_workspace);
     Sidebar* m_sidebar = new Sidebar(*m_workspace);
+    LibraryWatch* m_library = new LibraryWatch(*m_workspace);
+    LibraryList* m_libraryList = new LibraryList(*m_library);
+    VoiceFlows* m_voices = new VoiceFlows(*this, *m_workspace, *m_exports, *m_libraryList);
+    QSplitter* m_workArea = nullptr;
     ModelView* m_view = new ModelView(*m_workspace);
     QStackedWidget* m_stack = new QStackedWidget;
     Banner* m_staleBanner = new Banner;

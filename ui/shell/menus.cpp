@@ -1,6 +1,7 @@
 #include "ui/shell/menus.h"
 
 #include "core/edit/keys/chat_templates.h"
+#include "core/voices/library.h"
 #include "ui/dialogs/history/history_dialog.h"
 #include "ui/document/settings.h"
 #include "ui/pages/editors/template_dialog.h"
@@ -9,8 +10,10 @@
 #include "ui/widgets/type_menu.h"
 
 #include <QActionGroup>
+#include <QDesktopServices>
 #include <QMenuBar>
 #include <QMessageBox>
+#include <QShortcut>
 #include <QToolBar>
 
 #include <numeric>
@@ -21,6 +24,7 @@ Menus::Menus(MainWindow& window) : QObject(&window), m_window(window), m_workspa
     addFileMenu();
     addEditMenu();
     addModelMenu();
+    addVoicesMenu();
     addViewMenu();
     addHelpMenu();
     addToolBar();
@@ -28,6 +32,8 @@ Menus::Menus(MainWindow& window) : QObject(&window), m_window(window), m_workspa
     connect(&m_workspace, &Workspace::changed, this, &Menus::updateActions, Qt::QueuedConnection);
     connect(&window.exports(), &ExportFlow::runningChanged, this, &Menus::updateActions);
     connect(&tensors(), &TensorsPage::selectionChanged, this, &Menus::updateActions);
+    connect(&window.libraryList(), &QListWidget::itemSelectionChanged, this, &Menus::updateActions);
+    connect(&window.library(), &LibraryWatch::changed, this, &Menus::updateActions);
     updateActions();
 }
 
@@ -207,6 +213,48 @@ void Menus::addModelMenu() {
         m_hasDocument);
 }
 
+void Menus::addVoicesMenu() {
+    QMenu* menu = m_window.menuBar()->addMenu(tr("V&oices"));
+    VoiceFlows& flows = m_window.voices();
+    const Condition canWrite = [this] { return !m_window.exports().isRunning(); };
+    add(
+        menu, "extract", tr("&Extract a voice…"), tr("Ctrl+Shift+X"),
+        [this, &flows] {
+            flows.extract(tensors().isVisible() ? tensors().selectedNames() : std::vector<std::string>());
+        },
+        [this, canWrite] { return current() && canWrite(); });
+    add(menu, "addVoice", tr("&Add to the library…"), {}, [&flows] { flows.askAndAdd(); }, canWrite);
+    menu->addSeparator();
+
+    LibraryList& list = m_window.libraryList();
+    const Condition hasVoice = [&list] { return list.currentVoice() != nullptr; };
+    const Condition isUsable = [&list] { return list.currentVoice() && list.currentVoice()->voice; };
+    QAction* cast = add(
+        menu, "castVoice", tr("&Cast the voice onto this model…"), {},
+        [this, &list] { m_window.cast({.target = current(), .voicePath = list.currentVoice()->path}); },
+        [this, isUsable] { return isUsable() && m_window.library().target(); });
+    QAction* open = add(
+        menu, "openVoice", tr("&Open the voice"), {}, [this, &list] { m_workspace.open({list.currentVoice()->path}); },
+        isUsable);
+    // Not on activation, which some desktops signal for a single click.
+    const auto use = [cast, open] { (cast->isEnabled() ? cast : open)->trigger(); };
+    connect(&list, &QListWidget::doubleClicked, this, use);
+    new QShortcut({Qt::Key_Return}, &list, use, Qt::WidgetShortcut);
+    add(
+        menu, "renameVoice", tr("Re&name the voice…"), {Qt::Key_F2},
+        [&flows, &list] { flows.rename(*list.currentVoice()); }, hasVoice)
+        ->setShortcutContext(Qt::WidgetShortcut);
+    add(
+        menu, "removeVoice", tr("Move the voice to the &trash…"), QKeySequence::Delete,
+        [&flows, &list] { flows.moveToTrash(*list.currentVoice()); }, hasVoice)
+        ->setShortcutContext(Qt::WidgetShortcut);
+    menu->addSeparator();
+    add(menu, "showVoice", tr("Show in &folder"), {}, [&list] {
+        const QFileInfo entry(list.currentVoice() ? list.currentVoice()->entry : QString());
+        QDesktopServices::openUrl(QUrl::fromLocalFile(entry.isDir() ? entry.filePath() : library::folder()));
+    });
+}
+
 void Menus::fillOthers(QMenu& menu, bool modelsOnly, const std::function<void(Document&)>& run) {
     for (Document* document : m_workspace.documents()) {
         if (document != current() && !(modelsOnly && document->snapshot()->isVoice))
@@ -298,8 +346,9 @@ void Menus::addContextMenus() {
         return list;
     };
     tensors().table().addActions(
-        actions("| rename changeType removeTensors | castSelection castOntoTensor exportWithOptions"));
-    m_window.sidebar().addActions(actions("castFrom castOnto compareWith quantize export | reload close"));
+        actions("| rename changeType removeTensors | castSelection castOntoTensor extract exportWithOptions"));
+    m_window.sidebar().addActions(actions("castFrom castOnto compareWith quantize extract export | reload close"));
+    m_window.libraryList().addActions(actions("castVoice openVoice | renameVoice removeVoice | showVoice addVoice"));
 }
 
 } // namespace ws

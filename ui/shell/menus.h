@@ -28,6 +28,7 @@ private:
     void addEditMenu();
     void addTensorEdits(QMenu* menu);
     void addModelMenu();
+    void addVoicesMenu();
     void addViewMenu();
     void addHelpMenu();
     void addToolBar();

@@ -1,5 +1,6 @@
 #include "ui/shell/sidebar.h"
 
+#include "ui/shell/sidebar_entry.h"
 #include "ui/style/plain_text.h"
 #include "ui/style/theme.h"
 
@@ -39,15 +40,7 @@ public:
 
 private:
     static void paintDocument(QPainter& painter, const QStyleOptionViewItem& option, const QModelIndex& index) {
-        const QRect box = option.rect.adjusted(6, 1, -6, -1);
-        const bool isSelected = option.state.testFlag(QStyle::State_Selected);
-        const bool showsFocus =
-            option.state.testFlag(QStyle::State_HasFocus) && option.state.testFlag(QStyle::State_KeyboardFocusChange);
-        if (isSelected || option.state.testFlag(QStyle::State_MouseOver)) {
-            painter.setPen(showsFocus ? QPen(ink(Ink::Accent)) : QPen(Qt::NoPen));
-            painter.setBrush(ink(isSelected ? Ink::Selection : Ink::Hover));
-            painter.drawRoundedRect(box, 6, 6);
-        }
+        const QRect box = paintEntryBox(painter, option);
         index.data(Qt::DecorationRole)
             .value<QIcon>()
             .paint(&painter, QRect(box.left() + 7, box.center().y() - 9, 20, 20));
@@ -82,6 +75,7 @@ Sidebar::Sidebar(Workspace& workspace) : m_workspace(workspace) {
     setDragDropMode(DragOnly);
     setContextMenuPolicy(Qt::ActionsContextMenu);
     connect(&workspace, &Workspace::changed, this, &Sidebar::rebuild);
+    rebuild();
     connect(this, &QListWidget::currentItemChanged, this, [this] {
         if (!m_isPressed)
             QMetaObject::invokeMethod(this, &Sidebar::showCurrentItem, Qt::QueuedConnection);
@@ -141,7 +135,8 @@ void Sidebar::rebuild() {
     const int scrolled = verticalScrollBar()->value();
     clear();
     addSection(tr("MODELS"), false, tr("Open a model to cast a voice onto."));
-    addSection(tr("VOICES"), true, tr("Drop a voice on a model to cast it, or open one to keep it here."));
+    if (std::ranges::any_of(m_workspace.documents(), [](const Document* open) { return open->snapshot()->isVoice; }))
+        addSection(tr("OPEN VOICES"), true, {});
     doItemsLayout();
     verticalScrollBar()->setValue(scrolled);
 }
