@@ -25,8 +25,8 @@ struct ExtractDialog::Preview {
     QStringList errors;
 };
 
-ExtractDialog::ExtractDialog(ModelPtr model, std::vector<std::string> selection, const std::vector<ModelPtr>& bases,
-                             QWidget* parent)
+ExtractDialog::ExtractDialog(const ModelPtr& model, std::vector<std::string> selection,
+                             const std::vector<ModelPtr>& bases, QWidget* parent)
     : EditDialog(model, msg("Extract a voice from %1", model->name.toStdString()), tr("Save as a &file…"),
                  tr("Add to the &library"), parent),
       m_selection(std::move(selection)) {

@@ -16,7 +16,7 @@ public:
     /// The result for the library. The other one that is not Rejected is for a file.
     static constexpr Choice toLibrary = AddAndExport;
 
-    ExtractDialog(ModelPtr model, std::vector<std::string> selection, const std::vector<ModelPtr>& bases,
+    ExtractDialog(const ModelPtr& model, std::vector<std::string> selection, const std::vector<ModelPtr>& bases,
                   QWidget* parent);
 
     const NewVoice& voice() const { return m_voice; }

@@ -216,7 +216,7 @@ void DropController::drop(QDropEvent& event) {
         m_view.showComparison();
     if (aim.opens)
         m_workspace.open(paths);
-    else if (aim.keeps && source)
+    else if (aim.keeps && dragged && source)
         Q_EMIT tensorsDroppedOnLibrary(source->snapshot()->model, dragged->names);
     else if (aim.keeps)
         Q_EMIT filesDroppedOnLibrary(paths);
