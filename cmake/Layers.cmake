@@ -6,6 +6,10 @@ function(weightsmith_layer folder)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
     add_library(${target} STATIC ${sources})
 
+    # CMake 3.25 would not run moc again for a file that is new to the folder.
+    file(CONFIGURE OUTPUT ${target}_sources.txt CONTENT "${sources}")
+    set_target_properties(${target} PROPERTIES AUTOGEN_TARGET_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${target}_sources.txt)
+
     get_property(layers GLOBAL PROPERTY WEIGHTSMITH_LAYERS)
     if(layers)
         list(GET layers -1 below)

@@ -11,6 +11,12 @@ add_compile_definitions(QT_NO_KEYWORDS WEIGHTSMITH_VERSION="${PROJECT_VERSION}")
 # A fused multiply-add rounds once where ggml and numpy round twice, which would change our bytes.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
 
+# A layer is then one translation unit. GCC takes its sources for headers, in which a private type would be a fault.
+if(CMAKE_UNITY_BUILD)
+    set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+    add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
+
 if(WEIGHTSMITH_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_compile_definitions(_GLIBCXX_ASSERTIONS)

@@ -15,3 +15,5 @@ target_link_libraries(core_codec PRIVATE hwy::hwy)
 # Each instruction set costs build time. SSSE3 alone is long gone, and SVE's vectors cannot be put in arrays.
 target_compile_definitions(core_codec PUBLIC "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 target_compile_options(core_codec PRIVATE $<$<CONFIG:Release>:-O3>)
+# Highway includes each kernel's file once for every instruction set.
+set_target_properties(core_codec PROPERTIES UNITY_BUILD OFF)

@@ -4,6 +4,7 @@ weightsmith_shared_header(tests_pch support/pch.h Qt6::Test)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp support/*.h)
 add_library(tests_support STATIC ${support_sources})
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(tests_support PUBLIC core Qt6::Test PRIVATE Qt6::Network)
 target_precompile_headers(tests_support REUSE_FROM tests_pch)
 # Qt Test's headers depend on QT_NETWORK_LIB, which the other users of the precompiled header lack.
@@ -23,7 +24,7 @@ function(weightsmith_tests folder)
         # Not AUTOMOC, which in CMake 3.25 overlooks a file that is new to an existing build folder.
         set(moc ${CMAKE_CURRENT_BINARY_DIR}/${folder}_autogen/${name}.moc)
         qt_generate_moc(${source} ${moc})
-        set_property(SOURCE ${source} APPEND PROPERTY OBJECT_DEPENDS ${moc})
+        target_sources(${folder}_tests PRIVATE ${moc})
         add_test(NAME ${folder}/${name} COMMAND ${folder}_tests ${name})
     endforeach()
 endfunction()

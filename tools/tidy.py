@@ -35,6 +35,14 @@ def precompiled_for_clang(entry: dict[str, str], folder: Path, commands: dict[Pa
     return f"{command} -include-pch {output}"
 
 
+def one_for_each_source(entry: dict[str, str]) -> list[dict[str, str]]:
+    """The build compiles a layer as one file. Checking its sources apart also shows that each stands alone."""
+    if "/Unity/" not in entry["file"]:
+        return [entry]
+    sources = re.findall(r'#include "(.*)"', Path(entry["file"]).read_text())
+    return [entry | {"file": file, "command": entry["command"].replace(entry["file"], file)} for file in sources]
+
+
 def succeeds(command: list[str]) -> bool:
     run = subprocess.run(command, capture_output=True, text=True)
     if run.returncode != 0:
@@ -46,6 +54,7 @@ def main() -> int:
     build = Path(sys.argv[1]).resolve()
     wanted = {str(Path(source).resolve()) for source in sys.argv[2:]}
     entries = json.loads((build / "compile_commands.json").read_text())
+    entries = [single for entry in entries for single in one_for_each_source(entry)]
     entries = [entry for entry in entries if not Path(entry["file"]).is_relative_to(build)]
     if unknown := wanted - {entry["file"] for entry in entries}:
         sys.exit(f"tidy.py: the build does not compile {', '.join(sorted(unknown))}")

@@ -4,8 +4,6 @@
 namespace ws::cli {
 namespace {
 
-using Status = CastRow::Status;
-
 ModelPtr openVoice(const std::string& pathOrName) {
     return openShared(library::resolve(QString::fromStdString(pathOrName)).toStdString());
 }
@@ -42,7 +40,7 @@ void fuseNext(CastPlan& plan, const ModelPtr& delta, double strength, const Cast
 void printPlan(const CastPlan& plan) {
     std::vector<QStringList> rows;
     for (const CastRow& row : plan.rows) {
-        if (row.status != Status::Cast)
+        if (row.status != CastRow::Status::Cast)
             continue;
         const QString type = row.oldType && row.oldType != row.type ? msg("%1 → %2", row.oldType->name, row.type->name)
                                                                     : displayText(row.type->name);
@@ -74,7 +72,7 @@ void addPlanFields(JsonWriter& json, const CastPlan& plan) {
             .string(std::string_view(row.source->name))
             .key("status")
             .string(statusName(row.status));
-        if (row.status == Status::Cast) {
+        if (row.status == CastRow::Status::Cast) {
             json.key("target").string(std::string_view(row.target)).key("matched_by").string(matchName(row.matchedBy));
             json.key("steps").strings(row.steps).key("type").string(row.type->name).key("bytes").count(row.bytes);
         }
@@ -103,7 +101,7 @@ ExitCode runCast(const Console& console, CastArguments arguments) {
         fuseNext(plan, openVoice(delta), parseStrength(strength), arguments.options);
 
     Outcome outcome{.notices = plan.notices, .questions = plan.questions, .errors = plan.errors};
-    if (std::ranges::count(plan.rows, Status::Unmatched, &CastRow::status) > 0)
+    if (std::ranges::count(plan.rows, CastRow::Status::Unmatched, &CastRow::status) > 0)
         outcome.errors << msg("For tensors that match nothing there are --onto, --strip-prefix, --add-prefix, "
                               "--skip-unmatched and --add-unmatched.");
     if (!console.json && plan.result)

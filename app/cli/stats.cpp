@@ -16,7 +16,7 @@ struct Trial {
     QString note;
 };
 
-struct Row {
+struct StatsRow {
     TensorPtr tensor;
     std::optional<ValueStats> stats;
     std::vector<Trial> trials;
@@ -67,12 +67,12 @@ std::vector<Trial> trialsOf(const Tensor& stored, const TensorData& values, cons
     return trials;
 }
 
-void measure(const Model& model, std::vector<Row>& rows, const std::optional<std::vector<Type>>& types,
+void measure(const Model& model, std::vector<StatsRow>& rows, const std::optional<std::vector<Type>>& types,
              const Job& job) {
     const ScaleSiblings scales(model);
-    for (const Row& row : rows)
+    for (const StatsRow& row : rows)
         job.progress->total += row.tensor->data.elements() * (types && types->empty() ? 1 : 2);
-    for (Row& row : rows) {
+    for (StatsRow& row : rows) {
         const auto values = attempt([&] { return scales.readableValues(*row.tensor); });
         if (!values) {
             row.note = values.error().message();
@@ -85,9 +85,9 @@ void measure(const Model& model, std::vector<Row>& rows, const std::optional<std
     model.verifyUnchanged();
 }
 
-QStringList noticesOf(const std::vector<Row>& rows) {
+QStringList noticesOf(const std::vector<StatsRow>& rows) {
     GroupedMessages notices;
-    for (const Row& row : rows) {
+    for (const StatsRow& row : rows) {
         if (!row.stats)
             notices.add(msg("These tensors are not measured, as %1", row.note), row.tensor->name);
         else if (!row.trials.empty() && isQuantized(row.tensor->storedType()))
@@ -98,7 +98,7 @@ QStringList noticesOf(const std::vector<Row>& rows) {
     return notices.messages();
 }
 
-void addRow(JsonWriter& json, const Row& row) {
+void addRow(JsonWriter& json, const StatsRow& row) {
     const ValueStats stats = row.stats.value_or(ValueStats());
     json.beginObject().key("name").string(std::string_view(row.tensor->name));
     json.key("type").string(row.tensor->storedType()->name).key("shape").counts(row.tensor->data.shape);
@@ -121,11 +121,11 @@ void addRow(JsonWriter& json, const Row& row) {
     json.endObject();
 }
 
-void printText(const std::vector<Row>& rows) {
+void printText(const std::vector<StatsRow>& rows) {
     std::vector<QStringList> values{{msg("Tensor"), msg("Type"), msg("Minimum"), msg("Maximum"), msg("Mean"),
                                      msg("Deviation"), msg("Zeros"), msg("NaN"), msg("Infinite")}};
     std::vector<QStringList> errors{QStringList{msg("Tensor"), msg("As"), msg("Size")} + errorTitles()};
-    for (const Row& row : rows) {
+    for (const StatsRow& row : rows) {
         const QString name = displayText(row.tensor->name);
         values.push_back({name, displayText(row.tensor->storedType()->name)});
         if (const auto& stats = row.stats) {
@@ -149,7 +149,7 @@ void printText(const std::vector<Row>& rows) {
 ExitCode runStats(const Console& console, const StatsArguments& arguments) {
     const auto types = parseTypes(arguments.types);
     const Model model = openModel(QString::fromStdString(arguments.model));
-    std::vector<Row> rows;
+    std::vector<StatsRow> rows;
     QStringList errors;
     for (const size_t position : TensorFinder(model.tensors).findAll(arguments.tensors, model.label(), errors))
         rows.push_back({model.tensors[position]});
@@ -157,10 +157,10 @@ ExitCode runStats(const Console& console, const StatsArguments& arguments) {
         throw Error(errors.join('\n'));
     if (arguments.tensors.empty())
         std::ranges::transform(model.tensors, std::back_inserter(rows),
-                               [](const TensorPtr& tensor) { return Row{tensor}; });
+                               [](const TensorPtr& tensor) { return StatsRow{tensor}; });
 
     Console::analyse([&](const Job& job) { measure(model, rows, types, job); });
-    if (!rows.empty() && std::ranges::none_of(rows, [](const Row& row) { return row.stats.has_value(); }))
+    if (!rows.empty() && std::ranges::none_of(rows, [](const StatsRow& row) { return row.stats.has_value(); }))
         fail("%1 cannot be measured, as %2.", rows.front().tensor->name, rows.front().note);
     Outcome outcome{.notices = noticesOf(rows)};
     for (const Problem& problem : model.problems) {
@@ -172,7 +172,7 @@ ExitCode runStats(const Console& console, const StatsArguments& arguments) {
     Console::printNotices(outcome.notices);
     return console.finish(outcome, [&](JsonWriter& json) {
         json.key("tensors").beginArray();
-        for (const Row& row : rows)
+        for (const StatsRow& row : rows)
             addRow(json, row);
         json.endArray();
     });

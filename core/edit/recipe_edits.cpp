@@ -8,7 +8,7 @@ namespace ws {
 namespace {
 
 /// Where a recipe can stand: in an object of a file, or at its root.
-struct Place {
+struct RecipePlace {
     const char* file;
     std::string_view section;
     std::string_view key;
@@ -20,7 +20,7 @@ struct Place {
     bool isInConfig() const { return std::string_view(file) == "config.json"; }
 };
 
-constexpr auto places = std::to_array<Place>({
+constexpr auto places = std::to_array<RecipePlace>({
     {"config.json", "", "quantization_config"},
     {"config.json", "", "compression_config"},
     {"config.json", "", "quantization"},
@@ -31,7 +31,7 @@ constexpr auto places = std::to_array<Place>({
 });
 
 /// Null unless the file is there, and has a recipe at that place.
-JsonPtr documentWith(const Model& model, const Place& place) {
+JsonPtr documentWith(const Model& model, const RecipePlace& place) {
     const Companion* file = model.findCompanion(place.file);
     if (!file)
         return nullptr;
@@ -40,7 +40,7 @@ JsonPtr documentWith(const Model& model, const Place& place) {
     return document && place.in(*document).isObject() ? document : nullptr;
 }
 
-void save(Model& model, const Place& place, const JsonPtr& document) {
+void save(Model& model, const RecipePlace& place, const JsonPtr& document) {
     std::ranges::find(model.companions, place.file, &Companion::name)->edited = document;
     if (place.isInConfig())
         model.config = document;
@@ -87,7 +87,7 @@ std::string asRegex(std::string_view path) {
 }
 
 /// The key of a method's list of exceptions in one copy of its settings.
-std::string_view listKeyOf(Method method, const Place& place, Json settings) {
+std::string_view listKeyOf(Method method, const RecipePlace& place, Json settings) {
     switch (method) {
     case Method::CompressedTensors:
         return "ignore";
@@ -104,7 +104,7 @@ std::string_view listKeyOf(Method method, const Place& place, Json settings) {
     }
 }
 
-JsonPtr withExceptions(JsonPtr document, const Place& place, const Model& model, Method method,
+JsonPtr withExceptions(JsonPtr document, const RecipePlace& place, const Model& model, Method method,
                        std::vector<std::string> modules) {
     const auto settings = [&] { return place.in(*document); };
     if (method == Method::Mlx) {
@@ -156,7 +156,7 @@ QStringList exemptFromRecipe(Model& model, const std::vector<std::string>& weigh
             modules.insert({module.paths().front(), isRenamed ? module.paths().back() : module.paths().front()});
     }
     QStringList files;
-    for (const Place& place : places) {
+    for (const RecipePlace& place : places) {
         if (const JsonPtr document = modules.empty() ? nullptr : documentWith(model, place)) {
             save(model, place,
                  withExceptions(document, place, model, recipe->method, {modules.begin(), modules.end()}));
@@ -174,7 +174,7 @@ QStringList exemptFromRecipe(Model& model, const std::vector<std::string>& weigh
 
 QStringList removeRecipe(Model& model) {
     QStringList notices;
-    for (const Place& place : places) {
+    for (const RecipePlace& place : places) {
         while (const JsonPtr document = documentWith(model, place)) {
             if (place.isInConfig()) {
                 save(model, place, withoutMember(*document, place.parentIn(*document), place.key));

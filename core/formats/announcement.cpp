@@ -8,10 +8,10 @@ Announcement::Announcement(const FileImage& image) {
     constexpr uint64_t widestPadding = 64;
     std::map<const net::RemoteFile*, std::map<uint64_t, uint64_t>> endsByStart;
     for (const FileImage::Placed& placed : image.contents) {
-        const auto stored = placed.data.source->fileRange();
-        if (const auto* file = stored ? dynamic_cast<const net::RemoteFile*>(stored->file.get()) : nullptr) {
-            uint64_t& end = endsByStart[file][stored->offset];
-            end = std::max(end, stored->offset + placed.data.bytes);
+        const FileRange stored = placed.data.source->fileRange().value_or(FileRange());
+        if (const auto* file = dynamic_cast<const net::RemoteFile*>(stored.file.get())) {
+            uint64_t& end = endsByStart[file][stored.offset];
+            end = std::max(end, stored.offset + placed.data.bytes);
         }
     }
     for (const auto& [file, ranges] : endsByStart) {

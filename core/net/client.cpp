@@ -70,7 +70,7 @@ std::unique_ptr<Reply> Client::follow(QUrl url, const Headers& headers, const QS
         m_hasConnected = true;
         // Reading a short body to its end lets the connection be used again.
         if (reply->status() / 100 != 2)
-            attempt([&] { reply->readAll(1 << 16); });
+            std::ignore = attempt([&] { reply->readAll(1 << 16); });
         const QByteArray location = reply->header("location");
         if (reply->status() / 100 != 3 || location.isEmpty())
             return reply;

@@ -39,7 +39,7 @@ HubAddress addressIn(const QRegularExpressionMatch& match, const QString& entry)
 
 /// The part of a link after the Hub's own address, if it is the Hub's.
 std::optional<QString> pathOnHub(const QUrl& url) {
-    const QString path = url.path(QUrl::FullyEncoded);
+    QString path = url.path(QUrl::FullyEncoded);
     if (hasWord("huggingface.co www.huggingface.co hf.co", url.host().toStdString()))
         return path;
     const QUrl endpoint = hubEndpoint();

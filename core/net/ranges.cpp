@@ -54,7 +54,8 @@ void RangeReader::receiveWhole(Reply& reply, uint64_t& offset, uint64_t end, con
     recognise(reply, length);
     // A server may send a config whole, and one that was asked for all of a file may as well.
     static const QRegularExpression text(R"(\.(json|jinja|txt|md)$)");
-    if (!m_label.contains(text) && !(offset == 0 && length && *length <= std::min(end, limits::jsonBytes)))
+    const bool wasAllAsked = offset == 0 && length && *length <= std::min(end, limits::jsonBytes);
+    if (!m_label.contains(text) && !wasAllAsked)
         fail(
             "The server ignores range requests for %1, so it cannot be read in parts. Download the file and open that.",
             m_label);

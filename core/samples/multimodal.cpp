@@ -7,10 +7,10 @@
 namespace ws::synthetic {
 namespace {
 
-constexpr uint64_t width = 128;
-constexpr uint64_t hidden = 384;
+constexpr uint64_t textWidth = 128;
+constexpr uint64_t textHidden = 384;
 constexpr uint64_t visionWidth = 64;
-constexpr uint64_t vocabulary = 1024;
+constexpr uint64_t textTokens = 1024;
 
 constexpr auto plainConfig = R"({
   "_description": "Synthetic sample, made by Weightsmith from noise.",
@@ -46,10 +46,10 @@ public:
         m_model.metadata().setString("format", "pt");
         addConfig();
         addVisionTower("vision_tower.vision_model.");
-        addLinear("multi_modal_projector.linear_1", {width, visionWidth}, false, true);
-        addLinear("multi_modal_projector.linear_2", {width, width}, false, true);
+        addLinear("multi_modal_projector.linear_1", {textWidth, visionWidth}, false, true);
+        addLinear("multi_modal_projector.linear_2", {textWidth, textWidth}, false, true);
         addLanguageModel("language_model.model.");
-        addLinear("language_model.lm_head", {vocabulary, width}, false, false);
+        addLinear("language_model.lm_head", {textTokens, textWidth}, false, false);
         return std::move(m_model);
     }
 
@@ -118,18 +118,18 @@ private:
 
     void addLanguageModel(const std::string& prefix) {
         const bool isQuantized = m_quantization != Quantization::None;
-        add(prefix + "embed_tokens.weight", {vocabulary, width});
+        add(prefix + "embed_tokens.weight", {textTokens, textWidth});
         for (int index = 0; index < 6; ++index) {
             const std::string layer = prefix + "layers." + std::to_string(index) + '.';
-            add(layer + "input_layernorm.weight", {width}, 1);
+            add(layer + "input_layernorm.weight", {textWidth}, 1);
             for (const char* module : {"self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "self_attn.o_proj"})
-                addLinear(layer + module, {width, width}, isQuantized, false);
-            add(layer + "post_attention_layernorm.weight", {width}, 1);
-            addLinear(layer + "mlp.gate_proj", {hidden, width}, isQuantized, false);
-            addLinear(layer + "mlp.up_proj", {hidden, width}, isQuantized, false);
-            addLinear(layer + "mlp.down_proj", {width, hidden}, isQuantized, false);
+                addLinear(layer + module, {textWidth, textWidth}, isQuantized, false);
+            add(layer + "post_attention_layernorm.weight", {textWidth}, 1);
+            addLinear(layer + "mlp.gate_proj", {textHidden, textWidth}, isQuantized, false);
+            addLinear(layer + "mlp.up_proj", {textHidden, textWidth}, isQuantized, false);
+            addLinear(layer + "mlp.down_proj", {textWidth, textHidden}, isQuantized, false);
         }
-        add(prefix + "norm.weight", {width}, 1);
+        add(prefix + "norm.weight", {textWidth}, 1);
     }
 
     Quantization m_quantization;

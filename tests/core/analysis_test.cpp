@@ -12,9 +12,6 @@ using namespace ws::test;
 
 namespace {
 
-constexpr float infinity = std::numeric_limits<float>::infinity();
-constexpr float notANumber = std::numeric_limits<float>::quiet_NaN();
-
 template <typename Number>
 TensorData holding(Type type, const std::vector<Number>& numbers) {
     return inMemory({numbers.size()}, type,
@@ -52,7 +49,7 @@ private Q_SLOTS:
 
     void figuresAreOfTheFiniteValues() {
         const ValueStats stats =
-            measureValues(holding({-2, 0, -0.0F, 4, 8, notANumber, infinity, -infinity}), Extent::Sample, {});
+            measureValues(holding({-2, 0, -0.0F, 4, 8, NAN, INFINITY, -INFINITY}), Extent::Sample, {});
         QVERIFY(!stats.isSample);
         QCOMPARE((std::array{stats.finite, stats.zeros, stats.nans, stats.infinities}),
                  (std::array<uint64_t, 4>{5, 2, 1, 2}));
@@ -62,7 +59,7 @@ private Q_SLOTS:
     }
 
     void nothingFiniteGivesNoFigures() {
-        for (const std::vector<float>& values : {std::vector<float>(), std::vector<float>(70000, notANumber)}) {
+        for (const std::vector<float>& values : {std::vector<float>(), std::vector<float>(70000, NAN)}) {
             const ValueStats stats = measureValues(holding(values), Extent::Whole, {});
             QCOMPARE(stats.nans, values.size());
             QVERIFY(stats.histogram.isEmpty());
@@ -103,8 +100,8 @@ private Q_SLOTS:
     }
 
     void errorFiguresFollowTheirFormulas() {
-        const std::vector<float> values{3, 5, notANumber, infinity, 1};
-        const std::vector<float> reference{3, 4, notANumber, infinity, notANumber};
+        const std::vector<float> values{3, 5, NAN, INFINITY, 1};
+        const std::vector<float> reference{3, 4, NAN, INFINITY, NAN};
         const ErrorStats error = errorOf(values, reference, Detail::WithHistogram);
         QCOMPARE(error.rmse(), std::sqrt(0.5));
         QCOMPARE(error.relativeRmse(), 0.2);
@@ -182,7 +179,7 @@ private Q_SLOTS:
 
     void aTrialOfUnfitValuesHasNoFigures() {
         std::vector<float> values(32, 1);
-        values[7] = notANumber;
+        values[7] = NAN;
         const auto trials =
             tryTypes(holding(values), {types::bf16, findType("Q4_0")}, Extent::Whole, Detail::Figures, {});
         QCOMPARE(trials[0].error.rmse(), 0.0);
@@ -205,7 +202,7 @@ private Q_SLOTS:
     }
 
     void aMapShowsNanAboveAllElse() {
-        const TensorData values = holding({-infinity, notANumber, 1, -3, notANumber, 2});
+        const TensorData values = holding({-INFINITY, NAN, 1, -3, NAN, 2});
         const HeatMap map = mapMagnitudes(values, {0, 0, 0, 1, 4}, 2, 9, Extent::Whole, {});
         QVERIFY(map.cells.size() == 2 && std::isnan(map.cells[0]) && map.cells[1] == 3);
     }

@@ -6,7 +6,7 @@ using namespace ws::test;
 namespace {
 
 struct Damage {
-    std::function<void(Draft&)> apply;
+    std::function<void(CheckpointDraft&)> apply;
     QStringList outcomes;
     QStringList says;
 };
@@ -45,32 +45,42 @@ class AuditRulesTest : public QObject {
 private Q_SLOTS:
     void eachRuleSeesItsDamage_data() {
         const auto quantizeAsPlanned = [](const char* piece, const char* pattern) {
-            return [=](Draft& d) {
+            return [=](CheckpointDraft& d) {
                 d.quantize(piece);
                 d.changeIgnored(pattern);
             };
         };
         addRows<Damage>({
             {"no tower",
-             {[](Draft& d) { d.remove("vision_tower"); }, {"error missing", "warning dead_pattern"}, {"vision tower"}}},
+             {[](CheckpointDraft& d) { d.remove("vision_tower"); },
+              {"error missing", "warning dead_pattern"},
+              {"vision tower"}}},
             {"a tower's layer",
-             {[](Draft& d) { d.remove("encoder.layers.1"); }, {"error missing"}, {"layer 1 of the 2"}}},
+             {[](CheckpointDraft& d) { d.remove("encoder.layers.1"); }, {"error missing"}, {"layer 1 of the 2"}}},
             {"a tower's weight",
-             {[](Draft& d) { d.remove("layers.1.mlp.fc1"); }, {"error missing"}, {"ffn_up", "layer 1"}}},
+             {[](CheckpointDraft& d) { d.remove("layers.1.mlp.fc1"); }, {"error missing"}, {"ffn_up", "layer 1"}}},
             {"no audio tower",
-             {[](Draft& d) { d.set("audio_config", "encoder_layers", 2); }, {"error missing"}, {"audio tower"}}},
+             {[](CheckpointDraft& d) { d.set("audio_config", "encoder_layers", 2); },
+              {"error missing"},
+              {"audio tower"}}},
             {"no projector",
-             {[](Draft& d) { d.remove("projector"); }, {"error missing", "warning dead_pattern"}, {"a projector"}}},
+             {[](CheckpointDraft& d) { d.remove("projector"); },
+              {"error missing", "warning dead_pattern"},
+              {"a projector"}}},
             {"no MTP layer",
-             {[](Draft& d) { d.remove("layers.2"); }, {"error missing", "warning dead_pattern"}, {"1 MTP layer"}}},
+             {[](CheckpointDraft& d) { d.remove("layers.2"); },
+              {"error missing", "warning dead_pattern"},
+              {"1 MTP layer"}}},
             {"one MTP layer of two",
-             {[](Draft& d) { d.set("text_config", "num_nextn_predict_layers", 2); },
+             {[](CheckpointDraft& d) { d.set("text_config", "num_nextn_predict_layers", 2); },
               {"error missing"},
               {"MTP: layer 1"}}},
             {"a text layer",
-             {[](Draft& d) { d.remove("language_model.layers.0"); }, {"error missing"}, {"Language model: layer 0"}}},
+             {[](CheckpointDraft& d) { d.remove("language_model.layers.0"); },
+              {"error missing"},
+              {"Language model: layer 0"}}},
             {"a gutted MTP layer",
-             {[](Draft& d) {
+             {[](CheckpointDraft& d) {
                   d.remove("eh_proj");
                   d.changeIgnored("eh_proj");
                   d.tensors.push_back(filled("model.language_model.layers.2.enorm.weight", {32}, 1));
@@ -78,17 +88,20 @@ private Q_SLOTS:
               {"error missing"},
               {"none of its weight matrices"}}},
             {"no patch embedding",
-             {[](Draft& d) { d.set("vision_config", "patch_size", 14); }, {"error missing"}, {"patch embedding"}}},
-            {"no embeddings", {[](Draft& d) { d.remove("embed_tokens"); }, {"error missing"}, {"no embeddings"}}},
+             {[](CheckpointDraft& d) { d.set("vision_config", "patch_size", 14); },
+              {"error missing"},
+              {"patch embedding"}}},
+            {"no embeddings",
+             {[](CheckpointDraft& d) { d.remove("embed_tokens"); }, {"error missing"}, {"no embeddings"}}},
             {"half a feed-forward",
-             {[](Draft& d) {
+             {[](CheckpointDraft& d) {
                   d.addMatrices("model.language_model.layers.0", {".mlp.down_proj"});
                   d.quantize("down_proj");
               },
               {"error missing"},
               {"ffn_down", "layer 1"}}},
             {"experts",
-             {[](Draft& d) {
+             {[](CheckpointDraft& d) {
                   d.set("text_config", "num_experts", 3);
                   d.addMatrices("model.language_model.layers.0.mlp.experts", {".0.w2", ".1.w2"});
                   d.quantize("w2");
@@ -96,14 +109,14 @@ private Q_SLOTS:
               {"error missing"},
               {"layer 0–1", "3 experts"}}},
             {"input scales",
-             {[](Draft& d) {
+             {[](CheckpointDraft& d) {
                   d.set("quantization_config", "config_groups", jsonOf(R"({"g": {"targets": ["Linear"],
                   "weights": {"num_bits": 8, "strategy": "channel"}, "input_activations": {"num_bits": 8, "dynamic": false}}})"));
               },
               {"error scales"},
               {"inputs"}}},
             {"KV scales",
-             {[](Draft& d) {
+             {[](CheckpointDraft& d) {
                   d.set("quantization_config", "kv_cache_scheme", QJsonObject{{"num_bits", 8}});
                   d.addMatrices("model.language_model.layers.0", {".self_attn.k_proj"});
                   d.quantize("k_proj");
@@ -111,15 +124,15 @@ private Q_SLOTS:
               {"error scales"},
               {"k_scale"}}},
             {"everything ignored",
-             {[](Draft& d) {
-                  d.tensors = Draft::source().tensors;
+             {[](CheckpointDraft& d) {
+                  d.tensors = CheckpointDraft::source().tensors;
                   d.changeIgnored({}, "re:.*");
               },
               {"warning not_compressed"},
               {"no weight is quantized"}}},
-            {"no head", {[](Draft& d) { d.remove("lm_head"); }, {"error missing"}, {"not tied"}}},
+            {"no head", {[](CheckpointDraft& d) { d.remove("lm_head"); }, {"error missing"}, {"not tied"}}},
             {"a tower by another name",
-             {[](Draft& d) {
+             {[](CheckpointDraft& d) {
                   d.remove("vision_tower");
                   d.changeIgnored("vision_tower", "re:image_net.*");
                   d.addMatrices("", {"image_net.fc"});
@@ -135,47 +148,53 @@ private Q_SLOTS:
             {"a quantized head", {quantizeAsPlanned("lm_head", "lm_head"), {"warning quantized"}, {"Head"}}},
             {"quantized routers", {quantizeAsPlanned("mlp.gate", "mlp.gate"), {"warning quantized"}, {"Router"}}},
             {"quantized embeddings",
-             {[](Draft& d) { d.quantize("embed_tokens"); },
+             {[](CheckpointDraft& d) { d.quantize("embed_tokens"); },
               {"error untargeted_but_quantized", "warning quantized"},
               {"Embeddings"}}},
             {"a quantized norm",
-             {[](Draft& d) {
+             {[](CheckpointDraft& d) {
                   *std::ranges::find(d.tensors, Dimensions{32}, &RawTensor::shape) = {
                       "model.language_model.layers.0.input_layernorm.weight", {32}, "F8_E4M3", std::string(32, 0x38)};
               },
               {"warning quantized"},
               {"Norms"}}},
             {"a target left alone",
-             {[](Draft& d) {
+             {[](CheckpointDraft& d) {
                   d.remove("layers.1.mlp.up_proj");
                   d.addMatrices("model.language_model.layers.1", {".mlp.up_proj"});
               },
               {"error targeted_but_not_quantized"},
               {"layers.1.mlp.up_proj"}}},
             {"an ignored module quantized",
-             {[](Draft& d) { d.changeIgnored({}, "re:.*0.mlp.up"); },
+             {[](CheckpointDraft& d) { d.changeIgnored({}, "re:.*0.mlp.up"); },
               {"error ignored_but_quantized"},
               {"layers.0.mlp.up_proj"}}},
             {"fused experts",
-             {[](Draft& d) {
+             {[](CheckpointDraft& d) {
                   d.tensors.push_back(filled("model.language_model.layers.0.mlp.experts.down_proj", {2, 4, 4}, 1));
               },
               {"warning fused_experts"},
               {"no Linear"}}},
             {"a scale is missing",
-             {[](Draft& d) { d.remove("1.mlp.up_proj.weight_scale"); }, {"error scales"}, {"layers.1.mlp.up_proj"}}},
+             {[](CheckpointDraft& d) { d.remove("1.mlp.up_proj.weight_scale"); },
+              {"error scales"},
+              {"layers.1.mlp.up_proj"}}},
             {"a scale's shape",
-             {[](Draft& d) { d.replace("weight_scale", {3, 1}, 1); }, {"error scales"}, {"weight_scale"}}},
+             {[](CheckpointDraft& d) { d.replace("weight_scale", {3, 1}, 1); }, {"error scales"}, {"weight_scale"}}},
             {"a pattern is anchored at its start",
-             {[](Draft& d) { d.changeIgnored({}, "re:vision_tower.*"); },
+             {[](CheckpointDraft& d) { d.changeIgnored({}, "re:vision_tower.*"); },
               {"warning dead_pattern"},
               {"“re:vision_tower.*”"}}},
             {"there are no globs",
-             {[](Draft& d) { d.changeIgnored({}, "model.vision*"); }, {"warning dead_pattern"}, {"model.vision*"}}},
+             {[](CheckpointDraft& d) { d.changeIgnored({}, "model.vision*"); },
+              {"warning dead_pattern"},
+              {"model.vision*"}}},
             {"a broken pattern",
-             {[](Draft& d) { d.changeIgnored({}, "re:*a"); }, {"warning dead_pattern"}, {"no regular expression"}}},
+             {[](CheckpointDraft& d) { d.changeIgnored({}, "re:*a"); },
+              {"warning dead_pattern"},
+              {"no regular expression"}}},
             {"a target matches nothing",
-             {[](Draft& d) {
+             {[](CheckpointDraft& d) {
                   QJsonObject groups = d.config["quantization_config"].toObject()["config_groups"].toObject();
                   groups["FP8"] = QJsonArray{"re:.*qkv_proj"};
                   d.set("quantization_config", "config_groups", groups);
@@ -183,7 +202,7 @@ private Q_SLOTS:
               {"warning dead_pattern"},
               {"The target", "qkv_proj"}}},
             {"another scheme",
-             {[](Draft& d) {
+             {[](CheckpointDraft& d) {
                   QJsonObject groups = d.config["quantization_config"].toObject()["config_groups"].toObject();
                   groups["NVFP4"] = QJsonArray{"re:.*v_proj"};
                   groups["FP8_DYNAMIC"] = QJsonArray{"re:.*0.mlp.up_proj"};
@@ -197,34 +216,43 @@ private Q_SLOTS:
               {"error other_scheme"},
               {"stored as FP8 where the recipe says NVFP4"}}},
             {"no recipe",
-             {[](Draft& d) { d.config.remove("quantization_config"); },
+             {[](CheckpointDraft& d) { d.config.remove("quantization_config"); },
               {"warning no_recipe"},
               {"names no quantization"}}},
             {"an unknown method",
-             {[](Draft& d) { d.set("quantization_config", "quant_method", "eetq2"); },
+             {[](CheckpointDraft& d) { d.set("quantization_config", "quant_method", "eetq2"); },
               {"warning unknown_layout", "warning unknown_method"},
               {"eetq2"}}},
             {"not compressed yet",
-             {[](Draft& d) {
-                  d.tensors = Draft::source().tensors;
+             {[](CheckpointDraft& d) {
+                  d.tensors = CheckpointDraft::source().tensors;
                   d.set("quantization_config", "quantization_status", "calibration");
               },
               {"warning not_compressed"},
               {"calibration"}}},
             {"tied beside a head",
-             {[](Draft& d) { d.config["tie_word_embeddings"] = true; }, {"warning tied_head"}, {"lm_head.weight"}}},
-            {"rows", {[](Draft& d) { d.replace("lm_head", {5, 32}, 1); }, {"warning vocabulary"}, {"5 rows", "as 4"}}},
+             {[](CheckpointDraft& d) { d.config["tie_word_embeddings"] = true; },
+              {"warning tied_head"},
+              {"lm_head.weight"}}},
+            {"rows",
+             {[](CheckpointDraft& d) { d.replace("lm_head", {5, 32}, 1); },
+              {"warning vocabulary"},
+              {"5 rows", "as 4"}}},
             {"a token id",
-             {[](Draft& d) { d.config["image_token_index"] = 4; }, {"warning vocabulary"}, {"image_token_index is 4"}}},
+             {[](CheckpointDraft& d) { d.config["image_token_index"] = 4; },
+              {"warning vocabulary"},
+              {"image_token_index is 4"}}},
             {"an end token",
-             {[](Draft& d) { d.set("text_config", "eos_token_id", 9); }, {"warning files"}, {"eos_token_id is 9"}}},
+             {[](CheckpointDraft& d) { d.set("text_config", "eos_token_id", 9); },
+              {"warning files"},
+              {"eos_token_id is 9"}}},
         });
     }
 
     void eachRuleSeesItsDamage() {
         QFETCH(const Damage, row);
         const Sandbox box;
-        Draft draft = Draft::quantized();
+        CheckpointDraft draft = CheckpointDraft::quantized();
         QCOMPARE(wordsOf(judge(checkpointAt(draft.write(box, "good")), {})), QStringList());
         row.apply(draft);
         const Audit audit = judge(checkpointAt(draft.write(box)), {});
@@ -235,7 +263,7 @@ private Q_SLOTS:
 
     void aFamilyCanBeAllowed() {
         const Sandbox box;
-        Draft draft = Draft::quantized();
+        CheckpointDraft draft = CheckpointDraft::quantized();
         draft.quantize("vision_tower");
         draft.changeIgnored("vision_tower");
         const CheckpointPtr checkpoint = checkpointAt(draft.write(box));
@@ -249,7 +277,7 @@ private Q_SLOTS:
 
     void aTokenizerLargerThanTheRowsIsNoticed() {
         const Sandbox box;
-        const QString path = Draft::quantized().write(box);
+        const QString path = CheckpointDraft::quantized().write(box);
         box.write("m/tokenizer.json", R"({"model": {"vocab": {"a": 0, "b": 2}}})");
         QCOMPARE(outcomesOf(judge(checkpointAt(path), {})), QStringList());
         box.write("m/tokenizer.json", R"({"model": {"vocab": {"a": 0, "b": 4}}})");
@@ -286,7 +314,7 @@ private Q_SLOTS:
         using Row = std::pair<std::function<void(const Sandbox&)>, QString>;
         QFETCH(const Row, row);
         const Sandbox box;
-        const Draft draft = Draft::quantized();
+        const CheckpointDraft draft = CheckpointDraft::quantized();
         const auto middle = draft.tensors.begin() + 4;
         const QString path = box.shardedFolder("m", draft.configText(),
                                                {{draft.tensors.begin(), middle}, {middle, draft.tensors.end()}});
@@ -415,7 +443,7 @@ private Q_SLOTS:
         const std::map<Family, std::vector<std::string>> modules{
             {Family::VisionTower, row.vision}, {Family::AudioTower, row.audio}, {Family::Projector, row.projector}};
         const auto auditWithout = [&](Family lost, const std::string& prefix) {
-            Draft draft{{{"model_type", QString::fromStdString(row.modelType)}}};
+            CheckpointDraft draft{{{"model_type", QString::fromStdString(row.modelType)}}};
             if (!row.vision.empty())
                 draft.set("vision_config", "num_hidden_layers", 1);
             if (!row.audio.empty() && row.modelType != "whisper")

@@ -8,7 +8,7 @@ using namespace ws::test;
 namespace {
 
 struct Change {
-    std::function<void(Draft&)> apply;
+    std::function<void(CheckpointDraft&)> apply;
     QStringList outcomes;
     QString tower; ///< how the vision tower's line starts, if that matters
 };
@@ -19,7 +19,7 @@ Audit auditAgainst(const QString& path, const QString& reference) {
                  {std::make_shared<ReferenceCheck>(checkAgainst(*checkpoint, checkpointAt(reference), {}))});
 }
 
-void rename(Draft& draft, std::string_view from, std::string_view to) {
+void rename(CheckpointDraft& draft, std::string_view from, std::string_view to) {
     for (RawTensor& tensor : draft.tensors) {
         if (const size_t at = tensor.name.find(from); at != std::string::npos)
             tensor.name.replace(at, from.size(), to);
@@ -35,9 +35,10 @@ private Q_SLOTS:
     void againstAReference_data() {
         const float infinity = std::numeric_limits<float>::infinity();
         addRows<Change>({
-            {"as it should be", {[](Draft&) {}, {}, "preserved: 4 of 4 tensors F32, identical to the reference"}},
+            {"as it should be",
+             {[](CheckpointDraft&) {}, {}, "preserved: 4 of 4 tensors F32, identical to the reference"}},
             {"under older names",
-             {[](Draft& d) {
+             {[](CheckpointDraft& d) {
                   rename(d, "model.language_model.", "language_model.model.");
                   rename(d, "model.vision_tower.", "vision_tower.vision_model.");
                   rename(d, "model.multi", "multi");
@@ -47,31 +48,35 @@ private Q_SLOTS:
               "preserved: 4 of 4 tensors F32, identical"}},
             // 1.01 lies between these two in BF16, and nearer to the first.
             {"rounded",
-             {[](Draft& d) { d.replace("fc1", {4, 32}, 1.0078125F, "BF16"); },
+             {[](CheckpointDraft& d) { d.replace("fc1", {4, 32}, 1.0078125F, "BF16"); },
               {},
               "preserved: 4 tensors (3 F32, 1 BF16), equal to the reference rounded"}},
             {"rounded the wrong way",
-             {[](Draft& d) { d.replace("fc1", {4, 32}, 1.015625F, "BF16"); }, {"error changed"}, "changed"}},
+             {[](CheckpointDraft& d) { d.replace("fc1", {4, 32}, 1.015625F, "BF16"); }, {"error changed"}, "changed"}},
             {"one bit of a tower",
-             {[](Draft& d) { d.tensors.front().bytes[400] ^= 1; },
+             {[](CheckpointDraft& d) { d.tensors.front().bytes[400] ^= 1; },
               {"error changed"},
               "changed: 4 of 4 tensors F32, 3 identical to the reference, 1 changed"}},
-            {"a tower's shape", {[](Draft& d) { d.replace("fc1", {8, 16}, 1.01F); }, {"error changed"}, "changed"}},
-            {"infinity", {[=](Draft& d) { d.replace("input_layernorm", {32}, infinity); }, {"error non_finite"}}},
+            {"a tower's shape",
+             {[](CheckpointDraft& d) { d.replace("fc1", {8, 16}, 1.01F); }, {"error changed"}, "changed"}},
+            {"infinity",
+             {[=](CheckpointDraft& d) { d.replace("input_layernorm", {32}, infinity); }, {"error non_finite"}}},
             {"a tower that left the config too",
-             {[](Draft& d) {
+             {[](CheckpointDraft& d) {
                   d.remove("vision_tower");
                   d.config.remove("vision_config");
                   d.changeIgnored("vision_tower");
               },
               {"error lost"},
               "missing: 4 tensors absent"}},
-            {"a norm", {[](Draft& d) { d.replace("input_layernorm", {32}, 2); }, {"warning changed"}, "preserved"}},
-            {"a scale", {[](Draft& d) { d.replace("weight_scale", {4, 1}, 0.75); }, {"warning large_error"}}},
-            {"a ruinous scale", {[](Draft& d) { d.replace("weight_scale", {4, 1}, 5); }, {"error large_error"}}},
-            {"a width", {[](Draft& d) { d.replace("embed_tokens", {4, 16}, 1); }, {"error changed"}}},
+            {"a norm",
+             {[](CheckpointDraft& d) { d.replace("input_layernorm", {32}, 2); }, {"warning changed"}, "preserved"}},
+            {"a scale", {[](CheckpointDraft& d) { d.replace("weight_scale", {4, 1}, 0.75); }, {"warning large_error"}}},
+            {"a ruinous scale",
+             {[](CheckpointDraft& d) { d.replace("weight_scale", {4, 1}, 5); }, {"error large_error"}}},
+            {"a width", {[](CheckpointDraft& d) { d.replace("embed_tokens", {4, 16}, 1); }, {"error changed"}}},
             {"a name that says nothing",
-             {[](Draft& d) { rename(d, "mlp.fc1", "mlp.odd"); },
+             {[](CheckpointDraft& d) { rename(d, "mlp.fc1", "mlp.odd"); },
               {"warning not_compared"},
               "not_compared: 4 of 4 tensors F32, 2 identical to the reference, 2 not compared"}},
         });
@@ -80,9 +85,9 @@ private Q_SLOTS:
     void againstAReference() {
         QFETCH(const Change, row);
         const Sandbox box;
-        Draft draft = Draft::quantized();
+        CheckpointDraft draft = CheckpointDraft::quantized();
         row.apply(draft);
-        const Audit audit = auditAgainst(draft.write(box), Draft::source().write(box, "source"));
+        const Audit audit = auditAgainst(draft.write(box), CheckpointDraft::source().write(box, "source"));
         QVERIFY2(outcomesOf(audit) == row.outcomes, qPrintable(wordsOf(audit).join('\n')));
         QVERIFY2(familyIn(audit, Family::VisionTower).startsWith(row.tower),
                  qPrintable(familyIn(audit, Family::VisionTower)));
@@ -92,12 +97,12 @@ private Q_SLOTS:
 
     void aGgufAndItsProjectorAgainstTheirSource() {
         const Sandbox box;
-        Draft source = Draft::source();
+        CheckpointDraft source = CheckpointDraft::source();
         source.remove("language_model.layers");
         source.config.remove("text_config");
         const QString reference = source.write(box, "source");
         const auto matrices = [](const std::vector<std::string>& modules) {
-            Draft draft;
+            CheckpointDraft draft;
             draft.addMatrices("", modules);
             return draft.tensors;
         };
@@ -119,7 +124,7 @@ private Q_SLOTS:
 
     void aQuantizedTowerIsOnlyCalledIdenticalWhereItIs() {
         const Sandbox box;
-        Draft draft = Draft::quantized();
+        CheckpointDraft draft = CheckpointDraft::quantized();
         draft.quantize("vision_tower");
         const QString reference = draft.write(box, "source");
         draft.tensors.front().bytes[0] = 3;
@@ -130,20 +135,23 @@ private Q_SLOTS:
     void theDeepScan_data() {
         const float infinity = std::numeric_limits<float>::infinity();
         addRows<Change>({
-            {"nothing", {[](Draft&) {}, {}}},
+            {"nothing", {[](CheckpointDraft&) {}, {}}},
             {"NaN",
-             {[](Draft& d) { d.tensors.front().bytes.replace(508, 4, littleEndian(std::nanf(""))); },
+             {[](CheckpointDraft& d) { d.tensors.front().bytes.replace(508, 4, littleEndian(std::nanf(""))); },
               {"error non_finite"}}},
-            {"infinity", {[=](Draft& d) { d.replace("lm_head", {4, 32}, -infinity); }, {"error non_finite"}}},
-            {"zeros", {[](Draft& d) { d.replace("lm_head", {4, 32}, 0); }, {"warning all_zero"}}},
-            {"zeros in a tower", {[](Draft& d) { d.replace("fc1", {4, 32}, 0); }, {"error all_zero"}}},
-            {"one zero scale", {[](Draft& d) { d.tensors.back().bytes.replace(0, 4, 4, 0); }, {"warning bad_scale"}}},
+            {"infinity", {[=](CheckpointDraft& d) { d.replace("lm_head", {4, 32}, -infinity); }, {"error non_finite"}}},
+            {"zeros", {[](CheckpointDraft& d) { d.replace("lm_head", {4, 32}, 0); }, {"warning all_zero"}}},
+            {"zeros in a tower", {[](CheckpointDraft& d) { d.replace("fc1", {4, 32}, 0); }, {"error all_zero"}}},
+            {"one zero scale",
+             {[](CheckpointDraft& d) { d.tensors.back().bytes.replace(0, 4, 4, 0); }, {"warning bad_scale"}}},
             {"only zero scales",
-             {[](Draft& d) { d.replace("weight_scale", {4, 1}, 0); }, {"error bad_scale", "warning all_zero"}}},
+             {[](CheckpointDraft& d) { d.replace("weight_scale", {4, 1}, 0); },
+              {"error bad_scale", "warning all_zero"}}},
             {"an infinite scale",
-             {[=](Draft& d) { d.replace("weight_scale", {4, 1}, infinity); }, {"error non_finite", "error bad_scale"}}},
+             {[=](CheckpointDraft& d) { d.replace("weight_scale", {4, 1}, infinity); },
+              {"error non_finite", "error bad_scale"}}},
             {"an open clamp",
-             {[=](Draft& d) {
+             {[=](CheckpointDraft& d) {
                   d.tensors.push_back(filled("model.vision_tower.encoder.layers.0.mlp.fc1.input_max", {}, infinity));
               },
               {}}},
@@ -153,7 +161,7 @@ private Q_SLOTS:
     void theDeepScan() {
         QFETCH(const Change, row);
         const Sandbox box;
-        Draft draft = Draft::quantized();
+        CheckpointDraft draft = CheckpointDraft::quantized();
         row.apply(draft);
         const CheckpointPtr checkpoint = checkpointAt(draft.write(box));
         QCOMPARE(outcomesOf(judge(checkpoint, {})), QStringList());
@@ -164,7 +172,7 @@ private Q_SLOTS:
 
     void reportsKeepAFilesTextAsText() {
         const Sandbox box;
-        Draft draft = Draft::quantized();
+        CheckpointDraft draft = CheckpointDraft::quantized();
         draft.changeIgnored({}, "<script>|x");
         const std::vector audits{judge(checkpointAt(draft.write(box)), {})};
         const QString html = QString::fromStdString(reportText(audits, ReportFormat::Html));

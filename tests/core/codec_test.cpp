@@ -82,14 +82,14 @@ private Q_SLOTS:
     }
 
     void unpacksAndScalesAtEveryLength() {
-        const Floats table{-0.0F, 1, 2, 3, 4, 5, 6, 7, -8, 9, 10, 11, 12, 13, 14, 1e-3F};
+        const FloatVector table{-0.0F, 1, 2, 3, 4, 5, 6, 7, -8, 9, 10, 11, 12, 13, 14, 1e-3F};
         for (size_t count = 0; count < 80; count += 2) {
             const auto bytes = randomBytes(count / 2);
-            Floats expected;
+            FloatVector expected;
             for (size_t i = 0; i < count; ++i)
                 expected.push_back(table[i % 2 == 0 ? bytes[i / 2] % 16 : bytes[i / 2] / 16] *
                                    table[1 + (i + 15) / 20]);
-            Floats values(count);
+            FloatVector values(count);
             unpackNibbles(bytes.data(), table.data(), values);
             scaleBlocks(values, &table[1], 5, 20);
             QCOMPARE(toHex(values), toHex(expected));
@@ -105,7 +105,7 @@ private Q_SLOTS:
         const std::array<std::pair<uint16_t, float>, 4> scales{
             {{0x3C00, 1}, {0xB500, -0.3125F}, {0x0001, 0x1p-24F}, {0x7BFF, 65504}}};
         Stored stored = randomBytes(scales.size() * 18);
-        Floats expected;
+        FloatVector expected;
         auto block = stored.begin();
         for (const auto& [code, scale] : scales) {
             block[0] = static_cast<uint8_t>(code);

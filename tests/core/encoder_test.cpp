@@ -28,9 +28,9 @@ constexpr auto limits = std::to_array<std::pair<const char*, float>>({
 // clang-format on
 
 /// As encoded_weights.txt describes them.
-Floats weightsOfKind(const QByteArray& kind) {
+FloatVector weightsOfKind(const QByteArray& kind) {
     const Stored bytes = randomBytes(4 * valueCount);
-    Floats values(valueCount);
+    FloatVector values(valueCount);
     for (size_t i = 0; i < valueCount; ++i) {
         const float x =
             static_cast<float>(bytes[4 * i] + bytes[4 * i + 1] + bytes[4 * i + 2] + bytes[4 * i + 3] - 510) / 8192;
@@ -40,16 +40,16 @@ Floats weightsOfKind(const QByteArray& kind) {
     return values;
 }
 
-Floats importanceOfColumns() {
+FloatVector importanceOfColumns() {
     const Stored bytes = randomBytes(columnCount);
-    Floats importance(valueCount);
+    FloatVector importance(valueCount);
     for (size_t i = 0; i < valueCount; ++i)
         importance[i] = static_cast<float>(1 << bytes[i % columnCount] % 8);
     return importance;
 }
 
-double errorOf(Type type, const Stored& stored, const Floats& values, const Floats& importance) {
-    const Floats result = decoded(type, stored);
+double errorOf(Type type, const Stored& stored, const FloatVector& values, const FloatVector& importance) {
+    const FloatVector result = decoded(type, stored);
     double squares = 0;
     double weights = 0;
     for (size_t i = 0; i < values.size(); ++i) {
@@ -85,11 +85,11 @@ private Q_SLOTS:
     void encodesAtEveryLength() {
         QFETCH(const QByteArrayList, fields);
         const Type type = typeNamed(fields[0]);
-        const Floats values = fromHex<float>(fields[2]);
+        const FloatVector values = fromHex<float>(fields[2]);
         QCOMPARE(countUnfit(type, values), 0U);
         QCOMPARE(toHex(encoded(type, values)), fields[3]);
         for (size_t blocks = 0; blocks < values.size() / type->blockSize; ++blocks) {
-            QCOMPARE(toHex(encoded(type, Floats(values.begin(), values.begin() + blocks * type->blockSize))),
+            QCOMPARE(toHex(encoded(type, FloatVector(values.begin(), values.begin() + blocks * type->blockSize))),
                      fields[3].first(blocks * type->blockBytes * 2));
         }
     }
@@ -98,8 +98,8 @@ private Q_SLOTS:
 
     void encodesEveryCodeAndTie() {
         QFETCH(const QByteArrayList, fields);
-        static const Floats values = [] {
-            Floats sweep(3 << 20);
+        static const FloatVector values = [] {
+            FloatVector sweep(3 << 20);
             for (uint32_t i = 0; i < sweep.size(); ++i)
                 sweep[i] = std::bit_cast<float>((i / 3 << 12) + i % 3 - 1);
             return sweep;
@@ -112,8 +112,8 @@ private Q_SLOTS:
     void encodesWeightsAsWellAsGgml() {
         QFETCH(const QByteArrayList, fields);
         const Type type = typeNamed(fields[0]);
-        const Floats values = weightsOfKind(fields[1]);
-        const Floats importance = fields[2] == "weighted" ? importanceOfColumns() : Floats();
+        const FloatVector values = weightsOfKind(fields[1]);
+        const FloatVector importance = fields[2] == "weighted" ? importanceOfColumns() : FloatVector();
         const Stored stored = encoded(type, values, importance);
         QCOMPARE_LE(errorOf(type, stored, values, importance), fields[3].toDouble());
         if (fields[4] != "-")
@@ -129,8 +129,8 @@ private Q_SLOTS:
         const auto part = [](const auto& all, size_t first, size_t count, size_t each) {
             return all.empty() ? all : std::vector(all.begin() + first * each, all.begin() + (first + count) * each);
         };
-        const Floats values = weightsOfKind("heavy");
-        for (const Floats& importance : {Floats(), importanceOfColumns()}) {
+        const FloatVector values = weightsOfKind("heavy");
+        for (const FloatVector& importance : {FloatVector(), importanceOfColumns()}) {
             const Stored whole = encoded(type, values, importance);
             for (const auto& [first, count] : {std::pair{0, 0}, {0, 1}, {1, 3}, {5, 17}}) {
                 QCOMPARE(toHex(encoded(type, part(values, first, count, type->blockSize),
@@ -145,8 +145,8 @@ private Q_SLOTS:
     void followsImportance() {
         QFETCH(const QByteArray, name);
         const Type type = typeNamed(name);
-        const Floats values = weightsOfKind("bell");
-        const Floats importance = importanceOfColumns();
+        const FloatVector values = weightsOfKind("bell");
+        const FloatVector importance = importanceOfColumns();
         const Stored plain = encoded(type, values);
         const Stored weighted = encoded(type, values, importance);
         if (name.startsWith("Q8_"))
@@ -160,9 +160,10 @@ private Q_SLOTS:
     void keepsZerosAndItsLargestValues() {
         QFETCH(const QByteArray, name);
         const Type type = typeNamed(name);
-        for (const Floats& importance : {Floats(), Floats(columnCount, 0), Floats(columnCount, 1)}) {
+        for (const FloatVector& importance :
+             {FloatVector(), FloatVector(columnCount, 0), FloatVector(columnCount, 1)}) {
             for (const float value : {0.0F, type->largest, -type->largest}) {
-                const Floats values(columnCount, value);
+                const FloatVector values(columnCount, value);
                 QCOMPARE_LE(errorOf(type, encoded(type, values, importance), values, {}), std::abs(value) / 1024.0);
             }
         }
@@ -200,10 +201,10 @@ private Q_SLOTS:
         const Type type = typeNamed(name);
         constexpr size_t length = 71;
         for (size_t position = 0; position < length; ++position) {
-            Floats values(length, 0.25F);
+            FloatVector values(length, 0.25F);
             values[position] = position % 2 == 0 ? value : -value;
             QCOMPARE(countUnfit(type, values), isUnfit ? 1U : 0U);
-            QCOMPARE(countUnfit(type, Floats(position, value)), isUnfit ? position : 0U);
+            QCOMPARE(countUnfit(type, FloatVector(position, value)), isUnfit ? position : 0U);
         }
     }
 };

@@ -13,7 +13,7 @@ struct Reading {
     QString file = "config.json";
 };
 
-struct Match {
+struct PatternCase {
     PatternSyntax syntax;
     std::string pattern;
     std::string path;
@@ -90,7 +90,7 @@ private Q_SLOTS:
 
     void matchesAsEachMethodDoes_data() {
         using enum PatternSyntax;
-        addRows<Match>({
+        addRows<PatternCase>({
             {"a regex has an open end", {CompressedTensors, "re:.*mlp.gate", "model.layers.0.mlp.gate_proj"}},
             {"and a fixed start", {CompressedTensors, "re:visual.*", "model.visual.fc", false}},
             {"an optional letter", {CompressedTensors, "re:.*experts?", "mlp.expert"}},
@@ -113,7 +113,7 @@ private Q_SLOTS:
     }
 
     void matchesAsEachMethodDoes() {
-        QFETCH(const Match, row);
+        QFETCH(const PatternCase, row);
         PatternList list;
         list.add(row.pattern, row.syntax);
         QCOMPARE(list.find({row.path, "Linear"}) != nullptr, row.matches);

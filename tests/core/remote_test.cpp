@@ -32,8 +32,8 @@ class RemoteTest : public QObject {
     Q_OBJECT
 
     Sandbox m_box;
-    std::optional<WebServer> m_server;
-    std::optional<HubSettings> m_settings;
+    std::unique_ptr<WebServer> m_server;
+    std::unique_ptr<HubSettings> m_settings;
     int m_outputs = 0;
 
     QString voiceUrl() {
@@ -61,7 +61,8 @@ class RemoteTest : public QObject {
 private Q_SLOTS:
     void init() {
         QTest::failOnWarning(QRegularExpression("."));
-        m_settings.emplace(m_server.emplace());
+        m_server = std::make_unique<WebServer>();
+        m_settings = std::make_unique<HubSettings>(*m_server);
     }
 
     void cleanup() {

@@ -10,13 +10,13 @@
 namespace ws::test {
 
 /// A small multimodal checkpoint that a test can damage before it is written.
-struct Draft {
+struct CheckpointDraft {
     QJsonObject config;
     RawTensors tensors;
 
     /// In floats, with two layers in the tower and in the language model, and an MTP layer.
-    static Draft source() {
-        Draft draft{jsonOf(R"({"architectures": ["LlavaForConditionalGeneration"], "model_type": "llava",
+    static CheckpointDraft source() {
+        CheckpointDraft draft{jsonOf(R"({"architectures": ["LlavaForConditionalGeneration"], "model_type": "llava",
             "tie_word_embeddings": false, "image_token_index": 3, "vision_config": {"num_hidden_layers": 2},
             "text_config": {"model_type": "llama", "num_hidden_layers": 2, "num_attention_heads": 1, "vocab_size": 4,
                             "num_nextn_predict_layers": 1}})")};
@@ -33,8 +33,8 @@ struct Draft {
     }
 
     /// The same, with the language model's layers in 8-bit integers.
-    static Draft quantized() {
-        Draft draft = source();
+    static CheckpointDraft quantized() {
+        CheckpointDraft draft = source();
         draft.config["quantization_config"] =
             jsonOf(R"({"quant_method": "compressed-tensors", "format": "int-quantized",
             "quantization_status": "compressed",

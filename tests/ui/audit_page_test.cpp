@@ -23,11 +23,11 @@ class AuditPageTest : public QObject {
 private Q_SLOTS:
     void aDroppedFolderIsAuditedBesideAGoodOne() {
         const Sandbox box;
-        Draft damaged = Draft::quantized();
+        CheckpointDraft damaged = CheckpointDraft::quantized();
         damaged.quantize("vision_tower");
         damaged.changeIgnored("vision_tower");
         WindowDriver driver;
-        QVERIFY(driver.open(Draft::quantized().write(box, "good")));
+        QVERIFY(driver.open(CheckpointDraft::quantized().write(box, "good")));
         driver.window.view().showAudit();
         QVERIFY(awaitVerdicts(driver, {"Passed"}));
         QVERIFY(driver.dropFiles({damaged.write(box, "bad")}, driver.pagesCentre()));
@@ -49,11 +49,11 @@ private Q_SLOTS:
 
     void aReferenceAndAScanAddTheirFindings() {
         const Sandbox box;
-        Draft changed = Draft::quantized();
+        CheckpointDraft changed = CheckpointDraft::quantized();
         changed.replace("lm_head", {4, 32}, 0);
         changed.replace("fc1", {4, 32}, 2);
         WindowDriver driver;
-        QVERIFY(driver.open(Draft::source().write(box, "source")) && driver.open(changed.write(box)));
+        QVERIFY(driver.open(CheckpointDraft::source().write(box, "source")) && driver.open(changed.write(box)));
         driver.window.view().showAudit();
         QVERIFY(awaitVerdicts(driver, {"Passed"}));
         QVERIFY(driver.click("deepScan") && awaitVerdicts(driver, {"Passed with 1 warning"}));
@@ -97,7 +97,7 @@ private Q_SLOTS:
 
     void aFolderOfPointersOpensToFail() {
         const Sandbox box;
-        const QString path = Draft::source().write(box);
+        const QString path = CheckpointDraft::source().write(box);
         box.write("m/model.safetensors", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 999\n");
         WindowDriver driver;
         QVERIFY(driver.open(path));

@@ -149,7 +149,9 @@ private Q_SLOTS:
 
         QVERIFY(driver.trigger("quantize"));
         QCOMPARE(driver.await<QLineEdit>("rulePattern")->text(), R"(0\.ffn)");
-        driver.await<QuantizeDialog>()->reject();
+        const QPointer dialog = driver.await<QuantizeDialog>();
+        dialog->reject();
+        QVERIFY(waitUntil([&] { return dialog.isNull(); }));
     }
 
     void tensorsAreRenamedConvertedRemovedAddedAndSplit() {

@@ -42,7 +42,7 @@ AddressDialog::AddressDialog(QWidget* parent) : QDialog(parent) {
 }
 
 QString AddressDialog::address() const {
-    const QString text = m_field->text().trimmed();
+    QString text = m_field->text().trimmed();
     if (isAddress(text))
         return text;
     const bool startsWithHost = text.startsWith("huggingface.co/") || text.startsWith("hf.co/");

@@ -5,18 +5,17 @@
 namespace ws {
 namespace {
 
-using Finding = ErrorSurvey::Finding;
-
-Finding measureStored(const Subject& subject, const TensorPair::Sides& sides, Extent extent, const Job& job) {
+ErrorSurvey::Finding measureStored(const Subject& subject, const TensorPair::Sides& sides, Extent extent,
+                                   const Job& job) {
     const auto error = attempt([&] { return chartError(sides.values, sides.reference, extent, job); });
     return {subject.type, true, storedBytes(subject.type, subject.values.elements()), error.value_or(ErrorStats()),
             error ? QString() : error.error().message()};
 }
 
-std::vector<Finding> measure(const Subject& subject, bool withStored, const std::vector<Type>& types, Extent extent,
-                             const Job& job) {
+std::vector<ErrorSurvey::Finding> measure(const Subject& subject, bool withStored, const std::vector<Type>& types,
+                                          Extent extent, const Job& job) {
     const ErrorBasis& basis = subject.basis;
-    std::vector<Finding> findings;
+    std::vector<ErrorSurvey::Finding> findings;
     if (withStored && basis.stored)
         findings.push_back(measureStored(subject, *basis.stored, extent, job));
     if (types.empty() || !basis.original)
@@ -53,7 +52,7 @@ void ErrorSurvey::start(SubjectPtr subject) {
         [subject = m_subject](const Job& job) {
             return measure(*subject, true, typesToTry(subject->values.shape), Extent::Sample, job);
         },
-        [this](const Result<std::vector<Finding>>& findings) {
+        [this](const Result<std::vector<ErrorSurvey::Finding>>& findings) {
             if (!findings) {
                 giveUp(findings.error());
                 return;
@@ -71,7 +70,7 @@ void ErrorSurvey::prefer(std::vector<Type> types) {
 }
 
 void ErrorSurvey::refineNext() {
-    const auto urgency = [this](const Finding& finding) {
+    const auto urgency = [this](const ErrorSurvey::Finding& finding) {
         return finding.isFinal() ? 0 : finding.isStored || std::ranges::count(m_preferred, finding.type) > 0 ? 2 : 1;
     };
     const auto next = std::ranges::max_element(m_findings, {}, urgency);
@@ -85,7 +84,7 @@ void ErrorSurvey::refineNext() {
             return measure(*subject, isStored, isStored ? std::vector<Type>() : std::vector{type}, Extent::Whole, job)
                 .front();
         },
-        [this, index = *m_refining](const Result<Finding>& finding) {
+        [this, index = *m_refining](const Result<ErrorSurvey::Finding>& finding) {
             if (!finding) {
                 giveUp(finding.error());
                 return;
@@ -107,7 +106,7 @@ double ErrorSurvey::progress() const {
     if (m_findings.empty())
         return 0;
     const double underWay = static_cast<double>(m_job.done()) / static_cast<double>(m_subject->values.elements());
-    return (static_cast<double>(std::ranges::count_if(m_findings, &Finding::isFinal)) + underWay) /
+    return (static_cast<double>(std::ranges::count_if(m_findings, &ErrorSurvey::Finding::isFinal)) + underWay) /
            static_cast<double>(m_findings.size());
 }
 

@@ -10,8 +10,6 @@
 namespace ws {
 namespace {
 
-using Finding = ErrorSurvey::Finding;
-
 /// The usual choices for a model, and their stand-ins where the rows do not fit them.
 std::vector<Type> usualTypes(const Shape& shape) {
     for (const auto& [narrow, wide] : {std::pair{"Q4_K", "Q6_K"}, {"Q4_0", "Q5_0"}}) {
@@ -21,7 +19,7 @@ std::vector<Type> usualTypes(const Shape& shape) {
     return {types::bf16, types::f16};
 }
 
-QString nameOf(const Finding& finding) {
+QString nameOf(const ErrorSurvey::Finding& finding) {
     return finding.isStored ? msg("As stored") : displayText(finding.type->name);
 }
 
@@ -154,7 +152,7 @@ void ErrorTab::present() {
     const std::vector<Type> types = shownTypes();
     Findings shown;
     std::vector<BitsChart::Dot> dots;
-    for (const Finding& finding : m_survey.findings()) {
+    for (const ErrorSurvey::Finding& finding : m_survey.findings()) {
         const bool isShown = finding.isStored || std::ranges::count(types, finding.type) > 0;
         dots.push_back({nameOf(finding), finding.type, finding.isStored, isShown, finding.error});
         if (isShown)
@@ -167,9 +165,10 @@ void ErrorTab::present() {
     if (dots.empty())
         m_line->cancel();
     else if (m_survey.isRunning())
-        m_line->showSample([this] { return m_survey.progress(); }, std::ranges::all_of(shown, &Finding::isFinal)
-                                                                       ? tr("Refining the other types, %1%")
-                                                                       : QString());
+        m_line->showSample([this] { return m_survey.progress(); },
+                           std::ranges::all_of(shown, &ErrorSurvey::Finding::isFinal)
+                               ? tr("Refining the other types, %1%")
+                               : QString());
     else
         m_line->showExact(subject()->values.elements());
 }
@@ -178,7 +177,7 @@ void ErrorTab::present() {
 void ErrorTab::showChosen(const Findings& shown, const QString& emptyText) {
     decltype(m_drawn) drawn;
     std::vector<HistogramChart::Curve> curves;
-    for (const Finding* finding : shown) {
+    for (const ErrorSurvey::Finding* finding : shown) {
         drawn.emplace_back(finding, finding->isFinal());
         curves.push_back({nameOf(*finding), finding->isStored ? nullptr : finding->type, finding->error.histogram,
                           finding->error.closeUp, finding->error.isSample});
@@ -202,7 +201,7 @@ void ErrorTab::showFigures(const Findings& shown) {
     for (int row = 0; row < titles.size(); ++row) {
         m_figures->setItem(row, 0, titles[row]);
     }
-    for (const Finding* finding : shown) {
+    for (const ErrorSurvey::Finding* finding : shown) {
         QList<QStandardItem*> cells;
         for (const ErrorFigure& figure : errorFigures()) {
             const double value = figure.of(finding->error);
@@ -223,7 +222,7 @@ void ErrorTab::showRemarks(const Findings& shown) {
     QStringList unfit;
     if (subject())
         remarks << subject()->basis.remark;
-    for (const Finding* finding : shown) {
+    for (const ErrorSurvey::Finding* finding : shown) {
         if (finding->isStored)
             remarks << finding->whyNoFigures;
         else if (!finding->whyNoFigures.isEmpty())

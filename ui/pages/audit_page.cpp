@@ -2,6 +2,7 @@
 
 #include "core/audit/report.h"
 #include "ui/pages/audit_panels.h"
+#include "ui/pages/page.h"
 #include "ui/style/plain_text.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/prompts.h"
@@ -11,8 +12,6 @@
 
 namespace ws {
 namespace {
-
-constexpr int progressSteps = 1000;
 
 /// Side by side, each family has a row of its own, with the towers first.
 enum Row : uint8_t { VerdictRow, FirstFamilyRow, FindingsRow = FirstFamilyRow + 2 * familyCount, GridRow, RecipeRow };

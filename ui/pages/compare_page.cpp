@@ -15,8 +15,6 @@ namespace {
 
 enum Face : uint8_t { Invitation, Results };
 
-constexpr int progressSteps = 1000;
-
 /// A heading and its controls over some content.
 QWidget* panel(const QString& heading, std::initializer_list<QWidget*> controls, QWidget* content) {
     auto* frame = new QFrame;

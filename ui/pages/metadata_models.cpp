@@ -7,11 +7,10 @@
 
 namespace ws {
 
-using State = KeyRow::State;
-
 QString pendingChangeOf(const KeyRow& row) {
-    if (row.state != State::Changed)
-        return row.state == State::Same ? QString() : msg(row.state == State::Added ? "Added" : "Removed");
+    if (row.state != KeyRow::State::Changed)
+        return row.state == KeyRow::State::Same ? QString()
+                                                : msg(row.state == KeyRow::State::Added ? "Added" : "Removed");
     if (KeyType::of(*row.original) != KeyType::of(*row.value))
         return msg("Changed from %1 %2", row.original->typeText(), row.original->preview(40));
     const QString old = row.original->preview(40);
@@ -41,21 +40,24 @@ QVariant KeysModel::data(const QModelIndex& index, int role) const {
     case Qt::DisplayRole:
         return column == KeyColumn ? displayText(row.key) : column == TypeColumn ? row.type : row.summary();
     case ExportRole:
-        if (column == ValueColumn && row.state == State::Removed)
+        if (column == ValueColumn && row.state == KeyRow::State::Removed)
             return tr("(removed)");
         return column == ValueColumn && !row.value->isArray ? row.value->itemText(0) : QVariant();
     case Qt::DecorationRole:
-        if (column != KeyColumn || row.state == State::Same)
+        if (column != KeyColumn || row.state == KeyRow::State::Same)
             return {};
-        return icon(row.state == State::Added ? "add" : row.state == State::Removed ? "remove" : "edit", Ink::Accent);
+        return icon(row.state == KeyRow::State::Added     ? "add"
+                    : row.state == KeyRow::State::Removed ? "remove"
+                                                          : "edit",
+                    Ink::Accent);
     case Qt::ForegroundRole:
-        if (column == TypeColumn || row.state == State::Removed)
+        if (column == TypeColumn || row.state == KeyRow::State::Removed)
             return ink(Ink::Muted);
-        return ink(row.state == State::Same ? Ink::Text : Ink::Accent);
+        return ink(row.state == KeyRow::State::Same ? Ink::Text : Ink::Accent);
     case Qt::FontRole: {
         QFont font;
         font.setStrikeOut(true);
-        return row.state == State::Removed ? font : QVariant();
+        return row.state == KeyRow::State::Removed ? font : QVariant();
     }
     case Qt::ToolTipRole:
     case Qt::AccessibleDescriptionRole: {
@@ -103,7 +105,7 @@ QVariant ItemsModel::data(const QModelIndex& index, int role) const {
         const std::string_view name = choiceName(m_array.key, array.count(item));
         return name.empty() ? array.itemText(item) : array.itemText(item) + " · " + displayText(name);
     }
-    if (m_array.state != State::Changed || isSameItem(array, m_array.original.get(), item))
+    if (m_array.state != KeyRow::State::Changed || isSameItem(array, m_array.original.get(), item))
         return {};
     if (role == Qt::DecorationRole)
         return icon("edit", Ink::Accent);

@@ -11,14 +11,12 @@ namespace ws {
 namespace {
 
 using Origin = KeyRow::Origin;
-using State = KeyRow::State;
-
 bool isRemovable(const KeyRow& row) {
-    return row.state != State::Removed;
+    return row.state != KeyRow::State::Removed;
 }
 
 bool isRestorable(const KeyRow& row) {
-    return row.state == State::Changed || row.state == State::Removed;
+    return row.state == KeyRow::State::Changed || row.state == KeyRow::State::Removed;
 }
 
 bool hasEditableItems(const Value& value) {
@@ -175,7 +173,7 @@ std::vector<std::string> MetadataPage::selectedKeys(bool (*qualifies)(const KeyR
 void MetadataPage::followSelection() {
     const KeyRow* row = currentRow();
     const QString whyNot = row ? whyReadOnly(*row) : QString();
-    const bool isEditable = row && whyNot.isEmpty() && row->state != State::Removed;
+    const bool isEditable = row && whyNot.isEmpty() && row->state != KeyRow::State::Removed;
     m_edit->setEnabled(isEditable && (KeyDialog::canEdit(*row->value) || hasEditableItems(*row->value)));
     m_editItem->setEnabled(isEditable && hasEditableItems(*row->value));
     m_remove->setEnabled(!selectedKeys(isRemovable).empty());

@@ -9,8 +9,6 @@ namespace ws {
 namespace {
 
 using Origin = KeyRow::Origin;
-using State = KeyRow::State;
-
 void addConfigRows(Json object, const std::string& prefix, std::vector<KeyRow>& rows) {
     for (const Json member : object.children()) {
         const std::string key = prefix + std::string(member.key());
@@ -53,7 +51,7 @@ std::vector<KeyRow> withChanges(std::vector<KeyRow> rows, std::vector<KeyRow> ol
     };
     std::multimap<decltype(identityOf(KeyRow())), size_t> unmatched;
     for (size_t place = 0; place < rows.size(); ++place) {
-        rows[place].state = State::Added;
+        rows[place].state = KeyRow::State::Added;
         unmatched.emplace(identityOf(rows[place]), place);
     }
     std::vector<std::vector<KeyRow>> removedBefore(rows.size() + 1);
@@ -61,13 +59,13 @@ std::vector<KeyRow> withChanges(std::vector<KeyRow> rows, std::vector<KeyRow> ol
     for (KeyRow& old : oldRows) {
         const auto [match, end] = unmatched.equal_range(identityOf(old));
         if (match == end) {
-            old.state = State::Removed;
+            old.state = KeyRow::State::Removed;
             removedBefore[next].push_back(std::move(old));
             continue;
         }
         KeyRow& row = rows[match->second];
         row.original = old.value;
-        row.state = isSameValue(row.value.get(), old.value.get()) ? State::Same : State::Changed;
+        row.state = isSameValue(row.value.get(), old.value.get()) ? KeyRow::State::Same : KeyRow::State::Changed;
         next = match->second + 1;
         unmatched.erase(match);
     }

@@ -15,7 +15,7 @@ const ErrorFigure* figureIn(int column) {
     return isFigure ? &errorFigures()[column - PairListModel::RelativeRmse] : nullptr;
 }
 
-int alignmentOf(int column) {
+int pairAlignment(int column) {
     return Qt::AlignVCenter | (figureIn(column) ? Qt::AlignRight : Qt::AlignLeft);
 }
 
@@ -157,7 +157,7 @@ QVariant PairListModel::data(const QModelIndex& index, int role) const {
     case Qt::ToolTipRole:
         return plainToolTip(textOf(pair, column == Name ? Name : Note));
     case Qt::TextAlignmentRole:
-        return alignmentOf(column);
+        return pairAlignment(column);
     case Qt::ForegroundRole:
         return ink(inkOf(result, column));
     case TypeRole:
@@ -176,7 +176,7 @@ QVariant PairListModel::headerData(int section, Qt::Orientation /*orientation*/,
         return plainToolTip(msg(figure->help));
     if (role == Qt::InitialSortOrderRole)
         return section == Name || section == Cosine || section == Snr ? Qt::AscendingOrder : Qt::DescendingOrder;
-    return role == Qt::TextAlignmentRole ? alignmentOf(section) : QVariant();
+    return role == Qt::TextAlignmentRole ? pairAlignment(section) : QVariant();
 }
 
 } // namespace ws

@@ -9,7 +9,7 @@ namespace {
 
 using Node = TensorListing::Node;
 
-int alignmentOf(int column) {
+int tensorAlignment(int column) {
     return Qt::AlignVCenter | (column == ParametersColumn || column == SizeColumn ? Qt::AlignRight : Qt::AlignLeft);
 }
 
@@ -135,7 +135,7 @@ QVariant TensorListModel::data(const QModelIndex& index, int role) const {
     case Qt::AccessibleTextRole:
         return exactValueOf(node, column);
     case Qt::TextAlignmentRole:
-        return alignmentOf(column);
+        return tensorAlignment(column);
     case TypeRole:
         return column == TypeColumn ? QVariant::fromValue(node.type) : QVariant();
     case ShareRole:
@@ -166,7 +166,7 @@ QVariant TensorListModel::headerData(int section, Qt::Orientation orientation, i
     if (orientation == Qt::Horizontal && role == Qt::DisplayRole)
         return QStringList{tr("Name"), tr("Type"), tr("Shape"), tr("Parameters"), tr("Size"), tr("Family")}.value(
             section);
-    return role == Qt::TextAlignmentRole ? alignmentOf(section) : QVariant();
+    return role == Qt::TextAlignmentRole ? tensorAlignment(section) : QVariant();
 }
 
 Qt::ItemFlags TensorListModel::flags(const QModelIndex& index) const {

@@ -51,7 +51,7 @@ uint64_t measured(const KeyChange& change) {
 QString removalRisk(const KeyChange& change) {
     if (change.known.use == Required)
         return msg("llama.cpp does not load this model without %1.", change.key);
-    if (change.known.use == Shape)
+    if (change.known.use == Sizing)
         return msg("%1 says how large the tensors are. llama.cpp refuses the model without it, unless its default "
                    "happens to fit.",
                    change.key);
@@ -69,7 +69,7 @@ QString typeRisk(const KeyChange& change) {
 
 QString shapeRisk(const KeyChange& change) {
     const Value& value = *change.value;
-    if (change.known.use != Shape || (change.old && spellValue(*change.old) == spellValue(value)))
+    if (change.known.use != Sizing || (change.old && spellValue(*change.old) == spellValue(value)))
         return {};
     if (const uint64_t actual = value.isArray ? 0 : measured(change); actual > 0)
         return value.count() == actual ? QString()

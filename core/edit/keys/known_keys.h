@@ -24,7 +24,7 @@ struct KnownKey {
         Describes, ///< for people; no type keeps the model from loading
         Setting,   ///< read if it is there
         Required,
-        Shape, ///< says how large the tensors are
+        Sizing, ///< says how large the tensors are
     };
 
     std::string_view name; ///< one that starts with a dot follows the architecture

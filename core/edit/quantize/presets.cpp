@@ -7,22 +7,22 @@ namespace {
 
 using Place = PresetMix::Place;
 
-enum class Part : uint8_t { Other, Head, Embeddings, Key, Value, AttentionOutput, Down };
+enum class Slot : uint8_t { Other, Head, Embeddings, Key, Value, AttentionOutput, Down };
 
-Part partOf(const Identity& identity, bool isTied) {
+Slot slotOf(const Identity& identity, bool isTied) {
     if (identity.tower != Tower::Text && identity.tower != Tower::Mtp)
-        return Part::Other;
+        return Slot::Other;
     if (identity.isHead())
-        return Part::Head;
+        return Slot::Head;
     if (identity.isTokenEmbeddings() || identity.role == "per_layer_token_embd")
-        return isTied ? Part::Head : Part::Embeddings;
+        return isTied ? Slot::Head : Slot::Embeddings;
     if (hasWord("attn_v attn_qkv attn_kv_b", identity.role))
-        return Part::Value;
+        return Slot::Value;
     if (identity.role == "attn_k")
-        return Part::Key;
+        return Slot::Key;
     if (identity.role == "attn_output")
-        return Part::AttentionOutput;
-    return identity.role.starts_with("ffn_down") ? Part::Down : Part::Other;
+        return Slot::AttentionOutput;
+    return identity.role.starts_with("ffn_down") ? Slot::Down : Slot::Other;
 }
 
 bool always(const Place& /*place*/) {
@@ -55,7 +55,7 @@ bool isFalcon(const Place& place) {
 }
 
 struct Upgrade {
-    Part part;
+    Slot slot;
     std::string_view presets; ///< empty for all that quantize
     bool (*applies)(const Place&);
     std::string_view type; ///< empty for the preset's own
@@ -63,43 +63,43 @@ struct Upgrade {
 
 // The first row that applies decides. tests/peers/test_quantize.py compares the outcome with llama-quantize b9222.
 constexpr auto upgrades = std::to_array<Upgrade>({
-    {Part::Head, "Q8_0", always},
-    {Part::Head, "MXFP4", always, "Q8_0"},
-    {Part::Head, "", isFalcon, "Q8_0"},
-    {Part::Head, "", always, "Q6_K"},
-    {Part::Embeddings, "TQ1_0 TQ2_0", always, "Q4_K"},
+    {Slot::Head, "Q8_0", always},
+    {Slot::Head, "MXFP4", always, "Q8_0"},
+    {Slot::Head, "", isFalcon, "Q8_0"},
+    {Slot::Head, "", always, "Q6_K"},
+    {Slot::Embeddings, "TQ1_0 TQ2_0", always, "Q4_K"},
 
-    {Part::Key, "", hasEightExperts, "Q8_0"},
-    {Part::Value, "", hasEightExperts, "Q8_0"},
-    {Part::Value, "Q4_K_M Q5_K_M", isFavoured, "Q6_K"},
-    {Part::Value, "Q2_K Q3_K_S Q3_K_M Q4_K_S Q4_K_M", [](const Place& at) { return at.is70B; }, "Q5_K"},
-    {Part::Value, "Q2_K", hasFewKeys, "Q4_K"},
-    {Part::Value, "Q2_K", always, "Q3_K"},
-    {Part::Value, "Q3_K_M", [](const Place& at) { return at.index < 2; }, "Q5_K"},
-    {Part::Value, "Q3_K_M", always, "Q4_K"},
-    {Part::Value, "Q3_K_L", always, "Q5_K"},
-    {Part::Value, "Q4_K_S", [](const Place& at) { return at.index < 4; }, "Q5_K"},
-    {Part::Value, "IQ4_NL IQ4_XS", hasFewKeys, "Q5_K"},
+    {Slot::Key, "", hasEightExperts, "Q8_0"},
+    {Slot::Value, "", hasEightExperts, "Q8_0"},
+    {Slot::Value, "Q4_K_M Q5_K_M", isFavoured, "Q6_K"},
+    {Slot::Value, "Q2_K Q3_K_S Q3_K_M Q4_K_S Q4_K_M", [](const Place& at) { return at.is70B; }, "Q5_K"},
+    {Slot::Value, "Q2_K", hasFewKeys, "Q4_K"},
+    {Slot::Value, "Q2_K", always, "Q3_K"},
+    {Slot::Value, "Q3_K_M", [](const Place& at) { return at.index < 2; }, "Q5_K"},
+    {Slot::Value, "Q3_K_M", always, "Q4_K"},
+    {Slot::Value, "Q3_K_L", always, "Q5_K"},
+    {Slot::Value, "Q4_K_S", [](const Place& at) { return at.index < 4; }, "Q5_K"},
+    {Slot::Value, "IQ4_NL IQ4_XS", hasFewKeys, "Q5_K"},
 
-    {Part::AttentionOutput, "Q3_K_L", isFalcon, "Q4_K"},
-    {Part::AttentionOutput, "", isFalcon},
-    {Part::AttentionOutput, "Q2_K Q3_K_S Q3_K_M Q4_K_S Q4_K_M IQ4_NL IQ4_XS", hasEightExperts, "Q5_K"},
-    {Part::AttentionOutput, "", hasEightExperts},
-    {Part::AttentionOutput, "Q2_K", always, "Q3_K"},
-    {Part::AttentionOutput, "Q3_K_M", always, "Q4_K"},
-    {Part::AttentionOutput, "Q3_K_L", always, "Q5_K"},
+    {Slot::AttentionOutput, "Q3_K_L", isFalcon, "Q4_K"},
+    {Slot::AttentionOutput, "", isFalcon},
+    {Slot::AttentionOutput, "Q2_K Q3_K_S Q3_K_M Q4_K_S Q4_K_M IQ4_NL IQ4_XS", hasEightExperts, "Q5_K"},
+    {Slot::AttentionOutput, "", hasEightExperts},
+    {Slot::AttentionOutput, "Q2_K", always, "Q3_K"},
+    {Slot::AttentionOutput, "Q3_K_M", always, "Q4_K"},
+    {Slot::AttentionOutput, "Q3_K_L", always, "Q5_K"},
 
-    {Part::Down, "Q2_K", always, "Q3_K"},
-    {Part::Down, "Q3_K_M", isVeryEarly, "Q5_K"},
-    {Part::Down, "Q3_K_M", [](const Place& at) { return !at.isFalcon || isFavoured(at); }, "Q4_K"},
-    {Part::Down, "Q3_K_L", isFalcon, "Q4_K"},
-    {Part::Down, "Q3_K_L", always, "Q5_K"},
-    {Part::Down, "Q4_K_S", [](const Place& at) { return !at.isFalcon && isEarly(at); }, "Q5_K"},
-    {Part::Down, "Q4_K_M", [](const Place& at) { return at.isFalcon && !isVeryEarly(at) && isFavoured(at); }, "Q5_K"},
-    {Part::Down, "Q4_K_M Q5_K_M", isFavoured, "Q6_K"},
-    {Part::Down, "IQ4_NL IQ4_XS", [](const Place& at) { return !at.hasImportance && isEarly(at); }, "Q5_K"},
-    {Part::Down, "Q4_0", [](const Place& at) { return at.hasImportance && isEarly(at); }, "Q4_1"},
-    {Part::Down, "Q5_0", [](const Place& at) { return at.hasImportance && isEarly(at); }, "Q5_1"},
+    {Slot::Down, "Q2_K", always, "Q3_K"},
+    {Slot::Down, "Q3_K_M", isVeryEarly, "Q5_K"},
+    {Slot::Down, "Q3_K_M", [](const Place& at) { return !at.isFalcon || isFavoured(at); }, "Q4_K"},
+    {Slot::Down, "Q3_K_L", isFalcon, "Q4_K"},
+    {Slot::Down, "Q3_K_L", always, "Q5_K"},
+    {Slot::Down, "Q4_K_S", [](const Place& at) { return !at.isFalcon && isEarly(at); }, "Q5_K"},
+    {Slot::Down, "Q4_K_M", [](const Place& at) { return at.isFalcon && !isVeryEarly(at) && isFavoured(at); }, "Q5_K"},
+    {Slot::Down, "Q4_K_M Q5_K_M", isFavoured, "Q6_K"},
+    {Slot::Down, "IQ4_NL IQ4_XS", [](const Place& at) { return !at.hasImportance && isEarly(at); }, "Q5_K"},
+    {Slot::Down, "Q4_0", [](const Place& at) { return at.hasImportance && isEarly(at); }, "Q4_1"},
+    {Slot::Down, "Q5_0", [](const Place& at) { return at.hasImportance && isEarly(at); }, "Q5_1"},
 });
 
 std::vector<Preset> listPresets() {
@@ -144,9 +144,9 @@ PresetMix::PresetMix(const Preset& preset, const Model& model, const std::vector
     const std::string architecture(model.metadata().string("general.architecture"));
     int layers = 0;
     for (const Identity& identity : identities) {
-        const Part part = partOf(identity, m_isTied);
-        layers = std::max(layers, part == Part::Other ? 0 : identity.layer + 1);
-        if (part == Part::Value && identity.suffix == "weight")
+        const Slot slot = slotOf(identity, m_isTied);
+        layers = std::max(layers, slot == Slot::Other ? 0 : identity.layer + 1);
+        if (slot == Slot::Value && identity.suffix == "weight")
             m_valueLayers.push_back(identity.layer);
     }
     std::ranges::sort(m_valueLayers);
@@ -164,15 +164,15 @@ PresetMix::PresetMix(const Preset& preset, const Model& model, const std::vector
 
 Type PresetMix::typeAt(size_t position) const {
     const Identity& identity = m_identities[position];
-    const Part part = partOf(identity, m_isTied);
+    const Slot slot = slotOf(identity, m_isTied);
     Place place = m_model;
     place.index = identity.layer;
-    if (part == Part::Value) {
+    if (slot == Slot::Value) {
         place.index = std::ranges::lower_bound(m_valueLayers, identity.layer) - m_valueLayers.begin();
         place.count = std::ssize(m_valueLayers);
     }
     const auto* upgrade = std::ranges::find_if(upgrades, [&](const Upgrade& row) {
-        return row.part == part && (row.presets.empty() || hasWord(row.presets, m_preset.name)) && row.applies(place);
+        return row.slot == slot && (row.presets.empty() || hasWord(row.presets, m_preset.name)) && row.applies(place);
     });
     const bool isUpgraded = m_preset.type->isBlock() && upgrade != upgrades.end() && !upgrade->type.empty();
     return isUpgraded ? findType(upgrade->type) : m_preset.type;

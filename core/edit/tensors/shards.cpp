@@ -67,8 +67,8 @@ void adopt(Model& model, const std::vector<Set>& sets) {
                 model.tensors.push_back(movedTo(tensor, model.shards.size()));
             model.shards.push_back(set.shards[shard]);
         }
-        if (set.index)
-            model.indexes.push_back(*set.index);
+        if (const std::optional<ShardIndex>& index = set.index)
+            model.indexes.push_back(*index);
     }
     if (model.format == Format::Gguf)
         gguf::numberShards(model);

@@ -15,7 +15,7 @@
 namespace ws::vectors {
 
 using Stored = std::vector<uint8_t>;
-using Floats = std::vector<float>;
+using FloatVector = std::vector<float>;
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
 constexpr float notANumber = std::numeric_limits<float>::quiet_NaN();
@@ -83,17 +83,17 @@ inline Stored randomBytes(size_t count) {
 // In both directions the stored bytes lie at an odd address and end with their allocation, where ASan watches.
 
 /// Every NaN comes back as the same one, as in the vectors.
-inline Floats decoded(Type type, std::span<const uint8_t> stored) {
+inline FloatVector decoded(Type type, std::span<const uint8_t> stored) {
     Stored shifted(stored.size() + 1);
     std::ranges::copy(stored, shifted.begin() + 1);
     const size_t blocks = stored.size() / type->blockBytes;
-    Floats values(blocks * type->blockSize, -1234.5F);
+    FloatVector values(blocks * type->blockSize, -1234.5F);
     type->decode(shifted.data() + 1, values.data(), blocks);
     std::ranges::replace_if(values, [](float value) { return std::isnan(value); }, notANumber);
     return values;
 }
 
-inline Stored encoded(Type type, const Floats& values, const Floats& importance = {}) {
+inline Stored encoded(Type type, const FloatVector& values, const FloatVector& importance = {}) {
     const size_t blocks = values.size() / type->blockSize;
     Stored shifted(blocks * type->blockBytes + 1, 0xAA);
     type->encode({values.data(), importance.empty() ? nullptr : importance.data()}, shifted.data() + 1, blocks);

@@ -35,7 +35,7 @@ std::vector<QStringList> shardRowsOf(const Model& model) {
 
 } // namespace
 
-SplitDialog::SplitDialog(ModelPtr model, QWidget* parent)
+SplitDialog::SplitDialog(const ModelPtr& model, QWidget* parent)
     : EditDialog(model, msg("Split %1 into shards", model->name.toStdString()), tr("&Add to changes"),
                  tr("Split and &export…"), parent) {
     m_size->setObjectName("shardSize");

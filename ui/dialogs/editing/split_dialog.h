@@ -10,7 +10,7 @@ class SplitDialog : public EditDialog {
     Q_OBJECT
 
 public:
-    SplitDialog(ModelPtr model, QWidget* parent);
+    SplitDialog(const ModelPtr& model, QWidget* parent);
 
 private:
     void preview();

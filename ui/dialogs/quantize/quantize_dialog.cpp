@@ -7,7 +7,7 @@
 
 namespace ws {
 
-QuantizeDialog::QuantizeDialog(ModelPtr model, std::vector<ModelPtr> others, const LoadedRecipe& recipe,
+QuantizeDialog::QuantizeDialog(const ModelPtr& model, std::vector<ModelPtr> others, const LoadedRecipe& recipe,
                                QWidget* parent)
     : EditDialog(model, msg("Quantize %1", model->name.toStdString()), tr("&Add to changes"),
                  tr("Quantize and &export…"), parent),

@@ -13,7 +13,7 @@ class QuantizeDialog : public EditDialog {
 
 public:
     /// `others` are open models whose types can be followed.
-    QuantizeDialog(ModelPtr model, std::vector<ModelPtr> others, const LoadedRecipe& recipe, QWidget* parent);
+    QuantizeDialog(const ModelPtr& model, std::vector<ModelPtr> others, const LoadedRecipe& recipe, QWidget* parent);
 
     LoadedRecipe recipe() const { return {m_form->recipe(), m_form->importance()}; }
 
