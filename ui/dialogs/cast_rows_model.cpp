@@ -7,10 +7,8 @@
 namespace ws {
 namespace {
 
-using Status = CastRow::Status;
-
 bool isLeftOut(const CastRow& row) {
-    return row.status == Status::Excluded || row.status == Status::Skipped;
+    return row.status == CastRow::Status::Excluded || row.status == CastRow::Status::Skipped;
 }
 
 int alignmentOf(int column) {
@@ -81,13 +79,13 @@ QString CastRowsModel::textOf(const CastRow& row, int column) const {
                : isLeftOut(row)    ? QString()
                                    : tr("Choose a target…");
     case Matched:
-        return !row.target.empty()               ? matchText(row.matchedBy)
-               : row.status == Status::Unmatched ? tr("no match")
-                                                 : QString();
+        return !row.target.empty()                        ? matchText(row.matchedBy)
+               : row.status == CastRow::Status::Unmatched ? tr("no match")
+                                                          : QString();
     case Steps:
-        return isLeftOut(row)                 ? tr("left out")
-               : row.status == Status::Failed ? tr("cannot be cast")
-                                              : row.steps.join(", ");
+        return isLeftOut(row)                          ? tr("left out")
+               : row.status == CastRow::Status::Failed ? tr("cannot be cast")
+                                                       : row.steps.join(", ");
     case OutputType:
         return row.type && row.oldType && row.oldType != row.type ? tr("was %1").arg(displayText(row.oldType->name))
                                                                   : QString();
@@ -152,8 +150,8 @@ Qt::ItemFlags CastRowsModel::flags(const QModelIndex& index) const {
         return Qt::NoItemFlags;
     const CastRow& row = *m_rows[static_cast<size_t>(index.row())];
     Qt::ItemFlags flags = Qt::ItemIsEnabled | Qt::ItemIsSelectable | Qt::ItemNeverHasChildren;
-    flags.setFlag(Qt::ItemIsUserCheckable, index.column() == Source && row.status != Status::Skipped);
-    flags.setFlag(Qt::ItemIsEditable, (index.column() == Target && row.status != Status::Excluded) ||
+    flags.setFlag(Qt::ItemIsUserCheckable, index.column() == Source && row.status != CastRow::Status::Skipped);
+    flags.setFlag(Qt::ItemIsEditable, (index.column() == Target && row.status != CastRow::Status::Excluded) ||
                                           (index.column() == OutputType && !row.target.empty()));
     return flags;
 }

@@ -12,7 +12,7 @@
 namespace ws {
 namespace {
 
-enum ItemRole : uint16_t { IdRole = Qt::UserRole, CaptionRole, UnsavedRole, HintRole };
+enum SidebarRole : uint16_t { IdRole = Qt::UserRole, CaptionRole, UnsavedRole, HintRole };
 
 class ItemDelegate : public QStyledItemDelegate {
 public:
