@@ -13,7 +13,8 @@ from pathlib import Path
 GCC_PRECOMPILED_HEADER = re.compile(r" -Winvalid-pch -include (\S+)")
 
 # libstdc++ 12 calls a function of its own that it has deprecated. GCC still reports those in our code.
-EXTRA_FLAGS = " -Wno-deprecated-declarations"
+# The build's commands also name warnings that only GCC has.
+EXTRA_FLAGS = " -Wno-deprecated-declarations -Wno-unknown-warning-option"
 
 
 def precompiled_for_clang(entry: dict[str, str], folder: Path, commands: dict[Path, list[str]]) -> str:

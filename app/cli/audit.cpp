@@ -2,7 +2,6 @@
 #include "core/audit/deep_scan.h"
 #include "core/audit/recipe_text.h"
 #include "core/audit/report.h"
-#include "core/formats/open.h"
 #include "core/io/output_file.h"
 
 #include <QFileInfo>
@@ -31,7 +30,7 @@ std::vector<CheckpointPtr> loadAll(const std::vector<std::string>& paths, Unread
     std::vector<ModelPtr> models;
     models.reserve(paths.size());
     for (const std::string& path : paths)
-        models.push_back(std::make_shared<Model>(openModel(QString::fromStdString(path), unreadable)));
+        models.push_back(openShared(path, unreadable));
     const auto isProjector = [](const ModelPtr& model) { return isProjectorFile(*model); };
     const auto takesOne = [&](const ModelPtr& model) { return model->format == Format::Gguf && !isProjector(model); };
     const bool isShared = std::ranges::count_if(models, isProjector) == 1 && std::ranges::any_of(models, takesOne);

@@ -5,7 +5,10 @@ namespace ws::cli {
 namespace {
 
 ModelPtr openVoice(const std::string& pathOrName) {
-    return openShared(library::resolve(QString::fromStdString(pathOrName)).toStdString());
+    const QString path = library::resolve(QString::fromStdString(pathOrName));
+    // A bare word that is no file was meant for the library, whose error lists its names.
+    const bool isMistypedName = !path.contains('/') && !path.contains('.') && !path.isEmpty() && !pathIsTaken(path);
+    return openShared((isMistypedName ? library::pathOf(path) : path).toStdString());
 }
 
 double parseStrength(const std::string& text) {

@@ -2,7 +2,6 @@
 #include "app/cli/figures.h"
 #include "core/analysis/comparison.h"
 #include "core/analysis/moved_tokens.h"
-#include "core/formats/open.h"
 #include "core/naming/patterns.h"
 
 #include <unordered_set>
@@ -116,9 +115,7 @@ void printText(const Pairing& pairing, const std::vector<Row>& rows, const Compa
 } // namespace
 
 ExitCode runCompare(const Console& console, const CompareArguments& arguments) {
-    const auto open = [](const std::string& path) {
-        return std::make_shared<const Model>(openModel(QString::fromStdString(path)));
-    };
+    const auto open = [](const std::string& path) { return openShared(path); };
     const ModelPtr model = open(arguments.model);
     const Pairing pairing = pairTensors(model, open(arguments.reference), arguments.architecture);
     std::vector<Row> rows = chosenRows(pairing, arguments.tensors);

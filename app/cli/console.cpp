@@ -2,6 +2,8 @@
 
 #include "core/formats/open.h"
 
+#include <QRegularExpression>
+
 #include <array>
 #include <chrono>
 #include <csignal>
@@ -35,11 +37,18 @@ void showProgress(const Progress& progress, Seconds elapsed, ProgressText* descr
 }
 
 Result<void> runUntilInterrupted(const std::function<void(const Job&)>& task, ProgressText* describe) {
+    std::map<int, void (*)(int)> handlers;
     for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+        handlers[signal] = std::signal(signal, [](int) { interrupted = 1; });
         // One that was ignored, as under nohup, stays ignored.
-        if (std::signal(signal, [](int) { interrupted = 1; }) == SIG_IGN)
+        if (handlers[signal] == SIG_IGN)
             std::signal(signal, SIG_IGN);
     }
+    // Ctrl-C has to end a question that comes later.
+    const auto restore = qScopeGuard([&] {
+        for (const auto& [signal, handler] : handlers)
+            std::signal(signal, handler);
+    });
     // A file size limit is then a write error like any other.
     std::signal(SIGXFSZ, SIG_IGN);
 
@@ -204,8 +213,18 @@ ExitCode Console::finish(const Outcome& outcome, const std::function<void(JsonWr
     return ending.code;
 }
 
-ModelPtr openShared(const std::string& path) {
-    return std::make_shared<Model>(openModel(QString::fromStdString(path)));
+ModelPtr openShared(const std::string& path, Unreadable unreadable) {
+    const QString text = QString::fromStdString(path);
+    if (static const QRegularExpression link(R"(^(huggingface|hf)\.co/)"); text.contains(link) && !pathIsTaken(text))
+        fail("There is no file %1. For the Hub, start it with https://.", text);
+    ModelPtr model;
+    const auto open = [&](const Job&) { model = std::make_shared<Model>(openModel(text, unreadable)); };
+    if (!isAddress(text))
+        open({});
+    else if (const auto outcome = runUntilInterrupted(open, [](int, double) { return msg("Reading the headers"); });
+             !outcome)
+        throw Error(outcome.error());
+    return model;
 }
 
 void requireOutput(const std::string& path, bool isDryRun) {

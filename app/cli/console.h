@@ -2,6 +2,7 @@
 
 #include "core/base/json_writer.h"
 #include "core/export/export.h"
+#include "core/formats/open.h"
 
 namespace ws::cli {
 
@@ -52,7 +53,8 @@ public:
     bool confirm(Outcome& outcome) const;
 };
 
-ModelPtr openShared(const std::string& path);
+/// openModel(), for an address with progress and a clean stop on Ctrl-C.
+ModelPtr openShared(const std::string& path, Unreadable unreadable = Unreadable::Refuse);
 
 void requireOutput(const std::string& path, bool isDryRun);
 

@@ -5,7 +5,6 @@
 #include "core/edit/tensors/rename.h"
 #include "core/edit/tensors/retype.h"
 #include "core/edit/tensors/shards.h"
-#include "core/formats/open.h"
 
 namespace ws::cli {
 namespace {
@@ -34,7 +33,8 @@ void rename(Draft& draft, const EditArguments& arguments) {
 
 void add(Draft& draft, const std::string& text) {
     const auto [names, path] = sidesOf(text, text.find('='), "NAME=FILE or NAME:ITS_NAME=FILE");
-    const Model other = openModel(QString::fromStdString(path));
+    const ModelPtr opened = openShared(path);
+    const Model& other = *opened;
     const size_t colon = other.find(names) ? std::string::npos : names.find(':');
     const std::string name = names.substr(0, colon);
     if (colon != std::string::npos)
@@ -71,7 +71,8 @@ void applyAll(Draft& draft, const EditArguments& arguments) {
 
 ExitCode runEdit(const Console& console, const EditArguments& arguments) {
     requireOutput(arguments.output, arguments.dryRun);
-    const Model model = openModel(QString::fromStdString(arguments.model));
+    const ModelPtr opened = openShared(arguments.model);
+    const Model& model = *opened;
     QStringList steps;
     const Edit edit = makeEdit(model, [&](Draft& draft) {
         applyAll(draft, arguments);

@@ -1,12 +1,12 @@
 #include "app/cli/commands.h"
-#include "core/formats/open.h"
 
 namespace ws::cli {
 
 ExitCode runExportCommand(const Console& console, ExportArguments arguments) {
     if (!arguments.type.empty())
         arguments.conversion.type = parseType(arguments.type);
-    const Model model = openModel(QString::fromStdString(arguments.model));
+    const ModelPtr opened = openShared(arguments.model);
+    const Model& model = *opened;
     const ExportPlan plan = planExport(model, QString::fromStdString(arguments.output), arguments.conversion);
     Outcome outcome;
     console.write({&plan, 1}, outcome);

@@ -1,6 +1,5 @@
 #include "app/cli/commands.h"
 #include "core/analysis/inventory.h"
-#include "core/formats/open.h"
 
 namespace ws::cli {
 namespace {
@@ -119,7 +118,8 @@ void printText(const Model& model, const Inventory& inventory) {
 } // namespace
 
 ExitCode runInfo(const Console& console, const std::string& path) {
-    const Model model = openModel(QString::fromStdString(path));
+    const ModelPtr opened = openShared(path);
+    const Model& model = *opened;
     const Inventory inventory = takeInventory(model);
     if (console.json)
         printJson(model, inventory);

@@ -1,7 +1,6 @@
 #include "core/edit/quantize/quantize.h"
 #include "app/cli/commands.h"
 #include "app/cli/figures.h"
-#include "core/formats/open.h"
 
 namespace ws::cli {
 namespace {
@@ -18,7 +17,7 @@ QuantRecipe recipeOf(const QuantizeArguments& arguments) {
     std::ranges::transform(arguments.rules, std::back_inserter(rules), TypeRule::parse);
     recipe.rules.insert(recipe.rules.begin(), rules.begin(), rules.end());
     if (!arguments.like.empty())
-        recipe.like = TypeDonor::of(openModel(QString::fromStdString(arguments.like)));
+        recipe.like = TypeDonor::of(*openShared(arguments.like));
     if (arguments.importance)
         recipe.importancePath = QString::fromStdString(*arguments.importance);
     if (arguments.importance && recipe.importancePath.isEmpty())
@@ -102,7 +101,8 @@ ExitCode runQuantize(const Console& console, const QuantizeArguments& arguments)
         formatOfPath(QString::fromStdString(arguments.output)).value_or(Format::Gguf) != Format::Gguf)
         fail("Only a GGUF holds these types. End the output's name in .gguf.");
     const QuantRecipe recipe = recipeOf(arguments);
-    const Model model = openModel(QString::fromStdString(arguments.model));
+    const ModelPtr opened = openShared(arguments.model);
+    const Model& model = *opened;
     const auto importance = recipe.importancePath.isEmpty() ? nullptr : ImportanceMatrix::read(recipe.importancePath);
     const QuantPlan plan = planQuantization(model, recipe, importance.get());
 

@@ -2,7 +2,6 @@
 #include "app/cli/figures.h"
 #include "core/analysis/type_trials.h"
 #include "core/base/grouped_messages.h"
-#include "core/formats/open.h"
 #include "core/model/scale_sibling.h"
 #include "core/naming/patterns.h"
 
@@ -148,7 +147,8 @@ void printText(const std::vector<StatsRow>& rows) {
 
 ExitCode runStats(const Console& console, const StatsArguments& arguments) {
     const auto types = parseTypes(arguments.types);
-    const Model model = openModel(QString::fromStdString(arguments.model));
+    const ModelPtr opened = openShared(arguments.model);
+    const Model& model = *opened;
     std::vector<StatsRow> rows;
     QStringList errors;
     for (const size_t position : TensorFinder(model.tensors).findAll(arguments.tensors, model.label(), errors))

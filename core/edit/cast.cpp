@@ -105,6 +105,10 @@ private:
         return facts;
     }
 
+    QString strengthText() const {
+        return m_options.strength == 1 ? QString() : msg(" at %1%", QString::number(100 * m_options.strength, 'g', 4));
+    }
+
     void checkInputs() {
         if (!std::isfinite(static_cast<float>(m_options.strength)))
             m_plan.errors << msg("The strength must be a finite number.");
@@ -112,6 +116,10 @@ private:
             m_plan.notices << msg(m_options.strength == 0
                                       ? "At strength 0 the voice has no effect."
                                       : "A strength outside 0 to 1 extrapolates beyond the two models.");
+        if (std::isfinite(m_options.strength) && std::abs(m_options.strength) > 5)
+            m_plan.notices << msg(
+                "A strength of %1 is %1 times the voice, which is likely to ruin the model. For %1% write %2.",
+                QString::number(m_options.strength), QString::number(m_options.strength / 100));
         if (m_voice.model->ignoresVoiceInfo && !m_voice.isDelta) {
             m_plan.notices << msg("The voice.json beside %1 is ignored, because the folder holds other weight files. "
                                   "So this is not fused as a delta; if it is one, give it a folder of its own.",
@@ -160,7 +168,8 @@ private:
 
     void place(const Destination& destination, const Encoded& cast) {
         const Delivery& first = destination.deliveries.front();
-        const QString change = msg(m_voice.isDelta ? "fused with %1" : "cast from %1", m_voice.model->label());
+        const QString change =
+            msg(m_voice.isDelta ? "fused with %1" : "cast from %1", m_voice.model->label()) + strengthText();
         if (destination.isNew) {
             if (m_targetNames.contains(destination.name))
                 fail("%1 already has another tensor of that name", m_target.label());
@@ -323,8 +332,7 @@ private:
                                                               : msg("%1 tensors", m_history.tensors.size());
         m_plan.summary =
             msg(m_voice.isDelta ? "fuse \"%1\" → %2" : "cast \"%1\" → %2", m_voice.model->name.toStdString(), targets);
-        if (m_options.strength != 1)
-            m_plan.summary += msg(" at %1%", QString::number(100 * m_options.strength, 'g', 4));
+        m_plan.summary += strengthText();
         appendHistory(m_result, m_history);
         m_result.pendingOperation = "cast";
         std::ranges::copy(m_voice.model->inputs, std::back_inserter(m_result.inputs));

@@ -34,6 +34,7 @@ LoggedOperation operationOf(Json entry, uint64_t line) {
             .types = listOf(entry["types"], 64),
             .tensors = listOf(entry["tensors"], mostNames, count),
             .tensorCount = count,
+            .changes = listOf(entry["changes"], mostNames),
             .status = text("status"),
             .error = text("error")};
 }

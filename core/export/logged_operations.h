@@ -16,6 +16,7 @@ struct LoggedOperation {
     QString types;   ///< "F32, Q8_0"
     QString tensors; ///< the first few names, and how many more there were
     uint64_t tensorCount = 0;
+    QString changes; ///< "fused with noir.gguf at 35%"
     QString status;
     QString error;
     bool isReplaced = false; ///< a later export has written to the same path

@@ -31,7 +31,9 @@ void logOperation(const ExportPlan& plan, const Result<void>& outcome) {
     constexpr qsizetype mostNames = 1000;
     const auto isChanged = [](const TensorPtr& tensor) { return !tensor->change.isEmpty(); };
     const bool hasChanges = std::ranges::any_of(plan.model.tensors, isChanged);
+    constexpr qsizetype mostChanges = 8;
     QStringList names;
+    QStringList changes;
     std::set<QString> types;
     uint64_t count = 0;
     for (const TensorPtr& tensor : plan.model.tensors) {
@@ -39,6 +41,8 @@ void logOperation(const ExportPlan& plan, const Result<void>& outcome) {
             continue;
         ++count;
         types.insert(displayText(tensor->data.type->name));
+        if (hasChanges && changes.size() < mostChanges && !changes.contains(tensor->change))
+            changes << tensor->change;
         if (names.size() < mostNames)
             names << displayText(tensor->name);
     }
@@ -53,7 +57,13 @@ void logOperation(const ExportPlan& plan, const Result<void>& outcome) {
         .strings(names)
         .key("tensor_count")
         .count(count);
-    json.key("types").strings({types.begin(), types.end()}).key("output").string(plan.path).key("status");
+    json.key("types")
+        .strings({types.begin(), types.end()})
+        .key("changes")
+        .strings(changes)
+        .key("output")
+        .string(plan.path)
+        .key("status");
     if (outcome)
         json.string("done");
     else if (outcome.error().kind() == Error::Kind::Cancelled)

@@ -18,7 +18,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr qint64 bufferBytes = 1 << 20;
+constexpr qint64 mostUnreadBytes = 64 << 20;
 constexpr auto longestSilence = 30s;
 
 /// Starts with the first request and ends with the application. The object stays, since a job may still post to it.
@@ -72,7 +72,7 @@ QNetworkRequest requestFor(const QUrl& url, const Headers& headers) {
     QNetworkRequest request(url);
     request.setAttribute(QNetworkRequest::RedirectPolicyAttribute, QNetworkRequest::ManualRedirectPolicy);
     request.setAttribute(QNetworkRequest::CookieLoadControlAttribute, QNetworkRequest::Manual);
-    // Under HTTP/2, Qt buffers all that arrives, however slowly it is read.
+    // A download gets a connection of its own, which ends with it.
     request.setAttribute(QNetworkRequest::Http2AllowedAttribute, false);
     request.setRawHeader("User-Agent", "weightsmith/" WEIGHTSMITH_VERSION);
     // A range counts the bytes as they are sent.
@@ -98,7 +98,7 @@ struct Reply::Exchange {
 
     QPointer<QNetworkReply> reply; ///< only for the network thread
 
-    /// Takes over what has arrived, as far as there is room.
+    /// Takes over all that has arrived. If Qt were told to hold some back, it would lose that with the connection.
     void pump() {
         if (!reply)
             return;
@@ -108,14 +108,19 @@ struct Reply::Exchange {
             for (const auto& [name, value] : reply->rawHeaderPairs())
                 headers[name.toLower()] = value;
         }
-        if (unread.size() < bufferBytes)
-            unread += reply->readAll();
-        isFinished = reply->isFinished() && reply->bytesAvailable() == 0;
+        unread += reply->readAll();
+        isFinished = reply->isFinished();
         // The codes from 200 on only repeat the status.
         if (const auto code = reply->error(); isFinished && (status == 0 || (code > 0 && code < 200))) {
             const bool isLasting = code == QNetworkReply::SslHandshakeFailedError ||
                                    code == QNetworkReply::ProxyAuthenticationRequiredError;
             failure = ConnectionError(reply->errorString(), !isLasting);
+        }
+        // The disk is far behind the network. The rest is asked for again when it has caught up.
+        if (!isFinished && unread.size() > mostUnreadBytes) {
+            isFinished = true;
+            failure = ConnectionError(msg("it came faster than it could be kept"), true);
+            std::exchange(reply, nullptr)->deleteLater();
         }
         changed.notify_all();
     }
@@ -142,7 +147,6 @@ Reply::Reply(const QUrl& url, const Headers& headers) : m_url(url), m_exchange(s
         throw std::logic_error("a request without an application");
     NetworkThread::post([exchange = m_exchange, url, headers] {
         QNetworkReply* reply = exchange->reply = NetworkThread::manager().get(requestFor(url, headers));
-        reply->setReadBufferSize(bufferBytes);
         const auto pump = [exchange] { exchange->pump(); };
         QObject::connect(reply, &QNetworkReply::metaDataChanged, reply, pump);
         QObject::connect(reply, &QNetworkReply::readyRead, reply, pump);
@@ -176,8 +180,6 @@ QByteArray Reply::readSome() {
     const auto lock = exchange.waitUntil([&] { return !exchange.unread.isEmpty() || exchange.isFinished; });
     if (exchange.unread.isEmpty() && exchange.failure)
         throw ConnectionError(*exchange.failure);
-    if (!exchange.isFinished)
-        NetworkThread::post([shared = m_exchange] { shared->pump(); });
     return std::exchange(exchange.unread, {});
 }
 

@@ -67,6 +67,12 @@ QString whyUnfit(const QString& name) {
     return broken == rules.end() ? QString() : msg(broken->text);
 }
 
+/// Models that have the voice open go on reading it, wherever it goes.
+void expectMove(const LibraryVoice& voice) {
+    for (const FilePtr& file : voice.voice ? voice.voice->model->inputs : std::vector<FilePtr>())
+        InputFile::expectReplacement(file->path());
+}
+
 bool isTaken(const QString& name) {
     return pathIsTaken(folder() + '/' + name) || entries().contains(name);
 }
@@ -91,6 +97,8 @@ std::string infoText(const NewVoice& voice, const Model& written) {
     fillIn("architecture", displayText(factsOf(written).architecture));
     fillIn("source", recordedSource(written));
     fillIn("source", voice.source->label());
+    fillIn("address", isAddress(voice.source->path) ? voice.source->path : QString());
+    fillIn("base", voice.base ? voice.base->label() : QString());
     return info->text();
 }
 
@@ -166,6 +174,7 @@ void rename(const QString& name, const QString& newName) {
         return;
     verifyNewName(newName);
     const auto renamedFile = [&](const QString& path) { return newName + '.' + QFileInfo(path).suffix(); };
+    expectMove(old);
     const bool isLoose = QFileInfo(old.entry).isFile();
     const QString moved = folder() + '/' + (isLoose ? renamedFile(old.entry) : newName);
     // The system refuses to move a folder onto one that holds anything, and Qt a file onto another.
@@ -183,7 +192,9 @@ void rename(const QString& name, const QString& newName) {
 }
 
 QString moveToTrash(const QString& name) {
-    QFile entry(entryOf(name));
+    const LibraryVoice voice = find(name);
+    expectMove(voice);
+    QFile entry(voice.entry);
     const QString path = entry.fileName();
     if (!entry.moveToTrash())
         fail("%1 cannot be moved to a trash, and stays as it is: %2. To be rid of it, delete it yourself.", path,

@@ -168,10 +168,10 @@ private Q_SLOTS:
 
     void aDroppedConnectionGoesOnWhereItStopped() {
         const Model model = opened(voiceUrl());
-        m_server->setFault([](const Request&, Answer& answer) { answer.sent = 900'001; });
+        m_server->setFault([](const Request&, Answer& answer) { answer.sent = 2'900'001; });
         QVERIFY(fetchedHead(model) == largeHead().bytes);
-        QVERIFY(m_server->requests().size() >= 10);
-        QVERIFY(m_server->bytesSent() <= largeHead().bytes.size() + (4 << 20));
+        QVERIFY(m_server->requests().size() >= 4);
+        QVERIFY(m_server->bytesSent() < largeHead().bytes.size() + 10'000);
     }
 
     void aBusyServerIsAskedAgainButNotForEver() {

@@ -48,6 +48,12 @@ private Q_SLOTS:
         QVERIFY(driver.trigger("removeVoice"));
         driver.answer(QMessageBox::Yes);
         VERIFY_SAYS(driver.answer(QMessageBox::Ok), "still need this voice");
+
+        // What is exported may be exported again, though its voice has another name by then.
+        const ModelPtr cast = driver.current()->snapshot()->model;
+        library::rename("model-delta", "renamed");
+        QCOMPARE(errorOf([&] { cast->verifyUnchanged(); }), "");
+        library::rename("renamed", "model-delta");
     }
 
     void followsOtherProgramsAndTakesDrops() {

@@ -70,6 +70,7 @@ QLayout* ExtractDialog::makeForm(const std::vector<ModelPtr>& bases) {
 
     auto* baseRow = new QWidget;
     baseRow->setFocusProxy(m_base);
+    baseRow->setFocusPolicy(Qt::ClickFocus);
     auto* columns = new QHBoxLayout(baseRow);
     columns->setContentsMargins({});
     columns->addWidget(m_base, 1);

@@ -18,6 +18,8 @@ public:
 
     void offer(const ModelPtr& model, size_t position);
 
+    bool isOffering() const { return m_tensor && !m_job.isRunning(); }
+
     /// Stops the download, whose bytes are kept.
     void withdraw();
 

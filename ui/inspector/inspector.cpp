@@ -115,6 +115,11 @@ void Inspector::inspect(const SnapshotPtr& snapshot, const std::vector<size_t>& 
     loadSubject();
 }
 
+void Inspector::noticeDownloads() {
+    if (m_download->isOffering())
+        loadSubject();
+}
+
 void Inspector::showRemark(const QString& text) {
     m_remark->setText(text);
     (text.isEmpty() ? static_cast<QWidget*>(m_remark) : m_tabs)->hide();

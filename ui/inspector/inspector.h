@@ -24,6 +24,9 @@ public:
     /// `tensors` are positions in Model::tensors.
     void inspect(const SnapshotPtr& snapshot, const std::vector<size_t>& tensors);
 
+    /// Other work may have downloaded the tensor that is offered for download.
+    void noticeDownloads();
+
 Q_SIGNALS:
     /// A menu of references is about to open, and is empty.
     void referencesWanted(QMenu& menu);

@@ -105,8 +105,13 @@ void MainWindow::fillStatusBar() {
     statusBar()->addWidget(m_status, 1);
     statusBar()->addPermanentWidget(m_exports->progress());
     m_exports->progress()->hide();
-    connect(m_exports, &ExportFlow::runningChanged, this,
-            [this](bool isRunning) { statusBar()->setVisible(isRunning || m_workspace->current()); });
+    connect(m_exports, &ExportFlow::runningChanged, this, [this](bool isRunning) {
+        statusBar()->setVisible(isRunning || m_workspace->current());
+        if (isRunning)
+            m_status->setText(m_workspace->current() ? statusOf(*m_workspace->current()) : QString());
+        else
+            m_view->tensorsPage().inspector().noticeDownloads();
+    });
     connect(m_exports, &ExportFlow::cancelled, this,
             [this] { m_status->setText(tr("The export was cancelled. Nothing was written.")); });
 }

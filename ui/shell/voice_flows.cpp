@@ -149,7 +149,7 @@ QCoro::Task<> VoiceFlows::moveToTrash(LibraryVoice voice) {
     const QPointer self(this);
     const QString title = tr("Cannot remove the voice");
     auto asking = confirm(&m_window, tr("Remove the voice?"),
-                          tr("Move %1 from the library to the trash?").arg(voice.name), tr("Move to the trash"));
+                          tr("Move “%1” from the library to the trash?").arg(voice.name), tr("Move to the trash"));
     const bool isConfirmed = co_await asking;
     if (!isConfirmed || !release(voice, title))
         co_return;

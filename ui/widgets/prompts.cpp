@@ -74,6 +74,7 @@ QCoro::Task<int> askChoice(QWidget* parent, QString title, QString text, QString
     dialog->setOkButtonText(yesLabel);
     dialog->setOption(QInputDialog::UseListViewForComboBoxItems);
     dialog->setComboBoxItems(items);
+    dialog->findChild<QListView*>()->setCurrentIndex(dialog->findChild<QListView*>()->model()->index(0, 0));
     dialog->resize(70 * dialog->fontMetrics().horizontalAdvance('0'), 22 * dialog->fontMetrics().height());
     const int answer = co_await runDialog(dialog);
     co_return answer == QDialog::Accepted ? dialog->findChild<QListView*>()->currentIndex().row() : -1;

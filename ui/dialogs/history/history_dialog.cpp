@@ -9,8 +9,10 @@ namespace ws {
 namespace {
 
 QString detailsOf(const LoggedOperation& entry) {
-    QStringList lines{msg("Target:\t%1", displayPath(entry.target)), msg("Output:\t%1", displayPath(entry.output)),
+    QStringList lines{msg("Model:\t%1", displayPath(entry.target)), msg("Output:\t%1", displayPath(entry.output)),
                       msg("Types:\t%1", entry.types), msg("Tensors:\t%1", entry.tensors)};
+    if (!entry.changes.isEmpty())
+        lines.insert(2, msg("Changes:\t%1", entry.changes));
     if (!entry.error.isEmpty())
         lines.prepend(msg("Error:\t%1", displayLines(entry.error.toStdString())));
     return lines.join('\n');

@@ -63,8 +63,8 @@ Message::Kind kindOf(const LoggedOperation& entry) {
 
 bool holds(const LoggedOperation& entry, const QString& word) {
     const auto isIn = [&](const QString* field) { return field->contains(word, Qt::CaseInsensitive); };
-    const std::array fields{&entry.operation, &entry.target, &entry.output, &entry.types,
-                            &entry.tensors,   &entry.status, &entry.error};
+    const std::array fields{&entry.operation, &entry.target,  &entry.output, &entry.types,
+                            &entry.tensors,   &entry.changes, &entry.status, &entry.error};
     // Working out a local time is slow, so it is done only for a word that could be one.
     return std::ranges::any_of(fields, isIn) || (word.front().isDigit() && timeOf(entry).contains(word));
 }
@@ -83,7 +83,7 @@ HistoryRows HistoryRows::of(std::shared_ptr<const OperationLog> log, const QStri
 }
 
 std::vector<RowsModel::Column> HistoryRows::columns() {
-    return {{msg("Time")},   {msg("Operation")}, {msg("Target")},
+    return {{msg("Time")},   {msg("Operation")}, {msg("Model")},
             {msg("Output")}, {msg("Types")},     {msg("Tensors"), Qt::AlignRight},
             {msg("Status")}};
 }
