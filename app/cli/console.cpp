@@ -149,7 +149,7 @@ void Console::write(std::span<const ExportPlan> plans, Outcome& outcome) const {
         return;
     const auto writeAll = [&](const Job& job) {
         for (const ExportPlan& plan : plans)
-            runExport(plan, job);
+            runExport(plan, job, verifies ? ReadBack::Everything : ReadBack::Header);
     };
     const auto describe = [](int percent, double perSecond) {
         return msg("Writing %1%  %2/s", percent, formatBytes(static_cast<uint64_t>(perSecond)));

@@ -23,6 +23,7 @@ class Console {
 public:
     bool json = false;
     bool assumesYes = false;
+    bool verifies = false;
 
     static void print(const QString& line);
     static void printJson(const JsonWriter& writer);

@@ -84,6 +84,8 @@ private:
         });
         command.add_flag("--json", m_console.json, "Print the result as JSON");
         command.add_flag("-y,--yes", m_console.assumesYes, "Answer every question with yes");
+        if (hasWord("cast extract export quantize edit", name))
+            command.add_flag("--verify", m_console.verifies, "Read the result back and check every tensor's hash");
         command.add_option("--threads", m_threads, "How many cores to use; all of them by default")
             ->check(CLI::Range(1, 1024).description(""))
             ->type_name("N");

@@ -37,9 +37,12 @@ std::optional<Format> formatOfPath(const QString& path);
 /// Decides the format from `path` and lays out every file, without writing. Throws if the export cannot succeed.
 ExportPlan planExport(const Model& model, const QString& path, const Conversion& conversion = {});
 
+/// How much of each file is read back before it gets its name.
+enum class ReadBack : uint8_t { Header, Everything };
+
 /// Writes the plan, whose questions have been answered, and logs it. On any failure or a cancel it throws, and the
 /// disk is as it was.
-void runExport(const ExportPlan& plan, const Job& job);
+void runExport(const ExportPlan& plan, const Job& job, ReadBack readBack = ReadBack::Header);
 
 /// `llama-server -m …` for a result that llama.cpp can run; else empty.
 QString runCommand(const ExportPlan& plan);

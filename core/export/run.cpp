@@ -1,5 +1,6 @@
 #include "core/export/export.h"
 #include "core/export/operation_log.h"
+#include "core/export/result_check.h"
 #include "core/io/staged_folder.h"
 
 #include <QFile>
@@ -45,17 +46,26 @@ void publishFiles(const ExportPlan& plan, const Outputs& outputs) {
     syncFolder(plan.folder);
 }
 
-void write(const ExportPlan& plan, const Job& job) {
+void write(const ExportPlan& plan, const Job& job, ReadBack readBack) {
     const QString parent = QFileInfo(plan.path).absolutePath();
     plan.model.verifyUnchanged();
     verifyWritable(parent, plan.bytes);
+    const bool isHashed = readBack == ReadBack::Everything;
     job.progress->total += plan.bytes;
+    for (const ExportPlan::File& file : plan.files) {
+        for (const FileImage::Placed& placed : file.image.contents)
+            job.progress->total += isHashed ? placed.data.bytes : 0;
+    }
 
     Outputs outputs;
     for (const ExportPlan::File& file : plan.files) {
         job.throwIfStopped();
         outputs.push_back(std::make_unique<OutputFile>(parent, plan.folder + '/' + file.name, file.image.size));
-        writeImage(file.image, *outputs.back(), job);
+        std::vector<RangeHash> hashes;
+        writeImage(file.image, *outputs.back(), job, isHashed ? &hashes : nullptr);
+        const FilePtr written = outputs.back()->reopen();
+        checkAgainstPlan(plan, file, written);
+        checkHashes(hashes, *written, job);
     }
     // An input that was rewritten meanwhile would leave a mix of its two versions.
     plan.model.verifyUnchanged();
@@ -71,8 +81,8 @@ void write(const ExportPlan& plan, const Job& job) {
 
 } // namespace
 
-void runExport(const ExportPlan& plan, const Job& job) {
-    const Result<void> outcome = attempt([&] { write(plan, job); });
+void runExport(const ExportPlan& plan, const Job& job, ReadBack readBack) {
+    const Result<void> outcome = attempt([&] { write(plan, job, readBack); });
     logOperation(plan, outcome);
     if (!outcome)
         throw Error(outcome.error());

@@ -45,15 +45,30 @@ std::vector<Step> stepsOf(const FileImage& image) {
     return steps;
 }
 
-void writeRange(const FileImage::Placed& placed, uint64_t begin, uint64_t end, OutputFile& output) {
-    if (const auto stored = placed.data.source->fileRange()) {
-        output.copy(begin, *stored->file, stored->offset + begin - placed.offset, end - begin);
-        return;
+class RangeWriter {
+public:
+    RangeWriter(OutputFile& output, std::vector<RangeHash>* hashes) : m_output(output), m_hashes(hashes) {}
+
+    void write(const FileImage::Placed& placed, uint64_t begin, uint64_t end) {
+        if (const auto stored = placed.data.source->fileRange(); stored && !m_hashes) {
+            m_output.copy(begin, *stored->file, stored->offset + begin - placed.offset, end - begin);
+            return;
+        }
+        const Scratch<uint8_t> bytes(end - begin);
+        placed.data.read(begin - placed.offset, bytes.span());
+        m_output.write(begin, bytes.span());
+        if (!m_hashes)
+            return;
+        const RangeHash range{placed.name, begin, end - begin, Fingerprint::of(bytes.span())};
+        const std::scoped_lock lock(m_mutex);
+        m_hashes->push_back(range);
     }
-    const Scratch<uint8_t> bytes(end - begin);
-    placed.data.read(begin - placed.offset, bytes.span());
-    output.write(begin, bytes.span());
-}
+
+private:
+    OutputFile& m_output;
+    std::vector<RangeHash>* m_hashes;
+    std::mutex m_mutex;
+};
 
 } // namespace
 
@@ -74,7 +89,7 @@ FileImage FileImage::ofFile(const FilePtr& file) {
     return image;
 }
 
-void writeImage(const FileImage& image, OutputFile& output, const Job& job) {
+void writeImage(const FileImage& image, OutputFile& output, const Job& job, std::vector<RangeHash>* hashes) {
     const ConstBytes header = bytesOf(image.header);
     const ConstBytes magic = header.first(std::min(magicBytes, header.size()));
     output.write(magic.size(), header.subspan(magic.size()));
@@ -82,6 +97,7 @@ void writeImage(const FileImage& image, OutputFile& output, const Job& job) {
 
     const Announcement announcement(image);
     const std::vector<Step> steps = stepsOf(image);
+    RangeWriter writer(output, hashes);
     std::atomic<const FileImage::Placed*> unfit = nullptr;
     try {
         parallelFor(steps.size(), job, [&](size_t index) {
@@ -93,7 +109,7 @@ void writeImage(const FileImage& image, OutputFile& output, const Job& job) {
                 const uint64_t end = std::min(step.end, placed.offset + placed.data.bytes);
                 try {
                     if (begin < end)
-                        writeRange(placed, begin, end, output);
+                        writer.write(placed, begin, end);
                 } catch (const UnfitValues&) {
                     unfit = &placed;
                     throw;

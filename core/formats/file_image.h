@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/fingerprint.h"
 #include "core/base/job.h"
 #include "core/io/output_file.h"
 #include "core/model/tensor_data.h"
@@ -25,8 +26,17 @@ struct FileImage {
     static FileImage ofFile(const FilePtr& file);
 };
 
+/// A piece of a tensor, as it went into its file.
+struct RangeHash {
+    std::string_view name; ///< belongs to the image
+    uint64_t offset = 0;
+    uint64_t size = 0;
+    Fingerprint hash;
+};
+
 /// Streams the image to `output` on the compute pool, adds its size to the job's progress and syncs it. The first
-/// bytes go last, so that an unfinished file is of no format.
-void writeImage(const FileImage& image, OutputFile& output, const Job& job);
+/// bytes go last, so that an unfinished file is of no format. With `hashes`, all contents pass through memory and are
+/// hashed on their way.
+void writeImage(const FileImage& image, OutputFile& output, const Job& job, std::vector<RangeHash>* hashes = nullptr);
 
 } // namespace ws

@@ -1,5 +1,6 @@
+#include "core/io/local_file.h"
+
 #include "core/base/error.h"
-#include "core/io/input_file.h"
 
 #include <QFile>
 #include <QFileInfo>
@@ -120,6 +121,10 @@ private:
 
 } // namespace
 
+FilePtr fileOfDescriptor(int descriptor, const QString& path) {
+    return std::make_shared<LocalFile>(path, descriptor);
+}
+
 FilePtr InputFile::open(const QString& path) {
     static std::once_flag once;
     std::call_once(once, raiseDescriptorLimit);
@@ -132,7 +137,7 @@ FilePtr InputFile::open(const QString& path) {
             fail("%1 is a link to %2, which does not exist.", path, link.symLinkTarget());
         fail("Cannot open %1: %2.", path, reason);
     }
-    FilePtr file = std::make_shared<LocalFile>(absolutePath(path), descriptor);
+    FilePtr file = fileOfDescriptor(descriptor, absolutePath(path));
     struct stat status{};
     if (::fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode))
         fail("%1 is not a regular file.", path);

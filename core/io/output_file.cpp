@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/scratch.h"
+#include "core/io/local_file.h"
 #include "core/io/platform.h"
 
 #include <QFile>
@@ -26,8 +27,7 @@ OutputFile::OutputFile(const QString& folder, QString label, uint64_t size)
     : m_label(std::move(label)), m_descriptor(platform::openUnnamed(folder)) {
     if (m_descriptor < 0) {
         m_hiddenPath = partialPathIn(folder);
-        m_descriptor =
-            ::open(QFile::encodeName(m_hiddenPath).constData(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+        m_descriptor = ::open(QFile::encodeName(m_hiddenPath).constData(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
     }
     if (m_descriptor < 0)
         failWriting();
@@ -92,6 +92,15 @@ void OutputFile::release(uint64_t offset, uint64_t size) {
 void OutputFile::sync() {
     if (::fsync(m_descriptor) != 0)
         failWriting();
+}
+
+FilePtr OutputFile::reopen() const {
+    // Out of the page cache, so that reading asks the disk.
+    const bool isOnDisk = platform::finishWriteback(m_descriptor, 0, 0);
+    const int descriptor = isOnDisk ? ::fcntl(m_descriptor, F_DUPFD_CLOEXEC, 0) : -1;
+    if (descriptor < 0)
+        failWriting();
+    return fileOfDescriptor(descriptor, m_label);
 }
 
 void OutputFile::publish(const QString& path) {

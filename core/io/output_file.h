@@ -25,6 +25,9 @@ public:
 
     void sync();
 
+    /// What has been synced, for reading.
+    FilePtr reopen() const;
+
     /// Names the file `path` in one step. A link at `path` is replaced, never followed.
     void publish(const QString& path);
 

@@ -19,7 +19,7 @@ namespace ws::platform {
 int openUnnamed(const QString& folder) {
     if (::access("/proc/self/fd", X_OK) != 0)
         return -1;
-    return ::open(QFile::encodeName(folder).constData(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    return ::open(QFile::encodeName(folder).constData(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
 }
 
 bool linkUnnamed(int descriptor, const QString& path) {

@@ -79,6 +79,14 @@ void setLlamaProgram(const QString& path) {
     put("llama_program", path);
 }
 
+bool verifiesExports() {
+    return store().value("verify_exports").toBool();
+}
+
+void setVerifiesExports(bool verifies) {
+    put("verify_exports", verifies);
+}
+
 QByteArray layout(const QString& name) {
     return store().value("layout/" + name).toByteArray();
 }

@@ -18,6 +18,10 @@ void setTheme(ThemeChoice choice);
 QString llamaProgram();
 void setLlamaProgram(const QString& path);
 
+/// Whether an export checks the hash of every tensor.
+bool verifiesExports();
+void setVerifiesExports(bool verifies);
+
 /// A widget's saved state, by name.
 QByteArray layout(const QString& name);
 void setLayout(const QString& name, const QByteArray& state);

@@ -2,6 +2,7 @@
 
 #include "core/export/operation_log.h"
 #include "ui/dialogs/export_options_dialog.h"
+#include "ui/document/settings.h"
 #include "ui/style/plain_text.h"
 #include "ui/widgets/prompts.h"
 
@@ -165,7 +166,8 @@ QCoro::Task<bool> ExportFlow::write(QPointer<Document> document, PlanPtr plan) {
     m_progress->follow(name, job.progress);
     setRunning(true);
 
-    const auto running = inBackground([plan, job] { runExport(*plan, job); });
+    const ReadBack readBack = settings::verifiesExports() ? ReadBack::Everything : ReadBack::Header;
+    const auto running = inBackground([plan, job, readBack] { runExport(*plan, job, readBack); });
     const Result<void> outcome = co_await running;
     if (!self)
         co_return false;

@@ -100,6 +100,10 @@ void Menus::addFileMenu() {
     add(
         menu, "stopExport", tr("Ca&ncel the export"), {}, [&exports] { exports.cancel(); },
         [&exports] { return exports.isRunning(); });
+    QAction* verify = add(menu, "verifyExports", tr("&Verify every tensor of an export"), {},
+                          [this] { settings::setVerifiesExports(action("verifyExports")->isChecked()); });
+    verify->setCheckable(true);
+    verify->setChecked(settings::verifiesExports());
     menu->addSeparator();
     add(menu, "close", tr("&Close"), tr("Ctrl+W"), [this] { m_window.closeDocument(current()); }, m_hasDocument);
     add(menu, "quit", tr("&Quit"), tr("Ctrl+Q"), [this] { m_window.close(); });
