@@ -4,6 +4,7 @@ project(Weightsmith VERSION 0.1.0 LANGUAGES CXX)
 option(WEIGHTSMITH_GUI "Build the window" ON)
 option(WEIGHTSMITH_TESTS "Build the tests and benchmarks" ON)
 option(WEIGHTSMITH_SANITIZE "Build with ASan and UBSan" OFF)
+option(WEIGHTSMITH_FUZZ "Build the libFuzzer program, with Clang" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Layers.cmake)

@@ -31,7 +31,9 @@ endfunction()
 target_compile_options(tests_pch PRIVATE -O0)
 target_compile_options(tests_support PRIVATE -O0)
 
-weightsmith_tests(core hwy::hwy)
+add_subdirectory(fuzz)
+
+weightsmith_tests(core hwy::hwy fuzz_targets)
 target_precompile_headers(core_tests REUSE_FROM tests_pch)
 
 weightsmith_tests(cli)

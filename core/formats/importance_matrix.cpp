@@ -28,9 +28,9 @@ std::vector<float> valuesOf(const Tensor& tensor, const QString& path) {
     return values;
 }
 
-void readGguf(ImportanceMatrix& matrix, const FilePtr& file) {
+void readGguf(ImportanceMatrix& matrix, const Folder& folder, const FilePtr& file) {
     constexpr std::string_view sumsSuffix = ".in_sum2";
-    const Model model = gguf::open(*Folder::onDisk(QFileInfo(file->path()).absolutePath()), file);
+    const Model model = gguf::open(folder, file);
     for (const Problem& problem : model.problems) {
         if (problem.severity >= Problem::Severity::Damage)
             fail("%1 cannot be used. %2", matrix.path, problem.text);
@@ -115,12 +115,17 @@ void readDat(ImportanceMatrix& matrix, const InputFile& file) {
 } // namespace
 
 std::shared_ptr<const ImportanceMatrix> ImportanceMatrix::read(const QString& path) {
-    const FilePtr file = InputFile::open(path);
+    const QFileInfo entry(absolutePath(path));
+    return read(*Folder::onDisk(entry.absolutePath()), entry.fileName());
+}
+
+std::shared_ptr<const ImportanceMatrix> ImportanceMatrix::read(const Folder& folder, const QString& name) {
+    const FilePtr file = folder.open(name);
     auto matrix = std::make_shared<ImportanceMatrix>(ImportanceMatrix{.path = file->path()});
     if (isOldImportanceMatrix(*file))
         readDat(*matrix, *file);
     else if (const auto format = attempt([&] { return detectFormat(*file); }); format == Format::Gguf)
-        readGguf(*matrix, file);
+        readGguf(*matrix, folder, file);
     else if (!format && format.error().kind() == Error::Kind::Incomplete)
         throw Error(format.error());
     if (matrix->byTensor.empty())

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/io/folder.h"
 #include "core/model/arithmetic.h"
 
 #include <map>
@@ -15,6 +16,7 @@ struct ImportanceMatrix {
 
     /// Reads the GGUF form or the older imatrix.dat, told apart by their contents.
     static std::shared_ptr<const ImportanceMatrix> read(const QString& path);
+    static std::shared_ptr<const ImportanceMatrix> read(const Folder& folder, const QString& name);
 };
 
 } // namespace ws

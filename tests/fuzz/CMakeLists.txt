@@ -1,0 +1,17 @@
+add_library(fuzz_targets STATIC exercise.cpp memory_folder.cpp sections.cpp seeds.cpp targets.cpp)
+target_link_libraries(fuzz_targets PUBLIC core_audit)
+target_compile_options(fuzz_targets PRIVATE -O0)
+
+if(WEIGHTSMITH_FUZZ)
+    # The rest of tests_support would bring every layer with it.
+    target_sources(fuzz_targets PRIVATE ../support/builders.cpp ../support/packed_examples.cpp)
+    target_compile_options(fuzz_targets PRIVATE -fno-sanitize=fuzzer-no-link)
+    target_compile_options(core_base PRIVATE -fsanitize-ignorelist=${CMAKE_CURRENT_SOURCE_DIR}/ignored.txt)
+    add_executable(fuzzer fuzzer.cpp)
+    target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+else()
+    target_link_libraries(fuzz_targets PRIVATE tests_support)
+    # Never linked, but compiled so that it cannot rot, and so that clang-tidy knows it.
+    add_library(fuzzer OBJECT fuzzer.cpp)
+endif()
+target_link_libraries(fuzzer PRIVATE fuzz_targets)
