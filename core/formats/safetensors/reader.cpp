@@ -31,6 +31,26 @@ JsonPtr readHeader(Model& model, const InputFile& file, uint64_t length) {
     return *header;
 }
 
+bool isUtf8(std::string_view text) {
+    // Nearly every name is ASCII, which needs no copy.
+    return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; }) || validUtf8(text) == text;
+}
+
+/// It goes by the parsed text, because an escape can spell half of a surrogate pair.
+void checkUtf8(Model& model, const InputFile& file, Json header) {
+    GroupedMessages messages;
+    const auto check = [&](Json entry) {
+        if (!isUtf8(entry.key()) || !isUtf8(entry.string()))
+            messages.add(msg("The safetensors library refuses %1 for text that is not UTF-8. An export writes such "
+                             "bytes as escapes, which changes these entries",
+                             file.name()),
+                         entry.key());
+    };
+    std::ranges::for_each(header.children(), check);
+    std::ranges::for_each(header["__metadata__"].children(), check);
+    report(model, Warning, messages);
+}
+
 void readMetadata(Model& model, Json object, Metadata& metadata) {
     GroupedMessages notStrings;
     for (const Json entry : object.children()) {
@@ -98,6 +118,7 @@ void checkUnusedBytes(Model& model, const InputFile& file, const std::vector<Ten
 void readShard(Model& model, const FilePtr& file, Shard shard) {
     const uint64_t length = headerLength(*file);
     const JsonPtr header = readHeader(model, *file, length);
+    checkUtf8(model, *file, header->root());
     std::vector<Tensor> tensors;
     GroupedMessages unlisted;
     GroupedMessages opaque;
