@@ -52,7 +52,9 @@ void readSet(Model& model, const WeightSet& set, const QString& component) {
         parts[index] = attempt([&] {
             Model part{.shards = {}};
             model.source->throwIfUnreachable();
-            readShard(part, openAs(*model.source, shard.name, Format::Safetensors), shard);
+            // One file's name can claim 99,999 shards, which is too many to throw for.
+            if (model.source->has(shard.name))
+                readShard(part, openAs(*model.source, shard.name, Format::Safetensors), shard);
             return part;
         });
     });
@@ -60,11 +62,11 @@ void readSet(Model& model, const WeightSet& set, const QString& component) {
     for (size_t index = 0; index < parts.size(); ++index) {
         Result<Model>& read = parts[index];
         const Shard shard{.name = prefix + set.files[static_cast<qsizetype>(index)]};
-        if (read) {
+        if (read && !read->shards.empty()) {
             absorb(model, std::move(*read));
             continue;
         }
-        if (!model.source->has(shard.name)) {
+        if (read || !model.source->has(shard.name)) {
             absent.add(msg("Shards are missing"), shard.name.toStdString());
             continue;
         }
