@@ -17,6 +17,7 @@ private Q_SLOTS:
     void listsDamageAndTheRest_data();
     void listsDamageAndTheRest();
     void countsWhatATruncatedFileLacks();
+    void countsTheShardsThatANameClaims();
     void saysWhyAPathIsRefused();
     void namesATokenIdOutsideAConfigsVocabulary();
     void survivesMutations_data();
@@ -150,6 +151,11 @@ void BadInputTest::listsDamageAndTheRest_data() {
         {"reversed range",
          {besideAGoodTensor(R"("odd":{"dtype":"F32","shape":[1],"data_offsets":[12,8]})"), {"data_offsets", "odd"}}},
         {"no entry", {besideAGoodTensor(R"("odd":7)"), {"dtype", "odd"}}},
+        {"name not UTF-8",
+         {besideAGoodTensor("\"odd\xC2\":" + std::string(R"({"dtype":"F32","shape":[1],"data_offsets":[8,12]})")),
+          {"not UTF-8", "export", "odd\\x"}}},
+        {"value not UTF-8", {besideAGoodTensor("\"__metadata__\":{\"odd\":\"\xFF\"}"), {"not UTF-8", "odd"}}},
+        {"half a surrogate pair", {safetensorsBytes({good, ramp("odd\\udc00", {1})}), {"not UTF-8", "odd"}}},
         {"spare bytes", {safetensorsBytes({good}) + "abc", {"3 bytes"}}},
     });
 }
@@ -175,6 +181,13 @@ void BadInputTest::countsWhatATruncatedFileLacks() {
         QCOMPARE(valuesOf(exported(model, box.path("out.gguf"), {.tensors = {"whole"}}), "whole"), sequence(8));
     }
     VERIFY_SAYS(problemsOf(opened(box.write("cut.npy", npyBytes("'<f4'", "(8,)", "1234")))), "28 bytes");
+}
+
+void BadInputTest::countsTheShardsThatANameClaims() {
+    const Sandbox box;
+    const Model model = opened(box.safetensors("model-00001-of-80002.safetensors", {ramp("good", {2})}));
+    VERIFY_SAYS(problemsOf(model), "Shards are missing", "model-00002-of-80002", "79,993 more");
+    QCOMPARE(valuesOf(model, "good"), Floats({0, 1}));
 }
 
 void BadInputTest::saysWhyAPathIsRefused() {

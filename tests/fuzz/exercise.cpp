@@ -46,9 +46,8 @@ std::string storedBytesOf(const TensorData& data) {
 bool isCopy(const TensorPtr& original, const TensorPtr& copy) {
     const TensorData& data = original->data;
     // JSON cannot hold a name that is not UTF-8, and a tensor of unknown size takes in the padding after it.
-    return (copy->name == original->name || copy->name == validUtf8(original->name)) &&
-           data.type == copy->data.type && data.shape == copy->data.shape &&
-           (data.bytes == copy->data.bytes || !original->whyOpaque.isEmpty()) &&
+    return (copy->name == original->name || copy->name == validUtf8(original->name)) && data.type == copy->data.type &&
+           data.shape == copy->data.shape && (data.bytes == copy->data.bytes || !original->whyOpaque.isEmpty()) &&
            storedBytesOf(copy->data).starts_with(storedBytesOf(data));
 }
 
