@@ -1,0 +1,1 @@
+"""Man pages and shell completion, made from what the programs print for --help."""
