@@ -1,9 +1,8 @@
-set(CMAKE_INSTALL_DOCDIR share/doc/weightsmith CACHE PATH "The folder of the manual")
 include(GNUInstallDirs)
 set(share ${CMAKE_INSTALL_DATADIR})
 
-install(FILES ../README.md TYPE DOC)
-install(DIRECTORY ../docs TYPE DOC)
+install(FILES ../README.md DESTINATION ${share}/doc/weightsmith)
+install(DIRECTORY ../docs DESTINATION ${share}/doc/weightsmith)
 
 if(WEIGHTSMITH_GUI)
     install(FILES weightsmith.desktop DESTINATION ${share}/applications)
