@@ -41,8 +41,8 @@ void checkUtf8(Model& model, const InputFile& file, Json header) {
     GroupedMessages messages;
     const auto check = [&](Json entry) {
         if (!isUtf8(entry.key()) || !isUtf8(entry.string()))
-            messages.add(msg("The safetensors library refuses %1 for text that is not UTF-8. An export writes such "
-                             "bytes as escapes, which changes these entries",
+            messages.add(msg("The safetensors library refuses %1 for text that is not UTF-8. An export as safetensors "
+                             "refuses it in a name, and writes it as escapes in metadata. The entries",
                              file.name()),
                          entry.key());
     };
