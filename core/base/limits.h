@@ -17,6 +17,7 @@ constexpr uint64_t ggufHeaderBytes = 1 << 29;
 constexpr uint64_t jsonBytes = 100'000'000;
 constexpr uint64_t jsonValues = 16'000'000;
 constexpr uint64_t npyHeaderBytes = 1 << 20;
+constexpr uint64_t shards = 10'000;
 constexpr uint64_t companionFiles = 2'000;
 
 /// What is fetched from a server without being asked for: a tensor, and a tokenizer.json for its fingerprint.

@@ -1,5 +1,6 @@
 #include "core/export/export.h"
 
+#include "core/base/limits.h"
 #include "core/edit/tensor_edits.h"
 #include "core/formats/gguf/gguf.h"
 #include "core/formats/gguf/split.h"
@@ -52,6 +53,10 @@ void planFile(ExportPlan& plan) {
     const QFileInfo output(plan.path);
     if (output.exists() && !output.isFile())
         fail("%1 is not a regular file, so it cannot be replaced.", plan.path);
+    if (const auto shard = ShardName::parse(output.fileName());
+        shard && shard->count > limits::shards && plan.model.format == Format::Safetensors)
+        fail("The name %1 claims %2 shards, past the limit of %3, so the result would not open. Choose another name.",
+             output.fileName(), shard->count, limits::shards);
     plan.model.shards.front().name = output.fileName();
     plan.model.indexes.clear();
     plan.replaces = pathIsTaken(plan.path);

@@ -1,11 +1,14 @@
 #include "core/formats/shard_names.h"
 
+#include "core/base/error.h"
+#include "core/base/limits.h"
+
 #include <QRegularExpression>
 
 namespace ws {
 
 std::optional<ShardName> ShardName::parse(const QString& fileName) {
-    static const QRegularExpression pattern(R"(^(.*)-(\d{5})-of-0?(\d{5})(\..*)$)");
+    static const QRegularExpression pattern(R"(^(.*)-(\d{5})-of-(\d{5,6})(\..*)$)");
     const auto match = pattern.match(fileName);
     if (!match.hasMatch())
         return std::nullopt;
@@ -14,6 +17,11 @@ std::optional<ShardName> ShardName::parse(const QString& fileName) {
 
 QString ShardName::sibling(size_t other) const {
     return prefix + QString::asprintf("-%05zu-of-%05zu", other, count) + suffix;
+}
+
+void verifyShardCount(const QString& path, uint64_t claimed) {
+    if (claimed > limits::shards)
+        fail("%1 claims %2 shards, past the limit of %3.", path, claimed, limits::shards);
 }
 
 QString modelNameOf(const QString& fileName) {

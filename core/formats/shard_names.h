@@ -2,6 +2,7 @@
 
 #include <QString>
 
+#include <cstdint>
 #include <optional>
 
 namespace ws {
@@ -18,6 +19,9 @@ struct ShardName {
     /// The name of shard `other` of the same set.
     QString sibling(size_t other) const;
 };
+
+/// Throws if the file at `path` claims more shards than the limit. Call it before looking for any of them.
+void verifyShardCount(const QString& path, uint64_t claimed);
 
 /// The file name without its shard numbers and its extension.
 QString modelNameOf(const QString& fileName);

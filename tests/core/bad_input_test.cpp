@@ -18,6 +18,7 @@ private Q_SLOTS:
     void listsDamageAndTheRest();
     void countsWhatATruncatedFileLacks();
     void countsTheShardsThatANameClaims();
+    void refusesMoreShardsThanTheLimit();
     void saysWhyAPathIsRefused();
     void namesATokenIdOutsideAConfigsVocabulary();
     void survivesMutations_data();
@@ -185,9 +186,34 @@ void BadInputTest::countsWhatATruncatedFileLacks() {
 
 void BadInputTest::countsTheShardsThatANameClaims() {
     const Sandbox box;
-    const Model model = opened(box.safetensors("model-00001-of-80002.safetensors", {ramp("good", {2})}));
-    VERIFY_SAYS(problemsOf(model), "Shards are missing", "model-00002-of-80002", "79,993 more");
+    const Model model = opened(box.safetensors("model-00001-of-10000.safetensors", {ramp("good", {2})}));
+    VERIFY_SAYS(problemsOf(model), "Shards are missing", "model-00002-of-10000", "9,991 more");
     QCOMPARE(valuesOf(model, "good"), Floats({0, 1}));
+}
+
+void BadInputTest::refusesMoreShardsThanTheLimit() {
+    const Sandbox box;
+    const RawTensors tensors{ramp("good", {2})};
+    VERIFY_SAYS(refusalOf(box.safetensors("named/model-00001-of-80002.safetensors", tensors)), "80,002 shards",
+                "limit of 10,000");
+    VERIFY_SAYS(refusalOf(box.path("named")), "limit of 10,000");
+    VERIFY_SAYS(refusalOf(box.safetensors("long-00001-of-100000.safetensors", tensors)), "100,000 shards");
+    VERIFY_SAYS(refusalOf(box.safetensors("zero-00000-of-10000.safetensors", tensors)), "10,001 shards");
+
+    VERIFY_SAYS(problemsOf(opened(box.gguf("m-00001-of-10000.gguf", tensors, splitKeys(0, 10'000, 1)))), "9,991 more");
+    for (const char* name : {"m-00001-of-10001.gguf", "renamed.gguf"})
+        VERIFY_SAYS(refusalOf(box.gguf(name, tensors, splitKeys(0, 10'001, 1))), "10,001 shards", "limit of 10,000");
+
+    std::vector<std::pair<std::string, std::string>> weightMap{{"good", "first.safetensors"}};
+    while (weightMap.size() < 10'000)
+        weightMap.emplace_back(std::to_string(weightMap.size()), std::to_string(weightMap.size()) + ".safetensors");
+    box.safetensors("indexed/first.safetensors", tensors);
+    const QString index = box.write("indexed/model.safetensors.index.json", indexBytes(weightMap));
+    VERIFY_SAYS(problemsOf(opened(index)), "9,991 more");
+    weightMap.emplace_back("last", "last.safetensors");
+    box.write("indexed/model.safetensors.index.json", indexBytes(weightMap));
+    for (const QString& path : {index, box.path("indexed")})
+        VERIFY_SAYS(refusalOf(path), "10,001 shards", "limit of 10,000");
 }
 
 void BadInputTest::saysWhyAPathIsRefused() {

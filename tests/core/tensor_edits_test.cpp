@@ -171,6 +171,20 @@ private Q_SLOTS:
         VERIFY_SAYS(splitAt(opened(box.path("m.gguf")), 1000).notices, "over the size", "blk.3.w");
     }
 
+    void noMoreShardsAreMadeThanWouldOpen() {
+        const Sandbox box;
+        RawTensors tensors;
+        while (tensors.size() <= 10'000)
+            tensors.push_back(ramp("t" + std::to_string(tensors.size()), {1}));
+        for (const QString& path : {box.gguf("m.gguf", tensors), box.safetensors("m.safetensors", tensors)}) {
+            const Model model = opened(path);
+            VERIFY_SAYS(errorOf([&] { splitAt(model, 1); }), "10,001 shards", "limit of 10,000");
+            QCOMPARE(splitAt(*removed(model, "t0").result, 1).result->shards.size(), 10'000);
+            VERIFY_SAYS(errorOf([&] { planExport(model, box.path("one-00001-of-80002.safetensors")); }),
+                        "limit of 10,000");
+        }
+    }
+
     void aFoldersShardsGetTheNamesThatLoadersLookFor() {
         const Sandbox box;
         box.write("pipe/model_index.json", "{}");

@@ -2,6 +2,7 @@
 
 #include "core/base/grouped_messages.h"
 #include "core/base/json_writer.h"
+#include "core/base/limits.h"
 #include "core/edit/tensors/selection.h"
 #include "core/formats/gguf/gguf.h"
 #include "core/formats/gguf/split.h"
@@ -175,6 +176,8 @@ std::vector<Tensors> divided(const Set& set, Format format, uint64_t mostBytes, 
             used += bytes;
         }
     }
+    if (contents.size() > limits::shards)
+        fail("That would be %1 shards, past the limit of %2. Choose a larger size.", contents.size(), limits::shards);
     return contents;
 }
 
@@ -219,8 +222,6 @@ void splitIntoShards(Draft& draft, uint64_t mostBytes) {
     GroupedMessages oversized;
     const bool differs =
         redivide(model, [&](const Set& set) { return divided(set, model.format, mostBytes, oversized); });
-    if (model.shards.size() > UINT16_MAX)
-        fail("That would be %1 shards, past the limit of %2. Choose a larger size.", model.shards.size(), UINT16_MAX);
     draft.notices += oversized.messages();
     if (model.shards.size() == 1)
         draft.notices << msg("The model fits in one file of that size.");

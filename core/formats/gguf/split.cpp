@@ -56,6 +56,7 @@ Model open(const Folder& folder, const FilePtr& file) {
     Model model = emptyModelAt(*file);
     readShard(model, file);
     if (const uint64_t count = model.metadata().count(countKey).value_or(1); count > 1) {
+        verifyShardCount(file->path(), count);
         const auto name = ShardName::parse(file->name());
         if (name && name->count == count && name->number >= 1 && name->number <= count) {
             model = openParts(folder, *file, *name);

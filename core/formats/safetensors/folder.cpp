@@ -52,7 +52,7 @@ void readSet(Model& model, const WeightSet& set, const QString& component) {
         parts[index] = attempt([&] {
             Model part{.shards = {}};
             model.source->throwIfUnreachable();
-            // One file's name can claim 99,999 shards, which is too many to throw for.
+            // Thousands of shards may be absent, which is too many to throw for.
             if (model.source->has(shard.name))
                 readShard(part, openAs(*model.source, shard.name, Format::Safetensors), shard);
             return part;

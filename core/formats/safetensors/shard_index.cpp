@@ -4,6 +4,7 @@
 #include "core/formats/checks.h"
 #include "core/formats/detect.h"
 #include "core/formats/safetensors/safetensors.h"
+#include "core/formats/shard_names.h"
 
 #include <QDir>
 
@@ -94,7 +95,9 @@ JsonPtr readIndex(const InputFile& file) {
     const Json map = index->root()["weight_map"];
     if (!map.isObject() || map.children().empty())
         fail("%1 is no usable index: its \"weight_map\" is missing or empty.", path);
-    for (const std::string_view shard : shardNamesIn(*index)) {
+    const std::unordered_set<std::string_view> shards = shardNamesIn(*index);
+    verifyShardCount(path, shards.size());
+    for (const std::string_view shard : shards) {
         if (!staysInside(shard))
             fail("%1 is refused: it names the shard \"%2\", which is not a path inside its folder.", path, shard);
     }

@@ -25,6 +25,19 @@ WeightSet setOfIndex(const Folder& folder, const QString& indexName) {
     return {modelNameOf(indexName), shardsOf(*index), indexName, index};
 }
 
+QStringList filesNamedBy(const Folder& folder, const QString& fileName, const ShardName& shard) {
+    verifyShardCount(folder.pathOf(fileName), shard.count);
+    QStringList files;
+    for (size_t number = 0; number <= shard.count; ++number) {
+        const QString name = number == shard.number ? fileName : shard.sibling(number);
+        if (number > 0 || folder.has(name))
+            files << name;
+    }
+    // A set that counts from 0 has one more than its names say.
+    verifyShardCount(folder.pathOf(fileName), files.size());
+    return files;
+}
+
 } // namespace
 
 bool WeightSet::hasStandardName() const {
@@ -72,14 +85,8 @@ WeightSet setContaining(const Folder& folder, const QString& fileName) {
         if (!indexed && shard && modelNameOf(name) == set.key)
             throw Error(indexed.error());
     }
-    if (shard) {
-        set.files.clear();
-        for (size_t number = 0; number <= shard->count; ++number) {
-            const QString name = number == shard->number ? fileName : shard->sibling(number);
-            if (number > 0 || folder.has(name))
-                set.files << name;
-        }
-    }
+    if (shard)
+        set.files = filesNamedBy(folder, fileName, *shard);
     return set;
 }
 
