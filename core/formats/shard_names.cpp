@@ -12,11 +12,12 @@ std::optional<ShardName> ShardName::parse(const QString& fileName) {
     const auto match = pattern.match(fileName);
     if (!match.hasMatch())
         return std::nullopt;
-    return ShardName{match.captured(1), match.captured(2).toUInt(), match.captured(3).toUInt(), match.captured(4)};
+    return ShardName{match.captured(1), match.captured(2).toUInt(), match.captured(3).toUInt(), match.captured(4),
+                     static_cast<int>(match.capturedLength(3))};
 }
 
 QString ShardName::sibling(size_t other) const {
-    return prefix + QString::asprintf("-%05zu-of-%05zu", other, count) + suffix;
+    return prefix + QString::asprintf("-%05zu-of-%0*zu", other, countDigits, count) + suffix;
 }
 
 void verifyShardCount(const QString& path, uint64_t claimed) {

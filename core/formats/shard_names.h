@@ -13,6 +13,7 @@ struct ShardName {
     size_t number = 0; ///< from 1
     size_t count = 0;
     QString suffix;
+    int countDigits = 5; ///< DeepSeek writes six
 
     static std::optional<ShardName> parse(const QString& fileName);
 

@@ -19,6 +19,8 @@ private Q_SLOTS:
     void countsWhatATruncatedFileLacks();
     void countsTheShardsThatANameClaims();
     void refusesMoreShardsThanTheLimit();
+    void refusesAShardNumberPastItsCount();
+    void findsShardsWhoseCountHasSixDigits();
     void saysWhyAPathIsRefused();
     void namesATokenIdOutsideAConfigsVocabulary();
     void survivesMutations_data();
@@ -214,6 +216,26 @@ void BadInputTest::refusesMoreShardsThanTheLimit() {
     box.write("indexed/model.safetensors.index.json", indexBytes(weightMap));
     for (const QString& path : {index, box.path("indexed")})
         VERIFY_SAYS(refusalOf(path), "10,001 shards", "limit of 10,000");
+}
+
+void BadInputTest::refusesAShardNumberPastItsCount() {
+    const Sandbox box;
+    box.safetensors("m-00001-of-00002.safetensors", {ramp("a", {1})});
+    box.safetensors("m-00002-of-00002.safetensors", {ramp("b", {1})});
+    VERIFY_SAYS(refusalOf(box.safetensors("m-00003-of-00002.safetensors", {ramp("c", {1})})), "shard 3 of 2");
+    VERIFY_SAYS(refusalOf(box.safetensors("n-00001-of-00000.safetensors", {ramp("c", {1})})), "shard 1 of 0");
+}
+
+void BadInputTest::findsShardsWhoseCountHasSixDigits() {
+    const Sandbox box;
+    box.safetensors("m-00001-of-000002.safetensors", {ramp("a", {1})});
+    box.gguf("m-00001-of-000002.gguf", {ramp("a", {1})}, splitKeys(0, 2, 2));
+    for (const QString& path : {box.safetensors("m-00002-of-000002.safetensors", {ramp("b", {1})}),
+                                box.gguf("m-00002-of-000002.gguf", {ramp("b", {1})}, splitKeys(1, 2, 2))}) {
+        const Model model = opened(path);
+        QVERIFY(model.isComplete());
+        QCOMPARE(namesOf(model), QStringList({"a", "b"}));
+    }
 }
 
 void BadInputTest::saysWhyAPathIsRefused() {

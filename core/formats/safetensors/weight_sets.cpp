@@ -27,12 +27,12 @@ WeightSet setOfIndex(const Folder& folder, const QString& indexName) {
 
 QStringList filesNamedBy(const Folder& folder, const QString& fileName, const ShardName& shard) {
     verifyShardCount(folder.pathOf(fileName), shard.count);
+    if (shard.number > shard.count)
+        fail("%1 is named as shard %2 of %3, so it is not known which files belong with it. Rename it.",
+             folder.pathOf(fileName), shard.number, shard.count);
     QStringList files;
-    for (size_t number = 0; number <= shard.count; ++number) {
-        const QString name = number == shard.number ? fileName : shard.sibling(number);
-        if (number > 0 || folder.has(name))
-            files << name;
-    }
+    for (size_t number = folder.has(shard.sibling(0)) ? 0 : 1; number <= shard.count; ++number)
+        files << shard.sibling(number);
     // A set that counts from 0 has one more than its names say.
     verifyShardCount(folder.pathOf(fileName), files.size());
     return files;
