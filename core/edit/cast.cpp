@@ -1,7 +1,7 @@
 #include "core/edit/cast.h"
 
-#include "core/edit/cast_comfy.h"
 #include "core/edit/cast_values.h"
+#include "core/edit/comfy_header.h"
 #include "core/edit/history.h"
 #include "core/edit/recipe_edits.h"
 #include "core/edit/tensor_edits.h"

@@ -1,6 +1,7 @@
 #include "core/edit/convert.h"
 
 #include "core/base/grouped_messages.h"
+#include "core/edit/comfy_header.h"
 #include "core/edit/encoding.h"
 #include "core/edit/history.h"
 #include "core/edit/output_type.h"
@@ -144,6 +145,7 @@ private:
         if (const TensorPtr scale = m_scales.of(*tensor))
             m_foldedScales.insert(scale->id);
         m_history.types.insert(type->name);
+        m_converted.push_back(tensor->name);
         const QString change = msg("converted to %1", type->name);
         const Encoded result = m_encoding.encode(tensor->name, m_scales.trueValues(*tensor), type);
         if (!result.notice.isEmpty())
@@ -176,6 +178,8 @@ private:
         }
         std::erase_if(m_result.tensors, [&](const TensorPtr& tensor) { return m_foldedScales.contains(tensor->id); });
         std::ranges::copy(m_newScales, std::back_inserter(m_result.tensors));
+        if (m_format != Format::Npy)
+            m_notices += unlistFromComfyHeader(m_result, m_converted);
         const Type type = m_conversion.type;
         if (type && type->fileType >= 0 && m_format == Format::Gguf && m_result.metadata().find("general.file_type"))
             m_result.metadata().set("general.file_type", Value::ofNumber(ValueType::U32, type->fileType));
@@ -293,6 +297,7 @@ private:
     HistoryEntry m_history{.operation = "export", .source = m_source.label()};
     std::unordered_set<uint64_t> m_foldedScales;
     std::vector<TensorPtr> m_newScales;
+    std::vector<std::string> m_converted;
     QStringList m_errors;
     QStringList m_notices;
     GroupedMessages m_tensorErrors;

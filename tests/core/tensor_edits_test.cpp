@@ -137,6 +137,32 @@ private Q_SLOTS:
         VERIFY_SAYS(QString::fromStdString(box.read("out/config.json")), "modules_to_not_convert", "\"a\"");
     }
 
+    void comfysHeaderListsTheLayersThatAreStillQuantized() {
+        const Sandbox box;
+        const RawTensors tensors{{"a.weight", {2, 2}, "F8_E4M3", std::string(4, '\x38')},
+                                 filled("a.weight_scale", {1}, 3),
+                                 filled("a.bias", {2}, 1),
+                                 {"b.weight", {2, 2}, "F8_E4M3", std::string(4, '\x38')},
+                                 filled("b.weight_scale", {1}, 5)};
+        const QString path = box.write(
+            "fp8.safetensors",
+            safetensorsBytes(tensors, R"({"_quantization_metadata": "{\"layers\": {\"a\": {}, \"b\": {}}}"})"));
+        const Model model = opened(path);
+        const auto listed = [](const Model& result) {
+            return jsonOf(result.metadata().string("_quantization_metadata")).value("layers").toObject().keys();
+        };
+        QCOMPARE(listed(*retyped(model, "a.weight", "BF16").result), {"b"});
+        const Model plain = exported(model, box.path("plain.safetensors"), {.type = types::bf16});
+        QCOMPARE(valuesOf(plain, "b.weight"), Floats(4, 5));
+        QCOMPARE(plain.metadata().string("_quantization_metadata"), R"({"layers": {}})");
+
+        QCOMPARE(listed(*retyped(model, "a.bias", "F16").result), QStringList({"a", "b"}));
+        const QString bias = box.safetensors("bias.safetensors", {filled("a.bias", {2}, 2)});
+        const Model cast = resultOf(box, planned(bias, path, {.type = TypeRequest::parse("F16")}));
+        QCOMPARE(typeOf(cast, "a.bias"), "F16");
+        QCOMPARE(listed(cast), QStringList({"a", "b"}));
+    }
+
     void addedTensorsKeepTheirValuesInEitherFormat() {
         const Sandbox box;
         const Model other =

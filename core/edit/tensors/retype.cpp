@@ -2,6 +2,7 @@
 
 #include "core/analysis/file_label.h"
 #include "core/base/grouped_messages.h"
+#include "core/edit/comfy_header.h"
 #include "core/edit/encoding.h"
 #include "core/edit/history.h"
 #include "core/edit/output_type.h"
@@ -30,6 +31,7 @@ public:
             throw Error(messages.join('\n'));
         placeScales();
         m_draft.notices += m_notices.messages();
+        m_draft.notices += unlistFromComfyHeader(m_draft.model, m_retyped);
         followPacking();
         askAboutQuantized();
         appendHistory(m_draft.model, m_history);
@@ -57,6 +59,7 @@ private:
             m_quantized << displayText(tensor.name);
             m_addsError = m_addsError || retyping.type->isBlock();
         }
+        m_retyped.push_back(tensor.name);
         if (tensor.packing)
             m_unpacked.push_back(tensor.name);
         m_history.types.insert(retyping.type->name);
@@ -88,7 +91,10 @@ private:
             if (tensor->packing && modules.contains(moduleOfWeight(tensor->name)))
                 fail("A loader takes a module packed or plain as a whole, so change the type of %1 too.", tensor->name);
         }
-        m_draft.notices += isPacked ? exemptFromRecipe(m_draft.model, m_unpacked) : removeRecipe(m_draft.model);
+        if (!isPacked)
+            m_draft.notices += removeRecipe(m_draft.model);
+        else if (m_source.config || !isComfyCheckpoint(m_source))
+            m_draft.notices += exemptFromRecipe(m_draft.model, m_unpacked);
     }
 
     void askAboutQuantized() {
@@ -112,6 +118,7 @@ private:
     HistoryEntry m_history{.operation = "quantize", .source = m_source.label()};
     std::unordered_set<uint64_t> m_oldScales;
     std::unordered_map<uint64_t, TensorPtr> m_newScales; ///< by their weights' ids
+    std::vector<std::string> m_retyped;
     std::vector<std::string> m_unpacked;
     QStringList m_quantized;
     bool m_addsError = false;

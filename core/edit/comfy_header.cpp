@@ -1,4 +1,4 @@
-#include "core/edit/cast_comfy.h"
+#include "core/edit/comfy_header.h"
 
 #include "core/base/json_writer.h"
 #include "core/edit/recipe_edits.h"
@@ -16,7 +16,7 @@ std::set<std::string_view> layerNamesIn(const Shard& shard, const std::vector<st
     const std::string component = shard.component.empty() ? std::string() : shard.component + '/';
     std::set<std::string_view> layers;
     for (const std::string& name : weightNames) {
-        if (!name.starts_with(component))
+        if (!name.starts_with(component) || !name.ends_with(".weight"))
             continue;
         const std::string_view layer = moduleOfWeight(std::string_view(name).substr(component.size()));
         layers.insert({layer, layer.substr(layer.starts_with(wrapper) ? wrapper.size() : 0)});

@@ -5,7 +5,7 @@
 namespace ws {
 
 /// Takes weights that are no longer quantized off the list of layers that ComfyUI reads from a safetensors header, as
-/// it would look for their scales. Returns notices.
+/// it would look for their scales. A bias among the names leaves its layer listed. Returns notices.
 QStringList unlistFromComfyHeader(Model& model, const std::vector<std::string>& weightNames);
 
 /// Whether the model says what is quantized in one of ComfyUI's ways, which need no config.
