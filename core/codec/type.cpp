@@ -52,10 +52,9 @@ constexpr TypeInfo block(std::string_view name, int ggmlId, uint32_t size, uint3
             .substitute = substitute};
 }
 
-constexpr TypeInfo writable(TypeInfo type, Encoder* encode, float largest, int fileType) {
+constexpr TypeInfo writable(TypeInfo type, Encoder* encode, float largest) {
     type.encode = encode;
     type.largest = largest;
-    type.fileType = fileType;
     return type;
 }
 
@@ -64,10 +63,10 @@ constexpr float largestBF16 = 0x1.FEp127F;
 constexpr float largestF16 = 65504;
 
 constexpr std::array table{
-    writable(scalar("F64", Float, 8, 28, "f8", decode::f64), encode::f64, largestF32, -1),
-    writable(scalar("F32", Float, 4, 0, "f4", decode::f32), encode::f32, largestF32, 0),
-    writable(scalar("BF16", Float, 2, 30, "", decode::bf16), encode::bf16, largestBF16, 32),
-    writable(scalar("F16", Float, 2, 1, "f2", decode::f16), encode::f16, largestF16, 1),
+    writable(scalar("F64", Float, 8, 28, "f8", decode::f64), encode::f64, largestF32),
+    writable(scalar("F32", Float, 4, 0, "f4", decode::f32), encode::f32, largestF32),
+    writable(scalar("BF16", Float, 2, 30, "", decode::bf16), encode::bf16, largestBF16),
+    writable(scalar("F16", Float, 2, 1, "f2", decode::f16), encode::f16, largestF16),
     scalar("F8_E4M3", Float, 1, -1, "", decode::f8e4m3),
     scalar("F8_E5M2", Float, 1, -1, "", decode::f8e5m2),
     scalar("F8_E4M3FNUZ", Float, 1, -1, "", decode::f8e4m3fnuz),
@@ -78,34 +77,33 @@ constexpr std::array table{
     subByte("F6_E3M2", 4, 3, nullptr),
     subByte("F4", 2, 1, decode::f4),
 
-    writable(block("Q8_0", 8, 32, 34, decode::q8Zero, halves(0)), encode::q8Zero, 127 * largestF16, 7),
-    writable(block("Q8_1", 9, 32, 36, decode::q8One, halves(0, 2)), encode::q8One, largestF16 / 32, -1),
-    writable(block("Q8_K", 15, 256, 292, decode::q8K, unsettled), encode::q8K, 0x1p127F, -1),
-    writable(block("Q6_K", 14, 256, 210, decode::q6K, halves(208), "Q8_0"), encode::q6K, 30 * 127 * largestF16, 18),
-    writable(block("Q5_K", 13, 256, 176, decode::q5K, halves(0, 2), "Q5_1"), encode::q5K, 63 * largestF16, 16),
-    writable(block("Q5_1", 7, 32, 24, decode::q5One, unsettled), encode::q5One, largestF16, 9),
-    writable(block("Q5_0", 6, 32, 22, decode::q5Zero, unsettled), encode::q5Zero, 16 * largestF16, 8),
-    writable(block("Q4_K", 12, 256, 144, decode::q4K, halves(0, 2), "Q5_0"), encode::q4K, 63 * largestF16, 14),
-    writable(block("Q4_1", 3, 32, 20, decode::q4One, halves(0, 2)), encode::q4One, largestF16, 3),
-    writable(block("Q4_0", 2, 32, 18, decode::q4Zero, halves(0)), encode::q4Zero, 8 * largestF16, 2),
-    writable(block("IQ4_NL", 20, 32, 18, decode::iq4Nl, halves(0)), encode::iq4Nl, 100 * largestF16, 25),
-    writable(block("IQ4_XS", 23, 256, 136, decode::iq4Xs, unsettled, "IQ4_NL"), encode::iq4Xs, 100 * 31 * largestF16,
-             30),
-    writable(block("NVFP4", 40, 64, 36, decode::nvfp4, noFields), encode::nvfp4, 6 * 448, 39),
-    writable(block("MXFP4", 39, 32, 17, decode::mxfp4, noFields), encode::mxfp4, 0x1.8p127F, 38),
-    writable(block("Q3_K", 11, 256, 110, decode::q3K, halves(108), "Q4_0"), encode::q3K, 3 * 31 * largestF16, 11),
+    writable(block("Q8_0", 8, 32, 34, decode::q8Zero, halves(0)), encode::q8Zero, 127 * largestF16),
+    writable(block("Q8_1", 9, 32, 36, decode::q8One, halves(0, 2)), encode::q8One, largestF16 / 32),
+    writable(block("Q8_K", 15, 256, 292, decode::q8K, unsettled), encode::q8K, 0x1p127F),
+    writable(block("Q6_K", 14, 256, 210, decode::q6K, halves(208), "Q8_0"), encode::q6K, 30 * 127 * largestF16),
+    writable(block("Q5_K", 13, 256, 176, decode::q5K, halves(0, 2), "Q5_1"), encode::q5K, 63 * largestF16),
+    writable(block("Q5_1", 7, 32, 24, decode::q5One, unsettled), encode::q5One, largestF16),
+    writable(block("Q5_0", 6, 32, 22, decode::q5Zero, unsettled), encode::q5Zero, 16 * largestF16),
+    writable(block("Q4_K", 12, 256, 144, decode::q4K, halves(0, 2), "Q5_0"), encode::q4K, 63 * largestF16),
+    writable(block("Q4_1", 3, 32, 20, decode::q4One, halves(0, 2)), encode::q4One, largestF16),
+    writable(block("Q4_0", 2, 32, 18, decode::q4Zero, halves(0)), encode::q4Zero, 8 * largestF16),
+    writable(block("IQ4_NL", 20, 32, 18, decode::iq4Nl, halves(0)), encode::iq4Nl, 100 * largestF16),
+    writable(block("IQ4_XS", 23, 256, 136, decode::iq4Xs, unsettled, "IQ4_NL"), encode::iq4Xs, 100 * 31 * largestF16),
+    writable(block("NVFP4", 40, 64, 36, decode::nvfp4, noFields), encode::nvfp4, 6 * 448),
+    writable(block("MXFP4", 39, 32, 17, decode::mxfp4, noFields), encode::mxfp4, 0x1.8p127F),
+    writable(block("Q3_K", 11, 256, 110, decode::q3K, halves(108), "Q4_0"), encode::q3K, 3 * 31 * largestF16),
     block("IQ3_S", 21, 256, 110, decode::iq3S, halves(0), "IQ4_NL"),
     block("IQ3_XXS", 18, 256, 98, decode::iq3Xxs, unsettled, "IQ4_NL"),
-    writable(block("Q2_K", 10, 256, 84, decode::q2K, halves(80, 2), "Q4_0"), encode::q2K, 15 * largestF16, 10),
+    writable(block("Q2_K", 10, 256, 84, decode::q2K, halves(80, 2), "Q4_0"), encode::q2K, 15 * largestF16),
     block("IQ2_S", 22, 256, 82, decode::iq2S, halves(0), "IQ4_NL"),
     block("IQ2_XS", 17, 256, 74, decode::iq2Xs, unsettled, "IQ4_NL"),
     block("Q2_0", 42, 64, 18, decode::q2Zero, halves(0)),
     block("IQ2_XXS", 16, 256, 66, decode::iq2Xxs, unsettled, "IQ4_NL"),
-    writable(block("TQ2_0", 35, 256, 66, decode::tq2Zero, halves(64), "Q4_0"), encode::tq2Zero, largestF16, 37),
+    writable(block("TQ2_0", 35, 256, 66, decode::tq2Zero, halves(64), "Q4_0"), encode::tq2Zero, largestF16),
     block("IQ1_M", 29, 256, 56, decode::iq1M, unsettled, "IQ4_NL"),
-    writable(block("TQ1_0", 34, 256, 54, decode::tq1Zero, halves(52), "Q4_0"), encode::tq1Zero, largestF16, 36),
+    writable(block("TQ1_0", 34, 256, 54, decode::tq1Zero, halves(52), "Q4_0"), encode::tq1Zero, largestF16),
     block("IQ1_S", 19, 256, 50, decode::iq1S, unsettled, "IQ4_NL"),
-    writable(block("Q1_0", 41, 128, 18, decode::q1Zero, halves(0)), encode::q1Zero, largestF16, 40),
+    writable(block("Q1_0", 41, 128, 18, decode::q1Zero, halves(0)), encode::q1Zero, largestF16),
 
     scalar("I64", Integer, 8, 27, "i8", decode::i64),
     scalar("U64", Integer, 8, -1, "u8", decode::u64),

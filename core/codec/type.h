@@ -41,13 +41,12 @@ struct TypeInfo {
     float largest = std::numeric_limits<float>::max(); ///< the largest magnitude that `encode` can store
     SwappedFields swapped;
     std::string_view substitute; ///< what llama.cpp uses when a row does not fit the block; F16 if empty
-    int fileType = -1;           ///< `general.file_type` of a model that is all of this type
 
     bool inGguf() const { return ggmlId >= 0; }
     bool isBlock() const { return kind == TypeKind::Block; }
 
     /// Whether llama.cpp only ever computes with the type, and cannot run a model that stores weights in it.
-    bool isForActivations() const { return isBlock() && encode && fileType < 0; }
+    bool isForActivations() const { return name == "Q8_1" || name == "Q8_K"; }
 
     /// Whether the values are weights, which can be blended and converted, as opposed to indices or masks.
     bool holdsWeights() const { return kind == TypeKind::Float || kind == TypeKind::Block || kind == TypeKind::Packed; }

@@ -8,6 +8,7 @@
 #include "core/edit/recipe_edits.h"
 #include "core/edit/tensor_edits.h"
 #include "core/edit/voice.h"
+#include "core/formats/gguf/file_type.h"
 #include "core/formats/gguf/original_shape.h"
 #include "core/formats/gguf/split.h"
 #include "core/formats/packed/folding.h"
@@ -42,6 +43,7 @@ public:
             select();
         checkProblems(namesTensors);
         convertTensors();
+        relabel();
         unfold(isSelection);
         if (m_format == Format::Gguf && (isSelection || !m_conversion.stripPrefix.empty()))
             updateShapeKeys();
@@ -180,9 +182,11 @@ private:
         std::ranges::copy(m_newScales, std::back_inserter(m_result.tensors));
         if (m_format != Format::Npy)
             m_notices += unlistFromComfyHeader(m_result, m_converted);
-        const Type type = m_conversion.type;
-        if (type && type->fileType >= 0 && m_format == Format::Gguf && m_result.metadata().find("general.file_type"))
-            m_result.metadata().set("general.file_type", Value::ofNumber(ValueType::U32, type->fileType));
+    }
+
+    void relabel() {
+        if (m_conversion.type && m_format == Format::Gguf && m_result.metadata().find("general.file_type"))
+            gguf::setFileType(m_result, gguf::fileTypeFor(m_conversion.type));
     }
 
     /// From here on the tensors are those of the files.

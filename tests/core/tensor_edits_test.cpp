@@ -137,6 +137,18 @@ private Q_SLOTS:
         VERIFY_SAYS(QString::fromStdString(box.read("out/config.json")), "modules_to_not_convert", "\"a\"");
     }
 
+    void aConvertedModelDoesNotKeepItsOldLabel() {
+        const Sandbox box;
+        const Model model = opened(box.gguf("m.gguf", {ramp("blk.0.w", {2, 256})}, {countKey("general.file_type", 0)}));
+        const auto labelAs = [&](const char* type) {
+            const ExportPlan plan = planExport(model, box.path("out.gguf"), {.type = findType(type)});
+            return plan.model.metadata().count("general.file_type");
+        };
+        QVERIFY(labelAs("Q4_K") == 14U);
+        for (const char* unlabelled : {"Q8_K", "Q8_1", "F64"})
+            QVERIFY2(!labelAs(unlabelled), unlabelled);
+    }
+
     void comfysHeaderListsTheLayersThatAreStillQuantized() {
         const Sandbox box;
         const RawTensors tensors{{"a.weight", {2, 2}, "F8_E4M3", std::string(4, '\x38')},

@@ -133,7 +133,6 @@ void retype(Draft& draft, const std::vector<Retyping>& retypings) {
 }
 
 void relabel(Draft& draft, const gguf::FileType* wanted, bool isThatMix) {
-    constexpr std::string_view key = "general.file_type";
     Model& model = draft.model;
     const LabelledWeights weights = LabelledWeights::of(model, identifyAll(model, factsOf(model)));
 
@@ -146,10 +145,8 @@ void relabel(Draft& draft, const gguf::FileType* wanted, bool isThatMix) {
                                  qRound(100 * weights.shareOf(commonest)), commonest->name,
                                  qRound(100 * weights.shareOf(*wanted)), wanted->mainTypes, label->name);
     }
-    if (!label)
-        model.metadata().remove(key);
-    else if (gguf::fileTypeOf(model) != label)
-        model.metadata().set(key, Value::ofNumber(ValueType::U32, label->id));
+    if (!label || gguf::fileTypeOf(model) != label)
+        gguf::setFileType(model, label);
 }
 
 void changeType(Draft& draft, const std::vector<std::string>& patterns, Type type) {

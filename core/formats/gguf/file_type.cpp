@@ -39,6 +39,13 @@ const FileType* fileTypeOf(const Model& model) {
     return found == fileTypes.end() ? nullptr : found;
 }
 
+void setFileType(Model& model, const FileType* label) {
+    if (label)
+        model.metadata().set("general.file_type", Value::ofNumber(ValueType::U32, label->id));
+    else
+        model.metadata().remove("general.file_type");
+}
+
 const FileType* fileTypeNamed(std::string_view name) {
     const auto* found = std::ranges::find(fileTypes, name, &FileType::name);
     return found == fileTypes.end() ? nullptr : found;

@@ -16,6 +16,9 @@ std::span<const FileType> allFileTypes();
 /// Null if the model has no label, or one that we do not know.
 const FileType* fileTypeOf(const Model& model);
 
+/// Null removes the label.
+void setFileType(Model& model, const FileType* label);
+
 /// "Q4_K_M". Null if there is no such label.
 const FileType* fileTypeNamed(std::string_view name);
 
