@@ -1,6 +1,7 @@
 #include "core/io/local_file.h"
 
 #include "core/base/error.h"
+#include "core/io/platform.h"
 
 #include <QFile>
 #include <QFileInfo>
@@ -41,8 +42,7 @@ struct Stamp {
     uint64_t device = 0;
     uint64_t inode = 0;
     uint64_t size = 0;
-    int64_t modifiedSeconds = 0;
-    int64_t modifiedNanoseconds = 0;
+    std::pair<int64_t, int64_t> modified;
 
     bool operator==(const Stamp&) const = default;
 
@@ -50,8 +50,8 @@ struct Stamp {
         struct stat status{};
         if (::fstat(descriptor, &status) != 0)
             return {};
-        return {status.st_dev, status.st_ino, static_cast<uint64_t>(status.st_size), status.st_mtim.tv_sec,
-                status.st_mtim.tv_nsec};
+        return {static_cast<uint64_t>(status.st_dev), status.st_ino, static_cast<uint64_t>(status.st_size),
+                platform::modificationTime(descriptor)};
     }
 };
 
@@ -80,8 +80,8 @@ public:
 
     bool isAt(const QString& path) const override {
         struct stat status{};
-        return ::stat(QFile::encodeName(path).constData(), &status) == 0 && status.st_dev == m_stamp.device &&
-               status.st_ino == m_stamp.inode;
+        return ::stat(QFile::encodeName(path).constData(), &status) == 0 &&
+               static_cast<uint64_t>(status.st_dev) == m_stamp.device && status.st_ino == m_stamp.inode;
     }
 
     void read(uint64_t offset, Bytes into) const override {

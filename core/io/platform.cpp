@@ -1,5 +1,6 @@
 #include "core/io/platform.h"
 
+#include <QDateTime>
 #include <QFile>
 
 #include <cerrno>
@@ -10,6 +11,7 @@
 
 #ifdef __linux__
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #endif
 
 namespace ws::platform {
@@ -54,6 +56,13 @@ bool finishWriteback(int descriptor, uint64_t offset, uint64_t size) {
     return true;
 }
 
+std::pair<int64_t, int64_t> modificationTime(int descriptor) {
+    struct stat status{};
+    if (::fstat(descriptor, &status) != 0)
+        return {};
+    return {status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
 bool exchange(const QString& first, const QString& second) {
     return ::renameat2(AT_FDCWD, QFile::encodeName(first).constData(), AT_FDCWD, QFile::encodeName(second).constData(),
                        RENAME_EXCHANGE) == 0;
@@ -92,6 +101,13 @@ void startWriteback(int, uint64_t, uint64_t) {}
 
 bool finishWriteback(int, uint64_t, uint64_t) {
     return true;
+}
+
+std::pair<int64_t, int64_t> modificationTime(int descriptor) {
+    QFile file;
+    if (!file.open(descriptor, QIODevice::ReadOnly))
+        return {};
+    return {file.fileTime(QFileDevice::FileModificationTime).toMSecsSinceEpoch(), 0};
 }
 
 bool exchange(const QString&, const QString&) {

@@ -3,6 +3,7 @@
 #include <QString>
 
 #include <cstdint>
+#include <utility>
 
 /// The calls that only Linux has. Each reports when it cannot help, and its caller then takes a portable way.
 namespace ws::platform {
@@ -21,6 +22,9 @@ void startWriteback(int descriptor, uint64_t offset, uint64_t size);
 
 /// Waits until a range is on the disk and drops it from the cache. False, with errno, when the disk refused it.
 bool finishWriteback(int descriptor, uint64_t offset, uint64_t size);
+
+/// When the file was last written, as finely as the system tells. It serves only to be compared with itself.
+std::pair<int64_t, int64_t> modificationTime(int descriptor);
 
 /// Swaps two directory entries in one step.
 bool exchange(const QString& first, const QString& second);
