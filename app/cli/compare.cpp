@@ -42,8 +42,7 @@ std::vector<Row> chosenRows(const Pairing& pairing, const std::vector<std::strin
     }
     if (errors.isEmpty() && rows.empty() && !patterns.empty())
         errors << msg("An NVFP4 scale is compared as a part of its weight, so name the weight.");
-    if (!errors.isEmpty())
-        throw Error(errors.join('\n'));
+    throwIfAny(errors);
     return rows;
 }
 

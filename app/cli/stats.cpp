@@ -153,8 +153,7 @@ ExitCode runStats(const Console& console, const StatsArguments& arguments) {
     QStringList errors;
     for (const size_t position : TensorFinder(model.tensors).findAll(arguments.tensors, model.label(), errors))
         rows.push_back({model.tensors[position]});
-    if (!errors.isEmpty())
-        throw Error(errors.join('\n'));
+    throwIfAny(errors);
     if (arguments.tensors.empty())
         std::ranges::transform(model.tensors, std::back_inserter(rows),
                                [](const TensorPtr& tensor) { return StatsRow{tensor}; });

@@ -48,6 +48,12 @@ template <typename... Arguments>
     throw Error(msg(text, arguments...), Error::Kind::Incomplete);
 }
 
+/// Throws one Error with a line for each of `errors`, if there are any.
+inline void throwIfAny(const QStringList& errors) {
+    if (!errors.isEmpty())
+        throw Error(errors.join('\n'));
+}
+
 /// Runs `work` and delivers its value or its failure.
 template <typename Work>
 auto attempt(const Work& work) -> Result<std::invoke_result_t<Work>> {

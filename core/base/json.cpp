@@ -3,25 +3,18 @@
 #include "core/base/error.h"
 #include "core/base/json_writer.h"
 #include "core/base/limits.h"
+#include "core/base/parse_number.h"
 
 #include <rapidjson/error/en.h>
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
 
 #include <algorithm>
-#include <charconv>
 
 namespace ws {
 namespace {
 
 constexpr std::string_view whitespace = " \t\r\n";
-
-template <typename Number>
-std::optional<Number> parseWhole(std::string_view text) {
-    Number value{};
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
-}
 
 } // namespace
 
@@ -129,7 +122,7 @@ std::string JsonDocument::withMember(Json object, std::string_view key, std::str
     if (const Json member = object[key]; member.exists())
         return text.replace(m_nodes[member.m_node].raw.begin, member.raw().size(), value);
 
-    const std::string member = JsonWriter().string(key).text() + ": " + std::string(value);
+    const std::string member = jsonString(key) + ": " + std::string(value);
     const size_t inside = m_nodes[object.m_node].raw.begin + 1;
     const std::vector<Json> members = object.children();
     if (members.empty())
@@ -190,11 +183,11 @@ std::optional<bool> Json::boolean() const {
 }
 
 std::optional<double> Json::number() const {
-    return kind() == Kind::Number ? parseWhole<double>(raw()) : std::nullopt;
+    return kind() == Kind::Number ? parseNumber<double>(raw()) : std::nullopt;
 }
 
 std::optional<uint64_t> Json::count() const {
-    return kind() == Kind::Number ? parseWhole<uint64_t>(raw()) : std::nullopt;
+    return kind() == Kind::Number ? parseNumber<uint64_t>(raw()) : std::nullopt;
 }
 
 } // namespace ws

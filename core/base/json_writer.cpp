@@ -77,4 +77,8 @@ std::string JsonWriter::text() const {
     return {m_output->buffer.GetString(), m_output->buffer.GetSize()};
 }
 
+std::string jsonString(std::string_view bytes) {
+    return JsonWriter().string(bytes).text();
+}
+
 } // namespace ws

@@ -43,4 +43,7 @@ private:
     std::unique_ptr<Output> m_output;
 };
 
+/// The bytes as one JSON string, with its quotes.
+std::string jsonString(std::string_view bytes);
+
 } // namespace ws

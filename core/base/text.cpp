@@ -89,6 +89,11 @@ std::string validUtf8(std::string_view bytes) {
     return escaped(bytes, [](char32_t) { return false; });
 }
 
+bool isUtf8(std::string_view text) {
+    // Nearly all text is ASCII, which needs no copy.
+    return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; }) || validUtf8(text) == text;
+}
+
 QString formatBytes(uint64_t bytes) {
     static constexpr std::array units{" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"};
     return withUnit(bytes, 1024, units);

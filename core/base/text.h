@@ -19,6 +19,7 @@ QString displayLines(std::string_view bytes);
 
 /// The bytes, with each one that is not valid UTF-8 spelled `\xNN`.
 std::string validUtf8(std::string_view bytes);
+bool isUtf8(std::string_view text);
 
 /// "396 MiB"
 QString formatBytes(uint64_t bytes);

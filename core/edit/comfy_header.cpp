@@ -31,7 +31,7 @@ bool unlist(Metadata& metadata, const JsonDocument& header, const std::set<std::
         return false;
     std::string members;
     for (const Json layer : kept) {
-        members.append(members.empty() ? "" : ", ").append(JsonWriter().string(layer.key()).text());
+        members.append(members.empty() ? "" : ", ").append(jsonString(layer.key()));
         members.append(": ").append(layer.raw());
     }
     metadata.setString(headerKey, header.withMember(header.root(), "layers", '{' + members + '}'));

@@ -12,6 +12,7 @@
 #include "core/formats/gguf/original_shape.h"
 #include "core/formats/gguf/split.h"
 #include "core/formats/packed/folding.h"
+#include "core/formats/safetensors/safetensors.h"
 #include "core/model/arithmetic.h"
 #include "core/model/scale_sibling.h"
 #include "core/naming/branches.h"
@@ -50,8 +51,7 @@ public:
         stripPrefix();
         markDelta();
         checkNames();
-        if (const QStringList errors = m_errors + m_tensorErrors.messages(); !errors.isEmpty())
-            throw Error(errors.join('\n'));
+        throwIfAny(m_errors + m_tensorErrors.messages());
 
         if (isSelection || m_format != m_source.format)
             detach();
@@ -252,7 +252,7 @@ private:
             const std::string& name = tensor->name;
             if (!names.insert(name).second && (m_format == Format::Safetensors || !m_conversion.stripPrefix.empty()))
                 m_tensorErrors.add(msg("The result would have duplicate tensor names"), name);
-            if (m_format == Format::Safetensors && (name == "__metadata__" || validUtf8(name) != name))
+            if (m_format == Format::Safetensors && !safetensors::canHoldName(name))
                 m_tensorErrors.add(msg("safetensors cannot hold these names"), name);
         }
     }

@@ -78,10 +78,6 @@ JsonPtr withItems(const JsonDocument& document, Json container, const std::vecto
     return JsonDocument::parse(text.insert(inside, added));
 }
 
-std::string jsonString(std::string_view text) {
-    return JsonWriter().string(text).text();
-}
-
 std::string asRegex(std::string_view path) {
     return QRegularExpression::escape(QString::fromUtf8(path)).toStdString() + '$';
 }

@@ -1,5 +1,6 @@
 #include "core/model/metadata.h"
 
+#include "core/base/parse_number.h"
 #include "core/base/text.h"
 
 #include <algorithm>
@@ -57,12 +58,6 @@ const ValueTypeInfo& infoOf(ValueType type) {
     return valueTypes[static_cast<size_t>(type)];
 }
 
-std::optional<uint64_t> parseCount(std::string_view digits) {
-    uint64_t count = 0;
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), count);
-    return error == std::errc() && end == digits.end() ? std::optional(count) : std::nullopt;
-}
-
 } // namespace
 
 std::string_view valueTypeName(ValueType type) {
@@ -103,7 +98,7 @@ std::string_view Value::string(size_t index) const {
 }
 
 std::optional<uint64_t> Value::count(size_t index) const {
-    return infoOf(itemType).isInteger ? parseCount(numberText(index)) : std::nullopt;
+    return infoOf(itemType).isInteger ? parseNumber<uint64_t>(numberText(index)) : std::nullopt;
 }
 
 std::string Value::numberText(size_t index) const {
@@ -153,7 +148,7 @@ std::optional<uint64_t> Metadata::count(std::string_view key) const {
     const Value* value = find(key);
     if (!value || value->isArray)
         return std::nullopt;
-    return value->itemType == ValueType::String ? parseCount(value->string()) : value->count();
+    return value->itemType == ValueType::String ? parseNumber<uint64_t>(value->string()) : value->count();
 }
 
 void Metadata::set(std::string_view key, ValuePtr value) {

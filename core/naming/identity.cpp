@@ -1,9 +1,9 @@
 #include "core/naming/identity.h"
 
+#include "core/base/parse_number.h"
 #include "core/naming/roles.h"
 
 #include <array>
-#include <charconv>
 
 namespace ws {
 namespace {
@@ -34,9 +34,8 @@ constexpr std::string_view parameterWords =
 constexpr std::string_view ggufOuterNames = "token_embd output output_norm position_embd token_embd_norm rope_freqs";
 
 int numberIn(std::string_view segment) {
-    int number = -1;
-    const auto [end, error] = std::from_chars(segment.begin(), segment.end(), number);
-    return error == std::errc() && end == segment.end() && number < 1'000'000 ? number : -1;
+    const int number = parseNumber<int>(segment).value_or(-1);
+    return number < 1'000'000 ? number : -1;
 }
 
 std::string joined(Segments segments) {

@@ -43,8 +43,7 @@ public:
             else
                 errors.add(msg("There is no delta of these tensors, as %1", delta.error().message()), tensor->name);
         }
-        if (const QStringList messages = errors.messages(); !messages.isEmpty())
-            throw Error(messages.join('\n'));
+        throwIfAny(errors.messages());
         m_voice.notices += m_notices.messages();
         askAboutModels();
         askAboutRules();

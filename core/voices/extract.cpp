@@ -23,8 +23,7 @@ std::vector<TensorPtr> chosenTensors(const Voice& source, const std::vector<std:
     std::vector<TensorPtr> chosen;
     for (const size_t position : TensorFinder(source.tensors).findAll(patterns, source.model->label(), errors))
         chosen.push_back(source.tensors[position]);
-    if (!errors.isEmpty())
-        throw Error(errors.join('\n'));
+    throwIfAny(errors);
     return chosen;
 }
 
@@ -35,8 +34,7 @@ void refuseUnusable(const std::vector<TensorPtr>& tensors) {
         if (const QString reason = tensor->whyUnusable(); !reason.isEmpty())
             errors.add(msg("These tensors cannot be extracted, as %1", reason), tensor->name);
     }
-    if (const QStringList messages = errors.messages(); !messages.isEmpty())
-        throw Error(messages.join('\n'));
+    throwIfAny(errors.messages());
 }
 
 void unpack(NewVoice& voice) {

@@ -87,7 +87,7 @@ std::string infoText(const NewVoice& voice, const Model& written) {
     };
     const auto fillIn = [&](std::string_view key, const QString& text) {
         if (!info->root()[key].exists() && !text.isEmpty())
-            set(key, JsonWriter().string(text).text());
+            set(key, jsonString(text.toStdString()));
     };
     if (!info->root()[libraryVersionKey].exists())
         set(libraryVersionKey, "1");

@@ -72,7 +72,7 @@ std::vector<ChatTemplate> templatesInFolder(const Model& model) {
 }
 
 JsonPtr withTemplate(const JsonDocument& json, std::string_view name, std::string_view text) {
-    const std::string spelled = JsonWriter().string(text).text();
+    const std::string spelled = jsonString(text);
     for (const Json entry : json.root()[member].children()) {
         if (entry.isObject() && entry["name"].string() == name)
             return JsonDocument::parse(json.withMember(entry, "template", spelled));
@@ -108,7 +108,7 @@ void setChatTemplate(Draft& draft, const TemplatePlace& place, std::string_view 
         setKey(draft, place.name, Value::ofString(text));
         return;
     }
-    if (validUtf8(text) != text)
+    if (!isUtf8(text))
         fail("The chat template is not valid UTF-8, which %1 must be.", place.file);
     if (const QString fault = templateFault(text); !fault.isEmpty())
         draft.questions.push_back(

@@ -144,7 +144,7 @@ void verifyKey(Format format, std::string_view key, const Value& value) {
     if (format == Format::Safetensors) {
         if (KeyType::of(value) != KeyType())
             fail("safetensors metadata holds only strings, so %1 cannot be %2.", key, KeyType::of(value).name());
-        if (validUtf8(key) != key || validUtf8(value.string()) != value.string())
+        if (!isUtf8(key) || !isUtf8(value.string()))
             fail("safetensors metadata must be valid UTF-8, which %1 or its value is not.", key);
         return;
     }

@@ -4,10 +4,10 @@
 #include "core/base/json.h"
 #include "core/base/json_writer.h"
 #include "core/base/limits.h"
+#include "core/base/parse_number.h"
 #include "core/edit/keys/known_keys.h"
 
 #include <array>
-#include <charconv>
 #include <limits>
 
 namespace ws {
@@ -27,12 +27,10 @@ template <typename Number>
 bool appendParsed(std::string& bytes, std::string_view text) {
     if (text.starts_with('+') && !text.starts_with("+-"))
         text.remove_prefix(1);
-    Number number{};
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-    if (error != std::errc() || end != text.end())
-        return false;
-    appendNumber(bytes, number);
-    return true;
+    const std::optional<Number> number = parseNumber<Number>(text);
+    if (number)
+        appendNumber(bytes, *number);
+    return number.has_value();
 }
 
 bool appendBool(std::string& bytes, std::string_view text) {
@@ -202,7 +200,7 @@ std::string spellValue(const Value& value) {
     std::string text = "[";
     for (size_t index = 0; index < value.size(); ++index) {
         text += index > 0 ? ", " : "";
-        text += holdsStrings ? JsonWriter().string(value.string(index)).text() : value.numberText(index);
+        text += holdsStrings ? jsonString(value.string(index)) : value.numberText(index);
     }
     return text + ']';
 }

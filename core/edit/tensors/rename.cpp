@@ -4,6 +4,7 @@
 #include "core/base/limits.h"
 #include "core/edit/voice.h"
 #include "core/formats/gguf/original_shape.h"
+#include "core/formats/safetensors/safetensors.h"
 #include "core/model/scale_sibling.h"
 
 #include <QRegularExpression>
@@ -94,7 +95,7 @@ QString whyBadName(const Model& model, std::string_view name) {
         return msg("the name is empty");
     if (name.size() > limits::nameBytes)
         return msg("the name is past the limit of %1 bytes", limits::nameBytes);
-    if (model.format == Format::Safetensors && (name == "__metadata__" || validUtf8(name) != name))
+    if (model.format == Format::Safetensors && !safetensors::canHoldName(name))
         return msg("safetensors cannot hold that name");
     return {};
 }
@@ -172,8 +173,7 @@ void renameTensors(Draft& draft, std::vector<Renaming> renamings) {
         if (!renaming.fault.isEmpty())
             faults.add(msg("Cannot rename, as %1", renaming.fault), renaming.from + " → " + renaming.to);
     }
-    if (const QStringList messages = faults.messages(); !messages.isEmpty())
-        throw Error(messages.join('\n'));
+    throwIfAny(faults.messages());
     std::erase_if(renamings, [](const Renaming& renaming) { return renaming.from == renaming.to; });
     if (renamings.empty())
         return;

@@ -27,8 +27,7 @@ public:
                 errors.add(msg("These tensors cannot change their type, as %1", done.error().message()),
                            m_source.tensors[retyping.position]->name);
         }
-        if (const QStringList messages = errors.messages(); !messages.isEmpty())
-            throw Error(messages.join('\n'));
+        throwIfAny(errors.messages());
         placeScales();
         m_draft.notices += m_notices.messages();
         m_draft.notices += unlistFromComfyHeader(m_draft.model, m_retyped);
@@ -169,8 +168,7 @@ void changeType(Draft& draft, const std::vector<std::string>& patterns, Type typ
         else
             errors.add(msg("These tensors cannot become %1, as %2", type->name, fault), tensor.name);
     }
-    if (const QStringList messages = errors.messages(); !messages.isEmpty())
-        throw Error(messages.join('\n'));
+    throwIfAny(errors.messages());
     if (retypings.empty())
         return;
     draft.steps << msg("convert %1 to %2",

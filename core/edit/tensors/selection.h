@@ -9,8 +9,7 @@ namespace ws {
 inline std::vector<size_t> positionsOf(const Model& model, const std::vector<std::string>& patterns) {
     QStringList errors;
     std::vector<size_t> positions = TensorFinder(model.tensors).findAll(patterns, model.label(), errors);
-    if (!errors.isEmpty())
-        throw Error(errors.join('\n'));
+    throwIfAny(errors);
     return positions;
 }
 

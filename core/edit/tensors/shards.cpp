@@ -141,10 +141,8 @@ public:
             return bytes;
         }
         const size_t rank = tensor.data.shape.size();
-        const uint64_t record =
-            m_format == Format::Gguf
-                ? tensor.name.size() + 24 + 8 * rank
-                : JsonWriter().string(std::string_view(tensor.name)).text().size() + 100 + 21 * rank;
+        const uint64_t record = m_format == Format::Gguf ? tensor.name.size() + 24 + 8 * rank
+                                                         : jsonString(tensor.name).size() + 100 + 21 * rank;
         return checkedAdd(record, roundUp(tensor.data.bytes, m_alignment));
     }
 

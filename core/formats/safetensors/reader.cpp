@@ -31,11 +31,6 @@ JsonPtr readHeader(Model& model, const InputFile& file, uint64_t length) {
     return *header;
 }
 
-bool isUtf8(std::string_view text) {
-    // Nearly every name is ASCII, which needs no copy.
-    return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; }) || validUtf8(text) == text;
-}
-
 /// It goes by the parsed text, because an escape can spell half of a surrogate pair.
 void checkUtf8(Model& model, const InputFile& file, Json header) {
     GroupedMessages messages;

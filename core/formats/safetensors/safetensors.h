@@ -9,6 +9,9 @@ namespace ws::safetensors {
 /// Adds the file to `model` as the shard `shard`, whose metadata it fills.
 void readShard(Model& model, const FilePtr& file, Shard shard);
 
+/// Whether a tensor can have this name in a header.
+bool canHoldName(std::string_view name);
+
 /// A tensor's name inside its file, without the component that tells it apart in the model.
 std::string_view storedName(const Tensor& tensor, std::string_view component);
 

@@ -83,10 +83,6 @@ bool haveSameDigest(const Model& model, const ShardIndex& index, const std::vect
     return balance == 0;
 }
 
-std::string jsonString(std::string_view text) {
-    return JsonWriter().string(text).text();
-}
-
 } // namespace
 
 JsonPtr readIndex(const InputFile& file) {

@@ -20,6 +20,10 @@ std::vector<size_t> dataOrderOf(const std::vector<TensorPtr>& tensors) {
 
 } // namespace
 
+bool canHoldName(std::string_view name) {
+    return name != "__metadata__" && isUtf8(name);
+}
+
 std::string_view storedName(const Tensor& tensor, std::string_view component) {
     const std::string_view name = tensor.name;
     const bool isPrefixed =
