@@ -161,11 +161,7 @@ ExitCode runStats(const Console& console, const StatsArguments& arguments) {
     Console::analyse([&](const Job& job) { measure(model, rows, types, job); });
     if (!rows.empty() && std::ranges::none_of(rows, [](const StatsRow& row) { return row.stats.has_value(); }))
         fail("%1 cannot be measured, as %2.", rows.front().tensor->name, rows.front().note);
-    Outcome outcome{.notices = noticesOf(rows)};
-    for (const Problem& problem : model.problems) {
-        if (problem.severity >= Problem::Severity::Damage)
-            outcome.notices << msg("%1 is damaged or incomplete. %2", model.label(), problem.text);
-    }
+    const Outcome outcome{.notices = noticesOf(rows) + model.damageNotices()};
     if (!console.json)
         printText(rows);
     Console::printNotices(outcome.notices);

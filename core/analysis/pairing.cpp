@@ -250,12 +250,7 @@ Pairing pairTensors(ModelPtr model, ModelPtr reference, const std::string& archi
             fail("Weightsmith has no rules for the architecture \"%1\".", architecture);
     }
     Pairing pairing{std::move(model), std::move(reference)};
-    for (const ModelPtr& side : {pairing.model, pairing.reference}) {
-        for (const Problem& problem : side->problems) {
-            if (problem.severity >= Problem::Severity::Damage)
-                pairing.notices << msg("%1 is damaged or incomplete. %2", side->label(), problem.text);
-        }
-    }
+    pairing.notices = pairing.model->damageNotices() + pairing.reference->damageNotices();
     pairing.notices.removeDuplicates();
     Pairer(*pairing.model, *pairing.reference, facts, referenceFacts).run(pairing);
     return pairing;

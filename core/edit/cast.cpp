@@ -225,12 +225,10 @@ private:
         const auto ask = [&](Question::Kind kind, const QString& text) { m_plan.questions.push_back({kind, text}); };
         const std::string& ours = m_voice.facts.architecture;
         const std::string& theirs = m_inputs.targetFacts.architecture;
-        // A projector file says "clip" whichever model it belongs to.
-        if (!ours.empty() && !theirs.empty() && !sameArchitecture(ours, theirs) && ours != "clip" && theirs != "clip")
+        if (architecturesDiffer(ours, theirs))
             ask(Question::Kind::Architecture,
                 msg("The architectures differ: the voice is from %1 and the model is %2. Cast anyway?", ours, theirs));
-        if (m_touchesVocabulary && !m_voice.tokenizer.empty() && !m_inputs.targetTokenizer.empty() &&
-            m_voice.tokenizer != m_inputs.targetTokenizer)
+        if (m_touchesVocabulary && tokenizersDiffer(m_voice.tokenizer, m_inputs.targetTokenizer))
             ask(Question::Kind::Tokenizer, msg("The tokenizers differ, so a row of the voice may stand for another "
                                                "token in the model. Cast anyway?"));
 

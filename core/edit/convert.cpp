@@ -191,14 +191,11 @@ private:
 
     /// From here on the tensors are those of the files.
     void unfold(bool isSelection) {
-        const auto hasPacked = [](const Model& model) {
-            return std::ranges::any_of(model.tensors,
-                                       [](const TensorPtr& tensor) { return tensor->packing != nullptr; });
-        };
-        if (isSelection && hasPacked(m_result) && !m_source.companions.empty())
+        if (isSelection && m_result.hasPackedWeights() && !m_source.companions.empty())
             m_notices << msg("The packed weights are written as their stored parts, and some schemes cannot be decoded "
                              "without the config. Choose a type to write their values instead.");
-        if (!isSelection && m_format == Format::Safetensors && hasPacked(m_source) && !hasPacked(m_result))
+        if (!isSelection && m_format == Format::Safetensors && m_source.hasPackedWeights() &&
+            !m_result.hasPackedWeights())
             m_notices += removeRecipe(m_result);
         m_result.tensors = unfolded(m_result.tensors);
     }

@@ -35,8 +35,7 @@ JsonPtr documentWith(const Model& model, const RecipePlace& place) {
     const Companion* file = model.findCompanion(place.file);
     if (!file)
         return nullptr;
-    const JsonPtr document =
-        file->edited ? file->edited : attempt([&] { return readJsonFile(*file->file); }).value_or(nullptr);
+    const JsonPtr document = attempt([&] { return readJsonFile(*file); }).value_or(nullptr);
     return document && place.in(*document).isObject() ? document : nullptr;
 }
 

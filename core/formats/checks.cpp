@@ -71,8 +71,6 @@ void checkDuplicates(Model& model) {
 }
 
 void checkTokenId(Model& model, std::string_view key, std::optional<uint64_t> id, uint64_t vocabulary) {
-    // Some converters write -1, as an unsigned number, for a token that the model does not have.
-    constexpr uint64_t noToken = 0xFFFFFFFF;
     if (id && *id >= vocabulary && *id != noToken)
         report(model, Warning,
                msg("%1 is %2, outside the vocabulary of %3 tokens.", key, std::to_string(*id), vocabulary));

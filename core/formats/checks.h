@@ -13,6 +13,9 @@ void report(Model& model, Problem::Severity severity, const GroupedMessages& mes
 /// tensor's `dataOrder` is its offset in the file.
 void addFileTensors(Model& model, const FilePtr& file, std::vector<Tensor> tensors);
 
+/// Some converters write -1, as an unsigned number, for a token that the model does not have.
+constexpr uint64_t noToken = 0xFFFFFFFF;
+
 /// Reports repeated tensor names and keys, and special token ids outside the vocabulary.
 void checkWholeModel(Model& model);
 

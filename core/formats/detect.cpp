@@ -144,4 +144,8 @@ JsonPtr readJsonFile(const InputFile& file) {
     return *document;
 }
 
+JsonPtr readJsonFile(const Companion& companion) {
+    return companion.edited ? companion.edited : readJsonFile(*companion.file);
+}
+
 } // namespace ws

@@ -22,4 +22,7 @@ bool isOldImportanceMatrix(const InputFile& file);
 /// Parses a JSON file. Errors name the file.
 JsonPtr readJsonFile(const InputFile& file);
 
+/// The same for a companion, as any edit has left it.
+JsonPtr readJsonFile(const Companion& companion);
+
 } // namespace ws

@@ -60,12 +60,25 @@ uint64_t Model::tensorBytes() const {
     return total;
 }
 
+bool Model::hasPackedWeights() const {
+    return std::ranges::any_of(tensors, [](const TensorPtr& tensor) { return tensor->packing != nullptr; });
+}
+
 bool Model::isRemote() const {
     return std::ranges::any_of(inputs, &InputFile::isRemote);
 }
 
 bool Model::isComplete() const {
     return std::ranges::count(problems, Problem::Severity::MissingData, &Problem::severity) == 0;
+}
+
+QStringList Model::damageNotices() const {
+    QStringList notices;
+    for (const Problem& problem : problems) {
+        if (problem.severity >= Problem::Severity::Damage)
+            notices << msg("%1 is damaged or incomplete. %2", label(), problem.text);
+    }
+    return notices;
 }
 
 QStringList Model::files() const {

@@ -123,11 +123,16 @@ struct Model {
     const Companion* findCompanion(const QString& fileName) const;
     uint64_t tensorBytes() const;
 
+    bool hasPackedWeights() const;
+
     /// Whether some of its weights are on a server.
     bool isRemote() const;
 
     /// Whether no data is known to be missing.
     bool isComplete() const;
+
+    /// A notice for each problem that puts the values in doubt.
+    QStringList damageNotices() const;
 
     /// The paths of the weight files.
     QStringList files() const;

@@ -96,8 +96,10 @@ std::string architectureName(std::string_view modelType) {
     return std::string(modelType);
 }
 
-bool sameArchitecture(std::string_view a, std::string_view b) {
-    return bareLetters(a) == bareLetters(b);
+bool architecturesDiffer(std::string_view a, std::string_view b) {
+    // A projector file says "clip" whichever model it belongs to.
+    const auto isTelling = [](std::string_view name) { return !name.empty() && name != "clip"; };
+    return isTelling(a) && isTelling(b) && bareLetters(a) != bareLetters(b);
 }
 
 } // namespace ws

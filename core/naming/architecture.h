@@ -37,7 +37,8 @@ const Architecture* findArchitecture(std::string_view name);
 /// The GGUF name for a Hugging Face `model_type` or a GGUF name. One that we do not know comes back as it is.
 std::string architectureName(std::string_view modelType);
 
-/// Whether two such names differ only in case, `_` and `-`.
-bool sameArchitecture(std::string_view a, std::string_view b);
+/// Whether two such names show that their models are of different kinds. Case, `_` and `-` do not count, and an empty
+/// name shows nothing.
+bool architecturesDiffer(std::string_view a, std::string_view b);
 
 } // namespace ws

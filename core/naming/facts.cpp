@@ -155,6 +155,11 @@ std::string originOf(const Model& model) {
     return json.endObject().text();
 }
 
+QString sourceInOrigin(const Model& model) {
+    const JsonPtr origin = parsedOrigin(model);
+    return origin ? displayText(origin->root()["source"].string()) : QString();
+}
+
 std::string tokenizerFingerprint(const Model& model) {
     if (const ValuePtr tokens = vocabularyOf(model))
         return vocabularyFingerprint(*tokens);

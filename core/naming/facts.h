@@ -41,8 +41,16 @@ constexpr std::string_view originKey = "weightsmith.origin";
 /// The value for originKey. This reads the tokenizer.
 std::string originOf(const Model& model);
 
+/// The model that the key names as the source, or nothing.
+QString sourceInOrigin(const Model& model);
+
 /// A hash of the vocabulary that is the same for a GGUF and for the tokenizer.json it came from; empty if the model
 /// has none. This may read tokenizer.json.
 std::string tokenizerFingerprint(const Model& model);
+
+/// Whether two such hashes are both known, and differ.
+inline bool tokenizersDiffer(std::string_view a, std::string_view b) {
+    return !a.empty() && !b.empty() && a != b;
+}
 
 } // namespace ws

@@ -58,10 +58,7 @@ private:
             if (side->isDelta)
                 fail("%1 is a delta already. A delta is made from the weights of two models.", side->model->label());
         }
-        for (const Problem& problem : m_base.model->problems) {
-            if (problem.severity >= Problem::Severity::Damage)
-                m_voice.notices << msg("%1 is damaged or incomplete. %2", m_base.model->label(), problem.text);
-        }
+        m_voice.notices += m_base.model->damageNotices();
     }
 
     /// What a cast will add to the head has to be measured from the head, tied or not.
@@ -129,13 +126,11 @@ private:
     void askAboutModels() {
         const std::string& ours = m_tuned.facts.architecture;
         const std::string& theirs = m_base.facts.architecture;
-        // A projector file says "clip" whichever model it belongs to.
-        if (!ours.empty() && !theirs.empty() && !sameArchitecture(ours, theirs) && ours != "clip" && theirs != "clip")
+        if (architecturesDiffer(ours, theirs))
             ask(Question::Kind::Architecture,
                 msg("The architectures differ: the model is %1 and the base is %2. Make the delta anyway?", ours,
                     theirs));
-        if (m_touchesVocabulary && !m_tuned.tokenizer.empty() && !m_base.tokenizer.empty() &&
-            m_tuned.tokenizer != m_base.tokenizer)
+        if (m_touchesVocabulary && tokenizersDiffer(m_tuned.tokenizer, m_base.tokenizer))
             ask(Question::Kind::Tokenizer, msg("The tokenizers differ, so a row may stand for another token in the "
                                                "base. Make the delta anyway?"));
     }

@@ -69,8 +69,7 @@ QString LibraryVoice::sourceText() const {
 QString recordedSource(const Model& voice) {
     if (const std::string_view said = infoOf(voice)["source"].string(); !said.empty())
         return displayText(said);
-    const auto origin = attempt([&] { return JsonDocument::parse(std::string(voice.metadata().string(originKey))); });
-    return origin ? displayText((*origin)->root()["source"].string()) : QString();
+    return sourceInOrigin(voice);
 }
 
 } // namespace ws

@@ -15,7 +15,7 @@ constexpr const char* tokenizerConfig = "tokenizer_config.json";
 constexpr std::string_view member = "chat_template";
 
 JsonPtr jsonOf(const Companion& companion) {
-    JsonPtr json = companion.edited ? companion.edited : readJsonFile(*companion.file);
+    JsonPtr json = readJsonFile(companion);
     if (!json->root().isObject())
         fail("%1 does not hold a JSON object.", companion.name);
     return json;

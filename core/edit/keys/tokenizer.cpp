@@ -80,7 +80,7 @@ void addRolesInFolder(const Model& model, Tokenizer& tokenizer) {
     std::set<std::string> found;
     for (const char* name : {"special_tokens_map.json", "tokenizer_config.json"}) {
         const Companion* file = model.findCompanion(name);
-        const JsonPtr json = file ? attempt([&] { return readJsonFile(*file->file); }).value_or(nullptr) : nullptr;
+        const JsonPtr json = file ? attempt([&] { return readJsonFile(*file); }).value_or(nullptr) : nullptr;
         for (const std::string role : {"bos", "eos", "unk", "sep", "pad", "cls", "mask"}) {
             const Json entry = json ? json->root()[role + "_token"] : Json();
             const std::string_view token = (entry.isObject() ? entry["content"] : entry).string();

@@ -1,6 +1,7 @@
 #include "core/edit/keys/vocabulary_risks.h"
 
 #include "core/edit/keys/known_keys.h"
+#include "core/formats/checks.h"
 #include "core/naming/vocabulary.h"
 
 namespace ws {
@@ -28,8 +29,6 @@ QStringList sizeFaults(const Model& model) {
                           array->size());
     }
     for (const auto& [key, value] : metadata.entries) {
-        // Some converters write -1, as an unsigned number, for a token that the model does not have.
-        constexpr uint64_t noToken = 0xFFFFFFFF;
         const uint64_t id = holdsTokenId(key) && !value->isArray ? value->count().value_or(noToken) : noToken;
         if (id >= count && id != noToken)
             faults << msg("%1 is %2, outside the vocabulary of %3 tokens. llama.cpp would use its default instead.",

@@ -86,8 +86,7 @@ void tellConfig(Draft& draft, const std::vector<std::string>& names) {
         draft.notices << msg("config.json gets \"tie_word_embeddings\": false, so that loaders use the new head.");
     std::vector<std::string> weights = names;
     std::erase_if(weights, [](const std::string& name) { return !name.ends_with(".weight"); });
-    if (!weights.empty() &&
-        std::ranges::any_of(model.tensors, [](const TensorPtr& tensor) { return tensor->packing != nullptr; }))
+    if (!weights.empty() && model.hasPackedWeights())
         draft.notices += exemptFromRecipe(model, weights);
 }
 

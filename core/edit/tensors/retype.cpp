@@ -84,13 +84,11 @@ private:
         std::unordered_set<std::string_view> modules;
         for (const std::string& name : m_unpacked)
             modules.insert(moduleOfWeight(name));
-        bool isPacked = false;
         for (const TensorPtr& tensor : m_draft.model.tensors) {
-            isPacked = isPacked || tensor->packing;
             if (tensor->packing && modules.contains(moduleOfWeight(tensor->name)))
                 fail("A loader takes a module packed or plain as a whole, so change the type of %1 too.", tensor->name);
         }
-        if (!isPacked)
+        if (!m_draft.model.hasPackedWeights())
             m_draft.notices += removeRecipe(m_draft.model);
         else if (m_source.config || !isComfyCheckpoint(m_source))
             m_draft.notices += exemptFromRecipe(m_draft.model, m_unpacked);

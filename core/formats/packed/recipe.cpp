@@ -304,7 +304,7 @@ std::optional<Recipe> recipeOf(const Model& model) {
         const Companion* file = model.findCompanion(name);
         if (!file)
             continue;
-        const JsonPtr document = file->edited ? file->edited : readJsonFile(*file->file);
+        const JsonPtr document = readJsonFile(*file);
         const Json inner = document->root()["quantization"];
         return readRecipe(document, inner.isObject() ? inner : document->root(), method);
     }
