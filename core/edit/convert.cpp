@@ -13,7 +13,6 @@
 #include "core/formats/gguf/split.h"
 #include "core/formats/packed/folding.h"
 #include "core/formats/safetensors/safetensors.h"
-#include "core/model/arithmetic.h"
 #include "core/model/scale_sibling.h"
 #include "core/naming/branches.h"
 #include "core/naming/patterns.h"
@@ -148,17 +147,12 @@ private:
             m_foldedScales.insert(scale->id);
         m_history.types.insert(type->name);
         m_converted.push_back(tensor->name);
-        const QString change = msg("converted to %1", type->name);
-        const Encoded result = m_encoding.encode(tensor->name, m_scales.trueValues(*tensor), type);
+        const ConvertedWeight result = m_encoding.convert(*tensor, m_scales.trueValues(*tensor), type);
         if (!result.notice.isEmpty())
             m_tensorNotices.add(result.notice, tensor->name);
-        if (result.scale) {
-            m_newScales.push_back(std::make_shared<Tensor>(Tensor{.name = ScaleSiblings::nameFor(tensor->name),
-                                                                  .data = *result.scale,
-                                                                  .shard = tensor->shard,
-                                                                  .change = change}));
-        }
-        return withData(*tensor, result.data, change);
+        if (result.scale)
+            m_newScales.push_back(result.scale);
+        return result.weight;
     }
 
     /// Only GGUF has a key for it. The other formats have no blocks either, so any shape fits their types.

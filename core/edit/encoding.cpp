@@ -1,5 +1,7 @@
 #include "core/edit/encoding.h"
 
+#include "core/edit/tensor_edits.h"
+#include "core/formats/gguf/gguf.h"
 #include "core/model/scale_sibling.h"
 #include "core/model/tensor_scale.h"
 #include "core/naming/identity.h"
@@ -51,14 +53,13 @@ bool EncodingRules::isNvfp4(std::string_view weightName) const {
 }
 
 QString EncodingRules::whyUnrunnable(std::string_view weightName, Type type) const {
-    if (type->isForActivations())
-        return msg("llama.cpp does not run %1 as weights, so the result will not work there; Q8_0 does", type->name);
-    if (type == types::nvfp4 && !m_architecture.empty() && weightName == "token_embd.weight" &&
-        !m_names.contains("output.weight")) {
-        return msg("llama.cpp does not run a model whose embeddings are NVFP4 and also serve as its head, so the "
-                   "result will not work there; choose another type for them, or give the model a head of its own");
-    }
-    return {};
+    const bool isHeadTied = !m_architecture.empty() && !m_names.contains("output.weight");
+    const QString reason = gguf::whyNotRun(weightName, type, isHeadTied);
+    if (reason.isEmpty())
+        return {};
+    return msg("%1, so the result will not work there; %2", reason,
+               msg(type->isForActivations() ? "Q8_0 does"
+                                            : "choose another type for them, or give the model a head of its own"));
 }
 
 Encoded EncodingRules::encode(std::string_view weightName, const TensorData& values, Type type,
@@ -78,6 +79,20 @@ Encoded EncodingRules::encode(std::string_view weightName, const TensorData& val
     }
     const TensorData scales = nvfp4ScalesFor(values);
     return {encoded(overScales(values, scales), type, importance), scales};
+}
+
+ConvertedWeight EncodingRules::convert(const Tensor& weight, const TensorData& values, Type type,
+                                       const Importance& importance) const {
+    const Encoded result = encode(weight.name, values, type, importance);
+    const QString change = msg("converted to %1", type->name);
+    ConvertedWeight converted{.weight = withData(weight, result.data, change), .notice = result.notice};
+    if (result.scale) {
+        converted.scale = std::make_shared<Tensor>(Tensor{.name = ScaleSiblings::nameFor(weight.name),
+                                                          .data = *result.scale,
+                                                          .shard = weight.shard,
+                                                          .change = change});
+    }
+    return converted;
 }
 
 } // namespace ws

@@ -12,6 +12,13 @@ struct Encoded {
     QString notice;
 };
 
+/// The same, as tensors of a model.
+struct ConvertedWeight {
+    TensorPtr weight;
+    TensorPtr scale; ///< null unless it needs one
+    QString notice;
+};
+
 /// Encodes weights so that llama.cpp reads them as they are meant.
 class EncodingRules {
 public:
@@ -27,6 +34,10 @@ public:
 
     Encoded encode(std::string_view weightName, const TensorData& values, Type type,
                    const Importance& importance = nullptr) const;
+
+    /// What takes the place of `weight`, whose true values are `values`, and of any scale that it has.
+    ConvertedWeight convert(const Tensor& weight, const TensorData& values, Type type,
+                            const Importance& importance = nullptr) const;
 
 private:
     bool isNvfp4(std::string_view weightName) const;

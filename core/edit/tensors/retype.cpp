@@ -7,7 +7,6 @@
 #include "core/edit/history.h"
 #include "core/edit/output_type.h"
 #include "core/edit/recipe_edits.h"
-#include "core/edit/tensor_edits.h"
 #include "core/edit/tensors/selection.h"
 #include "core/model/scale_sibling.h"
 
@@ -39,20 +38,15 @@ public:
 private:
     void apply(const Retyping& retyping) {
         const Tensor& tensor = *m_source.tensors[retyping.position];
-        const Encoded result =
-            m_encoding.encode(tensor.name, exact(m_scales.readableValues(tensor)), retyping.type, retyping.importance);
-        const QString change = msg("converted to %1", retyping.type->name);
-        m_draft.model.tensors[retyping.position] = withData(tensor, result.data, change);
+        const ConvertedWeight result =
+            m_encoding.convert(tensor, exact(m_scales.readableValues(tensor)), retyping.type, retyping.importance);
+        m_draft.model.tensors[retyping.position] = result.weight;
         if (!result.notice.isEmpty())
             m_notices.add(result.notice, tensor.name);
         if (const TensorPtr scale = m_scales.of(tensor))
             m_oldScales.insert(scale->id);
-        if (result.scale) {
-            m_newScales[tensor.id] = std::make_shared<Tensor>(Tensor{.name = ScaleSiblings::nameFor(tensor.name),
-                                                                     .data = *result.scale,
-                                                                     .shard = tensor.shard,
-                                                                     .change = change});
-        }
+        if (result.scale)
+            m_newScales[tensor.id] = result.scale;
         if (const Type stored = tensor.packing ? tensor.storedType() : exact(tensor.data).type;
             (stored->isBlock() || tensor.packing) && stored != retyping.type) {
             m_quantized << displayText(tensor.name);

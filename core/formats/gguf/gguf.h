@@ -12,6 +12,9 @@ void readShard(Model& model, const FilePtr& file);
 /// The alignment that a file with this metadata has. Throws if it is past the limit.
 uint64_t alignmentOf(const Metadata& metadata);
 
+/// Why llama.cpp loads a weight of this type and then cannot run it, as a clause, or nothing.
+QString whyNotRun(std::string_view name, Type type, bool isHeadTied);
+
 /// What llama.cpp would refuse in these keys and tensors.
 QStringList llamaCppObjections(const Model& model);
 

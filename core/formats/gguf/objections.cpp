@@ -28,7 +28,7 @@ constexpr std::array<Objection<Entry>, 3> keyObjections{{
     {isBadAlignment, "llama.cpp refuses an alignment that is not a power of two of type UINT32"},
 }};
 
-constexpr std::array<Objection<Tensor>, 7> tensorObjections{{
+constexpr std::array<Objection<Tensor>, 6> tensorObjections{{
     {[](const Tensor& tensor) { return tensor.name.size() > 63; }, "llama.cpp refuses tensor names over 63 bytes"},
     {[](const Tensor& tensor) { return tensor.data.shape.size() > 4; },
      "llama.cpp refuses tensors of more than four dimensions"},
@@ -39,11 +39,17 @@ constexpr std::array<Objection<Tensor>, 7> tensorObjections{{
     {[](const Tensor& tensor) { return tensor.data.type->kind == TypeKind::Unknown; },
      "These tensors have an unknown type, which llama.cpp may refuse; they are kept as opaque bytes"},
     {[](const Tensor& tensor) { return tensor.data.type->name == "Q2_0"; }, "llama.cpp b9222 and older refuse Q2_0"},
-    {[](const Tensor& tensor) { return tensor.data.type->isForActivations(); },
-     "llama.cpp does not run Q8_1 or Q8_K as weights"},
 }};
 
 } // namespace
+
+QString whyNotRun(std::string_view name, Type type, bool isHeadTied) {
+    if (type->isForActivations())
+        return msg("llama.cpp does not run %1 as weights", type->name);
+    if (type == types::nvfp4 && isHeadTied && name == "token_embd.weight")
+        return msg("llama.cpp does not run NVFP4 embeddings that also serve as the head");
+    return {};
+}
 
 QStringList llamaCppObjections(const Model& model) {
     GroupedMessages messages;
@@ -53,16 +59,15 @@ QStringList llamaCppObjections(const Model& model) {
                 messages.add(msg(objection.text), entry.key);
         }
     }
+    const bool isHeadTied = model.metadata().find("tokenizer.ggml.model") && !model.find("output.weight");
     for (const TensorPtr& tensor : model.tensors) {
         for (const auto& objection : tensorObjections) {
             if (objection.applies(*tensor))
                 messages.add(msg(objection.text), tensor->name);
         }
+        if (const QString reason = whyNotRun(tensor->name, tensor->data.type, isHeadTied); !reason.isEmpty())
+            messages.add(reason, tensor->name);
     }
-    if (const TensorPtr embeddings = model.find("token_embd.weight");
-        embeddings && embeddings->data.type == types::nvfp4 && model.metadata().find("tokenizer.ggml.model") &&
-        !model.find("output.weight"))
-        messages.add(msg("llama.cpp does not run NVFP4 embeddings that also serve as the head"), embeddings->name);
     return messages.messages();
 }
 
