@@ -1,13 +1,10 @@
 #include "app/cli/console.h"
 
-#include "core/formats/open.h"
+#include "app/cli/interruptible.h"
 
 #include <QRegularExpression>
 
 #include <array>
-#include <chrono>
-#include <csignal>
-#include <future>
 #include <iostream>
 #include <unistd.h>
 
@@ -16,59 +13,12 @@ namespace {
 
 using Status = Outcome::Status;
 
-volatile std::sig_atomic_t interrupted = 0;
-
 void put(std::ostream& stream, const QString& text) {
     stream << displayLines(text.toStdString()).toStdString();
 }
 
 void say(const char* label, const QString& text) {
     put(std::cerr, msg(label, text) + '\n');
-}
-
-using Seconds = std::chrono::duration<double>;
-using ProgressText = QString(int percent, double perSecond);
-
-void showProgress(const Progress& progress, Seconds elapsed, ProgressText* describe) {
-    const auto done = static_cast<double>(progress.done);
-    const auto percent = static_cast<int>(100 * done / std::max(1.0, static_cast<double>(progress.total)));
-    std::cerr << "\r\x1B[K";
-    put(std::cerr, progress.secondsToWait > 0 ? describeWait(progress) : describe(percent, done / elapsed.count()));
-}
-
-Result<void> runUntilInterrupted(const std::function<void(const Job&)>& task, ProgressText* describe) {
-    std::map<int, void (*)(int)> handlers;
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-        handlers[signal] = std::signal(signal, [](int) { interrupted = 1; });
-        // One that was ignored, as under nohup, stays ignored.
-        if (handlers[signal] == SIG_IGN)
-            std::signal(signal, SIG_IGN);
-    }
-    // Ctrl-C has to end a question that comes later.
-    const auto restore = qScopeGuard([&] {
-        for (const auto& [signal, handler] : handlers)
-            std::signal(signal, handler);
-    });
-    // A file size limit is then a write error like any other.
-    std::signal(SIGXFSZ, SIG_IGN);
-
-    std::stop_source stop;
-    const Job job{.stop = stop.get_token(), .mayDownload = true};
-    auto work = std::async(std::launch::async, [&] {
-        const JobScope scope(job);
-        return attempt([&] { task(job); });
-    });
-    const bool showsProgress = ::isatty(STDERR_FILENO) != 0;
-    const auto start = std::chrono::steady_clock::now();
-    while (work.wait_for(std::chrono::milliseconds(40)) != std::future_status::ready) {
-        if (interrupted != 0)
-            stop.request_stop();
-        if (showsProgress)
-            showProgress(*job.progress, std::chrono::steady_clock::now() - start, describe);
-    }
-    if (showsProgress)
-        std::cerr << "\r\x1B[K";
-    return work.get();
 }
 
 } // namespace

@@ -1,11 +1,9 @@
 #include "core/edit/cast.h"
 
+#include "core/edit/cast_unpacking.h"
 #include "core/edit/cast_values.h"
-#include "core/edit/comfy_header.h"
 #include "core/edit/history.h"
-#include "core/edit/recipe_edits.h"
 #include "core/edit/tensor_edits.h"
-#include "core/model/arithmetic.h"
 #include "core/model/tensor_scale.h"
 
 #include <cmath>
@@ -270,56 +268,8 @@ private:
         }
     }
 
-    /// A loader swaps a whole module for a quantized one, so the stacked experts of one are all packed or none is.
-    void unpackRestOfModules() {
-        std::set<std::string_view> modules;
-        for (size_t position = 0; position < m_target.tensors.size(); ++position) {
-            if (m_target.tensors[position]->packing && !m_result.tensors[position]->packing)
-                modules.insert(moduleOfWeight(m_target.tensors[position]->name));
-        }
-        for (TensorPtr& tensor : m_result.tensors) {
-            if (!tensor->packing || !modules.contains(moduleOfWeight(tensor->name)))
-                continue;
-            if (const QString reason = tensor->whyUnusable(); !reason.isEmpty())
-                m_plan.errors << msg("%1 must be unpacked with the rest of its module, but %2.", tensor->name, reason);
-            else
-                tensor = withData(*tensor, encoded(tensor->data, types::bf16), msg("unpacked with its module"));
-        }
-    }
-
-    /// Tells the user and the config about plain weights where a loader would expect packed ones.
-    void reportUnpacked() {
-        GroupedMessages notices;
-        std::vector<std::string> names;
-        std::vector<std::string> replaced;
-        bool isTargetPacked = false;
-        for (size_t position = 0; position < m_target.tensors.size(); ++position) {
-            const Tensor& old = *m_target.tensors[position];
-            const Tensor& now = *m_result.tensors[position];
-            isTargetPacked = isTargetPacked || old.packing;
-            if (old.storedType() != now.storedType())
-                replaced.push_back(old.name);
-            if (!old.packing || now.packing)
-                continue;
-            notices.add(msg("Weightsmith does not write packed weights, so %1 becomes %2, and its scale tensors go",
-                            old.storedType()->name, now.data.type->name),
-                        old.name);
-            names.push_back(old.name);
-        }
-        if (isTargetPacked)
-            std::ranges::copy(m_addedWeights, std::back_inserter(names));
-        if (!m_options.onlyType)
-            m_plan.notices += notices.messages();
-        else if (!notices.messages().isEmpty())
-            m_plan.notices << msg("The swapped weights need no scales, so their scale tensors go.");
-        m_plan.notices += unlistFromComfyHeader(m_result, replaced);
-        if (!names.empty() && (m_target.config || !isComfyCheckpoint(m_target)))
-            m_plan.notices += exemptFromRecipe(m_result, names);
-    }
-
     void finish() {
-        unpackRestOfModules();
-        reportUnpacked();
+        followUnpacking(m_target, m_result, m_addedWeights, m_options, m_plan);
         std::erase_if(m_result.tensors, [&](const TensorPtr& tensor) { return m_obsoleteScales.contains(tensor); });
         m_plan.bytesBefore = m_target.tensorBytes();
         m_plan.bytesAfter = m_result.tensorBytes();

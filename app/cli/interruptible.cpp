@@ -1,0 +1,64 @@
+#include "app/cli/interruptible.h"
+
+#include <QScopeGuard>
+
+#include <chrono>
+#include <csignal>
+#include <future>
+#include <iostream>
+#include <map>
+#include <unistd.h>
+
+namespace ws::cli {
+namespace {
+
+volatile std::sig_atomic_t interrupted = 0;
+
+using Seconds = std::chrono::duration<double>;
+
+void showProgress(const Progress& progress, Seconds elapsed, ProgressText* describe) {
+    const auto done = static_cast<double>(progress.done);
+    const auto percent = static_cast<int>(100 * done / std::max(1.0, static_cast<double>(progress.total)));
+    const QString text =
+        progress.secondsToWait > 0 ? describeWait(progress) : describe(percent, done / elapsed.count());
+    std::cerr << "\r\x1B[K" << text.toStdString();
+}
+
+} // namespace
+
+Result<void> runUntilInterrupted(const std::function<void(const Job&)>& task, ProgressText* describe) {
+    std::map<int, void (*)(int)> handlers;
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+        handlers[signal] = std::signal(signal, [](int) { interrupted = 1; });
+        // One that was ignored, as under nohup, stays ignored.
+        if (handlers[signal] == SIG_IGN)
+            std::signal(signal, SIG_IGN);
+    }
+    // Ctrl-C has to end a question that comes later.
+    const auto restore = qScopeGuard([&] {
+        for (const auto& [signal, handler] : handlers)
+            std::signal(signal, handler);
+    });
+    // A file size limit is then a write error like any other.
+    std::signal(SIGXFSZ, SIG_IGN);
+
+    std::stop_source stop;
+    const Job job{.stop = stop.get_token(), .mayDownload = true};
+    auto work = std::async(std::launch::async, [&] {
+        const JobScope scope(job);
+        return attempt([&] { task(job); });
+    });
+    const bool showsProgress = ::isatty(STDERR_FILENO) != 0;
+    const auto start = std::chrono::steady_clock::now();
+    while (work.wait_for(std::chrono::milliseconds(40)) != std::future_status::ready) {
+        if (interrupted != 0)
+            stop.request_stop();
+        if (showsProgress)
+            showProgress(*job.progress, std::chrono::steady_clock::now() - start, describe);
+    }
+    if (showsProgress)
+        std::cerr << "\r\x1B[K";
+    return work.get();
+}
+
+} // namespace ws::cli
