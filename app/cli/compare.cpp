@@ -114,9 +114,8 @@ void printText(const Pairing& pairing, const std::vector<Row>& rows, const Compa
 } // namespace
 
 ExitCode runCompare(const Console& console, const CompareArguments& arguments) {
-    const auto open = [](const std::string& path) { return openShared(path); };
-    const ModelPtr model = open(arguments.model);
-    const Pairing pairing = pairTensors(model, open(arguments.reference), arguments.architecture);
+    const ModelPtr model = openShared(arguments.model);
+    const Pairing pairing = pairTensors(model, openShared(arguments.reference), arguments.architecture);
     std::vector<Row> rows = chosenRows(pairing, arguments.tensors);
     Console::analyse([&](const Job& job) { measure(pairing, rows, arguments.tokens, job); });
 

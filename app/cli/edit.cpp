@@ -71,10 +71,9 @@ void applyAll(Draft& draft, const EditArguments& arguments) {
 
 ExitCode runEdit(const Console& console, const EditArguments& arguments) {
     requireOutput(arguments.output, arguments.dryRun);
-    const ModelPtr opened = openShared(arguments.model);
-    const Model& model = *opened;
+    const ModelPtr model = openShared(arguments.model);
     QStringList steps;
-    const Edit edit = makeEdit(model, [&](Draft& draft) {
+    const Edit edit = makeEdit(*model, [&](Draft& draft) {
         applyAll(draft, arguments);
         steps = draft.steps;
     });

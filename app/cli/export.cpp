@@ -5,9 +5,8 @@ namespace ws::cli {
 ExitCode runExportCommand(const Console& console, ExportArguments arguments) {
     if (!arguments.type.empty())
         arguments.conversion.type = parseType(arguments.type);
-    const ModelPtr opened = openShared(arguments.model);
-    const Model& model = *opened;
-    const ExportPlan plan = planExport(model, QString::fromStdString(arguments.output), arguments.conversion);
+    const ModelPtr model = openShared(arguments.model);
+    const ExportPlan plan = planExport(*model, QString::fromStdString(arguments.output), arguments.conversion);
     Outcome outcome;
     console.write({&plan, 1}, outcome);
     if (!console.json && outcome.status == Outcome::Status::Done)

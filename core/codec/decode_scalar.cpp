@@ -1,4 +1,4 @@
-#include "core/codec/blocks.h"
+#include "core/base/bytes.h"
 #include "core/codec/kernels.h"
 
 namespace ws::decode {

@@ -59,6 +59,14 @@ bool looksLikeWebPage(std::string_view head) {
     return markup.match(QString::fromLatin1(start.data(), static_cast<qsizetype>(start.size()))).hasMatch();
 }
 
+void refuseLfsPointer(const InputFile& file) {
+    if (const auto size = lfsPointerSize(file)) {
+        failIncomplete(
+            "%1 is a Git LFS pointer, not the real file of %2 (%3 bytes). Run `git lfs pull` in its repository.",
+            file.path(), formatBytes(*size), *size);
+    }
+}
+
 } // namespace
 
 // An entry count, then the length and name of the first tensor.
@@ -78,18 +86,6 @@ std::optional<uint64_t> lfsPointerSize(const InputFile& file) {
     const auto match = pointer.match(QString::fromStdString(file.readUpTo(0, headBytes)));
     return match.hasMatch() ? std::optional<uint64_t>(match.captured(1).toULongLong()) : std::nullopt;
 }
-
-namespace {
-
-void refuseLfsPointer(const InputFile& file) {
-    if (const auto size = lfsPointerSize(file)) {
-        failIncomplete(
-            "%1 is a Git LFS pointer, not the real file of %2 (%3 bytes). Run `git lfs pull` in its repository.",
-            file.path(), formatBytes(*size), *size);
-    }
-}
-
-} // namespace
 
 Format detectFormat(const InputFile& file) {
     const std::string head = file.readUpTo(0, headBytes);

@@ -14,11 +14,9 @@ struct TowerWords {
 constexpr std::array<TowerWords, 4> towerWords{{
     {Tower::Projector,
      "multi_modal_projector mm_projector image_newline embed_vision embed_audio merger deepstack_merger_list "
-     "vision_adapter mlp1 "
-     "img_projection img_projection_up img_projection_down audio_projection up_proj_for_speech down_proj_for_speech "
-     "up_proj_for_vision_speech down_proj_for_vision_speech patch_merger pre_mm_projector_norm vision_language_adapter "
-     "connector "
-     "resampler"},
+     "vision_adapter mlp1 img_projection img_projection_up img_projection_down audio_projection up_proj_for_speech "
+     "down_proj_for_speech up_proj_for_vision_speech down_proj_for_vision_speech patch_merger pre_mm_projector_norm "
+     "vision_language_adapter connector resampler"},
     {Tower::Vision, "vision_tower vision_model vision_encoder visual vpm image_embed img_processor"},
     {Tower::Audio, "audio_tower audio_embed apm talker token2wav"},
     {Tower::Mtp, "mtp nextn eh_proj enorm hnorm shared_head"},
@@ -29,8 +27,7 @@ constexpr std::array<TowerWords, 3> ggufTowerPrefixes{
 
 constexpr std::string_view wrappers =
     "model language_model text_model transformer base_model module _orig_mod thinker backbone gpt_neox decoder "
-    "embeddings embedding "
-    "vision_tower vision_model vision_encoder visual vpm audio_tower multi_modal_projector v a mm";
+    "embeddings embedding vision_tower vision_model vision_encoder visual vpm audio_tower multi_modal_projector v a mm";
 
 struct Synonyms {
     std::string_view role;

@@ -1,6 +1,5 @@
 #include "core/formats/packed/fields.h"
 
-#include "core/base/checked.h"
 #include "core/base/scratch.h"
 #include "core/codec/packed_codes.h"
 #include "core/model/arithmetic.h"

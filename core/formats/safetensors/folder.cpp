@@ -61,21 +61,20 @@ void readSet(Model& model, const WeightSet& set, const QString& component) {
     model.source->throwIfUnreachable();
     for (size_t index = 0; index < parts.size(); ++index) {
         Result<Model>& read = parts[index];
-        const Shard shard{.name = prefix + set.files[static_cast<qsizetype>(index)]};
+        const QString name = prefix + set.files[static_cast<qsizetype>(index)];
         if (read && !read->shards.empty()) {
             absorb(model, std::move(*read));
             continue;
         }
-        if (read || !model.source->has(shard.name)) {
-            absent.add(msg("Shards are missing"), shard.name.toStdString());
+        if (read || !model.source->has(name)) {
+            absent.add(msg("Shards are missing"), name.toStdString());
             continue;
         }
         if (set.files.size() == 1 && component.isEmpty() && read.error().kind() != Error::Kind::Incomplete)
             throw Error(read.error());
-        const auto size =
-            attempt([&] { return lfsPointerSize(*model.source->open(shard.name)); }).value_or(std::nullopt);
+        const auto size = attempt([&] { return lfsPointerSize(*model.source->open(name)); }).value_or(std::nullopt);
         if (size && set.files.size() > 1) {
-            pointers << shard.name;
+            pointers << name;
             pointedBytes += *size;
         } else {
             report(model, MissingData, read.error().message());
