@@ -1,15 +1,11 @@
 #include "ui/document/audit_run.h"
 
 #include "core/audit/deep_scan.h"
-#include "ui/document/document.h"
 
 namespace ws {
 
 AuditRun::AuditRun() {
-    m_settleTimer.setSingleShot(true);
-    m_settleTimer.setInterval(200);
-    connect(&m_watcher, &QFileSystemWatcher::fileChanged, &m_settleTimer, qOverload<>(&QTimer::start));
-    connect(&m_settleTimer, &QTimer::timeout, this, [this] {
+    connect(&m_files, &FileWatch::changed, this, [this] {
         forget();
         judgeAgain();
         Q_EMIT changed();
@@ -24,19 +20,6 @@ void AuditRun::forget() {
     m_failure.clear();
 }
 
-// The document watches only its own files, but a verdict rests on these too.
-void AuditRun::watchOtherFiles() {
-    if (const QStringList watched = m_watcher.files(); !watched.isEmpty())
-        m_watcher.removePaths(watched);
-    const auto& check = m_evidence.referenceCheck;
-    for (const ModelPtr& model : {m_shown->audit.checkpoint->projector, check ? check->reference->model : nullptr}) {
-        for (const FilePtr& file : model ? model->inputs : std::vector<FilePtr>()) {
-            if (!file->isRemote())
-                m_watcher.addPath(file->path());
-        }
-    }
-}
-
 void AuditRun::setSnapshot(SnapshotPtr snapshot) {
     if (snapshot == m_snapshot)
         return;
@@ -47,16 +30,9 @@ void AuditRun::setSnapshot(SnapshotPtr snapshot) {
     Q_EMIT changed();
 }
 
-void AuditRun::start() {
-    if (!m_hasStarted)
-        judgeAgain();
-}
-
 void AuditRun::setReference(const ModelPtr& reference) {
-    if (std::exchange(m_reference, reference) == reference) {
-        start();
-        return;
-    }
+    if (std::exchange(m_reference, reference) == reference && m_hasStarted)
+return;
     m_reading.cancel();
     m_evidence.referenceCheck.reset();
     m_isStopped = false;
@@ -109,7 +85,9 @@ void AuditRun::judgeAgain() {
         [this](const Result<std::shared_ptr<const ShownAudit>>& shown) {
             if (shown) {
                 m_shown = *shown;
-                watchOtherFiles();
+                // The document watches only its own files, but a verdict rests on these too.
+const auto& check = m_evidence.referenceCheck;
+m_files.watchFilesOf({m_shown->audit.checkpoint->projector, check ? check->reference->model : nullptr});
                 readNext();
             } else {
                 m_failure = shown.error().message();

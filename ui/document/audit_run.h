@@ -3,19 +3,19 @@
 #include "core/audit/audit.h"
 #include "core/audit/recipe_text.h"
 #include "ui/document/latest_job.h"
+#include "ui/document/file_watch.h"
+#include "ui/document/snapshot.h"
 
-#include <QFileSystemWatcher>
-#include <QTimer>
 
 namespace ws {
 
-struct Snapshot;
+
 
 /// An audit, with what its page shows worked out beforehand.
 struct ShownAudit {
     Audit audit;
     RecipeText recipe;
-    std::shared_ptr<const Snapshot> snapshot; ///< of the checkpoint's model, for its layer grids
+    SnapshotPtr snapshot; ///< of the checkpoint's model, for its layer grids
 };
 
 /// The audit of one document: of its headers at once, and of its values as they are read. What has been read is kept
@@ -26,12 +26,9 @@ class AuditRun : public QObject {
 public:
     AuditRun();
 
-    void setSnapshot(std::shared_ptr<const Snapshot> snapshot);
+    void setSnapshot(SnapshotPtr snapshot);
 
-    /// Audits the headers, unless that is done.
-    void start();
-
-    /// These start the audit too.
+    /// Each of these starts the audit.
     void setReference(const ModelPtr& reference);
     void setAllowed(const std::set<Family>& allowed);
     void scan();
@@ -58,11 +55,11 @@ Q_SIGNALS:
 
 private:
     void forget();
-    void watchOtherFiles();
+    
     void judgeAgain();
     void readNext();
 
-    std::shared_ptr<const Snapshot> m_snapshot;
+    SnapshotPtr m_snapshot;
     ModelPtr m_reference;
     std::set<Family> m_allowed;
     Evidence m_evidence;
@@ -71,8 +68,7 @@ private:
     bool m_hasStarted = false;
     bool m_wantsScan = false;
     bool m_isStopped = false;
-    QFileSystemWatcher m_watcher;
-    QTimer m_settleTimer;
+    FileWatch m_files{std::chrono::milliseconds(200)};
     LatestRequest m_judging;
     LatestJob m_reading;
 };

@@ -1,52 +1,7 @@
 #include "ui/document/document.h"
 
-#include "core/analysis/file_label.h"
-#include "core/edit/voice.h"
 
 namespace ws {
-
-namespace {
-
-QString mainTypeOf(const Model& model, const Inventory& inventory) {
-    const gguf::FileType* label = model.format == Format::Gguf ? gguf::fileTypeOf(model) : nullptr;
-    if (const auto weights = LabelledWeights::of(model, inventory.identities);
-        label && weights.commonest() && weights.fit(*label))
-        return displayText(label->name);
-    const auto main =
-        std::ranges::max_element(inventory.types, {}, [](const auto& entry) { return entry.second.parameters; });
-    return main == inventory.types.end() ? QString() : displayText(main->first->name);
-}
-
-} // namespace
-
-SnapshotPtr Snapshot::of(ModelPtr model, const QString& suggestedName) {
-    constexpr size_t largestSmallPack = 16;
-    auto snapshot = std::make_shared<Snapshot>();
-    snapshot->inventory = takeInventory(*model);
-    snapshot->mainType = mainTypeOf(*model, snapshot->inventory);
-    snapshot->isDelta = ws::isDelta(*model);
-    const bool isSmall = !model->tensors.empty() && model->tensors.size() <= largestSmallPack;
-    snapshot->isVoice =
-        snapshot->isDelta || (isSmall && voiceKindOf(*model, snapshot->inventory.identities) != VoiceKind::WholeModel);
-    snapshot->suggestedName = suggestedName.isEmpty() ? model->name : suggestedName;
-    snapshot->model = std::move(model);
-    return snapshot;
-}
-
-QString Snapshot::caption() const {
-    QStringList words{formatTitle(model->format)};
-    if (isVoice)
-        words = {isDelta                                 ? msg("delta")
-                 : model->tensors.size() > 1             ? msg("pack")
-                 : inventory.identities.front().isHead() ? msg("head")
-                                                         : msg("tensor")};
-    if (!mainType.isEmpty())
-        words << mainType;
-    words << (model->tensors.empty() ? msg("no tensors") : formatBytes(inventory.total.bytes));
-    if (isAddress(model->path))
-        words.prepend(msg("remote"));
-    return words.join(" · ");
-}
 
 class Document::Swap : public QUndoCommand {
 public:
@@ -70,12 +25,8 @@ Document::Document(SnapshotPtr snapshot, QObject* parent)
     connect(&m_undoStack, &QUndoStack::indexChanged, this, &Document::followSnapshot);
     connect(&m_undoStack, &QUndoStack::cleanChanged, this, &Document::changed);
 
-    // A file that is being rewritten reports many changes.
-    m_settleTimer.setSingleShot(true);
-    m_settleTimer.setInterval(200);
-    connect(&m_watcher, &QFileSystemWatcher::fileChanged, &m_settleTimer, qOverload<>(&QTimer::start));
-    connect(&m_settleTimer, &QTimer::timeout, this, &Document::checkFiles);
-    watchFiles();
+    connect(&m_files, &FileWatch::changed, this, &Document::checkFiles);
+m_files.watchFilesOf({m_snapshot->model});
 }
 
 // The stack signals as it empties itself.
@@ -129,7 +80,7 @@ void Document::reset(SnapshotPtr snapshot) {
 }
 
 void Document::followSnapshot() {
-    watchFiles();
+    m_files.watchFilesOf({m_snapshot->model});
     checkFiles();
     m_audit.setSnapshot(m_snapshot);
     m_comparison.setModel(m_snapshot->model, m_original);
@@ -143,18 +94,6 @@ void Document::checkFiles() {
                       if (std::exchange(m_whyStale, reason) != reason)
                           Q_EMIT changed();
                   });
-}
-
-void Document::watchFiles() {
-    if (const QStringList watched = m_watcher.files(); !watched.isEmpty())
-        m_watcher.removePaths(watched);
-    QStringList paths;
-    for (const FilePtr& file : model().inputs) {
-        if (!file->isRemote())
-            paths << file->path();
-    }
-    if (!paths.isEmpty())
-        m_watcher.addPaths(paths);
 }
 
 } // namespace ws

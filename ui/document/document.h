@@ -1,32 +1,12 @@
 #pragma once
 
-#include "core/analysis/inventory.h"
 #include "ui/document/audit_run.h"
 #include "ui/document/comparison.h"
+#include "ui/document/file_watch.h"
 
-#include <QFileSystemWatcher>
-#include <QTimer>
 #include <QUndoStack>
 
 namespace ws {
-
-/// One state of a model, with what the pages show of it worked out beforehand.
-struct Snapshot {
-    ModelPtr model;
-    Inventory inventory;
-    bool isVoice = false; ///< a head, a delta or a small pack, as opposed to something to cast onto
-    bool isDelta = false;
-    QString mainType;      ///< a GGUF's label if that is true, and else the commonest type
-    QString suggestedName; ///< for an export, without an extension
-
-    /// Takes time in proportion to the number of tensors, so it belongs in the background.
-    static std::shared_ptr<const Snapshot> of(ModelPtr model, const QString& suggestedName = {});
-
-    /// "GGUF · Q4_K · 4.58 GiB"
-    QString caption() const;
-};
-
-using SnapshotPtr = std::shared_ptr<const Snapshot>;
 
 /// An open model and its pending changes. Undo swaps one snapshot for another.
 class Document : public QObject {
@@ -83,7 +63,7 @@ private:
     class Swap;
 
     void followSnapshot();
-    void watchFiles();
+    
 
     quint64 m_id;
     SnapshotPtr m_snapshot;
@@ -93,8 +73,7 @@ private:
     QString m_whyStale;
     bool m_isOverwritten = false;
     QUndoStack m_undoStack;
-    QFileSystemWatcher m_watcher;
-    QTimer m_settleTimer;
+    FileWatch m_files{std::chrono::milliseconds(200)};
     LatestRequest m_check;
 };
 

@@ -27,13 +27,8 @@ Listing listLibrary() {
 } // namespace
 
 LibraryWatch::LibraryWatch(Workspace& workspace) : QObject(&workspace), m_workspace(workspace) {
-    // A file that is being copied in reports many changes.
-    m_settleTimer.setSingleShot(true);
-    m_settleTimer.setInterval(100);
-    connect(&m_watcher, &QFileSystemWatcher::directoryChanged, &m_settleTimer, qOverload<>(&QTimer::start));
-    connect(&m_watcher, &QFileSystemWatcher::fileChanged, &m_settleTimer, qOverload<>(&QTimer::start));
-    connect(&m_settleTimer, &QTimer::timeout, this, &LibraryWatch::read);
-    connect(&workspace, &Workspace::changed, this, &LibraryWatch::followTarget);
+    connect(&m_files, &FileWatch::changed, this, &LibraryWatch::read);
+connect(&workspace, &Workspace::changed, this, &LibraryWatch::followTarget);
     read();
 }
 
@@ -46,23 +41,15 @@ void LibraryWatch::read() {
     m_reading.start(&listLibrary, [this](const Result<Listing>& listing) {
         const Listing found = listing.value_or(Listing{.paths = {library::folder()}});
         m_fault = listing ? QString() : listing.error().message();
-        watch(found.paths);
+        // What was not watched may have changed since it was read.
+if (m_files.watch(found.paths))
+m_files.signalSoon();
         // The verdicts stay until the new ones come, so that the list does not jump.
         if (!std::ranges::equal(m_voices, found.voices, {}, &LibraryVoice::name, &LibraryVoice::name))
             m_fits.clear();
         m_voices = found.voices;
         judge();
     });
-}
-
-void LibraryWatch::watch(const QStringList& paths) {
-    const QStringList old = m_watcher.files() + m_watcher.directories();
-    if (!old.isEmpty())
-        m_watcher.removePaths(old);
-    const QStringList refused = m_watcher.addPaths(paths);
-    // What was not watched may have changed since it was read.
-    if (std::ranges::any_of(paths, [&](const QString& path) { return !old.contains(path) && !refused.contains(path); }))
-        m_settleTimer.start();
 }
 
 void LibraryWatch::followTarget() {

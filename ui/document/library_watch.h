@@ -2,6 +2,7 @@
 
 #include "core/voices/fit.h"
 #include "ui/document/workspace.h"
+#include "ui/document/file_watch.h"
 
 namespace ws {
 
@@ -28,7 +29,7 @@ Q_SIGNALS:
 
 private:
     void read();
-    void watch(const QStringList& paths);
+    
     void followTarget();
     void judge();
 
@@ -37,8 +38,7 @@ private:
     std::vector<VoiceFit> m_fits;
     QString m_fault;
     ModelPtr m_target;
-    QFileSystemWatcher m_watcher;
-    QTimer m_settleTimer;
+    FileWatch m_files{std::chrono::milliseconds(100)};
     LatestRequest m_reading;
     LatestRequest m_judging;
 };

@@ -43,7 +43,7 @@ HistoryDialog::HistoryDialog(QWidget& window, Workspace& workspace) : ToolWindow
     rows->addLayout(makeButtons(workspace));
     m_open->setDefault(true);
     showCurrent();
-    watchLog();
+    connect(&m_files, &FileWatch::changed, this, &HistoryDialog::readLog);
     readLog();
 }
 
@@ -82,21 +82,11 @@ QLayout* HistoryDialog::makeButtons(Workspace& workspace) {
     return buttons;
 }
 
-void HistoryDialog::watchLog() {
-    m_settleTimer.setSingleShot(true);
-    m_settleTimer.setInterval(100);
-    connect(&m_settleTimer, &QTimer::timeout, this, &HistoryDialog::readLog);
-    connect(&m_watcher, &QFileSystemWatcher::fileChanged, &m_settleTimer, qOverload<>(&QTimer::start));
-    connect(&m_watcher, &QFileSystemWatcher::directoryChanged, &m_settleTimer, qOverload<>(&QTimer::start));
-    // The folder tells when the first export makes the log.
-    if (QDir().mkpath(dataFolder()))
-        m_watcher.addPath(dataFolder());
-}
-
 void HistoryDialog::readLog() {
-    if (m_watcher.files().isEmpty() && QFileInfo::exists(operationLogPath()))
-        m_watcher.addPath(operationLogPath());
-    m_reading.start(
+    // The folder tells when the first export makes the log.
+QDir().mkpath(dataFolder());
+m_files.watch({dataFolder(), operationLogPath()});
+m_reading.start(
         {}, Job::Priority::Interactive,
         [](const Job& job) { return std::make_shared<const OperationLog>(readOperationLog(operationLogPath(), job)); },
         [this](const Result<std::shared_ptr<const OperationLog>>& log) {

@@ -6,6 +6,7 @@
 #include "ui/document/workspace.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/data_table.h"
+#include "ui/document/file_watch.h"
 
 #include <QPlainTextEdit>
 
@@ -21,7 +22,7 @@ public:
 private:
     QWidget* makeTable();
     QLayout* makeButtons(Workspace& workspace);
-    void watchLog();
+    
     void readLog();
     void applyFilter();
     void showRows(HistoryRows rows);
@@ -37,8 +38,7 @@ private:
     ElidedLabel* m_summary = new ElidedLabel;
     QPushButton* m_showInFolder = new QPushButton(tr("Show in &folder"));
     QPushButton* m_open = primaryButton(tr("&Open result"));
-    QFileSystemWatcher m_watcher;
-    QTimer m_settleTimer;
+    FileWatch m_files{std::chrono::milliseconds(100)};
     LatestJob m_reading;
     LatestJob m_filtering;
     LatestRequest m_looking;

@@ -1,0 +1,50 @@
+#include "ui/document/snapshot.h"
+
+#include "core/analysis/file_label.h"
+#include "core/edit/voice.h"
+
+namespace ws {
+namespace {
+
+QString mainTypeOf(const Model& model, const Inventory& inventory) {
+    const gguf::FileType* label = model.format == Format::Gguf ? gguf::fileTypeOf(model) : nullptr;
+    if (const auto weights = LabelledWeights::of(model, inventory.identities);
+        label && weights.commonest() && weights.fit(*label))
+        return displayText(label->name);
+    const auto main =
+        std::ranges::max_element(inventory.types, {}, [](const auto& entry) { return entry.second.parameters; });
+    return main == inventory.types.end() ? QString() : displayText(main->first->name);
+}
+
+} // namespace
+
+SnapshotPtr Snapshot::of(ModelPtr model, const QString& suggestedName) {
+    constexpr size_t largestSmallPack = 16;
+    auto snapshot = std::make_shared<Snapshot>();
+    snapshot->inventory = takeInventory(*model);
+    snapshot->mainType = mainTypeOf(*model, snapshot->inventory);
+    snapshot->isDelta = ws::isDelta(*model);
+    const bool isSmall = !model->tensors.empty() && model->tensors.size() <= largestSmallPack;
+    snapshot->isVoice =
+        snapshot->isDelta || (isSmall && voiceKindOf(*model, snapshot->inventory.identities) != VoiceKind::WholeModel);
+    snapshot->suggestedName = suggestedName.isEmpty() ? model->name : suggestedName;
+    snapshot->model = std::move(model);
+    return snapshot;
+}
+
+QString Snapshot::caption() const {
+    QStringList words{formatTitle(model->format)};
+    if (isVoice)
+        words = {isDelta                                 ? msg("delta")
+                 : model->tensors.size() > 1             ? msg("pack")
+                 : inventory.identities.front().isHead() ? msg("head")
+                                                         : msg("tensor")};
+    if (!mainType.isEmpty())
+        words << mainType;
+    words << (model->tensors.empty() ? msg("no tensors") : formatBytes(inventory.total.bytes));
+    if (isAddress(model->path))
+        words.prepend(msg("remote"));
+    return words.join(" · ");
+}
+
+} // namespace ws
