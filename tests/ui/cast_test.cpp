@@ -1,7 +1,7 @@
 #include "tests/driver/window_driver.h"
 #include "tests/support/checks.h"
 #include "tests/ui/tiny_model.h"
-#include "ui/dialogs/cast_dialog.h"
+#include "ui/dialogs/cast/cast_dialog.h"
 #include "ui/document/dragged_tensors.h"
 #include "ui/shell/drop_overlay.h"
 
@@ -43,9 +43,9 @@ private Q_SLOTS:
         QVERIFY(dialog);
         QVERIFY(driver.await<QRadioButton>("speak")->isChecked());
         QCOMPARE(kindsOf(dialog->plan().questions), QStringList{"vocabulary"});
-        QVERIFY(!driver.await<QPushButton>("castAndExport")->isEnabled());
+        QVERIFY(!driver.await<QPushButton>("addAndExport")->isEnabled());
         QVERIFY(driver.click("answer"));
-        QVERIFY(driver.click("castAndExport"));
+        QVERIFY(driver.click("addAndExport"));
         QCOMPARE(driver.await<QLineEdit>("fileNameEdit")->text(), "model-noir.gguf");
         QVERIFY(driver.saveAs(box.path("it's")));
         VERIFY_SAYS(driver.answer(QMessageBox::Yes), "it's.gguf", "already exists");

@@ -12,10 +12,10 @@ AddressDialog::AddressDialog(QWidget* parent) : QDialog(parent) {
     setWindowTitle(tr("Open an address"));
     m_field->setObjectName("address");
     m_field->setMinimumWidth(66 * fontMetrics().horizontalAdvance('0'));
-    auto* cancel = new QPushButton(tr("Cancel"));
+    
     QPushButton* open = primaryButton(tr("&Open"));
     open->setEnabled(false);
-    connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
+    
     connect(open, &QPushButton::clicked, this, &QDialog::accept);
     connect(m_field, &QLineEdit::textChanged, open,
             [open](const QString& text) { open->setEnabled(!text.trimmed().isEmpty()); });
@@ -24,11 +24,6 @@ AddressDialog::AddressDialog(QWidget* parent) : QDialog(parent) {
         m_field->setText(copied);
     m_field->selectAll();
 
-    auto* buttons = new QHBoxLayout;
-    buttons->setSpacing(8);
-    buttons->addStretch();
-    buttons->addWidget(cancel);
-    buttons->addWidget(open);
     auto* rows = new QVBoxLayout(this);
     rows->setContentsMargins(20, 18, 20, 16);
     rows->setSpacing(12);
@@ -36,7 +31,7 @@ AddressDialog::AddressDialog(QWidget* parent) : QDialog(parent) {
     rows->addWidget(plainLabel(tr("Only the headers are read. A tensor is downloaded when you extract or export it.\n"
                                   "For a gated or private repository, set HF_TOKEN or run “hf auth login”."),
                                LabelStyle::Muted));
-    rows->addLayout(buttons);
+    rows->addLayout(buttonRow(nullptr, {rejectButton(*this, tr("Cancel")), open}));
     rows->setSizeConstraint(QLayout::SetFixedSize);
     open->setDefault(true);
 }

@@ -34,18 +34,13 @@ ExportOptionsDialog::ExportOptionsDialog(const Model& model, std::vector<std::st
     connect(m_type, &QComboBox::currentIndexChanged, this,
             [this](int index) { m_keepsVectors->setEnabled(index > 0); });
 
-    auto* cancel = new QPushButton(tr("Cancel"));
+    
     QPushButton* next = primaryButton(tr("&Export…"));
     next->setDefault(true);
-    connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
+    
     connect(next, &QPushButton::clicked, this, &QDialog::accept);
-    auto* buttons = new QHBoxLayout;
-    buttons->setSpacing(8);
-    buttons->addWidget(plainLabel(tr("The format is chosen next."), LabelStyle::Muted), 1);
-    buttons->addWidget(cancel);
-    buttons->addWidget(next);
-
-    auto* form = new QFormLayout;
+    
+auto* form = new QFormLayout;
     form->setHorizontalSpacing(16);
     form->setVerticalSpacing(10);
     form->addRow(tr("Export"), scope);
@@ -56,7 +51,7 @@ ExportOptionsDialog::ExportOptionsDialog(const Model& model, std::vector<std::st
     rows->setSpacing(20);
     rows->setSizeConstraint(QLayout::SetFixedSize);
     rows->addLayout(form);
-    rows->addLayout(buttons);
+    rows->addLayout(buttonRow(plainLabel(tr("The format is chosen next."), LabelStyle::Muted), {rejectButton(*this, tr("Cancel")), next}));
 }
 
 QRadioButton* ExportOptionsDialog::branchButton(const Branch& branch) {

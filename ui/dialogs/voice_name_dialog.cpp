@@ -15,10 +15,10 @@ VoiceNameDialog::VoiceNameDialog(const QString& oldName, QWidget* parent) : QDia
     fault->setProperty("invalid", true);
     fault->setAlignment(Qt::AlignTop);
     fault->setMinimumHeight(2 * fontMetrics().height());
-    auto* cancel = new QPushButton(tr("Cancel"));
+    
     QPushButton* rename = primaryButton(tr("&Rename"));
     rename->setObjectName("renameNow");
-    connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
+    
     connect(rename, &QPushButton::clicked, this, &QDialog::accept);
     connect(m_field, &QLineEdit::textChanged, this, [=, this] {
         m_check.start(
@@ -32,16 +32,11 @@ VoiceNameDialog::VoiceNameDialog(const QString& oldName, QWidget* parent) : QDia
             });
     });
 
-    auto* buttons = new QHBoxLayout;
-    buttons->setSpacing(8);
-    buttons->addStretch();
-    buttons->addWidget(cancel);
-    buttons->addWidget(rename);
     auto* rows = new QVBoxLayout(this);
     rows->setContentsMargins(20, 18, 20, 16);
     rows->addWidget(m_field);
     rows->addWidget(fault, 1);
-    rows->addLayout(buttons);
+    rows->addLayout(buttonRow(nullptr, {rejectButton(*this, tr("Cancel")), rename}));
     rename->setDefault(true);
 }
 

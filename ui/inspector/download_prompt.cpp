@@ -9,8 +9,6 @@ namespace ws {
 
 DownloadPrompt::DownloadPrompt() : m_text(wrappingLabel()) {
     m_text->setAlignment(Qt::AlignCenter);
-    m_bar->setAccessibleName(tr("Download progress"));
-    m_bar->setTextVisible(false);
     m_button->setObjectName("download");
     connect(m_button, &QPushButton::clicked, this, [this] {
         if (m_job.isRunning())
@@ -78,7 +76,7 @@ void DownloadPrompt::start() {
 
 void DownloadPrompt::showProgress() {
     const auto percent = static_cast<int>(100 * m_job.share());
-    m_bar->setValue(percent);
+    m_bar->setShare(m_job.share());
     m_text->setText(msg("Downloading %1: %2%", formatBytes(m_tensor->storedSize()), percent));
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "ui/document/latest_job.h"
+#include "ui/widgets/controls.h"
 
 #include <QLabel>
-#include <QProgressBar>
 #include <QPushButton>
 #include <QTimer>
 
@@ -34,7 +34,7 @@ private:
     ModelPtr m_model;
     TensorPtr m_tensor;
     QLabel* m_text;
-    QProgressBar* m_bar = new QProgressBar;
+    ShareBar* m_bar = new ShareBar(tr("Download progress"));
     QPushButton* m_button = new QPushButton;
     QTimer m_timer;
     LatestJob m_job;

@@ -27,9 +27,6 @@ QString nameOf(const ErrorSurvey::Finding& finding) {
 
 ErrorTab::ErrorTab() : m_remarks(wrappingLabel({}, LabelStyle::Muted)) {
     m_prompt->hide();
-    m_content->setFrameShape(QFrame::NoFrame);
-    m_content->setFocusPolicy(Qt::NoFocus);
-    m_content->setWidgetResizable(true);
     m_content->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     m_content->setWidget(makeContent());
     auto* outer = new QVBoxLayout(this);

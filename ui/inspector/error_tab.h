@@ -7,7 +7,6 @@
 #include "ui/widgets/data_table.h"
 #include "ui/widgets/refinement_line.h"
 
-#include <QScrollArea>
 #include <QStandardItemModel>
 
 namespace ws {
@@ -40,7 +39,7 @@ private:
     ErrorSurvey m_survey;
     std::optional<std::vector<Type>> m_chosen;                         ///< absent until the user chooses
     std::vector<std::pair<const ErrorSurvey::Finding*, bool>> m_drawn; ///< what is shown, and whether it was final
-    QScrollArea* m_content = new QScrollArea;
+    QScrollArea* m_content = scrolling();
     ReferencePrompt* m_prompt = new ReferencePrompt;
     QPushButton* m_types = nullptr;
     RefinementLine* m_line = new RefinementLine;

@@ -2,9 +2,7 @@
 
 #include "core/audit/report.h"
 #include "ui/pages/audit_panels.h"
-#include "ui/pages/page.h"
 #include "ui/style/plain_text.h"
-#include "ui/widgets/controls.h"
 #include "ui/widgets/prompts.h"
 
 #include <QMenu>
@@ -34,9 +32,6 @@ QWidget* cardsInRows(const std::vector<FamilyAudit>& families) {
 } // namespace
 
 AuditPage::AuditPage(Workspace& workspace) : m_workspace(workspace) {
-    m_scroll->setFrameShape(QFrame::NoFrame);
-    m_scroll->setFocusPolicy(Qt::NoFocus);
-    m_scroll->setWidgetResizable(true);
     auto* rows = new QVBoxLayout(this);
     rows->setContentsMargins({});
     rows->setSpacing(0);
@@ -62,21 +57,18 @@ QLayout* AuditPage::makeTools() {
     m_scan->setToolTip(tr("Read every value, and look for NaN, infinity, tensors of zeros and bad scales"));
     m_stop->setObjectName("stopAudit");
     m_save->setObjectName("saveReport");
-    m_progress->setRange(0, progressSteps);
-    m_progress->setTextVisible(false);
     m_progress->setMaximumWidth(120);
-    m_progress->setAccessibleName(tr("How much is read"));
 
-    const auto onClick = [this](QPushButton* button, const std::function<void(AuditRun&, bool)>& act) {
-        connect(button, &QPushButton::clicked, this, [this, act, button] {
-            const bool isStopped = button->property("resumes").toBool();
+    const auto onClick = [this](QPushButton* button, void (AuditRun::*act)()) {
+        connect(button, &QPushButton::clicked, this, [this, act] {
             for (Document* document : shownDocuments())
-                act(document->audit(), isStopped);
+                (document->audit().*act)();
         });
     };
-    onClick(m_scan, [](AuditRun& run, bool) { run.scan(); });
-    onClick(m_stop, [](AuditRun& run, bool resumes) { resumes ? run.resume() : run.stop(); });
-    connect(m_save, &QPushButton::clicked, this, &AuditPage::saveReport);
+    onClick(m_scan, &AuditRun::scan);
+    onClick(m_stop, &AuditRun::stop);
+    onClick(m_resume, &AuditRun::resume);
+connect(m_save, &QPushButton::clicked, this, &AuditPage::saveReport);
 
     auto* row = new QHBoxLayout;
     row->setContentsMargins(20, 8, 20, 8);
@@ -84,7 +76,7 @@ QLayout* AuditPage::makeTools() {
     for (QWidget* control : {m_reference, m_scan, allow, beside})
         row->addWidget(control);
     row->addStretch();
-    for (QWidget* control : std::initializer_list<QWidget*>{m_progress, m_stop, m_save})
+    for (QWidget* control : std::initializer_list<QWidget*>{m_progress, m_stop, m_resume, m_save})
         row->addWidget(control);
     return row;
 }
@@ -166,11 +158,10 @@ void AuditPage::showTools() {
     const bool isPartial = anyRun(&AuditRun::isPartial) != documents.end();
     const bool canResume = !isReading && isPartial && anyRun(&AuditRun::isStopped) != documents.end();
     m_progress->setVisible(isReading);
-    m_progress->setValue(isReading ? qRound((*reading)->audit().progress() * progressSteps) : 0);
-    m_stop->setVisible(isReading || canResume);
-    m_stop->setText(canResume ? tr("Go on") : tr("Stop"));
-    m_stop->setProperty("resumes", canResume);
-    m_save->setEnabled(!isPartial);
+    m_progress->setShare(isReading ? (*reading)->audit().progress() : 0);
+    m_stop->setVisible(isReading);
+m_resume->setVisible(canResume);
+m_save->setEnabled(!isPartial);
     m_scan->setEnabled(
         std::ranges::any_of(documents, [](Document* document) { return !document->audit().wantsScan(); }));
     if (isReading != m_progressTimer.isActive())

@@ -1,12 +1,11 @@
 #pragma once
 
 #include "ui/document/workspace.h"
+#include "ui/widgets/controls.h"
 
 #include <QGridLayout>
 #include <QPointer>
-#include <QProgressBar>
 #include <QPushButton>
-#include <QScrollArea>
 
 namespace ws {
 
@@ -51,10 +50,11 @@ private:
     std::vector<QPointer<Document>> m_beside;
     QPushButton* m_reference = nullptr;
     QPushButton* m_scan = new QPushButton(tr("Deep scan"));
-    QPushButton* m_stop = new QPushButton;
+    QPushButton* m_stop = new QPushButton(tr("Stop"));
+QPushButton* m_resume = new QPushButton(tr("Go on"));
     QPushButton* m_save = new QPushButton(tr("Save report…"));
-    QProgressBar* m_progress = new QProgressBar;
-    QScrollArea* m_scroll = new QScrollArea;
+    ShareBar* m_progress = new ShareBar(tr("How much is read"));
+    QScrollArea* m_scroll = scrolling();
     QTimer m_presentTimer;
     QTimer m_progressTimer;
 };

@@ -6,7 +6,6 @@
 #include "ui/style/plain_text.h"
 
 #include <QHeaderView>
-#include <QScrollArea>
 
 #include <ranges>
 
@@ -73,7 +72,7 @@ ComparePage::ComparePage() {
 
     m_progressTimer.setInterval(100);
     connect(&m_progressTimer, &QTimer::timeout, this,
-            [this] { m_progress->setValue(m_comparison ? qRound(m_comparison->progress() * progressSteps) : 0); });
+            [this] { m_progress->setShare(m_comparison ? m_comparison->progress() : 0); });
 }
 
 QWidget* ComparePage::makeInvitation() {
@@ -102,10 +101,7 @@ QLayout* ComparePage::makeHeader() {
     m_reference->setObjectName("reference");
     m_reference->setAccessibleDescription(tr("The reference"));
     m_summary->setObjectName("compareSummary");
-    m_progress->setRange(0, progressSteps);
-    m_progress->setTextVisible(false);
     m_progress->setFixedWidth(120);
-    m_progress->setAccessibleName(tr("How much is compared"));
     m_stop->setObjectName("stopComparing");
     connect(m_stop, &QPushButton::clicked, this, [this] {
         if (m_comparison->isMeasuring())
@@ -139,12 +135,7 @@ QWidget* ComparePage::makeGridPanel() {
     auto* rows = new QVBoxLayout(content);
     rows->setContentsMargins(12, 0, 14, 2);
     rows->addWidget(m_grid, 0, Qt::AlignTop);
-    auto* scroll = new QScrollArea;
-    scroll->setFrameShape(QFrame::NoFrame);
-    scroll->setFocusPolicy(Qt::NoFocus);
-    scroll->setWidgetResizable(true);
-    scroll->setWidget(content);
-    return panel(tr("Error by layer and role"), {m_gridChoice, savePictureButton(m_grid, "error-grid")}, scroll);
+    return panel(tr("Error by layer and role"), {m_gridChoice, savePictureButton(m_grid, "error-grid")}, scrolling(content));
 }
 
 QWidget* ComparePage::makeWorstPanel() {

@@ -7,7 +7,6 @@
 #include "ui/widgets/message_list.h"
 
 #include <QComboBox>
-#include <QProgressBar>
 #include <QStackedWidget>
 
 namespace ws {
@@ -44,7 +43,7 @@ private:
     QStackedWidget* m_stack = new QStackedWidget;
     QPushButton* m_reference = nullptr;
     ElidedLabel* m_summary = new ElidedLabel(Ink::Text);
-    QProgressBar* m_progress = new QProgressBar;
+    ShareBar* m_progress = new ShareBar(tr("How much is compared"));
     QPushButton* m_stop = new QPushButton;
     MessageList* m_messages = new MessageList;
     QWidget* m_gridPanel = nullptr;

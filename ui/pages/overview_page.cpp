@@ -4,7 +4,6 @@
 #include "ui/charts/save_picture.h"
 #include "ui/style/plain_text.h"
 
-#include <QScrollArea>
 
 namespace ws {
 namespace {
@@ -66,14 +65,9 @@ OverviewPage::OverviewPage() : m_hint(wrappingLabel({}, LabelStyle::Muted)) {
         rows->addWidget(part);
     rows->addStretch();
 
-    auto* scroll = new QScrollArea;
-    scroll->setFrameShape(QFrame::NoFrame);
-    scroll->setFocusPolicy(Qt::NoFocus);
-    scroll->setWidgetResizable(true);
-    scroll->setWidget(content);
     auto* outer = new QVBoxLayout(this);
     outer->setContentsMargins({});
-    outer->addWidget(scroll);
+    outer->addWidget(scrolling(content));
 }
 
 QWidget* OverviewPage::makeFigures() {

@@ -6,8 +6,7 @@
 
 namespace ws {
 
-/// Of a page's progress bar.
-constexpr int progressSteps = 1000;
+
 
 /// A tab about one snapshot. It does its work only when it is shown, so hidden tabs cost nothing.
 class Page : public QWidget {

@@ -2,7 +2,7 @@
 
 #include "core/edit/cast_defaults.h"
 #include "core/formats/open.h"
-#include "ui/dialogs/cast_dialog.h"
+#include "ui/dialogs/cast/cast_dialog.h"
 #include "ui/widgets/edit_prompt.h"
 #include "ui/widgets/prompts.h"
 
@@ -51,7 +51,7 @@ QCoro::Task<> runCastFlow(QPointer<QWidget> window, Workspace* workspace, Export
     auto committing = commitPlanned(window, target, before, dialog->plan().result, dialog->plan().summary,
                                     before->suggestedName + '-' + prepared->inputs->voice.model->name);
     const bool isCommitted = co_await committing;
-    if (isCommitted && choice == CastDialog::CastAndExport)
+    if (isCommitted && choice == CastDialog::AddAndExport)
         exports->start(target, {});
 }
 

@@ -7,8 +7,7 @@
 namespace ws {
 namespace {
 
-// A progress bar counts in ints, which bytes would overflow.
-constexpr int barSteps = 1000;
+
 
 QString formatDuration(double seconds) {
     const auto whole = static_cast<uint64_t>(std::ceil(seconds));
@@ -19,9 +18,6 @@ QString formatDuration(double seconds) {
 
 ExportProgress::ExportProgress() : m_figures(plainLabel({}, LabelStyle::Muted)) {
     m_name->setMaximumWidth(320);
-    m_bar->setAccessibleName(tr("Export progress"));
-    m_bar->setRange(0, barSteps);
-    m_bar->setTextVisible(false);
     m_bar->setFixedWidth(160);
     m_figures->setMinimumWidth(fontMetrics().horizontalAdvance("100% · 1.00 GiB/s · 00 min left"));
     QPushButton* cancel = linkButton(tr("Cancel"));
@@ -62,7 +58,7 @@ void ExportProgress::poll() {
     if (done == 0 || m_progress->secondsToWait > 0)
         return;
     const double rate = done / (static_cast<double>(m_clock.elapsed() + 1) / 1000);
-    m_bar->setValue(static_cast<int>(barSteps * done / total));
+    m_bar->setShare(done / total);
     m_figures->setText(done >= total
                            ? tr("Finishing…")
                            : msg("%1% · %2/s · %3 left", static_cast<int>(100 * done / total),

@@ -5,7 +5,6 @@
 
 #include <QElapsedTimer>
 #include <QLabel>
-#include <QProgressBar>
 #include <QTimer>
 
 namespace ws {
@@ -29,7 +28,7 @@ private:
     void poll();
 
     ElidedLabel* m_name = new ElidedLabel(Ink::Text);
-    QProgressBar* m_bar = new QProgressBar;
+    ShareBar* m_bar = new ShareBar(tr("Export progress"));
     QLabel* m_figures;
     QTimer m_pollTimer;
     QElapsedTimer m_clock;

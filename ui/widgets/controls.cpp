@@ -74,6 +74,42 @@ QPushButton* menuButton(const QString& text, const std::function<void(QMenu&)>& 
     return button;
 }
 
+QPushButton* rejectButton(QDialog& dialog, const QString& text) {
+    auto* button = new QPushButton(text);
+    QObject::connect(button, &QPushButton::clicked, &dialog, &QDialog::reject);
+    return button;
+}
+
+QHBoxLayout* buttonRow(QWidget* remark, const QList<QPushButton*>& buttons) {
+    auto* row = new QHBoxLayout;
+    row->setSpacing(8);
+    if (remark)
+        row->addWidget(remark, 1);
+    else
+        row->addStretch();
+    for (QPushButton* button : buttons)
+        row->addWidget(button);
+    return row;
+}
+
+QScrollArea* scrolling(QWidget* content) {
+    auto* area = new QScrollArea;
+    area->setFrameShape(QFrame::NoFrame);
+    area->setFocusPolicy(Qt::NoFocus);
+    area->setWidgetResizable(true);
+    area->setWidget(content);
+    return area;
+}
+
+QWidget* onCard(QWidget* content) {
+    auto* card = new QFrame;
+    card->setObjectName("card");
+    auto* inside = new QVBoxLayout(card);
+    inside->setContentsMargins(4, 3, 4, 3);
+    inside->addWidget(content);
+    return card;
+}
+
 QSplitter* rememberedSplitter(const QString& name, Qt::Orientation orientation, const QList<QWidget*>& widgets,
                               const QList<int>& sizes, int stretching) {
     auto* splitter = new QSplitter(orientation);
@@ -95,6 +131,16 @@ Card::Card(const QString& heading) {
     body->addLayout(header);
     header->addWidget(plainLabel(heading, LabelStyle::Heading));
     header->addStretch();
+}
+
+ShareBar::ShareBar(const QString& purpose) {
+    setAccessibleName(purpose);
+    setRange(0, 1000);
+    setTextVisible(false);
+}
+
+void ShareBar::setShare(double share) {
+    setValue(qRound(std::clamp(share, 0.0, 1.0) * maximum()));
 }
 
 IconView::IconView(QIcon picture, int side) : m_picture(std::move(picture)) {

@@ -8,6 +8,9 @@
 #include <QPushButton>
 #include <QSplitter>
 #include <QToolButton>
+#include <QDialog>
+#include <QProgressBar>
+#include <QScrollArea>
 
 /// Small widgets in the window's style.
 namespace ws {
@@ -20,6 +23,18 @@ QLineEdit* filterField(const QString& purpose);
 
 /// A button that drops down a menu, which `fill` fills each time.
 QPushButton* menuButton(const QString& text, const std::function<void(QMenu&)>& fill);
+
+/// A button that rejects `dialog`: Cancel, or Close.
+QPushButton* rejectButton(QDialog& dialog, const QString& text);
+
+/// The foot of a dialog. `remark` takes the room that is left, and may be null.
+QHBoxLayout* buttonRow(QWidget* remark, const QList<QPushButton*>& buttons);
+
+/// A scroll area without a frame, which Tab passes over.
+QScrollArea* scrolling(QWidget* content = nullptr);
+
+/// A table or a chart on a panel.
+QWidget* onCard(QWidget* content);
 
 /// A thin splitter that remembers its place under `name`. The widget at `stretching` takes up changes of size.
 QSplitter* rememberedSplitter(const QString& name, Qt::Orientation orientation, const QList<QWidget*>& widgets,
@@ -34,6 +49,15 @@ public:
 
     QHBoxLayout* header = new QHBoxLayout;
     QVBoxLayout* body = new QVBoxLayout(this);
+};
+
+/// A thin progress bar that takes a share from 0 to 1, since counting bytes would overflow its int.
+class ShareBar : public QProgressBar {
+    Q_OBJECT
+
+public:
+    explicit ShareBar(const QString& purpose);
+    void setShare(double share);
 };
 
 /// An icon that is painted afresh, so it follows the theme and the screen's scale.

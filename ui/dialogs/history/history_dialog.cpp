@@ -56,30 +56,20 @@ QWidget* HistoryDialog::makeTable() {
     m_table->continueFrom(*m_filter);
     connect(m_table->selectionModel(), &QItemSelectionModel::currentRowChanged, this, &HistoryDialog::showCurrent);
     connect(m_table, &DataTable::doubleClicked, m_open, &QPushButton::click);
-    auto* frame = new QFrame;
-    frame->setObjectName("card");
-    auto* inside = new QVBoxLayout(frame);
-    inside->setContentsMargins(3, 3, 3, 3);
-    inside->addWidget(m_table);
-    return frame;
+    return onCard(m_table);
 }
 
 QLayout* HistoryDialog::makeButtons(Workspace& workspace) {
-    auto* close = new QPushButton(tr("Close"));
+    
     m_open->setObjectName("openLogged");
-    connect(close, &QPushButton::clicked, this, &QDialog::reject);
+    
     connect(m_showInFolder, &QPushButton::clicked, this,
             [this] { QDesktopServices::openUrl(QUrl::fromLocalFile(QFileInfo(current()->output).absolutePath())); });
     connect(m_open, &QPushButton::clicked, this, [this, &workspace] {
         workspace.open({current()->output});
         accept();
     });
-    auto* buttons = new QHBoxLayout;
-    buttons->setSpacing(8);
-    buttons->addWidget(m_summary, 1);
-    for (QPushButton* button : {close, m_showInFolder, m_open})
-        buttons->addWidget(button);
-    return buttons;
+    return buttonRow(m_summary, {rejectButton(*this, tr("Close")), m_showInFolder, m_open});
 }
 
 void HistoryDialog::readLog() {

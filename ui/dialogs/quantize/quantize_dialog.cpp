@@ -12,13 +12,9 @@ QuantizeDialog::QuantizeDialog(const ModelPtr& model, std::vector<ModelPtr> othe
     : EditDialog(model, msg("Quantize %1", model->name.toStdString()), tr("&Add to changes"),
                  tr("Quantize and &export…"), parent),
       m_form(new RecipeForm(std::move(others))) {
-    auto* choices = new QScrollArea;
-    choices->setFrameShape(QFrame::NoFrame);
-    choices->setFocusPolicy(Qt::NoFocus);
-    choices->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    choices->setWidgetResizable(true);
-    choices->setWidget(m_form);
-    choices->setFixedWidth(36 * fontMetrics().horizontalAdvance('0'));
+    QScrollArea* choices = scrolling(m_form);
+choices->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+choices->setFixedWidth(36 * fontMetrics().horizontalAdvance('0'));
 
     QPushButton* load = linkButton(tr("&Load a recipe…"));
     QPushButton* save = linkButton(tr("Sa&ve it…"));

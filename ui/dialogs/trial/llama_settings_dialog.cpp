@@ -17,10 +17,10 @@ LlamaSettingsDialog::LlamaSettingsDialog(QWidget* parent) : QDialog(parent) {
     m_verdict->setMinimumHeight(3 * fontMetrics().height());
     m_save->setObjectName("saveLlama");
     auto* browseButton = new QPushButton(tr("&Browse…"));
-    auto* cancel = new QPushButton(tr("Cancel"));
+    
     connect(m_path, &QLineEdit::textChanged, this, &LlamaSettingsDialog::check);
     connect(browseButton, &QPushButton::clicked, this, [this] { browse(); });
-    connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
+    
     connect(m_save, &QPushButton::clicked, this, [this] {
         settings::setLlamaProgram(chosen());
         accept();
@@ -30,18 +30,13 @@ LlamaSettingsDialog::LlamaSettingsDialog(QWidget* parent) : QDialog(parent) {
     pathRow->setSpacing(8);
     pathRow->addWidget(m_path, 1);
     pathRow->addWidget(browseButton);
-    auto* buttons = new QHBoxLayout;
-    buttons->setSpacing(8);
-    buttons->addStretch();
-    buttons->addWidget(cancel);
-    buttons->addWidget(m_save);
     auto* rows = new QVBoxLayout(this);
     rows->setContentsMargins(20, 18, 20, 16);
     rows->setSpacing(10);
     rows->addWidget(plainLabel(tr("The program llama-completion (llama-cli in older releases), or its folder")));
     rows->addLayout(pathRow);
     rows->addWidget(m_verdict, 1);
-    rows->addLayout(buttons);
+    rows->addLayout(buttonRow(nullptr, {rejectButton(*this, tr("Cancel")), m_save}));
     m_save->setDefault(true);
     check();
 }

@@ -40,20 +40,15 @@ TrialDialog::~TrialDialog() {
 }
 
 QLayout* TrialDialog::makeButtons() {
-    auto* close = new QPushButton(tr("Close"));
+    
     m_choose->setObjectName("chooseLlama");
     m_stop->setObjectName("stopTrial");
     m_run->setObjectName("runTrial");
     connect(m_choose, &QPushButton::clicked, this, [this] { chooseLlama(); });
-    connect(close, &QPushButton::clicked, this, &QDialog::reject);
+    
     connect(m_stop, &QPushButton::clicked, this, &TrialDialog::stop);
     connect(m_run, &QPushButton::clicked, this, [this] { run(); });
-    auto* buttons = new QHBoxLayout;
-    buttons->setSpacing(8);
-    buttons->addWidget(m_verdict, 1);
-    for (QPushButton* button : {m_choose, close, m_stop, m_run})
-        buttons->addWidget(button);
-    return buttons;
+    return buttonRow(m_verdict, {m_choose, rejectButton(*this, tr("Close")), m_stop, m_run});
 }
 
 QCoro::Task<> TrialDialog::run() {

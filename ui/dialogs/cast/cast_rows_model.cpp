@@ -1,4 +1,4 @@
-#include "ui/dialogs/cast_rows_model.h"
+#include "ui/dialogs/cast/cast_rows_model.h"
 
 #include "ui/style/plain_text.h"
 #include "ui/style/theme.h"

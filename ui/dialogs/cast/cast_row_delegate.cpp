@@ -1,7 +1,7 @@
-#include "ui/dialogs/cast_row_delegate.h"
+#include "ui/dialogs/cast/cast_row_delegate.h"
 
 #include "core/edit/output_type.h"
-#include "ui/dialogs/cast_rows_model.h"
+#include "ui/dialogs/cast/cast_rows_model.h"
 
 #include <QCompleter>
 #include <QLineEdit>

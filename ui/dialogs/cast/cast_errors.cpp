@@ -1,4 +1,4 @@
-#include "ui/dialogs/cast_errors.h"
+#include "ui/dialogs/cast/cast_errors.h"
 
 #include "core/analysis/figures.h"
 #include "core/analysis/type_trials.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/dialogs/cast_errors.h"
+#include "ui/dialogs/cast/cast_errors.h"
 
 #include <QAbstractTableModel>
 
