@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "ui/widgets/controls.h"
-#include "ui/widgets/prompts.h"
+#include "ui/widgets/file_prompts.h"
 
 #include <QBuffer>
 #include <QGraphicsView>

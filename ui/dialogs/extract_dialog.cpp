@@ -4,7 +4,7 @@
 #include "core/voices/library.h"
 #include "ui/style/plain_text.h"
 #include "ui/widgets/data_table.h"
-#include "ui/widgets/prompts.h"
+#include "ui/widgets/file_prompts.h"
 
 #include <QFormLayout>
 #include <QMenu>

@@ -3,7 +3,7 @@
 #include "core/analysis/figures.h"
 #include "ui/style/plain_text.h"
 #include "ui/style/theme.h"
-#include "ui/widgets/prompts.h"
+#include "ui/widgets/file_prompts.h"
 
 #include <QApplication>
 #include <QClipboard>

@@ -3,7 +3,7 @@
 #include "core/audit/report.h"
 #include "ui/pages/audit_panels.h"
 #include "ui/style/plain_text.h"
-#include "ui/widgets/prompts.h"
+#include "ui/widgets/file_prompts.h"
 
 #include <QMenu>
 #include <QScrollBar>

@@ -8,7 +8,7 @@
 #include "ui/dialogs/editing/split_dialog.h"
 #include "ui/dialogs/quantize/quantize_dialog.h"
 #include "ui/widgets/edit_prompt.h"
-#include "ui/widgets/prompts.h"
+#include "ui/widgets/file_prompts.h"
 
 namespace ws {
 

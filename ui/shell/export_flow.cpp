@@ -4,7 +4,7 @@
 #include "ui/dialogs/export_options_dialog.h"
 #include "ui/document/settings.h"
 #include "ui/style/plain_text.h"
-#include "ui/widgets/prompts.h"
+#include "ui/widgets/file_prompts.h"
 
 #include <QDesktopServices>
 

@@ -6,7 +6,7 @@
 #include "ui/shell/menus.h"
 #include "ui/shell/opening_banner.h"
 #include "ui/style/plain_text.h"
-#include "ui/widgets/prompts.h"
+#include "ui/widgets/file_prompts.h"
 
 #include <QCloseEvent>
 #include <QCoroSignal>

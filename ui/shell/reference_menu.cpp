@@ -1,7 +1,7 @@
 #include "ui/shell/reference_menu.h"
 
 #include "ui/style/plain_text.h"
-#include "ui/widgets/prompts.h"
+#include "ui/widgets/file_prompts.h"
 
 #include <QPointer>
 

@@ -5,7 +5,7 @@
 #include "ui/dialogs/extract_dialog.h"
 #include "ui/dialogs/voice_name_dialog.h"
 #include "ui/style/plain_text.h"
-#include "ui/widgets/prompts.h"
+#include "ui/widgets/file_prompts.h"
 
 namespace ws {
 namespace {

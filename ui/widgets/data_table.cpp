@@ -3,7 +3,7 @@
 #include "ui/style/theme.h"
 #include "ui/style/type_colours.h"
 #include "ui/widgets/controls.h"
-#include "ui/widgets/prompts.h"
+#include "ui/widgets/file_prompts.h"
 
 #include <QApplication>
 #include <QClipboard>

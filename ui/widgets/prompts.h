@@ -1,7 +1,7 @@
 #pragma once
 
 #include <QCoroTask>
-#include <QFileDialog>
+#include <QDialog>
 
 /// Dialogs that a coroutine awaits, so that no event loop is ever nested.
 namespace ws {
@@ -17,29 +17,5 @@ QCoro::Task<bool> confirm(QWidget* parent, QString title, QString text, QString 
 
 /// The position of the item that was chosen, or -1.
 QCoro::Task<int> askChoice(QWidget* parent, QString title, QString text, QStringList items, QString yesLabel);
-
-/// The platform's dialog for opening files or, with QFileDialog::Directory, a folder. Nothing on Cancel.
-QCoro::Task<QStringList> askOpenPaths(QWidget* parent, QString title, QFileDialog::FileMode mode, QString filter = {});
-
-/// The same for one file that is no model. `filter` is like "Recipes (*.json)". Empty on Cancel.
-QCoro::Task<QString> askOpenPath(QWidget* parent, QString title, QString filter);
-
-struct SaveRequest {
-    QString title;
-    QString suggestedPath;
-    QStringList filters; ///< "PNG image (*.png)"
-    bool confirmsOverwrite = true;
-};
-
-/// The platform's save dialog. The path ends in an extension of the filters, if the chosen filter has one. Empty on
-/// Cancel.
-QCoro::Task<QString> askSavePath(QWidget* parent, SaveRequest request);
-
-/// Asks for a path and saves there what `render` makes for it.
-QCoro::Task<> saveFileAs(QWidget* parent, SaveRequest request, std::function<QByteArray(const QString& path)> render);
-
-/// The same for a file that takes time to make: `prepare` gives work for the background.
-QCoro::Task<> saveInBackground(QWidget* parent, SaveRequest request,
-                               std::function<std::function<std::string()>(const QString& path)> prepare);
 
 } // namespace ws

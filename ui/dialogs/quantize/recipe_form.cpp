@@ -2,7 +2,7 @@
 
 #include "core/formats/open.h"
 #include "ui/style/plain_text.h"
-#include "ui/widgets/prompts.h"
+#include "ui/widgets/file_prompts.h"
 
 #include <QMenu>
 #include <QPointer>

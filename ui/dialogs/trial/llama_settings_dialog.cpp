@@ -3,7 +3,7 @@
 #include "ui/dialogs/trial/llama_command.h"
 #include "ui/document/settings.h"
 #include "ui/style/plain_text.h"
-#include "ui/widgets/prompts.h"
+#include "ui/widgets/file_prompts.h"
 
 #include <QPointer>
 

@@ -3,7 +3,7 @@
 #include "core/edit/keys/key_edits.h"
 #include "core/edit/keys/template_faults.h"
 #include "ui/widgets/controls.h"
-#include "ui/widgets/prompts.h"
+#include "ui/widgets/file_prompts.h"
 
 namespace ws {
 namespace {
