@@ -58,7 +58,7 @@ private Q_SLOTS:
         QCOMPARE(columnOf(*table, PairListModel::Status),
                  (QStringList{"Different", "Identical", "Different", "Identical", "Different", "Added"}));
         VERIFY_SAYS(driver.await<ElidedLabel>("compareSummary")->text(), "2 identical, 3 different, 1 added");
-        VERIFY_SAYS(table->csvText(), "Tensor,Status,Type,Rel. RMSE,RMSE,Largest,Cosine,SNR,Note",
+        VERIFY_SAYS(table->csv().finish(), "Tensor,Status,Type,Rel. RMSE,RMSE,Largest,Cosine,SNR,Note",
                     "blk.1.ffn_up.weight,Different,BF16,0.75,3,3,1,2.49");
         QCOMPARE(columnOf(*driver.await<DataTable>("worstTensors"), 1), (QStringList{"75%", "20%", "4.4%"}));
 

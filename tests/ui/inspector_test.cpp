@@ -109,20 +109,20 @@ private Q_SLOTS:
         QVERIFY(driver.open(box.gguf("m.gguf", {ramp("x", {4, 256}), ramp("short", {4, 32})})));
         QVERIFY(driver.inspect("x", "Error") && driver.awaitExact());
         const auto* table = driver.await<DataTable>("errorFigures");
-        VERIFY_SAYS(table->csvText(), ",Q6_K,Q4_K\r\nRel. RMSE,0.", "Size,840,576");
+        VERIFY_SAYS(table->csv().finish(), ",Q6_K,Q4_K\r\nRel. RMSE,0.", "Size,840,576");
         auto* bits = driver.await<BitsChart>();
         QCOMPARE(bits->dots().size(), 21U);
         const auto dot = std::ranges::find(bits->dots(), "Q1_0", &BitsChart::Dot::name);
         QTest::mouseClick(bits->viewport(), Qt::LeftButton, {}, bits->centreOf(*dot).toPoint());
         QVERIFY(driver.pick("errorTypes", "Q6_K"));
-        VERIFY_SAYS(table->csvText(), ",Q4_K,Q1_0\r\n");
+        VERIFY_SAYS(table->csv().finish(), ",Q4_K,Q1_0\r\n");
         auto* histograms = driver.await<HistogramChart>();
         QCOMPARE(histograms->chart()->series().size(), 2);
         VERIFY_SAYS(QString::fromUtf8(renderPicture(*histograms, true)), "Q1_0", "Error", "Share");
         VERIFY_SAYS(QString::fromUtf8(renderPicture(*bits, true)), "Q1_0", "Bits per weight");
 
         QVERIFY(driver.inspect("short", "Error") && driver.awaitExact());
-        VERIFY_SAYS(table->csvText(), ",Q5_0,Q4_0\r\n");
+        VERIFY_SAYS(table->csv().finish(), ",Q5_0,Q4_0\r\n");
     }
 
     void aQuantizedTensorAsksForAReference() {
@@ -138,7 +138,7 @@ private Q_SLOTS:
         const auto* table = driver.await<DataTable>("errorFigures");
         QVERIFY(driver.awaitExact() && driver.pick("errorTypes", "Q4_0"));
         // Trying its own type on the reference gives its own error again.
-        const QStringList figures = table->csvText().split("\r\n")[1].split(',');
+        const QStringList figures = table->csv().finish().split("\r\n")[1].split(',');
         QVERIFY(figures.size() == 3 && figures[1] == figures[2] && figures[1].toDouble() > 0.01);
     }
 

@@ -168,10 +168,10 @@ private Q_SLOTS:
         QVERIFY(driver.open(box.gguf("m.gguf", {ramp("<b>x", {1}), ramp("=1+1", {1}), ramp("a,\"\x1B[2J", {1})})));
         auto* table = static_cast<DataTable*>(driver.showTensors());
         VERIFY_SAYS(table->model()->index(0, 0).data(Qt::ToolTipRole).toString(), "&lt;b&gt;x");
-        VERIFY_SAYS(table->csvText(), "Name,Type,Shape", "\n'=1+1,F32,1,1,4,", "\n\"a,\"\"\\x1B[2J\",F32");
+        VERIFY_SAYS(table->csv().finish(), "Name,Type,Shape", "\n'=1+1,F32,1,1,4,", "\n\"a,\"\"\\x1B[2J\",F32");
 
         table->setCurrentIndex(table->model()->index(0, 0));
-        QCOMPARE(table->selectionText(), "<b>x\tF32\t1\t1\t4\tOther");
+        QCOMPARE(TableText::tabSeparated(table->selectionModel()->selection()).finish(), "<b>x\tF32\t1\t1\t4\tOther");
         const QList<QLabel*> labels = driver.await<Inspector>()->findChildren<QLabel*>();
         const auto title = std::ranges::find(labels, "<b>x", &QLabel::text);
         QVERIFY(title != labels.end());

@@ -1,38 +1,13 @@
 #pragma once
 
-#include "core/codec/type.h"
+#include "ui/widgets/cell_delegate.h"
+#include "ui/widgets/table_text.h"
 
-#include <QStandardItem>
-#include <QStyledItemDelegate>
+#include <QCoroTask>
 #include <QToolButton>
 #include <QTreeView>
 
-Q_DECLARE_METATYPE(ws::Type)
-
 namespace ws {
-
-/// What a model can tell a DataTable about a cell, beyond Qt's roles.
-enum CellRole : uint16_t {
-    TypeRole = Qt::UserRole, ///< a Type, drawn as a badge before the text
-    ShareRole,               ///< 0 to 1, drawn as a bar before the text
-    ExportRole,              ///< the exact value, for the clipboard and CSV
-    ChoiceRole               ///< true if the cell opens a list
-};
-
-/// A right-aligned cell, with what a copy of it holds if that is not `text`.
-QStandardItem* numberItem(const QString& text, const QVariant& exact);
-
-class CellDelegate : public QStyledItemDelegate {
-public:
-    /// `padding` is what a row is taller than its text.
-    explicit CellDelegate(QObject* parent, int padding = 10) : QStyledItemDelegate(parent), m_padding(padding) {}
-
-    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override;
-    QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override;
-
-private:
-    int m_padding;
-};
 
 /// The window's table or tree. It copies to the clipboard, saves as CSV, and says so when it is empty.
 class DataTable : public QTreeView {
@@ -53,13 +28,10 @@ public:
     /// The first column matters most, so each of these is hidden while the table is narrower than its characters.
     void setSpareColumns(const QMap<int, int>& charactersByColumn) { m_spareColumns = charactersByColumn; }
 
-    /// The selected rows, tab-separated.
-    QString selectionText() const;
-
     /// The header and every row.
-    QString csvText() const;
+TableText csv() const;
 
-    /// A button for what the context menu offers too.
+/// A button for what the context menu offers too.
     QToolButton* makeSaveButton();
 
 protected:
@@ -68,7 +40,11 @@ protected:
     void drawBranches(QPainter* painter, const QRect& rect, const QModelIndex& index) const override;
 
 private:
-    void saveCsv();
+    void copySelection();
+QCoro::Task<> saveCsv();
+
+/// Finishes `text` a moment at a time, so that a whole vocabulary does not stall the window.
+void gather(TableText text, const std::function<void(const QString&)>& deliver);
 
     QString m_emptyText;
     QMap<int, int> m_spareColumns;
