@@ -77,7 +77,9 @@ void QuantizeDialog::plan() {
     const auto importance = m_form->importance();
     replan(
         [model = model(), recipe = m_form->recipe(), importance] {
-            return std::make_shared<const QuantPlan>(planQuantization(*model, recipe, importance.get()));
+            // A failure has to take the last plan's place, whose errors may still be arriving.
+const auto plan = attempt([&] { return planQuantization(*model, recipe, importance.get()); });
+return std::make_shared<const QuantPlan>(plan ? *plan : QuantPlan{.errors = {plan.error().message()}});
         },
         [this, importance](const std::shared_ptr<const QuantPlan>& plan) {
             m_plan = plan;
