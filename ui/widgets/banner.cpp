@@ -11,6 +11,8 @@ namespace ws {
 
 Banner::Banner() : m_text(wrappingLabel()) {
     setObjectName("banner");
+m_notes->setAutoFillBackground(false);
+m_noteArea->viewport()->setAutoFillBackground(false);
     setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Maximum);
     m_topRow->addWidget(m_icon);
     m_topRow->addWidget(m_text, 1);
@@ -27,7 +29,7 @@ Banner::Banner() : m_text(wrappingLabel()) {
     auto* rows = new QVBoxLayout(this);
     rows->setContentsMargins(16, 10, 12, 10);
     rows->addLayout(m_topRow);
-    rows->addWidget(m_notes);
+    rows->addWidget(m_noteArea);
     rows->addWidget(m_commandRow);
     hide();
 }
@@ -44,6 +46,17 @@ void Banner::addCloseButton() {
     m_topRow->addWidget(close);
 }
 
+// More notes scroll, or they would push the window past the edge of a small screen.
+void Banner::fitNotes() {
+    const int most = 3 * (fontMetrics().height() + 10);
+    m_noteArea->setFixedHeight(std::clamp(m_notes->heightForWidth(width() - 44) + 2, 0, most));
+}
+
+void Banner::resizeEvent(QResizeEvent* event) {
+    QFrame::resizeEvent(event);
+    fitNotes();
+}
+
 void Banner::present(Message::Kind kind, const QString& text, const QStringList& notes, const QString& command) {
     m_icon->setIcon(iconOf(kind));
     m_text->setText(displayLines(text.toStdString()));
@@ -51,7 +64,8 @@ void Banner::present(Message::Kind kind, const QString& text, const QStringList&
     for (const QString& note : notes)
         messages.push_back({Message::Kind::Note, note});
     m_notes->setMessages(std::move(messages));
-    m_notes->setVisible(!notes.isEmpty());
+    m_noteArea->setVisible(!notes.isEmpty());
+fitNotes();
     m_command->setText(command);
     m_command->setCursorPosition(0);
     m_commandRow->setVisible(!command.isEmpty());
