@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/base/error.h"
 #include "tests/driver/window_driver.h"
 
 #include <QElapsedTimer>
@@ -12,10 +11,7 @@ inline double millisecondsOf(const QElapsedTimer& clock) {
     return static_cast<double>(clock.nsecsElapsed()) / 1e6;
 }
 
-inline void require(bool hasWorked, const char* step) {
-    if (!hasWorked)
-        fail("The window did not %1.", step);
-}
+
 
 /// The longest time for which the event loop did not come round.
 class StallMeter {

@@ -27,6 +27,11 @@ bool waitUntil(const std::function<bool()>& isDone) {
     return hasHappened;
 }
 
+void require(bool hasWorked, const char* step) {
+if (!hasWorked)
+fail("The window did not %1.", step);
+}
+
 WindowDriver::WindowDriver() {
     window.resize(1280, 800);
     window.show();

@@ -11,7 +11,10 @@ namespace ws::test {
 /// Runs the event loop until `isDone`, or gives up after a generous deadline.
 bool waitUntil(const std::function<bool()>& isDone);
 
-/// Works the real window as a user would, for the tests and the benchmark. What cannot be done gives false or null.
+/// For the programs that are no tests: throws unless a step has worked.
+void require(bool hasWorked, const char* step);
+
+/// Works the real window as a user would, for tests, benchmarks and pictures. A failure gives false or null.
 class WindowDriver {
 public:
     WindowDriver();

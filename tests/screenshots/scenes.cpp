@@ -1,0 +1,132 @@
+#include "tests/screenshots/studio.h"
+
+#include <QRadioButton>
+#include <QSpinBox>
+#include <QTest>
+
+namespace ws::test {
+namespace {
+
+void selectKey(QTreeView& table, const QString& key) {
+    require(waitUntil([&] {
+                const QAbstractItemModel& rows = *table.model();
+                table.setCurrentIndex(rows.match(rows.index(0, 0), Qt::DisplayRole, key, 1, Qt::MatchExactly).value(0));
+                return table.currentIndex().isValid();
+            }),
+            "list a key");
+}
+
+void casting(Studio& studio) {
+    studio.shoot("welcome");
+    const Document& model = studio.openModel("synthetic-llama-Q4_K_M.gguf");
+    studio.openModel("synthetic-noir.safetensors");
+    studio.openModel("synthetic-llama-Q4_K_M.gguf");
+    QMimeData voice;
+    voice.setUrls({QUrl::fromLocalFile(modelPath("synthetic-noir.safetensors"))});
+    require(studio.hover(voice, studio.pagesCentre()), "offer a drop");
+    studio.shoot("drop");
+    require(studio.drop(voice, studio.centreOf(model)), "take a drop");
+    studio.find<QRadioButton>("speak").setChecked(true);
+    studio.shoot("cast");
+}
+
+void inspecting(Studio& studio) {
+    const Document& source = studio.openModel("gpt2-F16.gguf");
+    require(studio.inspect("blk.5.ffn_down.weight", "Values"), "show values");
+    studio.shoot("values");
+    require(studio.inspect("blk.5.ffn_down.weight", "Map"), "show a map");
+    studio.shoot("map");
+    require(studio.inspect("blk.5.ffn_down.weight", "Error"), "show errors");
+    studio.shoot("inspector");
+
+    Document& quantized = studio.openModel("gpt2-Q4_K_M.gguf");
+    studio.window.view().setCurrentIndex(0);
+    studio.shoot("overview");
+    quantized.compareWith(source);
+    studio.window.view().showComparison();
+    studio.shoot("compare");
+}
+
+void auditing(Studio& studio) {
+    studio.openModel("synthetic-vision-int8");
+    studio.openModel("synthetic-vision-int8-damaged");
+    studio.window.view().showAudit();
+    studio.shoot("audit-alone");
+    require(studio.pick("auditBeside", "synthetic-vision-int8"), "audit side by side");
+    studio.shoot("audit");
+}
+
+void quantizing(Studio& studio) {
+    studio.openModel("gpt2-F16.gguf");
+    require(studio.trigger("quantize") && studio.click("addRule"), "offer to quantize");
+    studio.find<QLineEdit>("rulePattern").setText(R"(blk\.(0|11)\.ffn)");
+    studio.shootDialog("quantize");
+    require(studio.click("addAndExport") && studio.saveAs(modelPath("gpt2-mixed.gguf")) && studio.awaitExport(), "quantize");
+}
+
+void editing(Studio& studio) {
+    studio.openModel("SmolLM2-135M-Instruct-Q8_0.gguf");
+    studio.window.view().setCurrentIndex(2);
+    auto& keys = studio.find<QTreeView>("metadata");
+    selectKey(keys, "llama.context_length");
+    require(studio.trigger("editKey"), "edit a key");
+    studio.find<QLineEdit>("value").setText("4096");
+    studio.shootDialog("key");
+    require(studio.click("applyChange") && waitUntil([&] { return studio.current()->hasUnsavedChanges(); }), "change a key");
+    selectKey(keys, "tokenizer.chat_template");
+    studio.shoot("metadata");
+    studio.window.view().setCurrentIndex(3);
+    studio.shoot("tokenizer");
+
+    for (const char* command : {"editTemplate", "split", "exportWithOptions", "openAddress"}) {
+        require(studio.trigger(command), "open a dialog");
+        QDialog& dialog = studio.find<QDialog>();
+        studio.shootDialog(command);
+        dialog.reject();
+    }
+    studio.openModel("synthetic-vision");
+    require(studio.trigger("renameByPattern"), "offer to rename");
+    studio.find<QLineEdit>("findName").setText("vision_tower.");
+    studio.find<QLineEdit>("newName").setText("visual.");
+    studio.shootDialog("rename");
+}
+
+void walkthrough(Studio& studio) {
+    Document& target = studio.openModel("SmolLM2-135M-Q8_0.gguf");
+    for (const char* name : {"hf://HuggingFaceTB/SmolLM2-135M", "hf://HuggingFaceTB/SmolLM2-135M-Instruct"})
+        require(studio.open(name) != nullptr, "open a model on the Hub");
+    require(studio.trigger("extract"), "offer to extract");
+    studio.find<QComboBox>("extractBase").setCurrentIndex(2);
+    QLineEdit& name = studio.find<QLineEdit>("voiceName");
+    name.selectAll();
+    QTest::keyClicks(&name, "instruct-delta");
+    studio.shootDialog("extract");
+    require(studio.click("addAndExport") && studio.awaitExport(), "extract");
+
+    studio.window.exports().notice()->hide();
+    studio.window.workspace().setCurrent(&target);
+    studio.shoot("library");
+    require(studio.trigger("castVoice"), "offer to fuse");
+    studio.find<QSpinBox>("strength").setValue(35);
+    studio.find<QRadioButton>("speak").setChecked(true);
+    studio.shoot("fuse");
+    require(studio.click("addAndExport") && studio.saveAs(modelPath("SmolLM2-135M-Q8_0-instruct-delta.gguf")) && studio.awaitExport(), "export");
+    studio.shoot("exported");
+
+    require(studio.click("tryIt"), "offer a trial");
+    const QPushButton& run = studio.find<QPushButton>("runTrial");
+    require(waitUntil([&] { return run.isEnabled(); }), "finish the trial");
+    studio.shootDialog("trying");
+    studio.find<QDialog>().reject();
+    require(studio.trigger("history"), "show the history");
+    studio.shootDialog("history");
+}
+
+} // namespace
+
+std::span<void (*const)(Studio&)> scenes() {
+    static constexpr std::array all{&casting, &inspecting, &auditing, &quantizing, &editing, &walkthrough};
+    return all;
+}
+
+} // namespace ws::test
