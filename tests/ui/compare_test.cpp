@@ -1,7 +1,7 @@
 #include "tests/driver/window_driver.h"
 #include "tests/support/checks.h"
 #include "tests/ui/tiny_model.h"
-#include "ui/dialogs/cast_rows_model.h"
+#include "ui/dialogs/cast/cast_rows_model.h"
 #include "ui/shell/drop_overlay.h"
 #include "ui/style/heat_colours.h"
 
@@ -58,7 +58,7 @@ private Q_SLOTS:
         QCOMPARE(columnOf(*table, PairListModel::Status),
                  (QStringList{"Different", "Identical", "Different", "Identical", "Different", "Added"}));
         VERIFY_SAYS(driver.await<ElidedLabel>("compareSummary")->text(), "2 identical, 3 different, 1 added");
-        VERIFY_SAYS(table->csvText(), "Tensor,Status,Type,Rel. RMSE,RMSE,Largest,Cosine,SNR,Note",
+        VERIFY_SAYS(table->csv().finish(), "Tensor,Status,Type,Rel. RMSE,RMSE,Largest,Cosine,SNR,Note",
                     "blk.1.ffn_up.weight,Different,BF16,0.75,3,3,1,2.49");
         QCOMPARE(columnOf(*driver.await<DataTable>("worstTensors"), 1), (QStringList{"75%", "20%", "4.4%"}));
 

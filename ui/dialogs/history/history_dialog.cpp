@@ -43,7 +43,7 @@ HistoryDialog::HistoryDialog(QWidget& window, Workspace& workspace) : ToolWindow
     rows->addLayout(makeButtons(workspace));
     m_open->setDefault(true);
     showCurrent();
-    watchLog();
+    connect(&m_files, &FileWatch::changed, this, &HistoryDialog::readLog);
     readLog();
 }
 
@@ -56,47 +56,27 @@ QWidget* HistoryDialog::makeTable() {
     m_table->continueFrom(*m_filter);
     connect(m_table->selectionModel(), &QItemSelectionModel::currentRowChanged, this, &HistoryDialog::showCurrent);
     connect(m_table, &DataTable::doubleClicked, m_open, &QPushButton::click);
-    auto* frame = new QFrame;
-    frame->setObjectName("card");
-    auto* inside = new QVBoxLayout(frame);
-    inside->setContentsMargins(3, 3, 3, 3);
-    inside->addWidget(m_table);
-    return frame;
+    return onCard(m_table);
 }
 
 QLayout* HistoryDialog::makeButtons(Workspace& workspace) {
-    auto* close = new QPushButton(tr("Close"));
+    
     m_open->setObjectName("openLogged");
-    connect(close, &QPushButton::clicked, this, &QDialog::reject);
+    
     connect(m_showInFolder, &QPushButton::clicked, this,
             [this] { QDesktopServices::openUrl(QUrl::fromLocalFile(QFileInfo(current()->output).absolutePath())); });
     connect(m_open, &QPushButton::clicked, this, [this, &workspace] {
         workspace.open({current()->output});
         accept();
     });
-    auto* buttons = new QHBoxLayout;
-    buttons->setSpacing(8);
-    buttons->addWidget(m_summary, 1);
-    for (QPushButton* button : {close, m_showInFolder, m_open})
-        buttons->addWidget(button);
-    return buttons;
-}
-
-void HistoryDialog::watchLog() {
-    m_settleTimer.setSingleShot(true);
-    m_settleTimer.setInterval(100);
-    connect(&m_settleTimer, &QTimer::timeout, this, &HistoryDialog::readLog);
-    connect(&m_watcher, &QFileSystemWatcher::fileChanged, &m_settleTimer, qOverload<>(&QTimer::start));
-    connect(&m_watcher, &QFileSystemWatcher::directoryChanged, &m_settleTimer, qOverload<>(&QTimer::start));
-    // The folder tells when the first export makes the log.
-    if (QDir().mkpath(dataFolder()))
-        m_watcher.addPath(dataFolder());
+    return buttonRow(m_summary, {rejectButton(*this, tr("Close")), m_showInFolder, m_open});
 }
 
 void HistoryDialog::readLog() {
-    if (m_watcher.files().isEmpty() && QFileInfo::exists(operationLogPath()))
-        m_watcher.addPath(operationLogPath());
-    m_reading.start(
+    // The folder tells when the first export makes the log.
+QDir().mkpath(dataFolder());
+m_files.watch({dataFolder(), operationLogPath()});
+m_reading.start(
         {}, Job::Priority::Interactive,
         [](const Job& job) { return std::make_shared<const OperationLog>(readOperationLog(operationLogPath(), job)); },
         [this](const Result<std::shared_ptr<const OperationLog>>& log) {
