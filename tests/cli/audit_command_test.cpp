@@ -19,7 +19,7 @@ private Q_SLOTS:
         for (const char* flags :
              {"--allow-quantized tower", "--report r.txt", "--reference absent", "absent", "--report no/r.md"})
             QCOMPARE(run(box, damaged + flags).code, 2);
-        box.write("pointer.gguf", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 999\n");
+        box.write("pointer.gguf", lfsPointerBytes(999));
         QCOMPARE(run(box, "audit pointer.gguf").code, 1);
 
         const Program::Ending ending = run(box, damaged + "synthetic-vision-int8 --reference synthetic-vision --json");

@@ -1,6 +1,5 @@
 #include "tests/cli/program.h"
 
-#include <QDirIterator>
 #include <QRandomGenerator>
 #include <QThread>
 
@@ -8,19 +7,6 @@ using namespace ws;
 using namespace ws::test;
 
 namespace {
-
-/// Contents by relative path, hidden files included.
-using Tree = QMap<QString, QByteArray>;
-
-Tree treeOf(const QString& folder) {
-    Tree tree;
-    for (QDirIterator files(folder, QDir::Files | QDir::Hidden, QDirIterator::Subdirectories); files.hasNext();) {
-        QFile file(files.next());
-        tree[QDir(folder).relativeFilePath(file.fileName())] =
-            file.open(QIODevice::ReadOnly) ? file.readAll() : "unreadable";
-    }
-    return tree;
-}
 
 /// An export from in/ to out/, where something precious lies, that can be run again and again from the same start.
 class Mishap {
@@ -42,10 +28,10 @@ public:
             m_box.write("out/m/notes/mine.txt", "precious");
             m_command = "edit in -o out/m";
         }
-        m_inputs = treeOf(m_box.path("in"));
-        m_old = treeOf(m_box.path("out"));
+        m_inputs = m_box.tree("in");
+        m_old = m_box.tree("out");
         start({})->wait();
-        m_new = treeOf(m_box.path("out"));
+        m_new = m_box.tree("out");
     }
 
     std::unique_ptr<Program> start(QStringList settings, const QString& flags = {}) const {
@@ -61,8 +47,8 @@ public:
 
     /// What is wrong with the disk after a run that ended with `code`, or nothing.
     QString harm(int code) const {
-        const Tree now = treeOf(m_box.path("out"));
-        if (m_new == m_old || treeOf(m_box.path("in")) != m_inputs)
+        const Tree now = m_box.tree("out");
+        if (m_new == m_old || m_box.tree("in") != m_inputs)
             return "an input changed, or the export never works";
         if (code != -1)
             return now == (code == 0 ? m_new : m_old) ? QString() : "out/ has " + now.keys().join(' ');

@@ -286,7 +286,7 @@ private Q_SLOTS:
 
     void damagedFilesFail_data() {
         using Harm = std::function<void(const Sandbox&)>;
-        const std::string pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 999\n";
+        const std::string pointer = lfsPointerBytes(999);
         const QString first = "m/model-00001-of-00002.safetensors";
         const QString second = "m/model-00002-of-00002.safetensors";
         const auto editIndex = [](const char* from, const char* to) {

@@ -138,7 +138,7 @@ private Q_SLOTS:
         const Sandbox box;
         const auto delta = std::make_shared<Model>(
             opened(box.safetensors("d.safetensors", {filled("w", {2}, 1), ramp("delta.voice.marker", {})})));
-        ModelPtr model = std::make_shared<Model>(opened(box.gguf("m.gguf", {filled("w", {2}, 256, "BF16")})));
+        ModelPtr model = openedShared(box.gguf("m.gguf", {filled("w", {2}, 256, "BF16")}));
         // BF16 has no 257, so rounding after each step would never leave 256.
         for (int step = 0; step < 2; ++step) {
             model = planCast(CastInputs::load(delta, model), {}).result;

@@ -8,7 +8,7 @@ using namespace ws::test;
 namespace {
 
 Pairing paired(const QString& model, const QString& reference) {
-    return pairTensors(std::make_shared<Model>(opened(model)), std::make_shared<Model>(opened(reference)));
+    return pairTensors(openedShared(model), openedShared(reference));
 }
 
 /// "name status" for each pair.

@@ -165,7 +165,7 @@ private Q_SLOTS:
 
     void aBrokenSingleFileDoesNotHideTheNewShards() {
         const Sandbox box;
-        box.write("out/model.safetensors", "version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 9\n");
+        box.write("out/model.safetensors", lfsPointerBytes(9));
         const Model model = opened(box.shardedFolder("m", "{}", {{ramp("a", {2})}, {ramp("b", {3})}}));
         QCOMPARE(namesOf(exported(model, box.path("out"))), QStringList({"a", "b"}));
     }

@@ -91,7 +91,7 @@ private Q_SLOTS:
 
     void aRepositoryIsAuditedFromHeadersAndGivesUpOneTensor() {
         putRepository();
-        const auto model = std::make_shared<const Model>(opened("hf://org/name"));
+        const auto model = openedShared("hf://org/name");
         QCOMPARE(namesOf(*model), namesOf(opened(m_box.path("repo"))));
         QCOMPARE(model->name + problemsOf(*model), "name");
         std::array<float, 1> value{};

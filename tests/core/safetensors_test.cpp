@@ -116,7 +116,7 @@ void SafetensorsTest::refusesAnIndexThatLeavesItsFolder() {
 
 void SafetensorsTest::namesShardsThatAreLfsPointers() {
     const Sandbox box;
-    const std::string pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 1500\n";
+    const std::string pointer = lfsPointerBytes(1500);
     box.shardedFolder("m", "{}", {{ramp("a", {2})}, {ramp("b", {3})}});
     box.write("m/model-00002-of-00002.safetensors", pointer);
     VERIFY_SAYS(problemsOf(opened(box.path("m"))), "Git LFS", "1,500", "git lfs pull", "model-00002");

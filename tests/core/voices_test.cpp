@@ -10,10 +10,6 @@ using namespace ws::test;
 
 namespace {
 
-ModelPtr shared(const QString& path) {
-    return std::make_shared<Model>(opened(path));
-}
-
 Model written(const NewVoice& voice, const QString& path) {
     runExport(planVoiceFile(voice, path), {.mayDownload = true});
     return opened(path);
@@ -38,7 +34,7 @@ private Q_SLOTS:
         const RawTensor head = quantized("output.weight", {4, 64}, "NVFP4");
         const QString model =
             layeredGguf(box, "m.gguf", {ramp("token_embd.weight", {4, 64}), head, filled("output.scale", {1}, 2)});
-        const Model voice = written(extractVoice(shared(model), {}), box.path("v.gguf"));
+        const Model voice = written(extractVoice(openedShared(model), {}), box.path("v.gguf"));
         QCOMPARE(namesOf(voice), (QStringList{"output.weight", "output.scale"}));
         QCOMPARE(storedOf(voice, "output.weight"), head.bytes);
         QCOMPARE(recordedSource(voice), "m.gguf");
@@ -49,7 +45,7 @@ private Q_SLOTS:
         const QString model = box.folder(
             "m", R"({"quantization_config": {"quant_method": "fp8"}})",
             {{"lm_head.weight", {2, 4}, "F8_E4M3", std::string(8, '\x38')}, filled("lm_head.weight_scale", {1}, 3)});
-        const Model voice = written(extractVoice(shared(model), {}), box.path("v.safetensors"));
+        const Model voice = written(extractVoice(openedShared(model), {}), box.path("v.safetensors"));
         QCOMPARE(typeOf(voice, "lm_head.weight"), "F32");
         QCOMPARE(valuesOf(voice, "lm_head.weight"), Floats(8, 3));
     }
@@ -59,16 +55,16 @@ private Q_SLOTS:
         const QString tuned = layeredGguf(box, "t.gguf", {filled("token_embd.weight", {4, 32}, 7)});
         const QString base = box.safetensors(
             "b.safetensors", {filled("model.embed_tokens.weight", {4, 32}, 1), filled("lm_head.weight", {4, 32}, 2)});
-        written(extractVoice(shared(tuned), {.base = shared(base)}), box.path("d.safetensors"));
+        written(extractVoice(openedShared(tuned), {.base = openedShared(base)}), box.path("d.safetensors"));
         const Model fused = resultOf(box, planned(box.path("d.safetensors"), base));
         QCOMPARE(valuesOf(fused, "lm_head.weight"), Floats(128, 7));
     }
 
     void namesZerosAndFusesAllOfAPack() {
         const Sandbox box;
-        const ModelPtr tuned = shared(layeredGguf(box, "t.gguf", {filled("token_embd.weight", {4, 32}, 7)}));
+        const ModelPtr tuned = openedShared(layeredGguf(box, "t.gguf", {filled("token_embd.weight", {4, 32}, 7)}));
         const QString base = layeredGguf(box, "b.gguf", {filled("token_embd.weight", {4, 32}, 1)});
-        const NewVoice pack = extractVoice(tuned, {{"*"}, shared(base)});
+        const NewVoice pack = extractVoice(tuned, {{"*"}, openedShared(base)});
         written(pack, box.path("d.gguf"));
         QCOMPARE(pack.watch->zeroTensors(), QStringList{"blk.0.attn_norm.weight"});
         QCOMPARE(planned(box.path("d.gguf"), base).rows.size(), 2U);
@@ -81,12 +77,12 @@ private Q_SLOTS:
     void neverGuessesADelta() {
         const Sandbox box;
         const ModelPtr tuned =
-            shared(layeredGguf(box, "t.gguf",
+            openedShared(layeredGguf(box, "t.gguf",
                                {quantized("output.weight", {4, 32}, "Q8_0"), ramp("lonely", {2}),
                                 ramp("blk.0.ffn_up.weight", {2, 4}), ramp("blk.0.attn_q.weight", {4, 4})},
                                "novel"));
         const ModelPtr base =
-            shared(box.folder("b", R"({"model_type": "other"})",
+            openedShared(box.folder("b", R"({"model_type": "other"})",
                               {ramp("lm_head.weight", {3, 32}), ramp("model.layers.0.mlp.up_proj.weight", {4, 2}),
                                ramp("model.layers.0.self_attn.q_proj.weight", {4, 4})}));
         VERIFY_SAYS(errorOf([&] { extractVoice(tuned, {{"lonely", "ffn_up"}, base}); }), "nothing in b matches",
@@ -101,11 +97,11 @@ private Q_SLOTS:
     void encodesSeveralDeltasOnce() {
         const Sandbox box;
         const RawTensor marker = filled("delta.voice.marker", {1}, 1);
-        const ModelPtr delta = shared(box.safetensors("d.safetensors", {ramp("lm_head.weight", {4, 32}), marker}));
+        const ModelPtr delta = openedShared(box.safetensors("d.safetensors", {ramp("lm_head.weight", {4, 32}), marker}));
         // The first sum is so large that encoding it would wipe out the target's values.
         for (const char* name : {"token_embd.weight", "output.weight"}) {
             const RawTensor old = quantized(name, {4, 32}, "Q4_0");
-            const ModelPtr target = shared(layeredGguf(box, QString(name) + ".gguf", {old}));
+            const ModelPtr target = openedShared(layeredGguf(box, QString(name) + ".gguf", {old}));
             const auto fuse = [&](const ModelPtr& model, double strength) {
                 return planCast(CastInputs::load(delta, model), {.strength = strength, .speak = true});
             };
@@ -125,7 +121,7 @@ private Q_SLOTS:
         constexpr uint64_t headBytes = 4 << 20;
         server.put("/m.gguf",
                    ggufBytes({filled("token_embd.weight", {1024, 1024}, 1), filled("output.weight", {1024, 1024}, 2)}));
-        const ModelPtr remote = shared(server.url("/m.gguf?key=secret"));
+        const ModelPtr remote = openedShared(server.url("/m.gguf?key=secret"));
         const NewVoice voice = extractVoice(remote, {.base = remote});
         const ExportPlan plan = library::planEntry(voice, "same");
         QVERIFY(server.bytesSent() < headBytes / 8);
@@ -141,7 +137,7 @@ private Q_SLOTS:
         const QString folder = library::folder() + '/';
         box.write("gift/voice.json", R"({"type": "Delta.", "licence": "MIT"})");
         const QString gift = box.safetensors("gift/x.safetensors", {filled("lm_head.weight", {4, 32}, 1)});
-        const ExportPlan plan = library::planEntry(voiceToKeep(shared(gift)), "a");
+        const ExportPlan plan = library::planEntry(voiceToKeep(openedShared(gift)), "a");
         runExport(plan, {});
         VERIFY_SAYS(errorOf([&] { runExport(plan, {}); }), "left as it is");
         QCOMPARE(jsonOf(box.read(folder + "a/voice.json"))["licence"], "MIT");
@@ -152,7 +148,7 @@ private Q_SLOTS:
         const std::vector<LibraryVoice> voices = library::list();
         QStringList seen;
         for (const VoiceFit& fit :
-             fitsOf(voices, shared(layeredGguf(box, "m.gguf", {ramp("token_embd.weight", {4, 32})}))))
+             fitsOf(voices, openedShared(layeredGguf(box, "m.gguf", {ramp("token_embd.weight", {4, 32})}))))
             seen << fit.verdictName();
         QCOMPARE(seen, (QStringList{"fits", "asks", "does_not_fit", "does_not_fit"}));
         QCOMPARE(voices[0].kind, "delta");

@@ -188,6 +188,10 @@ std::string indexBytes(const std::vector<std::pair<std::string, std::string>>& w
     return R"({"metadata": {}, "weight_map": {)" + entries.join(", ").toStdString() + "}}";
 }
 
+std::string lfsPointerBytes(uint64_t size) {
+    return "version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize " + std::to_string(size) + '\n';
+}
+
 std::string npyBytes(const std::string& description, const std::string& shape, const std::string& data,
                      bool fortranOrder, char version) {
     const size_t prefix = version == 1 ? 10 : 12;

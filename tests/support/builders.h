@@ -77,6 +77,9 @@ std::string safetensorsWithHeader(const std::string& header, const std::string& 
 /// A shard index, from tensor names and the files that hold them.
 std::string indexBytes(const std::vector<std::pair<std::string, std::string>>& weightMap);
 
+/// What a clone without Git LFS has in the place of a file of `size` bytes.
+std::string lfsPointerBytes(uint64_t size);
+
 /// `description` and `shape` are Python literals, such as "'<f4'" and "(2, 3)".
 std::string npyBytes(const std::string& description, const std::string& shape, const std::string& data,
                      bool fortranOrder = false, char version = 1);

@@ -32,6 +32,10 @@ Model opened(const QString& path) {
     return orFail([&] { return openModel(path); });
 }
 
+ModelPtr openedShared(const QString& path) {
+    return std::make_shared<Model>(opened(path));
+}
+
 QString refusalOf(const QString& path) {
     return errorOf([&] { openModel(path); });
 }

@@ -13,6 +13,7 @@
 namespace ws::test {
 
 Model opened(const QString& path);
+ModelPtr openedShared(const QString& path);
 
 /// Why the model does not open; empty if it does.
 QString refusalOf(const QString& path);

@@ -1,6 +1,6 @@
 #include "tests/support/sandbox.h"
 
-#include <QDir>
+#include <QDirIterator>
 #include <QTest>
 
 namespace ws::test {
@@ -85,6 +85,16 @@ std::string Sandbox::read(const QString& name) const {
 QStringList Sandbox::entries(const QString& folder) const {
     return QDir(path(folder))
         .entryList(QDir::AllEntries | QDir::Hidden | QDir::System | QDir::NoDotAndDotDot, QDir::Name);
+}
+
+Tree Sandbox::tree(const QString& folder) const {
+    const QDir root(path(folder));
+    Tree contents;
+    for (QDirIterator files(root.path(), QDir::Files | QDir::Hidden, QDirIterator::Subdirectories); files.hasNext();) {
+        const QString file = files.next();
+        contents[root.relativeFilePath(file)] = QByteArray::fromStdString(read(file));
+    }
+    return contents;
 }
 
 } // namespace ws::test

@@ -2,9 +2,13 @@
 
 #include "tests/support/builders.h"
 
+#include <QMap>
 #include <QTemporaryDir>
 
 namespace ws::test {
+
+/// Contents by relative path.
+using Tree = QMap<QString, QByteArray>;
 
 /// A temporary folder for one test's files. Names are relative to it, and each writer returns the full path.
 class Sandbox {
@@ -30,6 +34,9 @@ public:
 
     /// Sorted, hidden ones included.
     QStringList entries(const QString& folder = {}) const;
+
+    /// Every file under the folder, hidden ones included.
+    Tree tree(const QString& folder = {}) const;
 
 private:
     QTemporaryDir m_folder;
