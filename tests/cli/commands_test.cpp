@@ -1,4 +1,5 @@
 #include "tests/cli/program.h"
+#include "tests/support/decimal_comma.h"
 
 #include <QJsonArray>
 
@@ -108,6 +109,16 @@ private Q_SLOTS:
             {"no threads", {"export m.gguf -o out.gguf --threads 0", {"--threads"}}},
             {"no format", {"export m.gguf -o out.txt", {".gguf"}}},
             {"rows that do not fit", {"export m.gguf -o out.gguf --type q8_0", {"blk.0.ffn_up.weight", "Q8_0"}}},
+{"a selection of nothing", {"export m.gguf -o out.gguf --tensor nope", {"nope", "matches no tensor"}}},
+{"a removal of nothing", {"edit m.gguf -o out.gguf --remove-tensor nope", {"nope", "matches no tensor"}}},
+{"a renaming of nothing", {"edit m.gguf -o out.gguf --rename-pattern nope=x", {"nope", "matches no tensor"}}},
+{"a type for nothing", {"edit m.gguf -o out.gguf --set-type nope=F16", {"nope", "matches no tensor"}}},
+{"a voice of nothing", {"extract m.gguf -o out.gguf --tensor nope", {"nope", "matches no tensor"}}},
+{"NaN in an export", {"export nan.gguf -o out.gguf --type Q4_K", {"ffn_up.weight", "256 values", "BF16"}}},
+{"NaN in a quantization", {"quantize nan.gguf Q4_K_M -o out.gguf", {"ffn_up.weight", "256 values", "BF16"}}},
+{"infinity in an edit", {"edit inf.gguf --set-type *=Q8_0 -o out.gguf", {"ffn_up.weight", "256 values", "BF16"}}},
+{"70000 in F16", {"export big.gguf -o out.safetensors --type F16", {"ffn_up.weight", "256 values", "BF16"}}},
+{"the output is the input", {"export qwen.gguf -o qwen.gguf --type F16", {"qwen.gguf", "is an input"}, 3}},
             {"the output exists", {"export m.gguf -o qwen.gguf", {"qwen.gguf"}, 3}},
             {"another architecture", {"cast qwen.gguf m.gguf -o out.gguf", {"qwen3", "llama"}, 3}},
             {"another vocabulary", {"cast longer.safetensors m.gguf -o out.gguf", {"vocabularies"}, 3}},
@@ -118,18 +129,30 @@ private Q_SLOTS:
         QFETCH(Refusal, row);
         const Sandbox box;
         writeModels(box);
-        const auto state = [&] { return std::pair(box.entries(), box.read("qwen.gguf")); };
-        const auto before = state();
+for (const auto& [name, value] : {std::pair{"nan.gguf", NAN}, {"inf.gguf", INFINITY}, {"big.gguf", 70000.0F}})
+box.gguf(name, {floats("blk.0.ffn_up.weight", {2, 256}, Floats(256, 1) + Floats(256, value))}, architectureKeys("llama"));
+        const Tree before = box.tree();
         const auto plain = run(box, row.command);
         QCOMPARE(plain.code, row.code);
         VERIFY_SAYS(plain.err, row.says);
         const auto json = run(box, row.command + " --json");
         QCOMPARE(json.code, row.code);
         QCOMPARE(json.json()["status"], row.code == 2 ? "failed" : "needs_yes");
-        QCOMPARE(state(), before);
+        QCOMPARE(box.tree(), before);
 
         QCOMPARE(run(box, row.command + " --yes").code, row.code == 3 ? 0 : 2);
-        QCOMPARE(state() == before, row.code == 2);
+        QCOMPARE(box.tree() == before, row.code == 2);
+    }
+
+    void aPickleIsNeverRun() {
+        const Sandbox box;
+        // os.mkdir("ran")
+        const std::string pickle = "\x80\x02" "cos\nmkdir\n(Vran\ntR.";
+        box.write("torch/pytorch_model.bin", pickle);
+        box.write("objects.npy", npyBytes("'|O'", "(1,)", pickle));
+        VERIFY_SAYS(run(box, "info torch").err, "pickle");
+        VERIFY_SAYS(run(box, "info objects.npy").err, "object array");
+        QCOMPARE(box.entries(), QStringList({"objects.npy", "torch"}));
     }
 
     void asksOnATerminal() {
@@ -213,15 +236,18 @@ private Q_SLOTS:
         const Sandbox box;
         writeModels(box);
         QStringList outputs;
-        for (const QString locale : {"C", "de_DE.UTF-8"}) {
+        const DecimalComma comma;
+        for (const QStringList& locale : {QStringList{"LC_ALL=C"}, comma.environment()}) {
             const QStringList words{"cast",  "head.safetensors", "m.gguf", "-o",   "très bien.GGUF", "--strength",
                                     "0.125", "--quant",          "F32",    "--yes"};
-            const auto ending = Program(box, words, {"LC_ALL=" + locale, "LANG=" + locale}).wait();
+            const auto ending = Program(box, words, locale).wait();
             QCOMPARE(ending.code, 0);
             VERIFY_SAYS(ending.out, "12.5%", "très bien.GGUF");
             VERIFY_SAYS(ending.err, "input side");
             QCOMPARE(valuesOf(opened(box.path("très bien.GGUF")), "token_embd.weight"), Floats(64, 4.5F));
-            outputs << ending.out + QByteArray::fromStdString(box.read("très bien.GGUF")).toHex();
+            const QString figures = Program(box, {"stats", "très bien.GGUF"}, locale).wait().out;
+VERIFY_SAYS(figures, "4.5");
+outputs << ending.out + figures + QByteArray::fromStdString(box.read("très bien.GGUF")).toHex();
         }
         QCOMPARE(outputs.front(), outputs.back());
     }
@@ -232,19 +258,21 @@ private Q_SLOTS:
         const QString file = QString::fromStdString(evil + ".gguf");
         GgufKeys keys = architectureKeys(evil);
         keys.insert(keys.end(), 2, textKey(evil, evil));
-        box.gguf(file, {ramp(evil, {2})}, keys);
+        box.gguf(file, {ramp(evil, {2}), ramp(evil + ".weight", {2, 32})}, keys);
         writeModels(box);
-        static const QRegularExpression control("[\\x00-\\x09\\x0B-\\x1F\\x7F-\\x9F\\x{202E}]");
         for (const QStringList& words : std::vector<QStringList>{{"info", file},
                                                                  {"info", file + "x"},
                                                                  {file},
                                                                  {"cast", file, "m.gguf", "--dry-run"},
                                                                  {"cast", file, file, "-o", file},
-                                                                 {"export", file, "-y", "-o", "o" + file}}) {
+                                                                 {"export", file, "-y", "-o", "o" + file},
+{"stats", file}, {"compare", file, "m.gguf"}, {"audit", file, "--deep"},
+{"quantize", file, "Q8_0", "--dry-run"}, {"edit", file, "--set-type", "*=F16", "--dry-run"},
+{"extract", file, "--tensor", "*", "-y", "-o", "v" + file}}) {
             for (const QStringList& style : {QStringList(), QStringList{"--json"}}) {
                 const auto ending = Program(box, words + style).wait();
                 const QString printed = ending.out + ending.err;
-                QVERIFY2(!printed.contains(control), qPrintable(displayText((words + style).join(' ').toStdString())));
+                QVERIFY2(!hasControls(printed), qPrintable(displayText((words + style).join(' ').toStdString())));
                 VERIFY_SAYS(printed, "<b>%1");
             }
         }

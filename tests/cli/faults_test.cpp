@@ -18,6 +18,9 @@ public:
             m_box.gguf("in/m.gguf", {first.front(), second.front()});
             m_box.write("out/m.gguf", "precious");
             m_command = "edit in/m.gguf -o out/m.gguf";
+        } else if (layout == "itself") {
+            m_box.gguf("out/m.gguf", {first.front(), second.front()});
+            m_command = "edit out/m.gguf -o out/m.gguf";
         } else if (layout == "shards") {
             m_box.splitGguf("in/m", {first, second});
             m_box.write("out/notes.txt", "precious");
@@ -86,7 +89,7 @@ private:
 class FaultsTest : public QObject {
     Q_OBJECT
 
-    static void addLayouts() { addRows<QString>({{"a file", "file"}, {"shards", "shards"}, {"a folder", "folder"}}); }
+    static void addLayouts() { addRows<QString>({{"a file", "file"}, {"its own input", "itself"}, {"shards", "shards"}, {"a folder", "folder"}}); }
 
 private Q_SLOTS:
     void aFailureOrAKillAtAnyCallLosesNothing_data() { addLayouts(); }

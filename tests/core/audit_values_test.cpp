@@ -183,6 +183,30 @@ private Q_SLOTS:
         for (const ReportFormat format : {ReportFormat::Markdown, ReportFormat::Html, ReportFormat::Json})
             QVERIFY(isReport(reportText(audits, format)));
     }
+
+    void reportsKeepNamesAsText_data() {
+        addRows<QString>({{"a tensor", "tensor"}, {"a setting", "setting"}, {"the folder", "folder"}});
+    }
+
+    void reportsKeepNamesAsText() {
+        QFETCH(QString, row);
+        const QString name = "<b>x|[a](b)\x1B[2J";
+        const Sandbox box;
+        CheckpointDraft draft = CheckpointDraft::quantized();
+        if (row == "tensor") {
+            draft.addMatrices("model.vision_tower.encoder.layers.0.", {R"(<b>x|[a](b)\u001B[2J)"});
+            draft.quantize("<b>x");
+        } else if (row == "setting") {
+            draft.set("quantization_config", "format", name);
+        }
+        const std::vector audits{judge(checkpointAt(draft.write(box, row == "folder" ? name : "m")), {})};
+        const QString html = QString::fromStdString(reportText(audits, ReportFormat::Html));
+        const QString markdown = QString::fromStdString(reportText(audits, ReportFormat::Markdown));
+        VERIFY_SAYS(html, "&lt;b&gt;x|[a](b)");
+        VERIFY_SAYS(markdown, R"(\<b\>x\|\[a\](b))");
+        for (const QString& line : (html + markdown).split('\n'))
+            QVERIFY2(!line.contains("<b>x") && !hasControls(line), qPrintable(displayText(line.toStdString())));
+    }
 };
 
 WEIGHTSMITH_TEST(AuditValuesTest)

@@ -27,6 +27,7 @@ namespace {
 struct Array {
     std::string bytes;
     Shape shape;
+    float first = 0;
 };
 
 } // namespace
@@ -40,7 +41,7 @@ void ConvertTest::readsNpy_data() {
         {"version 2", {npyBytes("'<f4'", "(2, 3)", six, false, 2), {2, 3}}},
         {"version 3", {npyBytes("'<f4'", "(2, 3)", six, false, 3), {2, 3}}},
         {"1-D", {npyBytes("'<f4'", "(6,)", six), {6}}},
-        {"0-D", {npyBytes("'<f8'", "()", littleEndian(0.0)), {}}},
+        {"0-D", {npyBytes("'<f8'", "()", littleEndian(2.5)), {}, 2.5F}},
         {"empty", {npyBytes("'<f4'", "(0, 3)", "", true), {0, 3}}},
         {"Python 2", {npyBytes("'<f4'", "(2L, 3L)", six), {2, 3}}},
         {"Fortran order", {npyBytes("'<f4'", "(2, 3)", columns, true), {2, 3}}},
@@ -57,8 +58,9 @@ void ConvertTest::readsNpy() {
     const Model model = opened(box.write("in/x.npy", row.bytes));
     for (const Model& each : {model, exported(model, box.path("x.npy")), exported(model, box.path("x.safetensors"))}) {
         QCOMPARE(problemsOf(each), "");
+        QCOMPARE(typeOf(each, "x"), typeOf(model, "x"));
         QCOMPARE(shapeOf(each, "x"), row.shape);
-        QCOMPARE(valuesOf(each, "x"), sequence(elementCount(row.shape)));
+        QCOMPARE(valuesOf(each, "x"), sequence(elementCount(row.shape), row.first));
     }
 }
 
@@ -164,6 +166,9 @@ void ConvertTest::picksTheFormatFromTheExtension() {
     const Sandbox box;
     const Model model = opened(box.gguf("m.gguf", {ramp("a", {1})}));
     QCOMPARE(exported(model, box.path("a.SafeTensors")).format, Format::Safetensors);
+    const Model array = exported(model, box.path("l'été 1,5.NPY"));
+    QCOMPARE(namesOf(array), QStringList{"l'été 1,5"});
+    QCOMPARE(box.read(exported(array, box.path("a.npy")).path), box.read(array.path));
     VERIFY_SAYS(errorOf([&] { planExport(model, box.path("a.bin")); }), ".gguf", ".safetensors", ".npy");
     VERIFY_SAYS(errorOf([&] { planExport(model, box.path()); }), "folder");
 }

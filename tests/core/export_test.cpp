@@ -35,6 +35,18 @@ Result<void> tryExport(const Model& model, const QString& path, const Job& job =
     return attempt([&] { runExport(planExport(model, path), job); });
 }
 
+/// Root may write anywhere, until it gives up its capabilities. That holds for one thread and those that it starts.
+QString unprivilegedErrorOf(const std::function<void()>& work) {
+    QString error;
+    std::thread([&] {
+        __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+        std::array<__user_cap_data_struct, 2> none{};
+        ::syscall(SYS_capset, &header, none.data());
+        error = errorOf(work);
+    }).join();
+    return error;
+}
+
 QJsonObject lastLogEntry() {
     QFile log(operationLogPath());
     return jsonOf(log.open(QIODevice::ReadOnly) ? log.readAll().trimmed().split('\n').back().toStdString() : "");
@@ -274,15 +286,28 @@ private Q_SLOTS:
         const Model model = opened(box.gguf("m.gguf", {ramp("a", {2})}));
         VERIFY_SAYS(errorOf([&] { planExport(model, box.path("absent/out.gguf")); }), "absent", "does not exist");
         QVERIFY(QDir(box.path()).mkdir("locked", QFile::ReadOwner | QFile::ExeOwner));
-        QString error;
-        std::thread([&] {
-            // Root may write anywhere, until it gives up its capabilities. That holds for this thread alone.
-            __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-            std::array<__user_cap_data_struct, 2> none{};
-            ::syscall(SYS_capset, &header, none.data());
-            error = errorOf([&] { planExport(model, box.path("locked/out.gguf")); });
-        }).join();
-        VERIFY_SAYS(error, "Cannot write", "locked");
+        VERIFY_SAYS(unprivilegedErrorOf([&] { planExport(model, box.path("locked/out.gguf")); }), "Cannot write", "locked");
+    }
+
+    void aFolderThatTurnsReadOnlyKeepsWhatItHad_data() {
+        addRows<QString>({{"a file", "old.gguf"}, {"loose shards", "new.safetensors"}, {"a folder", "old"}});
+    }
+
+    void aFolderThatTurnsReadOnlyKeepsWhatItHad() {
+        QFETCH(QString, row);
+        const Sandbox box;
+        box.write("out/old.gguf", "precious");
+        box.folder("out/old", "{}", {ramp("x", {2})});
+        const Tree before = box.tree("out");
+        const Model model = opened(box.shardedFolder("m", "{}", {{ramp("a", {2})}, {ramp("b", {3})}}));
+        QFile folder(box.path("out"));
+        const QFile::Permissions usual = folder.permissions();
+        const ExportPlan plan = planExport(
+            withTripwire(model, [&] { folder.setPermissions(QFile::ReadOwner | QFile::ExeOwner); }), box.path("out/" + row));
+        const QString error = unprivilegedErrorOf([&] { runExport(plan, {}); });
+        QVERIFY(folder.setPermissions(usual));
+        VERIFY_SAYS(error, "Cannot ", "Permission denied");
+        QCOMPARE(box.tree("out"), before);
     }
 
     void noticesAChangedSource_data() {

@@ -89,6 +89,28 @@ private Q_SLOTS:
         QCOMPARE(box.read("out.gguf"), box.read("in.gguf"));
     }
 
+    void listsAnUnknownTypeByItsId() {
+        const Sandbox box;
+        const Model model = opened(box.gguf("m.gguf", {{"new", {64}, "99", std::string(64, 'x')}, ramp("u", {2})}));
+        VERIFY_SAYS(typeOf(model, "new"), "99");
+        QCOMPARE(model.find("new")->data.type->kind, TypeKind::Unknown);
+        QCOMPARE(storedOf(model, "new"), std::string(64, 'x'));
+        QCOMPARE(valuesOf(model, "u"), sequence(2));
+    }
+
+    void findsTheOtherPartsBesideALinkInTheHubCache() {
+        const Sandbox box;
+        box.splitGguf("real/m", {{ramp("a", {2})}, {ramp("b", {3})}});
+        for (const QString& name : box.entries("real")) {
+            const QString blob = "blobs/" + name.mid(2, 5);
+            box.write(blob, box.read("real/" + name));
+            box.link("snapshots/c0ffee/" + name, "../../" + blob);
+        }
+        QVERIFY(QDir(box.path()).mkdir("out"));
+        exported(opened(box.path("snapshots/c0ffee/m-00002-of-00002.gguf")), box.path("out/m.gguf"));
+        QCOMPARE(box.tree("out"), box.tree("real"));
+    }
+
     void honoursAlignmentAtAnyHeaderLength() {
         const Sandbox box;
         for (const uint32_t alignment : {16, 64, 4096}) {
@@ -172,6 +194,13 @@ private Q_SLOTS:
         const Model model = opened(box.gguf("mes modèles/Été 1,5 %1.GGUF", {ramp("a", {2})}));
         exported(model, box.path("mes modèles/ça [1].GGUF"));
         QCOMPARE(box.read("mes modèles/ça [1].GGUF"), box.read("mes modèles/Été 1,5 %1.GGUF"));
+
+        for (const uint16_t part : std::array<uint16_t, 2>{0, 1})
+            box.gguf(QString("à part/Été-0000%1-of-00002.GGUF").arg(part + 1), {ramp(std::to_string(part), {2})}, splitKeys(part, 2, 2));
+        const Model split = opened(box.path("à part"));
+        QCOMPARE(namesOf(split), QStringList({"0", "1"}));
+        const QStringList parts = exported(split, box.path("ça va.GGUF")).files();
+        QCOMPARE(box.read(parts.value(0)) + box.read(parts.value(1)), box.read(split.files()[0]) + box.read(split.files()[1]));
     }
 };
 

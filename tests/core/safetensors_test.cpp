@@ -10,6 +10,8 @@ private Q_SLOTS:
     void readsByOffsets_data();
     void readsByOffsets();
     void aPlainExportIsTheSameFile();
+    void keepsTheOrderOfTheHeaderAndOfTheData();
+    void keepsOddShapesAndWarnsOfThemInGguf();
     void opensShardsFromAnyOfTheirFiles();
     void exportsAFolderWithItsCompanions();
     void namesWhatAnIndexGetsWrong();
@@ -19,6 +21,8 @@ private Q_SLOTS:
     void readsTheHubCacheAndNeverWritesThroughIt();
     void tellsDiffusersComponentsApart();
     void variantsAreAlternatives();
+    void namesATensorThatTwoShardsHold();
+    void takesOddPaths();
 };
 
 void SafetensorsTest::readsByOffsets_data() {
@@ -56,6 +60,33 @@ void SafetensorsTest::aPlainExportIsTheSameFile() {
     const std::string bytes = safetensorsBytes(tensors, R"({"z":"é\n","format":"pt"})");
     exported(opened(box.write("in.SAFETENSORS", bytes)), box.path("out.safetensors"));
     QCOMPARE(box.read("out.safetensors"), bytes);
+}
+
+void SafetensorsTest::keepsTheOrderOfTheHeaderAndOfTheData() {
+    const Sandbox box;
+    std::string header = R"({"late":{"dtype":"F32","shape":[2],"data_offsets":[1,9]},)"
+                         R"("soon":{"dtype":"U8","shape":[1],"data_offsets":[0,1]}})";
+    header.resize((header.size() + 7) / 8 * 8, ' ');
+    const std::string bytes = safetensorsWithHeader(header, "\7" + ramp("", {2}).bytes);
+    exported(opened(box.write("in.safetensors", bytes)), box.path("out.safetensors"));
+    QCOMPARE(box.read("out.safetensors"), bytes);
+}
+
+void SafetensorsTest::keepsOddShapesAndWarnsOfThemInGguf() {
+    const Sandbox box;
+    const RawTensors tensors{ramp("scalar", {}, 7), ramp("five", {2, 1, 2, 1, 2}), ramp("none", {0, 3}),
+                             ramp("ones", {1, 4, 1}), ramp(std::string(64, 'n'), {2})};
+    const Model model = opened(box.safetensors("in.safetensors", tensors));
+    QCOMPARE(problemsOf(model), "");
+    exported(model, box.path("out.safetensors"));
+    QCOMPARE(box.read("out.safetensors"), box.read("in.safetensors"));
+
+    VERIFY_SAYS(planExport(model, box.path("out.gguf")).notices, "llama.cpp", "five", "none", "63 bytes");
+    const Model gguf = exported(model, box.path("out.gguf"));
+    for (const RawTensor& tensor : tensors) {
+        QCOMPARE(shapeOf(gguf, tensor.name), tensor.shape);
+        QCOMPARE(storedOf(gguf, tensor.name), tensor.bytes);
+    }
 }
 
 void SafetensorsTest::opensShardsFromAnyOfTheirFiles() {
@@ -110,7 +141,8 @@ void SafetensorsTest::refusesAnIndexThatLeavesItsFolder() {
     const QString outside = box.safetensors("x.safetensors", {ramp("a", {2})});
     for (const QString& shard : QStringList{"../x.safetensors", "sub/../../x.safetensors", outside}) {
         box.write("m/model.safetensors.index.json", indexBytes({{"a", shard.toStdString()}}));
-        VERIFY_SAYS(refusalOf(box.path("m")), "refused", shard);
+        for (const char* path : {"m", "m/model.safetensors.index.json"})
+            VERIFY_SAYS(refusalOf(box.path(path)), "refused", shard);
     }
 }
 
@@ -140,10 +172,14 @@ void SafetensorsTest::readsTheHubCacheAndNeverWritesThroughIt() {
         QCOMPARE(model.name, "tiny");
         QCOMPARE(factsOf(model).architecture, "llama");
     }
+    exported(opened(box.path(snapshot)), box.path("copy"));
+    QCOMPARE(box.tree("copy"), box.tree(snapshot));
+    QVERIFY(!QFileInfo(box.path("copy/config.json")).isSymLink());
+    const Tree blobs = box.tree("models--org--tiny/blobs");
     for (const QString& output : {snapshot + "/model.safetensors", snapshot}) {
         const Model result = exported(opened(box.path(snapshot)), box.path(output), {.type = types::f16});
         QCOMPARE(typeOf(result, "a"), "F16");
-        QCOMPARE(box.read("blobs/12/1234"), weights);
+        QCOMPARE(box.tree("models--org--tiny/blobs"), blobs);
     }
 }
 
@@ -158,9 +194,9 @@ void SafetensorsTest::tellsDiffusersComponentsApart() {
     QCOMPARE(namesOf(model), QStringList({"unet/conv.weight", "vae/conv.weight"}));
     QCOMPARE(valuesOf(model, "unet/conv.weight"), Floats({0, 1}));
     exported(model, box.path("out"));
-    for (const QString name : {"vae/diffusion_pytorch_model.safetensors", "scheduler/scheduler_config.json"})
-        QCOMPARE(box.read("out/" + name), box.read("p/" + name));
-    QCOMPARE(box.entries("out/unet"), QStringList{"diffusion_pytorch_model.safetensors"});
+    Tree plain = box.tree("p");
+    plain.remove("unet/diffusion_pytorch_model.fp16.safetensors");
+    QCOMPARE(box.tree("out"), plain);
     QCOMPARE(namesOf(exported(model, box.path("one.safetensors"))), namesOf(model));
 }
 
@@ -180,6 +216,36 @@ void SafetensorsTest::variantsAreAlternatives() {
         QCOMPARE(namesOf(half), QStringList({"a", "b"}));
         QCOMPARE(typeOf(plain, "b"), "F32");
         QCOMPARE(typeOf(half, "b"), "F16");
+        exported(half, box.path("out"));
+        QCOMPARE(box.entries("out").size(), 4);
+        QVERIFY(box.entries("out").contains(index));
+        for (const QString& name : {shard.arg(1), shard.arg(2), QString("config.json")})
+            QCOMPARE(box.read("out/" + name), box.read("m/" + name));
+    }
+}
+
+void SafetensorsTest::namesATensorThatTwoShardsHold() {
+    const Sandbox box;
+    const Model model = opened(box.shardedFolder("m", "{}", {{ramp("twin", {2})}, {ramp("twin", {2}), ramp("b", {3})}}));
+    VERIFY_SAYS(problemsOf(model), "Duplicate tensor names", "twin");
+    QCOMPARE(valuesOf(model, "b"), sequence(3));
+}
+
+void SafetensorsTest::takesOddPaths() {
+    const Sandbox box;
+    const QString folder = "mes modèles/Été [1,5] %1";
+    const QString shard = "MODEL-0000%1-of-00002.SAFETENSORS";
+    box.safetensors(folder + '/' + shard.arg(1), {ramp("a", {2})});
+    box.safetensors(folder + '/' + shard.arg(2), {ramp("b", {3})});
+    box.write(folder + "/config.json", "{}");
+    box.write(folder + "/MODEL.SAFETENSORS.INDEX.JSON",
+              R"({"metadata": {"total_size": 20}, "weight_map": {"a": "MODEL-00001-of-00002.SAFETENSORS",
+                                                                 "b": "MODEL-00002-of-00002.SAFETENSORS"}})");
+    for (const QString& entry : QStringList{"", "/MODEL.SAFETENSORS.INDEX.JSON", '/' + shard.arg(2)}) {
+        const Model model = opened(box.path(folder + entry));
+        QCOMPARE(problemsOf(model), "");
+        QCOMPARE(namesOf(exported(model, box.path("mes modèles/ça va"))), QStringList({"a", "b"}));
+        QCOMPARE(box.tree("mes modèles/ça va"), box.tree(folder));
     }
 }
 

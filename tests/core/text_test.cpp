@@ -1,10 +1,8 @@
 #include "core/base/text.h"
-#include "tests/support/runner.h"
-
-#include <QProcess>
-#include <QTest>
+#include "tests/support/checks.h"
 
 using namespace ws;
+using namespace ws::test;
 using namespace std::string_view_literals;
 
 class TextTest : public QObject {
@@ -29,10 +27,7 @@ private Q_SLOTS:
     void quotesForTheShell() {
         const QString word = "it's $(x) `y` é\x1B\n.gguf";
         QVERIFY(!shellQuote(word).contains('\x1B'));
-        QProcess shell;
-        shell.start("bash", {"-c", "printf %s " + shellQuote(word)});
-        QVERIFY(shell.waitForFinished());
-        QCOMPARE(QString::fromUtf8(shell.readAllStandardOutput()), word);
+        QCOMPARE(shellWordsOf(shellQuote(word)), QStringList{word});
     }
 };
 

@@ -3,6 +3,8 @@
 #include "core/formats/open.h"
 
 #include <QJsonDocument>
+#include <QProcess>
+#include <QRegularExpression>
 
 namespace ws::test {
 namespace {
@@ -129,6 +131,22 @@ QJsonObject jsonOf(std::string_view text) {
     if (!document.isObject())
         failTest(msg("This is no JSON object: %1", text));
     return document.object();
+}
+
+QStringList shellWordsOf(const QString& command) {
+    QProcess shell;
+    shell.start("bash", {"-c", R"(printf '%s\0' )" + command});
+    shell.waitForFinished(-1);
+    QStringList words;
+    for (const QByteArray& word : shell.readAllStandardOutput().split('\0'))
+        words << QString::fromUtf8(word);
+    words.removeLast();
+    return words;
+}
+
+bool hasControls(const QString& text) {
+    static const QRegularExpression control(R"([\x00-\x09\x0B-\x1F\x7F-\x9F\x{202E}])");
+    return text.contains(control);
 }
 
 QString lacking(const QString& text, const QStringList& pieces) {

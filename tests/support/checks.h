@@ -43,6 +43,12 @@ QString errorOf(const std::function<void()>& work);
 /// Parsed by Qt, so that the product's own parser is not the judge.
 QJsonObject jsonOf(std::string_view text);
 
+/// The words that bash makes of a command. It is not run.
+QStringList shellWordsOf(const QString& command);
+
+/// Whether the text has a character that a terminal would act on, other than a line break.
+bool hasControls(const QString& text);
+
 /// Which of `pieces` the text lacks, worded for a test's failure; empty if it has them all.
 QString lacking(const QString& text, const QStringList& pieces);
 
