@@ -109,16 +109,20 @@ private Q_SLOTS:
             {"no threads", {"export m.gguf -o out.gguf --threads 0", {"--threads"}}},
             {"no format", {"export m.gguf -o out.txt", {".gguf"}}},
             {"rows that do not fit", {"export m.gguf -o out.gguf --type q8_0", {"blk.0.ffn_up.weight", "Q8_0"}}},
-{"a selection of nothing", {"export m.gguf -o out.gguf --tensor nope", {"nope", "matches no tensor"}}},
-{"a removal of nothing", {"edit m.gguf -o out.gguf --remove-tensor nope", {"nope", "matches no tensor"}}},
-{"a renaming of nothing", {"edit m.gguf -o out.gguf --rename-pattern nope=x", {"nope", "matches no tensor"}}},
-{"a type for nothing", {"edit m.gguf -o out.gguf --set-type nope=F16", {"nope", "matches no tensor"}}},
-{"a voice of nothing", {"extract m.gguf -o out.gguf --tensor nope", {"nope", "matches no tensor"}}},
-{"NaN in an export", {"export nan.gguf -o out.gguf --type Q4_K", {"ffn_up.weight", "256 values", "BF16"}}},
-{"NaN in a quantization", {"quantize nan.gguf Q4_K_M -o out.gguf", {"ffn_up.weight", "256 values", "BF16"}}},
-{"infinity in an edit", {"edit inf.gguf --set-type *=Q8_0 -o out.gguf", {"ffn_up.weight", "256 values", "BF16"}}},
-{"70000 in F16", {"export big.gguf -o out.safetensors --type F16", {"ffn_up.weight", "256 values", "BF16"}}},
-{"the output is the input", {"export qwen.gguf -o qwen.gguf --type F16", {"qwen.gguf", "is an input"}, 3}},
+            {"a selection of nothing", {"export m.gguf -o out.gguf --tensor nope", {"nope", "matches no tensor"}}},
+            {"a removal of nothing", {"edit m.gguf -o out.gguf --remove-tensor nope", {"nope", "matches no tensor"}}},
+            {"a renaming of nothing",
+             {"edit m.gguf -o out.gguf --rename-pattern nope=x", {"nope", "matches no tensor"}}},
+            {"a type for nothing", {"edit m.gguf -o out.gguf --set-type nope=F16", {"nope", "matches no tensor"}}},
+            {"a voice of nothing", {"extract m.gguf -o out.gguf --tensor nope", {"nope", "matches no tensor"}}},
+            {"NaN in an export", {"export nan.gguf -o out.gguf --type Q4_K", {"ffn_up.weight", "256 values", "BF16"}}},
+            {"NaN in a quantization",
+             {"quantize nan.gguf Q4_K_M -o out.gguf", {"ffn_up.weight", "256 values", "BF16"}}},
+            {"infinity in an edit",
+             {"edit inf.gguf --set-type *=Q8_0 -o out.gguf", {"ffn_up.weight", "256 values", "BF16"}}},
+            {"70000 in F16",
+             {"export big.gguf -o out.safetensors --type F16", {"ffn_up.weight", "256 values", "BF16"}}},
+            {"the output is the input", {"export qwen.gguf -o qwen.gguf --type F16", {"qwen.gguf", "is an input"}, 3}},
             {"the output exists", {"export m.gguf -o qwen.gguf", {"qwen.gguf"}, 3}},
             {"another architecture", {"cast qwen.gguf m.gguf -o out.gguf", {"qwen3", "llama"}, 3}},
             {"another vocabulary", {"cast longer.safetensors m.gguf -o out.gguf", {"vocabularies"}, 3}},
@@ -129,8 +133,9 @@ private Q_SLOTS:
         QFETCH(Refusal, row);
         const Sandbox box;
         writeModels(box);
-for (const auto& [name, value] : {std::pair{"nan.gguf", NAN}, {"inf.gguf", INFINITY}, {"big.gguf", 70000.0F}})
-box.gguf(name, {floats("blk.0.ffn_up.weight", {2, 256}, Floats(256, 1) + Floats(256, value))}, architectureKeys("llama"));
+        for (const auto& [name, value] : {std::pair{"nan.gguf", NAN}, {"inf.gguf", INFINITY}, {"big.gguf", 70000.0F}})
+            box.gguf(name, {floats("blk.0.ffn_up.weight", {2, 256}, Floats(256, 1) + Floats(256, value))},
+                     architectureKeys("llama"));
         const Tree before = box.tree();
         const auto plain = run(box, row.command);
         QCOMPARE(plain.code, row.code);
@@ -147,7 +152,8 @@ box.gguf(name, {floats("blk.0.ffn_up.weight", {2, 256}, Floats(256, 1) + Floats(
     void aPickleIsNeverRun() {
         const Sandbox box;
         // os.mkdir("ran")
-        const std::string pickle = "\x80\x02" "cos\nmkdir\n(Vran\ntR.";
+        const std::string pickle = "\x80\x02"
+                                   "cos\nmkdir\n(Vran\ntR.";
         box.write("torch/pytorch_model.bin", pickle);
         box.write("objects.npy", npyBytes("'|O'", "(1,)", pickle));
         VERIFY_SAYS(run(box, "info torch").err, "pickle");
@@ -246,8 +252,8 @@ box.gguf(name, {floats("blk.0.ffn_up.weight", {2, 256}, Floats(256, 1) + Floats(
             VERIFY_SAYS(ending.err, "input side");
             QCOMPARE(valuesOf(opened(box.path("très bien.GGUF")), "token_embd.weight"), Floats(64, 4.5F));
             const QString figures = Program(box, {"stats", "très bien.GGUF"}, locale).wait().out;
-VERIFY_SAYS(figures, "4.5");
-outputs << ending.out + figures + QByteArray::fromStdString(box.read("très bien.GGUF")).toHex();
+            VERIFY_SAYS(figures, "4.5");
+            outputs << ending.out + figures + QByteArray::fromStdString(box.read("très bien.GGUF")).toHex();
         }
         QCOMPARE(outputs.front(), outputs.back());
     }
@@ -260,15 +266,19 @@ outputs << ending.out + figures + QByteArray::fromStdString(box.read("très bien
         keys.insert(keys.end(), 2, textKey(evil, evil));
         box.gguf(file, {ramp(evil, {2}), ramp(evil + ".weight", {2, 32})}, keys);
         writeModels(box);
-        for (const QStringList& words : std::vector<QStringList>{{"info", file},
-                                                                 {"info", file + "x"},
-                                                                 {file},
-                                                                 {"cast", file, "m.gguf", "--dry-run"},
-                                                                 {"cast", file, file, "-o", file},
-                                                                 {"export", file, "-y", "-o", "o" + file},
-{"stats", file}, {"compare", file, "m.gguf"}, {"audit", file, "--deep"},
-{"quantize", file, "Q8_0", "--dry-run"}, {"edit", file, "--set-type", "*=F16", "--dry-run"},
-{"extract", file, "--tensor", "*", "-y", "-o", "v" + file}}) {
+        for (const QStringList& words :
+             std::vector<QStringList>{{"info", file},
+                                      {"info", file + "x"},
+                                      {file},
+                                      {"cast", file, "m.gguf", "--dry-run"},
+                                      {"cast", file, file, "-o", file},
+                                      {"export", file, "-y", "-o", "o" + file},
+                                      {"stats", file},
+                                      {"compare", file, "m.gguf"},
+                                      {"audit", file, "--deep"},
+                                      {"quantize", file, "Q8_0", "--dry-run"},
+                                      {"edit", file, "--set-type", "*=F16", "--dry-run"},
+                                      {"extract", file, "--tensor", "*", "-y", "-o", "v" + file}}) {
             for (const QStringList& style : {QStringList(), QStringList{"--json"}}) {
                 const auto ending = Program(box, words + style).wait();
                 const QString printed = ending.out + ending.err;

@@ -89,7 +89,10 @@ private:
 class FaultsTest : public QObject {
     Q_OBJECT
 
-    static void addLayouts() { addRows<QString>({{"a file", "file"}, {"its own input", "itself"}, {"shards", "shards"}, {"a folder", "folder"}}); }
+    static void addLayouts() {
+        addRows<QString>(
+            {{"a file", "file"}, {"its own input", "itself"}, {"shards", "shards"}, {"a folder", "folder"}});
+    }
 
 private Q_SLOTS:
     void aFailureOrAKillAtAnyCallLosesNothing_data() { addLayouts(); }

@@ -16,12 +16,14 @@ struct Claim {
 
 /// `info`, in a process that cannot allocate much.
 Program::Ending infoInLittleMemory(const Sandbox& box, const QString& name) {
-    return Program(box, {"info", name, "--threads", "1"}, {"ASAN_OPTIONS=max_allocation_size_mb=32"}, [] {
+    return Program(box, {"info", name, "--threads", "1"}, {"ASAN_OPTIONS=max_allocation_size_mb=32"},
+                   [] {
 #ifndef __SANITIZE_ADDRESS__ // whose shadow memory would count
-               const rlimit limit{32 << 20, 32 << 20};
-               ::setrlimit(RLIMIT_DATA, &limit);
+                       const rlimit limit{32 << 20, 32 << 20};
+                       ::setrlimit(RLIMIT_DATA, &limit);
 #endif
-           }).wait();
+                   })
+        .wait();
 }
 
 std::string listOfOnes(size_t count) {
@@ -71,7 +73,8 @@ private Q_SLOTS:
 
     void onePartPastALimitHidesNoOther() {
         const Sandbox box;
-        box.folder("m", "{}", {ramp("good", {2}), ramp("deep", Dimensions(65, 1)), ramp(std::string(65'536, 'n'), {1})});
+        box.folder("m", "{}",
+                   {ramp("good", {2}), ramp("deep", Dimensions(65, 1)), ramp(std::string(65'536, 'n'), {1})});
         box.extend("m/config.json", 100'000'000 - 1);
         for (int file = 0; file < 2000; ++file)
             box.write(QString("m/notes/%1.txt").arg(file), "");

@@ -48,7 +48,7 @@ FloatVector importanceOfColumns() {
     return importance;
 }
 
-double errorOf(Type type, const Stored& stored, const FloatVector& values, const FloatVector& importance) {
+double weightedErrorOf(Type type, const Stored& stored, const FloatVector& values, const FloatVector& importance) {
     const FloatVector result = decoded(type, stored);
     double squares = 0;
     double weights = 0;
@@ -115,7 +115,7 @@ private Q_SLOTS:
         const FloatVector values = weightsOfKind(fields[1]);
         const FloatVector importance = fields[2] == "weighted" ? importanceOfColumns() : FloatVector();
         const Stored stored = encoded(type, values, importance);
-        QCOMPARE_LE(errorOf(type, stored, values, importance), fields[3].toDouble());
+        QCOMPARE_LE(weightedErrorOf(type, stored, values, importance), fields[3].toDouble());
         if (fields[4] != "-")
             QCOMPARE(digest(stored), fields[4]);
     }
@@ -152,7 +152,8 @@ private Q_SLOTS:
         if (name.startsWith("Q8_"))
             QCOMPARE(digest(weighted), digest(plain));
         else
-            QCOMPARE_LT(errorOf(type, weighted, values, importance), errorOf(type, plain, values, importance));
+            QCOMPARE_LT(weightedErrorOf(type, weighted, values, importance),
+                        weightedErrorOf(type, plain, values, importance));
     }
 
     void keepsZerosAndItsLargestValues_data() { addBlockTypeRows(); }
@@ -164,7 +165,8 @@ private Q_SLOTS:
              {FloatVector(), FloatVector(columnCount, 0), FloatVector(columnCount, 1)}) {
             for (const float value : {0.0F, type->largest, -type->largest}) {
                 const FloatVector values(columnCount, value);
-                QCOMPARE_LE(errorOf(type, encoded(type, values, importance), values, {}), std::abs(value) / 1024.0);
+                QCOMPARE_LE(weightedErrorOf(type, encoded(type, values, importance), values, {}),
+                            std::abs(value) / 1024.0);
             }
         }
     }

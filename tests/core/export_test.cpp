@@ -286,7 +286,8 @@ private Q_SLOTS:
         const Model model = opened(box.gguf("m.gguf", {ramp("a", {2})}));
         VERIFY_SAYS(errorOf([&] { planExport(model, box.path("absent/out.gguf")); }), "absent", "does not exist");
         QVERIFY(QDir(box.path()).mkdir("locked", QFile::ReadOwner | QFile::ExeOwner));
-        VERIFY_SAYS(unprivilegedErrorOf([&] { planExport(model, box.path("locked/out.gguf")); }), "Cannot write", "locked");
+        VERIFY_SAYS(unprivilegedErrorOf([&] { planExport(model, box.path("locked/out.gguf")); }), "Cannot write",
+                    "locked");
     }
 
     void aFolderThatTurnsReadOnlyKeepsWhatItHad_data() {
@@ -302,8 +303,9 @@ private Q_SLOTS:
         const Model model = opened(box.shardedFolder("m", "{}", {{ramp("a", {2})}, {ramp("b", {3})}}));
         QFile folder(box.path("out"));
         const QFile::Permissions usual = folder.permissions();
-        const ExportPlan plan = planExport(
-            withTripwire(model, [&] { folder.setPermissions(QFile::ReadOwner | QFile::ExeOwner); }), box.path("out/" + row));
+        const ExportPlan plan =
+            planExport(withTripwire(model, [&] { folder.setPermissions(QFile::ReadOwner | QFile::ExeOwner); }),
+                       box.path("out/" + row));
         const QString error = unprivilegedErrorOf([&] { runExport(plan, {}); });
         QVERIFY(folder.setPermissions(usual));
         VERIFY_SAYS(error, "Cannot ", "Permission denied");

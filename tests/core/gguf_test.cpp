@@ -196,11 +196,13 @@ private Q_SLOTS:
         QCOMPARE(box.read("mes modèles/ça [1].GGUF"), box.read("mes modèles/Été 1,5 %1.GGUF"));
 
         for (const uint16_t part : std::array<uint16_t, 2>{0, 1})
-            box.gguf(QString("à part/Été-0000%1-of-00002.GGUF").arg(part + 1), {ramp(std::to_string(part), {2})}, splitKeys(part, 2, 2));
+            box.gguf(QString("à part/Été-0000%1-of-00002.GGUF").arg(part + 1), {ramp(std::to_string(part), {2})},
+                     splitKeys(part, 2, 2));
         const Model split = opened(box.path("à part"));
         QCOMPARE(namesOf(split), QStringList({"0", "1"}));
         const QStringList parts = exported(split, box.path("ça va.GGUF")).files();
-        QCOMPARE(box.read(parts.value(0)) + box.read(parts.value(1)), box.read(split.files()[0]) + box.read(split.files()[1]));
+        QCOMPARE(box.read(parts.value(0)) + box.read(parts.value(1)),
+                 box.read(split.files()[0]) + box.read(split.files()[1]));
     }
 };
 

@@ -226,7 +226,8 @@ void SafetensorsTest::variantsAreAlternatives() {
 
 void SafetensorsTest::namesATensorThatTwoShardsHold() {
     const Sandbox box;
-    const Model model = opened(box.shardedFolder("m", "{}", {{ramp("twin", {2})}, {ramp("twin", {2}), ramp("b", {3})}}));
+    const Model model =
+        opened(box.shardedFolder("m", "{}", {{ramp("twin", {2})}, {ramp("twin", {2}), ramp("b", {3})}}));
     VERIFY_SAYS(problemsOf(model), "Duplicate tensor names", "twin");
     QCOMPARE(valuesOf(model, "b"), sequence(3));
 }

@@ -18,7 +18,9 @@ struct SavingStyle {
     bool reversesKeys = false;
     bool escapesAccents = false;
 
-    std::string spell(const QJsonObject& object) const { return (start + text(object, lineEnd) + lineEnd).toStdString(); }
+    std::string spell(const QJsonObject& object) const {
+        return (start + text(object, lineEnd) + lineEnd).toStdString();
+    }
 
     QString text(const QJsonValue& value, const QString& margin) const {
         if (!value.isObject())

@@ -43,6 +43,8 @@ QString fp8Folder(const Sandbox& box) {
                        filled("b.weight_scale_inv", {1}, 5)});
 }
 
+const std::string comfyMetadata = "{\"_quantization_metadata\": \"{\\\"layers\\\": {\\\"a\\\": {}, \\\"b\\\": {}}}\"}";
+
 } // namespace
 
 class TensorEditsTest : public QObject {
@@ -156,9 +158,7 @@ private Q_SLOTS:
                                  filled("a.bias", {2}, 1),
                                  {"b.weight", {2, 2}, "F8_E4M3", std::string(4, '\x38')},
                                  filled("b.weight_scale", {1}, 5)};
-        const QString path = box.write(
-            "fp8.safetensors",
-            safetensorsBytes(tensors, R"({"_quantization_metadata": "{\"layers\": {\"a\": {}, \"b\": {}}}"})"));
+        const QString path = box.write("fp8.safetensors", safetensorsBytes(tensors, comfyMetadata));
         const Model model = opened(path);
         const auto listed = [](const Model& result) {
             return jsonOf(result.metadata().string("_quantization_metadata")).value("layers").toObject().keys();

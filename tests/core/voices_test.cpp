@@ -78,13 +78,13 @@ private Q_SLOTS:
         const Sandbox box;
         const ModelPtr tuned =
             openedShared(layeredGguf(box, "t.gguf",
-                               {quantized("output.weight", {4, 32}, "Q8_0"), ramp("lonely", {2}),
-                                ramp("blk.0.ffn_up.weight", {2, 4}), ramp("blk.0.attn_q.weight", {4, 4})},
-                               "novel"));
+                                     {quantized("output.weight", {4, 32}, "Q8_0"), ramp("lonely", {2}),
+                                      ramp("blk.0.ffn_up.weight", {2, 4}), ramp("blk.0.attn_q.weight", {4, 4})},
+                                     "novel"));
         const ModelPtr base =
             openedShared(box.folder("b", R"({"model_type": "other"})",
-                              {ramp("lm_head.weight", {3, 32}), ramp("model.layers.0.mlp.up_proj.weight", {4, 2}),
-                               ramp("model.layers.0.self_attn.q_proj.weight", {4, 4})}));
+                                    {ramp("lm_head.weight", {3, 32}), ramp("model.layers.0.mlp.up_proj.weight", {4, 2}),
+                                     ramp("model.layers.0.self_attn.q_proj.weight", {4, 4})}));
         VERIFY_SAYS(errorOf([&] { extractVoice(tuned, {{"lonely", "ffn_up"}, base}); }), "nothing in b matches",
                     "the shapes differ");
         const NewVoice head = extractVoice(tuned, {.base = base});
@@ -97,7 +97,8 @@ private Q_SLOTS:
     void encodesSeveralDeltasOnce() {
         const Sandbox box;
         const RawTensor marker = filled("delta.voice.marker", {1}, 1);
-        const ModelPtr delta = openedShared(box.safetensors("d.safetensors", {ramp("lm_head.weight", {4, 32}), marker}));
+        const ModelPtr delta =
+            openedShared(box.safetensors("d.safetensors", {ramp("lm_head.weight", {4, 32}), marker}));
         // The first sum is so large that encoding it would wipe out the target's values.
         for (const char* name : {"token_embd.weight", "output.weight"}) {
             const RawTensor old = quantized(name, {4, 32}, "Q4_0");

@@ -11,8 +11,6 @@ inline double millisecondsOf(const QElapsedTimer& clock) {
     return static_cast<double>(clock.nsecsElapsed()) / 1e6;
 }
 
-
-
 /// The longest time for which the event loop did not come round.
 class StallMeter {
 public:

@@ -28,8 +28,8 @@ bool waitUntil(const std::function<bool()>& isDone) {
 }
 
 void require(bool hasWorked, const char* step) {
-if (!hasWorked)
-fail("The window did not %1.", step);
+    if (!hasWorked)
+        fail("The window did not %1.", step);
 }
 
 WindowDriver::WindowDriver() {

@@ -61,7 +61,8 @@ void quantizing(Studio& studio) {
     require(studio.trigger("quantize") && studio.click("addRule"), "offer to quantize");
     studio.find<QLineEdit>("rulePattern").setText(R"(blk\.(0|11)\.ffn)");
     studio.shootDialog("quantize");
-    require(studio.click("addAndExport") && studio.saveAs(modelPath("gpt2-mixed.gguf")) && studio.awaitExport(), "quantize");
+    require(studio.click("addAndExport") && studio.saveAs(modelPath("gpt2-mixed.gguf")) && studio.awaitExport(),
+            "quantize");
 }
 
 void editing(Studio& studio) {
@@ -72,7 +73,8 @@ void editing(Studio& studio) {
     require(studio.trigger("editKey"), "edit a key");
     studio.find<QLineEdit>("value").setText("4096");
     studio.shootDialog("key");
-    require(studio.click("applyChange") && waitUntil([&] { return studio.current()->hasUnsavedChanges(); }), "change a key");
+    require(studio.click("applyChange") && waitUntil([&] { return studio.current()->hasUnsavedChanges(); }),
+            "change a key");
     selectKey(keys, "tokenizer.chat_template");
     studio.shoot("metadata");
     studio.window.view().setCurrentIndex(3);
@@ -110,7 +112,9 @@ void walkthrough(Studio& studio) {
     studio.find<QSpinBox>("strength").setValue(35);
     studio.find<QRadioButton>("speak").setChecked(true);
     studio.shoot("fuse");
-    require(studio.click("addAndExport") && studio.saveAs(modelPath("SmolLM2-135M-Q8_0-instruct-delta.gguf")) && studio.awaitExport(), "export");
+    require(studio.click("addAndExport") && studio.saveAs(modelPath("SmolLM2-135M-Q8_0-instruct-delta.gguf")) &&
+                studio.awaitExport(),
+            "export");
     studio.shoot("exported");
 
     require(studio.click("tryIt"), "offer a trial");

@@ -127,7 +127,8 @@ private Q_SLOTS:
         QList<const QWidget*> menus{driver.window.menuBar()};
         for (const QAction* title : driver.window.menuBar()->actions())
             menus << title->menu();
-        menus << &driver.window.sidebar() << &driver.window.libraryList() << &driver.window.view().tensorsPage().table();
+        menus << &driver.window.sidebar() << &driver.window.libraryList()
+              << &driver.window.view().tensorsPage().table();
         for (const QWidget* menu : std::as_const(menus)) {
             QStringList texts;
             for (const QAction* command : menu->actions())
@@ -147,7 +148,7 @@ private Q_SLOTS:
         QVERIFY(driver.await<QPushButton>("addAndExport"));
         press(driver, Qt::Key_Return);
         QVERIFY(driver.saveAs(box.path("out.gguf")) && driver.awaitExport());
-        QCOMPARE(valuesOf(opened(box.path("out.gguf")), "output_norm.weight"), std::vector<float>(32, 3));
+        QCOMPARE(valuesOf(opened(box.path("out.gguf")), "output_norm.weight"), Floats(32, 3));
     }
 
     void aLongNoticeLeavesTheWindowOnASmallScreen() {

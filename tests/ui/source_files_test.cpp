@@ -29,8 +29,7 @@ private Q_SLOTS:
             const Edit edit = makeEdit(document->model(), [&](Draft& draft) { assignKey(draft, "note=" + note); });
             document->change(Snapshot::of(edit.result), edit.summary);
         }
-        for (const auto& [action, step] :
-             {std::pair{"undo", 1}, {"undo", 0}, {"redo", 1}, {"redo", 2}}) {
+        for (const auto& [action, step] : {std::pair{"undo", 1}, {"undo", 0}, {"redo", 1}, {"redo", 2}}) {
             QVERIFY(driver.trigger(action));
             driver.window.exports().exportTo(document, box.path(row), {});
             VERIFY_SAYS(driver.answer(QMessageBox::Yes), row);

@@ -60,7 +60,7 @@ struct NameSweep {
         }
         static const QRegularExpression formula("(^|[\n,])\"?=1");
         if (const auto* table = dynamic_cast<const DataTable*>(&view))
-            add("CSV", table->csvText(), table->csvText().contains(formula));
+            add("CSV", table->csv().finish(), table->csv().finish().contains(formula));
     }
 };
 
@@ -130,8 +130,8 @@ private Q_SLOTS:
             driver.window.view().showComparison();
             const auto* pairs = driver.await<DataTable>("pairs");
             waitUntil([&] { return document->comparison().isComplete(); });
-            const QString errors = pairs->csvText();
-            return errors + static_cast<DataTable*>(driver.showTensors())->csvText();
+            const QString errors = pairs->csv().finish();
+            return errors + static_cast<DataTable*>(driver.showTensors())->csv().finish();
         };
         const QString expected = saved();
         VERIFY_SAYS(expected, ",0.25,", ",4800,");

@@ -12,10 +12,10 @@ AddressDialog::AddressDialog(QWidget* parent) : QDialog(parent) {
     setWindowTitle(tr("Open an address"));
     m_field->setObjectName("address");
     m_field->setMinimumWidth(66 * fontMetrics().horizontalAdvance('0'));
-    
+
     QPushButton* open = primaryButton(tr("&Open"));
     open->setEnabled(false);
-    
+
     connect(open, &QPushButton::clicked, this, &QDialog::accept);
     connect(m_field, &QLineEdit::textChanged, open,
             [open](const QString& text) { open->setEnabled(!text.trimmed().isEmpty()); });

@@ -34,13 +34,12 @@ ExportOptionsDialog::ExportOptionsDialog(const Model& model, std::vector<std::st
     connect(m_type, &QComboBox::currentIndexChanged, this,
             [this](int index) { m_keepsVectors->setEnabled(index > 0); });
 
-    
     QPushButton* next = primaryButton(tr("&Export…"));
     next->setDefault(true);
-    
+
     connect(next, &QPushButton::clicked, this, &QDialog::accept);
-    
-auto* form = new QFormLayout;
+
+    auto* form = new QFormLayout;
     form->setHorizontalSpacing(16);
     form->setVerticalSpacing(10);
     form->addRow(tr("Export"), scope);
@@ -51,7 +50,8 @@ auto* form = new QFormLayout;
     rows->setSpacing(20);
     rows->setSizeConstraint(QLayout::SetFixedSize);
     rows->addLayout(form);
-    rows->addLayout(buttonRow(plainLabel(tr("The format is chosen next."), LabelStyle::Muted), {rejectButton(*this, tr("Cancel")), next}));
+    rows->addLayout(buttonRow(plainLabel(tr("The format is chosen next."), LabelStyle::Muted),
+                              {rejectButton(*this, tr("Cancel")), next}));
 }
 
 QRadioButton* ExportOptionsDialog::branchButton(const Branch& branch) {

@@ -15,10 +15,10 @@ VoiceNameDialog::VoiceNameDialog(const QString& oldName, QWidget* parent) : QDia
     fault->setProperty("invalid", true);
     fault->setAlignment(Qt::AlignTop);
     fault->setMinimumHeight(2 * fontMetrics().height());
-    
+
     QPushButton* rename = primaryButton(tr("&Rename"));
     rename->setObjectName("renameNow");
-    
+
     connect(rename, &QPushButton::clicked, this, &QDialog::accept);
     connect(m_field, &QLineEdit::textChanged, this, [=, this] {
         m_check.start(

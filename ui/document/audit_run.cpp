@@ -32,7 +32,7 @@ void AuditRun::setSnapshot(SnapshotPtr snapshot) {
 
 void AuditRun::setReference(const ModelPtr& reference) {
     if (std::exchange(m_reference, reference) == reference && m_hasStarted)
-return;
+        return;
     m_reading.cancel();
     m_evidence.referenceCheck.reset();
     m_isStopped = false;
@@ -86,8 +86,8 @@ void AuditRun::judgeAgain() {
             if (shown) {
                 m_shown = *shown;
                 // The document watches only its own files, but a verdict rests on these too.
-const auto& check = m_evidence.referenceCheck;
-m_files.watchFilesOf({m_shown->audit.checkpoint->projector, check ? check->reference->model : nullptr});
+                const auto& check = m_evidence.referenceCheck;
+                m_files.watchFilesOf({m_shown->audit.checkpoint->projector, check ? check->reference->model : nullptr});
                 readNext();
             } else {
                 m_failure = shown.error().message();

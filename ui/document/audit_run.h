@@ -2,14 +2,11 @@
 
 #include "core/audit/audit.h"
 #include "core/audit/recipe_text.h"
-#include "ui/document/latest_job.h"
 #include "ui/document/file_watch.h"
+#include "ui/document/latest_job.h"
 #include "ui/document/snapshot.h"
 
-
 namespace ws {
-
-
 
 /// An audit, with what its page shows worked out beforehand.
 struct ShownAudit {
@@ -55,7 +52,7 @@ Q_SIGNALS:
 
 private:
     void forget();
-    
+
     void judgeAgain();
     void readNext();
 

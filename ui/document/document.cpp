@@ -1,6 +1,5 @@
 #include "ui/document/document.h"
 
-
 namespace ws {
 
 class Document::Swap : public QUndoCommand {
@@ -26,7 +25,7 @@ Document::Document(SnapshotPtr snapshot, QObject* parent)
     connect(&m_undoStack, &QUndoStack::cleanChanged, this, &Document::changed);
 
     connect(&m_files, &FileWatch::changed, this, &Document::checkFiles);
-m_files.watchFilesOf({m_snapshot->model});
+    m_files.watchFilesOf({m_snapshot->model});
 }
 
 // The stack signals as it empties itself.

@@ -63,7 +63,6 @@ private:
     class Swap;
 
     void followSnapshot();
-    
 
     quint64 m_id;
     SnapshotPtr m_snapshot;

@@ -28,7 +28,7 @@ Listing listLibrary() {
 
 LibraryWatch::LibraryWatch(Workspace& workspace) : QObject(&workspace), m_workspace(workspace) {
     connect(&m_files, &FileWatch::changed, this, &LibraryWatch::read);
-connect(&workspace, &Workspace::changed, this, &LibraryWatch::followTarget);
+    connect(&workspace, &Workspace::changed, this, &LibraryWatch::followTarget);
     read();
 }
 
@@ -42,8 +42,8 @@ void LibraryWatch::read() {
         const Listing found = listing.value_or(Listing{.paths = {library::folder()}});
         m_fault = listing ? QString() : listing.error().message();
         // What was not watched may have changed since it was read.
-if (m_files.watch(found.paths))
-m_files.signalSoon();
+        if (m_files.watch(found.paths))
+            m_files.signalSoon();
         // The verdicts stay until the new ones come, so that the list does not jump.
         if (!std::ranges::equal(m_voices, found.voices, {}, &LibraryVoice::name, &LibraryVoice::name))
             m_fits.clear();

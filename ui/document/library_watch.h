@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/voices/fit.h"
-#include "ui/document/workspace.h"
 #include "ui/document/file_watch.h"
+#include "ui/document/workspace.h"
 
 namespace ws {
 
@@ -29,7 +29,7 @@ Q_SIGNALS:
 
 private:
     void read();
-    
+
     void followTarget();
     void judge();
 

@@ -68,7 +68,7 @@ QLayout* AuditPage::makeTools() {
     onClick(m_scan, &AuditRun::scan);
     onClick(m_stop, &AuditRun::stop);
     onClick(m_resume, &AuditRun::resume);
-connect(m_save, &QPushButton::clicked, this, &AuditPage::saveReport);
+    connect(m_save, &QPushButton::clicked, this, &AuditPage::saveReport);
 
     auto* row = new QHBoxLayout;
     row->setContentsMargins(20, 8, 20, 8);
@@ -160,8 +160,8 @@ void AuditPage::showTools() {
     m_progress->setVisible(isReading);
     m_progress->setShare(isReading ? (*reading)->audit().progress() : 0);
     m_stop->setVisible(isReading);
-m_resume->setVisible(canResume);
-m_save->setEnabled(!isPartial);
+    m_resume->setVisible(canResume);
+    m_save->setEnabled(!isPartial);
     m_scan->setEnabled(
         std::ranges::any_of(documents, [](Document* document) { return !document->audit().wantsScan(); }));
     if (isReading != m_progressTimer.isActive())

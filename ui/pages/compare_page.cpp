@@ -135,7 +135,8 @@ QWidget* ComparePage::makeGridPanel() {
     auto* rows = new QVBoxLayout(content);
     rows->setContentsMargins(12, 0, 14, 2);
     rows->addWidget(m_grid, 0, Qt::AlignTop);
-    return panel(tr("Error by layer and role"), {m_gridChoice, savePictureButton(m_grid, "error-grid")}, scrolling(content));
+    return panel(tr("Error by layer and role"), {m_gridChoice, savePictureButton(m_grid, "error-grid")},
+                 scrolling(content));
 }
 
 QWidget* ComparePage::makeWorstPanel() {

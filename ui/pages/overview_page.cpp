@@ -4,7 +4,6 @@
 #include "ui/charts/save_picture.h"
 #include "ui/style/plain_text.h"
 
-
 namespace ws {
 namespace {
 

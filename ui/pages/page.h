@@ -6,8 +6,6 @@
 
 namespace ws {
 
-
-
 /// A tab about one snapshot. It does its work only when it is shown, so hidden tabs cost nothing.
 class Page : public QWidget {
 public:

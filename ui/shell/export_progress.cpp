@@ -7,8 +7,6 @@
 namespace ws {
 namespace {
 
-
-
 QString formatDuration(double seconds) {
     const auto whole = static_cast<uint64_t>(std::ceil(seconds));
     return whole < 100 ? msg("%1 s", whole) : msg("%1 min", (whole + 30) / 60);

@@ -45,34 +45,42 @@ void WidgetStyle::drawPrimitive(PrimitiveElement element, const QStyleOption* op
     painter->restore();
 }
 
-void WidgetStyle::drawComplexControl(ComplexControl control, const QStyleOptionComplex* option, QPainter* painter, const QWidget* widget) const {
+void WidgetStyle::drawComplexControl(ComplexControl control, const QStyleOptionComplex* option, QPainter* painter,
+                                     const QWidget* widget) const {
     if (control != CC_ComboBox && control != CC_SpinBox) {
         QProxyStyle::drawComplexControl(control, option, painter, widget);
         return;
     }
     const bool isEnabled = option->state.testFlag(State_Enabled);
     const bool isHovered = isEnabled && control == CC_ComboBox && option->state.testFlag(State_MouseOver);
-    const auto centreOf = [&](SubControl part) { return QRectF(subControlRect(control, option, part, widget)).center(); };
+    const auto centreOf = [&](SubControl part) {
+        return QRectF(subControlRect(control, option, part, widget)).center();
+    };
     painter->save();
     painter->setRenderHint(QPainter::Antialiasing);
     painter->setPen(ink(!isEnabled ? Ink::Line : option->state.testFlag(State_HasFocus) ? Ink::Accent : Ink::Border));
     painter->setBrush(ink(isHovered ? Ink::Hover : Ink::Surface));
     painter->drawRoundedRect(QRectF(option->rect).adjusted(0.5, 0.5, -0.5, -0.5), 5, 5);
     if (const auto* spin = qstyleoption_cast<const QStyleOptionSpinBox*>(option)) {
-        paintChevron(*painter, centreOf(SC_SpinBoxUp), 1.5, spin->stepEnabled.testFlag(QAbstractSpinBox::StepUpEnabled));
-        paintChevron(*painter, centreOf(SC_SpinBoxDown), -1.5, spin->stepEnabled.testFlag(QAbstractSpinBox::StepDownEnabled));
+        paintChevron(*painter, centreOf(SC_SpinBoxUp), 1.5,
+                     spin->stepEnabled.testFlag(QAbstractSpinBox::StepUpEnabled));
+        paintChevron(*painter, centreOf(SC_SpinBoxDown), -1.5,
+                     spin->stepEnabled.testFlag(QAbstractSpinBox::StepDownEnabled));
     } else {
-        paintChevron(*painter, {centreOf(SC_ComboBoxArrow).x() - 1, QRectF(option->rect).center().y()}, -1.5, isEnabled);
+        paintChevron(*painter, {centreOf(SC_ComboBoxArrow).x() - 1, QRectF(option->rect).center().y()}, -1.5,
+                     isEnabled);
     }
     painter->restore();
 }
 
-QRect WidgetStyle::subControlRect(ComplexControl control, const QStyleOptionComplex* option, SubControl part, const QWidget* widget) const {
+QRect WidgetStyle::subControlRect(ComplexControl control, const QStyleOptionComplex* option, SubControl part,
+                                  const QWidget* widget) const {
     const QRect rect = QProxyStyle::subControlRect(control, option, part, widget);
     return control == CC_ComboBox && part == SC_ComboBoxEditField ? rect.adjusted(comboIndent, 0, 0, 0) : rect;
 }
 
-QSize WidgetStyle::sizeFromContents(ContentsType type, const QStyleOption* option, const QSize& contents, const QWidget* widget) const {
+QSize WidgetStyle::sizeFromContents(ContentsType type, const QStyleOption* option, const QSize& contents,
+                                    const QWidget* widget) const {
     const QSize size = QProxyStyle::sizeFromContents(type, option, contents, widget);
     const bool isBox = type == CT_ComboBox || type == CT_SpinBox;
     return isBox ? QSize(size.width() + comboIndent, std::max(size.height(), option->fontMetrics.height() + 12)) : size;

@@ -11,8 +11,8 @@ namespace ws {
 
 Banner::Banner() : m_text(wrappingLabel()) {
     setObjectName("banner");
-m_notes->setAutoFillBackground(false);
-m_noteArea->viewport()->setAutoFillBackground(false);
+    m_notes->setAutoFillBackground(false);
+    m_noteArea->viewport()->setAutoFillBackground(false);
     setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Maximum);
     m_topRow->addWidget(m_icon);
     m_topRow->addWidget(m_text, 1);
@@ -65,7 +65,7 @@ void Banner::present(Message::Kind kind, const QString& text, const QStringList&
         messages.push_back({Message::Kind::Note, note});
     m_notes->setMessages(std::move(messages));
     m_noteArea->setVisible(!notes.isEmpty());
-fitNotes();
+    fitNotes();
     m_command->setText(command);
     m_command->setCursorPosition(0);
     m_commandRow->setVisible(!command.isEmpty());

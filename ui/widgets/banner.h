@@ -21,16 +21,16 @@ public:
     void present(Message::Kind kind, const QString& text, const QStringList& notes = {}, const QString& command = {});
 
 protected:
-void resizeEvent(QResizeEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
 
 private:
-void fitNotes();
+    void fitNotes();
 
     IconView* m_icon = new IconView({}, 22);
     QLabel* m_text;
     QHBoxLayout* m_topRow = new QHBoxLayout;
     MessageList* m_notes = new MessageList;
-QScrollArea* m_noteArea = scrolling(m_notes);
+    QScrollArea* m_noteArea = scrolling(m_notes);
     QWidget* m_commandRow = new QWidget;
     QLineEdit* m_command = textField(tr("Command that runs the result"));
 };

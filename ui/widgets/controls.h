@@ -3,14 +3,14 @@
 #include "ui/style/theme.h"
 
 #include <QBoxLayout>
+#include <QDialog>
 #include <QFrame>
 #include <QLineEdit>
+#include <QProgressBar>
 #include <QPushButton>
+#include <QScrollArea>
 #include <QSplitter>
 #include <QToolButton>
-#include <QDialog>
-#include <QProgressBar>
-#include <QScrollArea>
 
 /// Small widgets in the window's style.
 namespace ws {

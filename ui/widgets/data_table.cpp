@@ -27,8 +27,7 @@ DataTable::DataTable(const QString& name) {
     unlit.setColor(QPalette::Highlight, Qt::transparent);
     setPalette(unlit);
 
-    QAction* copy = addAction(tr("&Copy"), QKeySequence::Copy, this,
-                              &DataTable::copySelection);
+    QAction* copy = addAction(tr("&Copy"), QKeySequence::Copy, this, &DataTable::copySelection);
     copy->setShortcutContext(Qt::WidgetShortcut);
     addAction(tr("&Save as CSV…"), this, [this] { saveCsv(); });
 }
@@ -48,7 +47,8 @@ void DataTable::gather(TableText text, const std::function<void(const QString&)>
     };
     const auto giveUp = [this, stop] {
         stop();
-        showError(this, tr("Cannot copy the table"), tr("The table changed while its rows were being read. Try again."));
+        showError(this, tr("Cannot copy the table"),
+                  tr("The table changed while its rows were being read. Try again."));
     };
     connect(model(), &QAbstractItemModel::modelAboutToBeReset, timer, giveUp);
     connect(model(), &QAbstractItemModel::layoutAboutToBeChanged, timer, giveUp);
@@ -112,7 +112,7 @@ void DataTable::setColumnWidths(const QList<int>& characters) {
 }
 
 TableText DataTable::csv() const {
-return TableText::csvOf(*model());
+    return TableText::csvOf(*model());
 }
 
 void DataTable::paintEvent(QPaintEvent* event) {

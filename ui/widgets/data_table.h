@@ -29,9 +29,9 @@ public:
     void setSpareColumns(const QMap<int, int>& charactersByColumn) { m_spareColumns = charactersByColumn; }
 
     /// The header and every row.
-TableText csv() const;
+    TableText csv() const;
 
-/// A button for what the context menu offers too.
+    /// A button for what the context menu offers too.
     QToolButton* makeSaveButton();
 
 protected:
@@ -41,10 +41,10 @@ protected:
 
 private:
     void copySelection();
-QCoro::Task<> saveCsv();
+    QCoro::Task<> saveCsv();
 
-/// Finishes `text` a moment at a time, so that a whole vocabulary does not stall the window.
-void gather(TableText text, const std::function<void(const QString&)>& deliver);
+    /// Finishes `text` a moment at a time, so that a whole vocabulary does not stall the window.
+    void gather(TableText text, const std::function<void(const QString&)>& deliver);
 
     QString m_emptyText;
     QMap<int, int> m_spareColumns;

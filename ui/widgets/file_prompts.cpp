@@ -74,7 +74,8 @@ QCoro::Task<QString> askSavePath(QWidget* parent, SaveRequest request) {
     co_return path;
 }
 
-QCoro::Task<> writeInBackground(QPointer<QWidget> parent, QString title, QString path, std::function<std::string()> make) {
+QCoro::Task<> writeInBackground(QPointer<QWidget> parent, QString title, QString path,
+                                std::function<std::string()> make) {
     const auto writing = inBackground([path, make = std::move(make)] { writeSmallFile(path, make()); });
     const Result<void> written = co_await writing;
     if (parent && !written)
@@ -94,7 +95,7 @@ QCoro::Task<> saveInBackground(QWidget* parent, SaveRequest request,
     auto asking = askSavePath(parent, request);
     const QString path = co_await asking;
     if (owner && !path.isEmpty())
-writeInBackground(owner, request.title, path, prepare(path));
+        writeInBackground(owner, request.title, path, prepare(path));
 }
 
 } // namespace ws

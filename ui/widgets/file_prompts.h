@@ -25,7 +25,8 @@ struct SaveRequest {
 QCoro::Task<QString> askSavePath(QWidget* parent, SaveRequest request);
 
 /// Writes what `make` gives in the background, and shows a failure under `title`.
-QCoro::Task<> writeInBackground(QPointer<QWidget> parent, QString title, QString path, std::function<std::string()> make);
+QCoro::Task<> writeInBackground(QPointer<QWidget> parent, QString title, QString path,
+                                std::function<std::string()> make);
 
 /// Asks for a path and saves there what `render` makes for it.
 QCoro::Task<> saveFileAs(QWidget* parent, SaveRequest request, std::function<QByteArray(const QString& path)> render);

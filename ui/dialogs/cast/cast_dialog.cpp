@@ -22,7 +22,7 @@ QString titleOf(const CastInputs& inputs) {
 }
 
 int lineOf(const QWidget& dialog) {
-return dialog.fontMetrics().height() + 10;
+    return dialog.fontMetrics().height() + 10;
 }
 
 QString sizeChange(const CastPlan& plan) {
@@ -37,7 +37,9 @@ QString sizeChange(const CastPlan& plan) {
 
 CastDialog::CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions options,
                        std::shared_ptr<const CastPlan> plan, QWidget* parent)
-    : PlanDialog(titleOf(*inputs), tr("&Add to changes"), tr("Cast and &export…"), parent), m_inputs(std::move(inputs)), m_options(std::move(options)) {
+    : PlanDialog(titleOf(*inputs), tr("&Add to changes"), tr("Cast and &export…"), parent),
+      m_inputs(std::move(inputs)),
+      m_options(std::move(options)) {
     const Voice& voice = m_inputs->voice;
     setWindowTitle(voice.isDelta ? tr("Fuse a delta") : tr("Cast a voice"));
     m_tableCard = makeTable();
@@ -45,9 +47,9 @@ CastDialog::CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions opt
     body()->addWidget(m_tableCard, 1);
     body()->addWidget(m_form);
 
-connect(m_rows, &CastRowsModel::optionsEdited, this, &CastDialog::replan);
+    connect(m_rows, &CastRowsModel::optionsEdited, this, &CastDialog::replan);
     connect(m_form, &CastOptionsForm::optionsEdited, this, &CastDialog::replan);
-    
+
     const bool hasManyRows = plan->rows.size() > 1 || voice.kind == VoiceKind::WholeModel || m_options.onlyType;
     const int characters = hasManyRows ? 152 : 130;
     resize(std::min(characters * fontMetrics().horizontalAdvance('0'), screen()->availableSize().width() - 40), 0);
@@ -65,7 +67,7 @@ QWidget* CastDialog::makeTable() {
     connect(delegate, &CastRowDelegate::editingChanged, this, [this](bool isEditing) {
         m_isEditing = isEditing;
         if (isVisible())
-showReview(review());
+            showReview(review());
     });
     table->setColumnWidths({0, 0, 10, 19, 16, 10, 8});
     table->setSelectionMode(QAbstractItemView::SingleSelection);
@@ -78,14 +80,14 @@ showReview(review());
     });
 
     auto* content = new QWidget;
-auto* inside = new QVBoxLayout(content);
-inside->setContentsMargins({});
-inside->setSpacing(0);
-inside->addWidget(table);
-inside->addLayout(makeErrorLine(*table));
-QWidget* card = onCard(content);
-card->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
-card->setFocusProxy(table);
+    auto* inside = new QVBoxLayout(content);
+    inside->setContentsMargins({});
+    inside->setSpacing(0);
+    inside->addWidget(table);
+    inside->addLayout(makeErrorLine(*table));
+    QWidget* card = onCard(content);
+    card->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
+    card->setFocusProxy(table);
     return card;
 }
 
@@ -105,14 +107,16 @@ QLayout* CastDialog::makeErrorLine(const QAbstractItemView& table) {
 }
 
 void CastDialog::replan() {
-    startPlanning([inputs = m_inputs, options = m_options] { return std::make_shared<const CastPlan>(planCast(*inputs, options)); },
+    startPlanning([inputs = m_inputs,
+                   options = m_options] { return std::make_shared<const CastPlan>(planCast(*inputs, options)); },
                   [this](const Result<std::shared_ptr<const CastPlan>>& plan) {
                       showPlan(plan ? *plan : std::make_shared<CastPlan>(CastPlan{.errors = {plan.error().message()}}));
                   });
 }
 
 void CastDialog::showPlan(std::shared_ptr<const CastPlan> plan) {
-    const bool hasOtherTargets = m_plan && !std::ranges::equal(plan->rows, m_plan->rows, {}, &CastRow::target, &CastRow::target);
+    const bool hasOtherTargets =
+        m_plan && !std::ranges::equal(plan->rows, m_plan->rows, {}, &CastRow::target, &CastRow::target);
     m_plan = std::move(plan);
     m_rows->setPlan(m_plan);
     m_form->follow(*m_plan);
@@ -148,8 +152,8 @@ int CastDialog::roomForMessages(int wanted, int present) const {
 // The dialog grows with its plan as far as the screen allows, and never shrinks under the pointer.
 void CastDialog::makeRoom() {
     const int rows = std::clamp(static_cast<int>(m_plan->rows.size()), 1, std::min(spareLines() * 3 / 5, 10));
-m_tableCard->setMinimumHeight(std::max(m_tableCard->minimumHeight(), (rows + 2) * lineOf(*this) + 14));
-layout()->activate();
+    m_tableCard->setMinimumHeight(std::max(m_tableCard->minimumHeight(), (rows + 2) * lineOf(*this) + 14));
+    layout()->activate();
     resize(width(), std::max(height(), layout()->totalMinimumHeightForWidth(width())));
     if (const int overhang = frameGeometry().bottom() - screen()->availableGeometry().bottom();
         overhang > 0 && isVisible())

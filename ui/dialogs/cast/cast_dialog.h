@@ -10,37 +10,36 @@ namespace ws {
 
 /// Shows the plan of a cast, a row for each tensor, with the options that change it.
 class CastDialog : public PlanDialog {
-Q_OBJECT
+    Q_OBJECT
 
 public:
-/// `plan` is the plan for `options`.
+    /// `plan` is the plan for `options`.
     CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions options, std::shared_ptr<const CastPlan> plan,
                QWidget* parent);
 
     const CastPlan& plan() const { return *m_plan; }
 
 protected:
-int roomForMessages(int wanted, int present) const override;
+    int roomForMessages(int wanted, int present) const override;
 
 private:
-QWidget* makeTable();
-QLayout* makeErrorLine(const QAbstractItemView& table);
-void replan();
-void showPlan(std::shared_ptr<const CastPlan> plan);
-Review review() const;
-int spareLines() const;
-void makeRoom();
+    QWidget* makeTable();
+    QLayout* makeErrorLine(const QAbstractItemView& table);
+    void replan();
+    void showPlan(std::shared_ptr<const CastPlan> plan);
+    Review review() const;
+    int spareLines() const;
+    void makeRoom();
 
-std::shared_ptr<const CastInputs> m_inputs;
+    std::shared_ptr<const CastInputs> m_inputs;
     CastOptions m_options;
     std::shared_ptr<const CastPlan> m_plan;
-    
+
     bool m_isEditing = false;
-    
 
     CastRowsModel* m_rows = new CastRowsModel(m_options, {m_inputs->target, m_inputs->voice.model}, this);
     CastOptionsForm* m_form = new CastOptionsForm(*m_inputs, m_options);
     QWidget* m_tableCard = nullptr;
-    };
+};
 
 } // namespace ws

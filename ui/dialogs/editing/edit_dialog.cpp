@@ -15,7 +15,8 @@ void EditDialog::resizeTo(int characters, int lines) {
 
 void EditDialog::showEdit(const Edit& edit, const QStringList& errors, const QString& summary) {
     m_edit = edit;
-showReview({messagesOf(errors.join('\n').split('\n', Qt::SkipEmptyParts), edit.questions, edit.notices), summary, edit.result && !edit.summary.isEmpty()});
+    showReview({messagesOf(errors.join('\n').split('\n', Qt::SkipEmptyParts), edit.questions, edit.notices), summary,
+                edit.result && !edit.summary.isEmpty()});
 }
 
 } // namespace ws

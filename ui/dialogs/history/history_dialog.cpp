@@ -60,9 +60,9 @@ QWidget* HistoryDialog::makeTable() {
 }
 
 QLayout* HistoryDialog::makeButtons(Workspace& workspace) {
-    
+
     m_open->setObjectName("openLogged");
-    
+
     connect(m_showInFolder, &QPushButton::clicked, this,
             [this] { QDesktopServices::openUrl(QUrl::fromLocalFile(QFileInfo(current()->output).absolutePath())); });
     connect(m_open, &QPushButton::clicked, this, [this, &workspace] {
@@ -74,9 +74,9 @@ QLayout* HistoryDialog::makeButtons(Workspace& workspace) {
 
 void HistoryDialog::readLog() {
     // The folder tells when the first export makes the log.
-QDir().mkpath(dataFolder());
-m_files.watch({dataFolder(), operationLogPath()});
-m_reading.start(
+    QDir().mkpath(dataFolder());
+    m_files.watch({dataFolder(), operationLogPath()});
+    m_reading.start(
         {}, Job::Priority::Interactive,
         [](const Job& job) { return std::make_shared<const OperationLog>(readOperationLog(operationLogPath(), job)); },
         [this](const Result<std::shared_ptr<const OperationLog>>& log) {

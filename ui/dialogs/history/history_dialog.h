@@ -2,11 +2,11 @@
 
 #include "ui/dialogs/history/history_rows.h"
 #include "ui/dialogs/tool_window.h"
+#include "ui/document/file_watch.h"
 #include "ui/document/latest_job.h"
 #include "ui/document/workspace.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/data_table.h"
-#include "ui/document/file_watch.h"
 
 #include <QPlainTextEdit>
 
@@ -22,7 +22,7 @@ public:
 private:
     QWidget* makeTable();
     QLayout* makeButtons(Workspace& workspace);
-    
+
     void readLog();
     void applyFilter();
     void showRows(HistoryRows rows);

@@ -13,8 +13,8 @@ QuantizeDialog::QuantizeDialog(const ModelPtr& model, std::vector<ModelPtr> othe
                  tr("Quantize and &export…"), parent),
       m_form(new RecipeForm(std::move(others))) {
     QScrollArea* choices = scrolling(m_form);
-choices->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-choices->setFixedWidth(36 * fontMetrics().horizontalAdvance('0'));
+    choices->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    choices->setFixedWidth(36 * fontMetrics().horizontalAdvance('0'));
 
     QPushButton* load = linkButton(tr("&Load a recipe…"));
     QPushButton* save = linkButton(tr("Sa&ve it…"));
@@ -78,8 +78,8 @@ void QuantizeDialog::plan() {
     replan(
         [model = model(), recipe = m_form->recipe(), importance] {
             // A failure has to take the last plan's place, whose errors may still be arriving.
-const auto plan = attempt([&] { return planQuantization(*model, recipe, importance.get()); });
-return std::make_shared<const QuantPlan>(plan ? *plan : QuantPlan{.errors = {plan.error().message()}});
+            const auto plan = attempt([&] { return planQuantization(*model, recipe, importance.get()); });
+            return std::make_shared<const QuantPlan>(plan ? *plan : QuantPlan{.errors = {plan.error().message()}});
         },
         [this, importance](const std::shared_ptr<const QuantPlan>& plan) {
             m_plan = plan;

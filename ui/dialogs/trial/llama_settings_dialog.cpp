@@ -17,10 +17,10 @@ LlamaSettingsDialog::LlamaSettingsDialog(QWidget* parent) : QDialog(parent) {
     m_verdict->setMinimumHeight(3 * fontMetrics().height());
     m_save->setObjectName("saveLlama");
     auto* browseButton = new QPushButton(tr("&Browse…"));
-    
+
     connect(m_path, &QLineEdit::textChanged, this, &LlamaSettingsDialog::check);
     connect(browseButton, &QPushButton::clicked, this, [this] { browse(); });
-    
+
     connect(m_save, &QPushButton::clicked, this, [this] {
         settings::setLlamaProgram(chosen());
         accept();

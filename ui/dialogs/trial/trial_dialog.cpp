@@ -40,12 +40,12 @@ TrialDialog::~TrialDialog() {
 }
 
 QLayout* TrialDialog::makeButtons() {
-    
+
     m_choose->setObjectName("chooseLlama");
     m_stop->setObjectName("stopTrial");
     m_run->setObjectName("runTrial");
     connect(m_choose, &QPushButton::clicked, this, [this] { chooseLlama(); });
-    
+
     connect(m_stop, &QPushButton::clicked, this, &TrialDialog::stop);
     connect(m_run, &QPushButton::clicked, this, [this] { run(); });
     return buttonRow(m_verdict, {m_choose, rejectButton(*this, tr("Close")), m_stop, m_run});
