@@ -2,8 +2,10 @@
 
 #include "core/base/json_writer.h"
 #include "tests/driver/timing.h"
+#include "ui/pages/tokenizer_page.h"
 
 #include <QFile>
+#include <QHeaderView>
 
 #include <iostream>
 
@@ -27,6 +29,16 @@ std::string measure(const QString& model, const QString& head, const QString& ou
         require(driver.showTensors() && PaintWatch::await(*view.tensorsPage().table().viewport()), "paint the table");
     });
     const double openMilliseconds = millisecondsOf(clock);
+
+    auto* tokens = view.findChild<TokenizerPage*>();
+    auto* vocabulary = tokens->findChild<DataTable*>();
+    stalls.during([&] {
+        view.setCurrentWidget(tokens);
+        require(waitUntil([&] { return vocabulary->model()->rowCount() > 0; }), "list the tokens");
+        vocabulary->selectAll();
+        require(PaintWatch::await(*vocabulary->header()->viewport()), "select every token");
+        driver.showTensors();
+    });
 
     stalls.during([&] {
         require(driver.dropFiles({head}, driver.centreOf(*driver.current())) && driver.click("addToChanges"),

@@ -6,6 +6,7 @@
 #include "tests/ui/tiny_model.h"
 #include "ui/dialogs/export_options_dialog.h"
 
+#include <QFileDialog>
 #include <QSemaphore>
 
 using namespace ws;
@@ -178,6 +179,18 @@ private Q_SLOTS:
         const Model result = opened(box.path("up.npy"));
         QCOMPARE(typeOf(result, "up"), "F16");
         QCOMPARE(valuesOf(result, "up"), Floats(256, 1));
+    }
+
+    void refusesATypeThatDoesNotFitBeforeAskingForAName() {
+        const Sandbox box;
+        WindowDriver driver;
+        QVERIFY(driver.open(box.safetensors("odd.safetensors", {filled("w", {2, 33}, 1)})));
+        QVERIFY(driver.trigger("exportWithOptions"));
+        auto* options = driver.await<ExportOptionsDialog>();
+        options->findChild<QComboBox*>()->setCurrentText("Q4_K (GGUF only)");
+        options->accept();
+        VERIFY_SAYS(driver.answer(QMessageBox::Ok), "33");
+        QVERIFY(!driver.window.findChild<QFileDialog*>());
     }
 
     void exportsAFolderAsAFolder() {

@@ -106,8 +106,25 @@ QString ExportFlow::folderFor(const Model& model) const {
 QCoro::Task<> ExportFlow::startWithOptions(QPointer<Document> document, std::vector<std::string> selection) {
     auto* dialog = new ExportOptionsDialog(document->model(), std::move(selection), &m_window);
     const int result = co_await runDialog(dialog);
-    if (result == QDialog::Accepted && document)
-        start(document, dialog->conversion());
+    if (result != QDialog::Accepted || !document)
+        co_return;
+    const Conversion conversion = dialog->conversion();
+    // Such a type settles the format, so rows that it does not fit are refused before a name is asked for.
+    if (conversion.type && !conversion.type->inSafetensors) {
+        const QPointer self(this);
+        const auto trying = inBackground([model = document->snapshot()->model, conversion] {
+            QStringList notices;
+            convertModel(*model, Format::Gguf, conversion, notices);
+        });
+        const Result<void> outcome = co_await trying;
+        if (!self || !document)
+            co_return;
+        if (!outcome) {
+            reportFailure(document, outcome.error());
+            co_return;
+        }
+    }
+    start(document, conversion);
 }
 
 QCoro::Task<> ExportFlow::start(QPointer<Document> document, Conversion conversion) {

@@ -32,6 +32,12 @@ DataTable::DataTable(const QString& name) {
     addAction(tr("&Save as CSV…"), this, [this] { saveCsv(); });
 }
 
+void DataTable::setSelectionModel(QItemSelectionModel* selection) {
+    QTreeView::setSelectionModel(selection);
+    // To paint a title the header asks whether its whole column is selected, which visits every selected row.
+    header()->setSelectionModel(new QItemSelectionModel(selection->model(), selection));
+}
+
 void DataTable::gather(TableText text, const std::function<void(const QString&)>& deliver) {
     static constexpr std::chrono::milliseconds moment(15);
     if (text.writeUntil(moment)) {

@@ -17,6 +17,8 @@ public:
     /// `name` is read out by screen readers and suggested for the CSV file.
     explicit DataTable(const QString& name);
 
+    void setSelectionModel(QItemSelectionModel* selection) override;
+
     void setEmptyText(const QString& text);
 
     /// Makes the Down key in a filter field move into the table.
