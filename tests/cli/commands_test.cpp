@@ -277,7 +277,7 @@ private Q_SLOTS:
                                       {"compare", file, "m.gguf"},
                                       {"audit", file, "--deep"},
                                       {"quantize", file, "Q8_0", "--dry-run"},
-                                      {"edit", file, "--set-type", "*=F16", "--dry-run"},
+                                      {"edit", file, "--remove-tensor", "*.weight", "--dry-run"},
                                       {"extract", file, "--tensor", "*", "-y", "-o", "v" + file}}) {
             for (const QStringList& style : {QStringList(), QStringList{"--json"}}) {
                 const auto ending = Program(box, words + style).wait();

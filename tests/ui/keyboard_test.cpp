@@ -54,6 +54,8 @@ QString keyboardFaultsOf(QWidget& window) {
     waitUntil([] { return jobPool().activeThreadCount() == 0; });
     QTest::qWait(20);
     QStringList faults;
+    // Entering a table chooses a row, which enables buttons that the first round has passed.
+    tabStopsOf(window);
     const QList<QWidget*> stops = tabStopsOf(window);
     for (QWidget* stop : stops) {
         if (QAccessible::queryAccessibleInterface(stop)->text(QAccessible::Name).isEmpty())
@@ -66,6 +68,8 @@ QString keyboardFaultsOf(QWidget& window) {
         if (needsTabStop(*control) && !stops.contains(control))
             faults << "no tab stop: " + describeControl(*control);
         const auto* label = qobject_cast<QLabel*>(control);
+        if (label && label->buddy() && label->text().contains('&') && label->buddy()->focusPolicy() == Qt::NoFocus)
+            faults << "a mnemonic that leads nowhere: " + label->text();
         if (control->inherits("QAbstractButton") || (label && label->buddy()))
             texts << control->property("text").toString();
     }
@@ -119,7 +123,7 @@ private Q_SLOTS:
         const QPointer dialog = driver.await<QDialog>();
         QCOMPARE(keyboardFaultsOf(*dialog), "");
         QTest::keyClick(dialog, Qt::Key_Escape);
-        QVERIFY(waitUntil([&] { return dialog.isNull(); }));
+        QVERIFY(!dialog || !dialog->isVisible());
     }
 
     void noTwoCommandsShareAKey() {

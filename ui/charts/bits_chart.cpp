@@ -32,7 +32,7 @@ Scale errorScale(const std::vector<BitsChart::Dot>& dots) {
 } // namespace
 
 BitsChart::BitsChart() : PlotView(tr("Error against bits per weight")) {
-    setMinimumHeight(minimumHeight() + 4 * fontMetrics().height());
+    setMinimumHeight(minimumHeight() + 5 * fontMetrics().height());
 }
 
 void BitsChart::setDots(std::vector<Dot> dots, const QString& emptyText) {

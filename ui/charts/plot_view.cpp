@@ -22,7 +22,7 @@ void setTicks(QCategoryAxis& axis, const std::vector<Tick>& ticks) {
 
 PlotView::PlotView(const QString& name) : ChartView(name), m_bottom(new QCategoryAxis), m_left(new QCategoryAxis) {
     setFont(scaledFont(0.85));
-    setMinimumSize(200, 9 * fontMetrics().height() + 28);
+    setMinimumSize(200, 8 * fontMetrics().height() + 28);
     setViewportUpdateMode(FullViewportUpdate);
     chart()->setMargins({8, 7, 12, 0});
     chart()->legend()->hide();

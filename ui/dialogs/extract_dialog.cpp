@@ -68,11 +68,7 @@ QLayout* ExtractDialog::makeForm(const std::vector<ModelPtr>& bases) {
         preview();
     });
 
-    auto* baseRow = new QWidget;
-    baseRow->setFocusProxy(m_base);
-    baseRow->setFocusPolicy(Qt::ClickFocus);
-    auto* columns = new QHBoxLayout(baseRow);
-    columns->setContentsMargins({});
+    auto* columns = new QHBoxLayout;
     columns->addWidget(m_base, 1);
     columns->addWidget(menuButton(tr("Browse"), [this](QMenu& menu) {
         menu.addAction(tr("A &file…"), this, [this] { askForBase(false); });
@@ -82,7 +78,7 @@ QLayout* ExtractDialog::makeForm(const std::vector<ModelPtr>& bases) {
     form->setHorizontalSpacing(16);
     form->setVerticalSpacing(8);
     form->addRow(tr("&Take"), m_what);
-    form->addRow(tr("&Base"), baseRow);
+    form->addRow(labelFor(m_base, tr("&Base")), columns);
     form->addRow(tr("&Name"), m_name);
     return form;
 }

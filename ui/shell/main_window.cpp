@@ -36,7 +36,7 @@ MainWindow::MainWindow() {
     connect(welcome, &WelcomePage::openAddressRequested, this, [this] { askAndOpenAddress(); });
     connect(welcome, &WelcomePage::samplesRequested, this, [this] { m_workspace->openSamples(); });
     connect(welcome, &WelcomePage::pathRequested, this, [this](const QString& path) { m_workspace->open({path}); });
-    m_stack->addWidget(welcome);
+    m_stack->addWidget(scrolling(welcome));
     m_stack->addWidget(makePages());
     m_workArea = rememberedSplitter("sidebar", Qt::Horizontal, {makeSideColumn(), m_stack}, {270, 600}, 1);
     // The notice is above both, since an export goes on after its model is closed.

@@ -95,7 +95,7 @@ void Menus::addFileMenu() {
         menu, "export", tr("&Export…"), tr("Ctrl+E"), [this, &exports] { exports.start(current(), {}); }, canExport)
         ->setShortcuts({tr("Ctrl+E"), QKeySequence::Save});
     add(
-        menu, "exportWithOptions", tr("Export a selection, a branch or another &type…"), tr("Ctrl+Shift+E"),
+        menu, "exportWithOptions", tr("Export a selection, a &branch or another type…"), tr("Ctrl+Shift+E"),
         [this, &exports] { exports.startWithOptions(current(), tensors().selectedNames()); }, canExport);
     add(
         menu, "stopExport", tr("Ca&ncel the export"), {}, [&exports] { exports.cancel(); },
@@ -187,7 +187,7 @@ void Menus::addModelMenu() {
         m_window.cast({.target = &target, .voice = current()->snapshot()->model, .tensors = tensors().selectedNames()});
     });
     add(
-        menu, "castOntoTensor", tr("Cast a voice onto the selected &tensor…"), {},
+        menu, "castOntoTensor", tr("Cast a vo&ice onto the selected tensor…"), {},
         [this] { m_window.askAndCast({.target = current(), .aim = tensors().selectedNames().front()}); },
         [this] { return m_hasSelection() && tensors().selectedNames().size() == 1; });
     menu->addSeparator();
@@ -222,7 +222,7 @@ void Menus::addVoicesMenu() {
     VoiceFlows& flows = m_window.voices();
     const Condition canWrite = [this] { return !m_window.exports().isRunning(); };
     add(
-        menu, "extract", tr("&Extract a voice…"), tr("Ctrl+Shift+X"),
+        menu, "extract", tr("E&xtract a voice…"), tr("Ctrl+Shift+X"),
         [this, &flows] {
             flows.extract(tensors().isVisible() ? tensors().selectedNames() : std::vector<std::string>());
         },

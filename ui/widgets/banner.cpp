@@ -48,7 +48,7 @@ void Banner::addCloseButton() {
 
 // More notes scroll, or they would push the window past the edge of a small screen.
 void Banner::fitNotes() {
-    const int most = 3 * (fontMetrics().height() + 10);
+    const int most = 2 * (fontMetrics().height() + 10);
     m_noteArea->setFixedHeight(std::clamp(m_notes->heightForWidth(width() - 44) + 2, 0, most));
 }
 

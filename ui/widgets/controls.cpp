@@ -62,6 +62,12 @@ QLineEdit* filterField(const QString& purpose) {
     return field;
 }
 
+QLabel* labelFor(QWidget* control, const QString& text) {
+    auto* label = new QLabel(text);
+    label->setBuddy(control);
+    return label;
+}
+
 QPushButton* menuButton(const QString& text, const std::function<void(QMenu&)>& fill) {
     auto* button = new QPushButton(text);
     auto* menu = new QMenu(button);

@@ -5,6 +5,7 @@
 #include <QBoxLayout>
 #include <QDialog>
 #include <QFrame>
+#include <QLabel>
 #include <QLineEdit>
 #include <QProgressBar>
 #include <QPushButton>
@@ -20,6 +21,9 @@ QPushButton* linkButton(const QString& text);
 QToolButton* iconButton(const char* iconName, const QString& purpose);
 QLineEdit* textField(const QString& purpose, const QString& placeholder = {});
 QLineEdit* filterField(const QString& purpose);
+
+/// The label of a row of controls. Its mnemonic leads to `control`, as it would not follow the row's focus proxy.
+QLabel* labelFor(QWidget* control, const QString& text);
 
 /// A button that drops down a menu, which `fill` fills each time.
 QPushButton* menuButton(const QString& text, const std::function<void(QMenu&)>& fill);

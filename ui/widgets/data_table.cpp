@@ -29,7 +29,7 @@ DataTable::DataTable(const QString& name) {
 
     QAction* copy = addAction(tr("&Copy"), QKeySequence::Copy, this, &DataTable::copySelection);
     copy->setShortcutContext(Qt::WidgetShortcut);
-    addAction(tr("&Save as CSV…"), this, [this] { saveCsv(); });
+    addAction(tr("Save &as CSV…"), this, [this] { saveCsv(); });
 }
 
 void DataTable::setSelectionModel(QItemSelectionModel* selection) {

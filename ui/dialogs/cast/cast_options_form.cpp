@@ -54,10 +54,7 @@ void CastOptionsForm::addBranch(const CastInputs& inputs) {
     branch->addItem(tr("All, under their full names"), QString(""));
     branch->setCurrentIndex(branch->findData(QString::fromStdString(m_options.stripPrefix)));
 
-    auto* row = new QWidget;
-    row->setFocusProxy(branch);
-    auto* columns = new QHBoxLayout(row);
-    columns->setContentsMargins({});
+    auto* columns = new QHBoxLayout;
     columns->setSpacing(10);
     columns->addWidget(branch);
     if (!inputs.target->shards.front().component.empty()) {
@@ -73,7 +70,7 @@ void CastOptionsForm::addBranch(const CastInputs& inputs) {
         columns->addWidget(component);
     }
     columns->addStretch();
-    m_form->addRow(tr("&Branch"), row);
+    m_form->addRow(labelFor(branch, tr("&Branch")), columns);
 }
 
 void CastOptionsForm::addOnlyType(const Model& target) {
@@ -126,10 +123,7 @@ void CastOptionsForm::addStrength(bool isDelta) {
         Q_EMIT optionsEdited();
     });
 
-    auto* row = new QWidget;
-    row->setFocusProxy(percent);
-    auto* columns = new QHBoxLayout(row);
-    columns->setContentsMargins({});
+    auto* columns = new QHBoxLayout;
     columns->setSpacing(10);
     columns->addWidget(slider);
     columns->addWidget(percent);
@@ -137,7 +131,7 @@ void CastOptionsForm::addStrength(bool isDelta) {
         plainLabel(isDelta ? tr("of the delta is added to the model") : tr("voice, and the rest from the model"),
                    LabelStyle::Muted),
         1);
-    m_form->addRow(tr("&Strength"), row);
+    m_form->addRow(labelFor(percent, tr("&Strength")), columns);
 }
 
 void CastOptionsForm::addType(Format format) {

@@ -45,7 +45,7 @@ RecipeForm::RecipeForm(std::vector<ModelPtr> others)
     addSection(tr("&Preset"), {m_preset, m_pure, m_towers, m_routers});
     addSection(tr("&Importance matrix"), {m_matrix});
     addSection(tr("The same types as another &model"), {m_like});
-    addSection(tr("&Rules by name"), {m_rules, m_forget});
+    addSection(tr("Rules by name"), {m_rules, m_forget});
     rows->addStretch();
     for (QPushButton* button : {m_like, m_matrix}) {
         button->setAutoDefault(false);
