@@ -7,7 +7,7 @@ import pytest
 
 from tests.peers import ggml, ggml_reader, tiny_models
 from tests.peers.checks import assert_writes_sense
-from tests.peers.programs import logits, weightsmith
+from tests.peers.programs import llama, logits, weightsmith
 from tests.peers.tiny_models import DESIGNS, ROUNDING, TIED, difference, write
 
 
@@ -18,11 +18,13 @@ def llama_cpp_applies_scale(folder: Path, design: tiny_models.Design, name: str)
     plain = write(folder / "plain.gguf", design, tensors | {name: ggml.decode("NVFP4", blocks) / 64})
     scaled = write(folder / "scaled.gguf", design, tensors | {name: blocks, name.replace(".weight", ".scale"): scale})
     try:
-        return difference(scaled, plain) < ROUNDING
+        # The other programs log from a thread, and may exit before it has said why.
+        llama("simple", "-m", scaled, "-n", 1, "The")
     except AssertionError as failure:
         if "wrong number of tensors" not in str(failure):
             raise
         return False
+    return difference(scaled, plain) < ROUNDING
 
 
 @pytest.mark.parametrize("design", DESIGNS.values(), ids=DESIGNS)
