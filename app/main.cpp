@@ -6,11 +6,24 @@
 
 #include <csignal>
 
+namespace {
+
+/// Help and the version need no display.
+std::unique_ptr<QCoreApplication> applicationFor(int& argc, char** argv) {
+    const auto onlyPrints = [](const char* word) { return ws::hasWord("-h --help -v --version", word); };
+    // What follows -- is a file's name.
+    if (std::any_of(argv + 1, std::find(argv + 1, argv + argc, std::string_view("--")), onlyPrints))
+        return std::make_unique<QCoreApplication>(argc, argv);
+    return std::make_unique<QApplication>(argc, argv);
+}
+
+} // namespace
+
 int main(int argc, char** argv) {
     // A file size limit is then a write error like any other.
     std::signal(SIGXFSZ, SIG_IGN);
 
-    const QApplication application(argc, argv);
+    const auto application = applicationFor(argc, argv);
     QApplication::setApplicationName("weightsmith");
     QApplication::setApplicationVersion(WEIGHTSMITH_VERSION);
     QApplication::setDesktopFileName("weightsmith");
@@ -21,7 +34,7 @@ int main(int argc, char** argv) {
     parser.addVersionOption();
     parser.addPositionalArgument(
         "MODEL", ws::msg("A GGUF, safetensors or npy file, a model folder, a URL or hf://org/repo"), "[MODEL...]");
-    parser.process(application);
+    parser.process(*application);
 
     ws::applyTheme(ws::settings::theme());
     ws::MainWindow window;

@@ -53,6 +53,10 @@ if(WEIGHTSMITH_GUI)
     weightsmith_tests(ui window_driver)
     target_precompile_headers(ui_tests PRIVATE ${PROJECT_SOURCE_DIR}/ui/pch.h support/pch.h)
 
+    add_test(NAME app/version_needs_no_display COMMAND weightsmith --version)
+    set_tests_properties(app/version_needs_no_display PROPERTIES
+        ENVIRONMENT QT_QPA_PLATFORM=none PASS_REGULAR_EXPRESSION "weightsmith ${PROJECT_VERSION}")
+
     target_compile_options(window_driver PRIVATE -O0)
     add_executable(window_bench bench/window_bench.cpp)
     add_executable(inspector_bench bench/inspector_bench.cpp)

@@ -123,7 +123,7 @@ ExitCode Console::deliver(const ModelPtr& model, const std::string& path, bool i
     outcome.status = !outcome.errors.isEmpty() ? Status::Failed : isDryRun ? Status::Planned : Status::Done;
     write(output, outcome);
     if (!json && outcome.status == Status::Done)
-        print(describeWritten(output.front()));
+        printWritten(output.front());
     return finish(outcome, [&](JsonWriter& writer) {
         addFields(writer);
         if (!output.empty())
@@ -196,10 +196,11 @@ void addOutputFields(JsonWriter& json, const ExportPlan& plan) {
     json.key("files").strings(plan.paths()).key("bytes").count(plan.bytes);
 }
 
-QString describeWritten(const ExportPlan& plan) {
-    if (plan.files.size() == 1)
-        return msg("Wrote %1 (%2).", plan.path.toStdString(), formatBytes(plan.bytes));
-    return msg("Wrote %1 (%2 files, %3).", plan.path.toStdString(), plan.files.size(), formatBytes(plan.bytes));
+void Console::printWritten(const ExportPlan& plan) const {
+    const QString size = plan.files.size() == 1 ? formatBytes(plan.bytes)
+                                                : msg("%1 files, %2", plan.files.size(), formatBytes(plan.bytes));
+    print(
+        msg(verifies ? "Wrote %1 (%2), and verified every tensor." : "Wrote %1 (%2).", plan.path.toStdString(), size));
 }
 
 } // namespace ws::cli

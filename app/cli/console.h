@@ -35,6 +35,9 @@ public:
     static void printSection(const QString& title, const std::vector<QStringList>& rows);
     static void printNotices(const QStringList& notices);
 
+    /// "Wrote out.gguf (1.21 GiB)."
+    void printWritten(const ExportPlan& plan) const;
+
     /// Runs work that only reads, with progress and a clean stop on Ctrl-C. Throws its failure.
     static void analyse(const std::function<void(const Job&)>& work);
 
@@ -64,8 +67,5 @@ void addTensorFields(JsonWriter& json, const ExportPlan& plan);
 
 /// The fields "output", "format", "files" and "bytes".
 void addOutputFields(JsonWriter& json, const ExportPlan& plan);
-
-/// "Wrote out.gguf (1.21 GiB)."
-QString describeWritten(const ExportPlan& plan);
 
 } // namespace ws::cli

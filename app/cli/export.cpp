@@ -10,7 +10,7 @@ ExitCode runExportCommand(const Console& console, ExportArguments arguments) {
     Outcome outcome;
     console.write({&plan, 1}, outcome);
     if (!console.json && outcome.status == Outcome::Status::Done)
-        Console::print(describeWritten(plan));
+        console.printWritten(plan);
     return console.finish(outcome, [&](JsonWriter& json) {
         addTensorFields(json, plan);
         addOutputFields(json, plan);

@@ -9,7 +9,7 @@ ExitCode deliverVoice(const Console& console, const NewVoice& voice, const Expor
     const bool isWritten = outcome.status == Outcome::Status::Done;
     if (isWritten) {
         if (!console.json)
-            Console::print(describeWritten(plan));
+            console.printWritten(plan);
         const QStringList warnings = voice.watch->warnings();
         Console::printNotices(warnings);
         outcome.notices += warnings;

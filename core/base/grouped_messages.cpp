@@ -9,12 +9,13 @@ namespace ws {
 void GroupedMessages::add(const QString& text, std::string_view subject) {
     constexpr size_t mostGroups = 200;
     constexpr qsizetype mostSubjects = 8;
+    constexpr qsizetype enoughLetters = 230;
     const QString heading = m_groups.size() < mostGroups ? text : msg("There is more of the same kind to say about");
     auto group =
         std::ranges::find_if(m_groups, [&](const Group& each) { return each.text == text || each.text == heading; });
     if (group == m_groups.end())
         group = m_groups.insert(group, {.text = heading});
-    if (group->subjects.size() < mostSubjects)
+    if (group->subjects.size() < mostSubjects && group->subjects.join(QString()).size() < enoughLetters)
         group->subjects << (subject.empty() ? msg("(no name)") : displayText(subject.substr(0, 300)));
     ++group->count;
 }

@@ -14,6 +14,10 @@ std::vector<size_t> TensorFinder::find(const std::string& pattern) const {
     if (!found.empty() || pattern.empty())
         return found;
 
+    // As a piece, this name would pick attn_output.weight in place of the head.
+    if (pattern == "output.weight" && m_names.contains("token_embd.weight"))
+        fail("There is no output.weight, as the head is tied to the embeddings. Those are token_embd.weight.");
+
     const bool isGlob = pattern.find_first_of("*?[") != std::string::npos;
     for (size_t position = 0; position < m_tensors.size(); ++position) {
         const std::string& name = m_tensors[position]->name;

@@ -140,6 +140,11 @@ void ConvertTest::namesEveryReasonAtOnce() {
     VERIFY_SAYS(refusal("out.safetensors", {}), "novel");
     VERIFY_SAYS(refusal("out.safetensors", {.tensors = {"fine"}, .type = types::q8Zero}), "no type Q8_0");
     VERIFY_SAYS(refusal("out.gguf", {.tensors = {"n"}}), "ambiguous", "narrow", "novel");
+
+    const Model tied =
+        opened(box.gguf("tied.gguf", {ramp("token_embd.weight", {2}), ramp("blk.0.attn_output.weight", {2})}));
+    VERIFY_SAYS(errorOf([&] { planExport(tied, box.path("head.npy"), {.tensors = {"output.weight"}}); }), "tied",
+                "token_embd.weight");
 }
 
 void ConvertTest::stripsAPrefixWherePresent() {

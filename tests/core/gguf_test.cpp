@@ -189,6 +189,14 @@ private Q_SLOTS:
         VERIFY_SAYS(errorOf([&] { planExport(model, box.path("out.gguf")); }), "one of 2 shards");
     }
 
+    void warnsOfNormsThatLlamaCppDoesNotRun() {
+        const Sandbox box;
+        const RawTensors norms{filled("output_norm.weight", {32}, 1, "F16")};
+        VERIFY_SAYS(problemsOf(opened(box.gguf("text.gguf", norms, {textKey("tokenizer.ggml.model", "llama")}))),
+                    "not F32", "output_norm.weight");
+        QCOMPARE(problemsOf(opened(box.gguf("pack.gguf", norms))), "");
+    }
+
     void takesOddPaths() {
         const Sandbox box;
         const Model model = opened(box.gguf("mes modèles/Été 1,5 %1.GGUF", {ramp("a", {2})}));

@@ -12,6 +12,8 @@
 #include <QHorizontalStackedBarSeries>
 #include <QSignalSpy>
 
+#include <QScrollBar>
+
 using namespace ws;
 using namespace ws::test;
 
@@ -36,6 +38,7 @@ class PagesTest : public QObject {
 private Q_SLOTS:
     void opensTheSamples() {
         WindowDriver driver;
+        driver.window.resize(1280, 660);
         QVERIFY(driver.trigger("samples"));
         const std::vector<Document*>& documents = driver.window.workspace().documents();
         QVERIFY(waitUntil([&] { return documents.size() == 6; }));
@@ -43,6 +46,7 @@ private Q_SLOTS:
         QCOMPARE(
             std::ranges::count_if(documents, [](const Document* document) { return document->snapshot()->isVoice; }),
             2);
+        QVERIFY(waitUntil([&] { return driver.window.sidebar().verticalScrollBar()->maximum() == 0; }));
 
         QTest::mouseClick(driver.window.sidebar().viewport(), Qt::LeftButton, {},
                           driver.window.sidebar().rectOf(*documents[3]).center());

@@ -190,6 +190,15 @@ void LayerGridView::keyPressEvent(QKeyEvent* event) {
     }
 }
 
+void LayerGridView::focusInEvent(QFocusEvent* event) {
+    if (event->reason() == Qt::TabFocusReason || event->reason() == Qt::BacktabFocusReason)
+        moveCursorTo({0, 0});
+}
+
+void LayerGridView::focusOutEvent(QFocusEvent* /*event*/) {
+    moveCursorTo({-1, -1});
+}
+
 void LayerGridView::leaveEvent(QEvent* /*event*/) {
     moveCursorTo({-1, -1});
 }

@@ -69,6 +69,7 @@ QLayout* ExtractDialog::makeForm(const std::vector<ModelPtr>& bases) {
     });
 
     auto* columns = new QHBoxLayout;
+    columns->setSpacing(6);
     columns->addWidget(m_base, 1);
     columns->addWidget(menuButton(tr("Browse"), [this](QMenu& menu) {
         menu.addAction(tr("A &file…"), this, [this] { askForBase(false); });

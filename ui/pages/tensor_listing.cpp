@@ -4,6 +4,8 @@
 
 #include <QRegularExpression>
 
+#include <set>
+
 namespace ws {
 namespace {
 
@@ -141,6 +143,11 @@ std::shared_ptr<const TensorListing> TensorListing::build(SnapshotPtr snapshot, 
     Builder builder(*listing, query);
     builder.addMatches();
     builder.arrange();
+    std::set<Shape> shapes;
+    for (const TensorPtr& tensor : listing->snapshot->model->tensors) {
+        if (shapes.insert(tensor->data.shape).second)
+            listing->longestShape = std::max(listing->longestShape, formatShape(tensor->data.shape).size());
+    }
     return listing;
 }
 

@@ -47,6 +47,7 @@ struct TensorListing {
     bool hasParts = false;
     std::vector<Node> nodes{1}; ///< the first is the root
     uint64_t largestBytes = 0;  ///< of a top-level node
+    qsizetype longestShape = 0; ///< in characters, whatever the filter
 
     /// Throws if the query's regular expression is not one.
     static std::shared_ptr<const TensorListing> build(SnapshotPtr snapshot, const TensorQuery& query);

@@ -64,7 +64,7 @@ TensorsPage::TensorsPage() : m_table(new TensorTable(*this)) {
     m_table->setDragEnabled(true);
     // The end of a name tells it from the others.
     m_table->setTextElideMode(Qt::ElideLeft);
-    m_table->setColumnWidths({0, 8, 17, 10, 14, 13});
+    m_table->setColumnWidths({0, 8, 17, 10, 12, 13});
     m_table->setSpareColumns({{ParametersColumn, 106}, {FamilyColumn, 90}, {ShapeColumn, 64}});
     QHeaderView* header = m_table->header();
     header->setSectionsClickable(true);
@@ -248,6 +248,10 @@ void TensorsPage::showListing(std::shared_ptr<const TensorListing> listing) {
     m_table->setEmptyText(snapshot()->model->tensors.empty()
                               ? tr("This file holds no tensors.")
                               : tr("No tensor passes the filters. Clear one to see more."));
+    // Names need the room more, and a width that the user has dragged stands until the shapes change.
+    if (listing->longestShape != m_model->listing().longestShape)
+        m_table->setColumnCharacters(ShapeColumn,
+                                     static_cast<int>(std::clamp<qsizetype>(listing->longestShape, 7, 17)));
     m_model->setListing(std::move(listing));
 
     if (m_model->listing().isTree)

@@ -43,8 +43,10 @@ QWidget* WelcomePage::makeDropArea() {
     connect(samples, &QPushButton::clicked, this, &WelcomePage::samplesRequested);
     auto* buttons = new QHBoxLayout;
     buttons->addStretch();
-    for (QPushButton* button : {file, folder, address, samples})
+    for (QPushButton* button : {file, folder, address, samples}) {
+        button->setAutoDefault(true);
         buttons->addWidget(button);
+    }
     buttons->addStretch();
 
     auto* rows = new QVBoxLayout(area);
@@ -76,6 +78,7 @@ void WelcomePage::showEvent(QShowEvent* /*event*/) {
     for (const QString& path : paths) {
         QPushButton* link =
             linkButton(withoutMnemonic(fontMetrics().elidedText(displayPath(fileNameOf(path)), Qt::ElideMiddle, 340)));
+        link->setAutoDefault(true);
         connect(link, &QPushButton::clicked, this, [this, path] { Q_EMIT pathRequested(path); });
         auto* place = new ElidedLabel;
         place->setText(displayPath(path.section('/', 0, -2)));

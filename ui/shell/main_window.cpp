@@ -72,8 +72,15 @@ MainWindow::~MainWindow() {
 QWidget* MainWindow::makeSideColumn() {
     QToolButton* add = iconButton("add", tr("Add a voice to the library"));
     connect(add, &QToolButton::clicked, this, [this] { m_voices->askAndAdd(); });
-    return rememberedSplitter("library", Qt::Vertical, {m_sidebar, makeLibraryPanel(m_libraryList, add)}, {250, 470},
-                              1);
+    QSplitter* column =
+        rememberedSplitter("library", Qt::Vertical, {m_sidebar, makeLibraryPanel(m_libraryList, add)}, {250, 470}, 1);
+    const auto makeRoom = [this, column](int wanted) {
+        const int height = std::min(wanted, column->height() * 3 / 4);
+        if (height > m_sidebar->height())
+            column->setSizes({height, column->height() - height});
+    };
+    connect(m_sidebar, &Sidebar::grew, column, makeRoom, Qt::QueuedConnection);
+    return column;
 }
 
 void MainWindow::showSideColumnIfUseful() {

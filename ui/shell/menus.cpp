@@ -294,7 +294,16 @@ void Menus::addViewMenu() {
 }
 
 void Menus::addHelpMenu() {
-    add(m_window.menuBar()->addMenu(tr("&Help")), "about", tr("&About Weightsmith"), {}, [this] {
+    QMenu* menu = m_window.menuBar()->addMenu(tr("&Help"));
+    // Where an installation keeps it, and where the source tree does.
+    for (const char* place : {"../share/doc/weightsmith/README.md", "../../../README.md"}) {
+        if (const QFileInfo manual(QDir(QCoreApplication::applicationDirPath()), place); manual.exists()) {
+            add(menu, "manual", tr("&Manual"), QKeySequence::HelpContents,
+                [manual] { QDesktopServices::openUrl(QUrl::fromLocalFile(manual.canonicalFilePath())); });
+            break;
+        }
+    }
+    add(menu, "about", tr("&About Weightsmith"), {}, [this] {
         auto* box = new QMessageBox(
             QMessageBox::NoIcon, tr("About Weightsmith"),
             tr("<h3>Weightsmith %1</h3>"

@@ -131,7 +131,8 @@ void Sidebar::startDrag(Qt::DropActions /*actions*/) {
 }
 
 void Sidebar::rebuild() {
-    const QSignalBlocker quiet(this);
+    QSignalBlocker quiet(this);
+    const int countBefore = count();
     const int scrolled = verticalScrollBar()->value();
     clear();
     addSection(tr("MODELS"), false, tr("Open a model to cast a voice onto."));
@@ -139,6 +140,9 @@ void Sidebar::rebuild() {
         addSection(tr("OPEN VOICES"), true, {});
     doItemsLayout();
     verticalScrollBar()->setValue(scrolled);
+    quiet.unblock();
+    if (count() > countBefore)
+        Q_EMIT grew(visualItemRect(item(count() - 1)).bottom() - visualItemRect(item(0)).top() + 12);
 }
 
 void Sidebar::addSection(const QString& title, bool ofVoices, const QString& hint) {

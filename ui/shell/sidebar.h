@@ -20,6 +20,9 @@ public:
 Q_SIGNALS:
     void dragStarted(ws::Document* document);
 
+    /// There are more entries than before, and showing them all takes this height.
+    void grew(int height);
+
 protected:
     void startDrag(Qt::DropActions actions) override;
     void mousePressEvent(QMouseEvent* event) override;

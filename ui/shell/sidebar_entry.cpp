@@ -28,7 +28,7 @@ QRect paintEntryBox(QPainter& painter, const QStyleOptionViewItem& option) {
     const bool isSelected = option.state.testFlag(QStyle::State_Selected);
     const bool showsFocus =
         option.state.testFlag(QStyle::State_HasFocus) && option.state.testFlag(QStyle::State_KeyboardFocusChange);
-    if (isSelected || option.state.testFlag(QStyle::State_MouseOver)) {
+    if (isSelected || showsFocus || option.state.testFlag(QStyle::State_MouseOver)) {
         painter.setPen(showsFocus ? QPen(ink(Ink::Accent)) : QPen(Qt::NoPen));
         painter.setBrush(ink(isSelected ? Ink::Selection : Ink::Hover));
         painter.drawRoundedRect(box, 6, 6);

@@ -3,6 +3,7 @@
 #include "ui/document/settings.h"
 #include "ui/style/plain_text.h"
 
+#include <QApplication>
 #include <QKeyEvent>
 #include <QMenu>
 #include <QPainter>
@@ -104,6 +105,11 @@ QScrollArea* scrolling(QWidget* content) {
     area->setFocusPolicy(Qt::NoFocus);
     area->setWidgetResizable(true);
     area->setWidget(content);
+    // Qt follows Tab inside the area, but not into it.
+    QObject::connect(qApp, &QApplication::focusChanged, area, [area](const QWidget* from, QWidget* to) {
+        if (from && area->isAncestorOf(to) && !area->isAncestorOf(from) && !QApplication::mouseButtons())
+            area->ensureWidgetVisible(to);
+    });
     return area;
 }
 

@@ -113,8 +113,12 @@ void DataTable::setColumnWidths(const QList<int>& characters) {
         header()->setSectionResizeMode(column,
                                        characters[column] == 0 ? QHeaderView::Stretch : QHeaderView::Interactive);
         if (characters[column] > 0)
-            setColumnWidth(column, characters[column] * fontMetrics().horizontalAdvance('0') + 16);
+            setColumnCharacters(column, characters[column]);
     }
+}
+
+void DataTable::setColumnCharacters(int column, int characters) {
+    setColumnWidth(column, characters * fontMetrics().horizontalAdvance('0') + 16);
 }
 
 TableText DataTable::csv() const {

@@ -26,6 +26,7 @@ public:
 
     /// Widths in average characters; the column with 0 takes the room that is left.
     void setColumnWidths(const QList<int>& characters);
+    void setColumnCharacters(int column, int characters);
 
     /// The first column matters most, so each of these is hidden while the table is narrower than its characters.
     void setSpareColumns(const QMap<int, int>& charactersByColumn) { m_spareColumns = charactersByColumn; }

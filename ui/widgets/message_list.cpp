@@ -64,7 +64,7 @@ QWidget* MessageList::makeRow(const Message& message) {
     if (message.kind != Message::Kind::Question)
         return row;
 
-    auto* yes = new QCheckBox(tr("Yes"));
+    auto* yes = new QCheckBox(tr("&Yes"));
     yes->setObjectName("answer");
     yes->setAccessibleName(message.text);
     yes->setChecked(m_answers.contains(message.text));

@@ -91,9 +91,10 @@ private:
     void askAboutQuantized() {
         if (m_quantized.isEmpty())
             return;
-        const QString subject = m_quantized.size() == 1 ? msg("%1 is quantized already.", m_quantized.front())
-                                                        : msg("%1 tensors are quantized already (%2).",
-                                                              m_quantized.size(), formatList(m_quantized, 2));
+        const QString subject = m_quantized.size() == 1
+                                    ? msg("%1 is quantized already.", m_quantized.front())
+                                    : msg("%1 of the tensors that change are quantized already (%2).",
+                                          m_quantized.size(), formatList(m_quantized, 2));
         m_draft.questions.push_back(
             {Question::Kind::AlreadyQuantized,
              msg(m_addsError

@@ -59,7 +59,8 @@ QStringList llamaCppObjections(const Model& model) {
                 messages.add(msg(objection.text), entry.key);
         }
     }
-    const bool isHeadTied = model.metadata().find("tokenizer.ggml.model") && !model.find("output.weight");
+    const bool isForText = model.metadata().find("tokenizer.ggml.model") != nullptr;
+    const bool isHeadTied = isForText && !model.find("output.weight");
     for (const TensorPtr& tensor : model.tensors) {
         for (const auto& objection : tensorObjections) {
             if (objection.applies(*tensor))
@@ -67,6 +68,8 @@ QStringList llamaCppObjections(const Model& model) {
         }
         if (const QString reason = whyNotRun(tensor->name, tensor->data.type, isHeadTied); !reason.isEmpty())
             messages.add(reason, tensor->name);
+        if (isForText && tensor->name.ends_with("_norm.weight") && tensor->data.type != types::f32)
+            messages.add(msg("llama.cpp does not run norms that are not F32"), tensor->name);
     }
     return messages.messages();
 }

@@ -49,7 +49,7 @@ RecipeForm::RecipeForm(std::vector<ModelPtr> others)
     rows->addStretch();
     for (QPushButton* button : {m_like, m_matrix}) {
         button->setAutoDefault(false);
-        button->setStyleSheet("text-align: left; padding-left: 6px");
+        button->setStyleSheet("text-align: left");
         button->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     }
     m_towers->hide();
@@ -78,8 +78,9 @@ void RecipeForm::showRecipe() {
     m_towers->setChecked(m_recipe.quantizesTowers);
     m_routers->setChecked(m_recipe.quantizesRouters);
     const auto showChoice = [this](QPushButton* button, const QString& text) {
-        button->setText(withoutMnemonic(
-            fontMetrics().elidedText(text, Qt::ElideMiddle, 27 * fontMetrics().horizontalAdvance('0'))));
+        // Qt ignores the padding of a button that has a menu, so an en space indents the text.
+        button->setText(QChar(0x2002) + withoutMnemonic(fontMetrics().elidedText(
+                                            text, Qt::ElideMiddle, 27 * fontMetrics().horizontalAdvance('0'))));
         button->setToolTip(plainToolTip(text));
     };
     showChoice(m_like, m_recipe.like ? m_recipe.like->source : tr("None"));
