@@ -9,6 +9,7 @@
 #include "core/edit/tensor_edits.h"
 #include "core/edit/voice.h"
 #include "core/formats/gguf/file_type.h"
+#include "core/formats/gguf/gguf.h"
 #include "core/formats/gguf/original_shape.h"
 #include "core/formats/gguf/split.h"
 #include "core/formats/packed/folding.h"
@@ -142,7 +143,7 @@ private:
             m_tensorNotices.add(msg("Quantized data is encoded again as %1, which adds error", type->name),
                                 tensor->name);
         if (m_format == Format::Gguf && tensor->data.shape.size() < 2 && own == types::f32)
-            m_tensorNotices.add(vectorTypeNotice(), tensor->name);
+            m_tensorNotices.add(gguf::vectorTypeNotice(), tensor->name);
         if (const TensorPtr scale = m_scales.of(*tensor))
             m_foldedScales.insert(scale->id);
         m_history.types.insert(type->name);

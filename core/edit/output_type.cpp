@@ -1,5 +1,7 @@
 #include "core/edit/output_type.h"
 
+#include "core/formats/gguf/gguf.h"
+
 #include <cmath>
 
 namespace ws {
@@ -110,13 +112,8 @@ TypeChoice chooseType(const TypeRequest& request, const TypeSituation& situation
     }
     if (situation.format == Format::Gguf && situation.shape.size() < 2 && choice.type != situation.target &&
         choice.type != types::f32)
-        choice.notices << vectorTypeNotice();
+        choice.notices << gguf::vectorTypeNotice();
     return choice;
-}
-
-QString vectorTypeNotice() {
-    return msg("llama.cpp needs norms and other vectors in F32 (see --keep-vectors), and will not run a model where "
-               "these are not");
 }
 
 } // namespace ws

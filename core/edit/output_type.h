@@ -49,7 +49,4 @@ struct TypeChoice {
 /// Applies the rules of docs/casting.md. Throws a clause if a type that was asked for by name cannot be used.
 TypeChoice chooseType(const TypeRequest& request, const TypeSituation& situation);
 
-/// The warning for a GGUF vector, such as a norm, that leaves F32.
-QString vectorTypeNotice();
-
 } // namespace ws

@@ -244,6 +244,7 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
         plan.notices << msg("config.json keeps its dtype, which still decides how transformers loads the weights.");
     if (plan.model.format == Format::Gguf)
         plan.notices += gguf::llamaCppObjections(plan.model);
+    plan.notices.removeDuplicates();
     verifyWritable(parent, plan.bytes);
     return plan;
 }

@@ -251,7 +251,7 @@ void TensorsPage::showListing(std::shared_ptr<const TensorListing> listing) {
     // Names need the room more, and a width that the user has dragged stands until the shapes change.
     if (listing->longestShape != m_model->listing().longestShape)
         m_table->setColumnCharacters(ShapeColumn,
-                                     static_cast<int>(std::clamp<qsizetype>(listing->longestShape, 7, 17)));
+                                     static_cast<int>(std::clamp<qsizetype>(listing->longestShape, 10, 17)));
     m_model->setListing(std::move(listing));
 
     if (m_model->listing().isTree)

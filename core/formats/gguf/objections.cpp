@@ -51,6 +51,11 @@ QString whyNotRun(std::string_view name, Type type, bool isHeadTied) {
     return {};
 }
 
+QString vectorTypeNotice() {
+    return msg("llama.cpp needs norms and other vectors in F32 (see --keep-vectors), and will not run a model where "
+               "these are not");
+}
+
 QStringList llamaCppObjections(const Model& model) {
     GroupedMessages messages;
     for (const Entry& entry : model.metadata().entries) {
@@ -69,7 +74,7 @@ QStringList llamaCppObjections(const Model& model) {
         if (const QString reason = whyNotRun(tensor->name, tensor->data.type, isHeadTied); !reason.isEmpty())
             messages.add(reason, tensor->name);
         if (isForText && tensor->name.ends_with("_norm.weight") && tensor->data.type != types::f32)
-            messages.add(msg("llama.cpp does not run norms that are not F32"), tensor->name);
+            messages.add(vectorTypeNotice(), tensor->name);
     }
     return messages.messages();
 }
