@@ -123,6 +123,7 @@ private Q_SLOTS:
         const QPointer dialog = driver.await<QDialog>();
         QCOMPARE(keyboardFaultsOf(*dialog), "");
         QTest::keyClick(dialog, Qt::Key_Escape);
+        QCoreApplication::processEvents(); // lets its flow end
         QVERIFY(!dialog || !dialog->isVisible());
     }
 

@@ -100,6 +100,7 @@ private Q_SLOTS:
             QVERIFY(dialog && awaitHostileName(dialog->findChild<QTreeView*>()->parentWidget()));
             QCOMPARE(NameSweep(*dialog).faults.join('\n'), "");
             dialog->reject();
+            QCoreApplication::processEvents(); // lets its flow end
         }
     }
 
