@@ -15,8 +15,10 @@ void GroupedMessages::add(const QString& text, std::string_view subject) {
         std::ranges::find_if(m_groups, [&](const Group& each) { return each.text == text || each.text == heading; });
     if (group == m_groups.end())
         group = m_groups.insert(group, {.text = heading});
-    if (group->subjects.size() < mostSubjects && group->subjects.join(QString()).size() < enoughLetters)
+    if (group->subjects.size() < mostSubjects && group->letters < enoughLetters) {
         group->subjects << (subject.empty() ? msg("(no name)") : displayText(subject.substr(0, 300)));
+        group->letters += group->subjects.back().size();
+    }
     ++group->count;
 }
 

@@ -19,6 +19,7 @@ private:
     struct Group {
         QString text;
         QStringList subjects;
+        qsizetype letters = 0; ///< in the subjects
         uint64_t count = 0;
     };
 

@@ -22,7 +22,7 @@ QToolButton* iconButton(const char* iconName, const QString& purpose);
 QLineEdit* textField(const QString& purpose, const QString& placeholder = {});
 QLineEdit* filterField(const QString& purpose);
 
-/// The label of a row of controls. Its mnemonic leads to `control`, as it would not follow the row's focus proxy.
+/// The label of a row of several controls, whose mnemonic leads to `control`.
 QLabel* labelFor(QWidget* control, const QString& text);
 
 /// A button that drops down a menu, which `fill` fills each time.
