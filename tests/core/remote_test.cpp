@@ -7,6 +7,8 @@
 
 #include <QFile>
 
+#include <ranges>
+
 using namespace ws;
 using namespace ws::test;
 
@@ -168,10 +170,21 @@ private Q_SLOTS:
 
     void aDroppedConnectionGoesOnWhereItStopped() {
         const Model model = opened(voiceUrl());
-        m_server->setFault([](const Request&, Answer& answer) { answer.sent = 2'900'001; });
+        const size_t opening = m_server->requests().size();
+        constexpr size_t sent = 2'900'001;
+        m_server->setFault([](const Request&, Answer& answer) { answer.sent = sent; });
         QVERIFY(fetchedHead(model) == largeHead().bytes);
-        QVERIFY(m_server->requests().size() >= 4);
-        QVERIFY(m_server->bytesSent() < largeHead().bytes.size() + 10'000);
+
+        QByteArrayList ranges;
+        for (const Request& request : m_server->requests() | std::views::drop(opening))
+            ranges << request.headers["range"];
+        const size_t end = safetensorsBytes({largeHead()}).size();
+        for (size_t first = end - largeHead().bytes.size(); first < end; first += sent) {
+            // Qt may repeat a request that broke off, and hangs up on the repeat before it reads any of it.
+            const qsizetype times = ranges.removeAll(QString("bytes=%1-%2").arg(first).arg(end - 1).toLatin1());
+            QVERIFY(times == 1 || (times == 2 && first + sent < end));
+        }
+        QCOMPARE(ranges, QByteArrayList());
     }
 
     void aBusyServerIsAskedAgainButNotForEver() {
