@@ -4,6 +4,11 @@
 #include <set>
 
 namespace ws {
+namespace {
+
+constexpr std::string_view headName = "output.weight";
+
+} // namespace
 
 TensorFinder::TensorFinder(const std::vector<TensorPtr>& tensors) : m_tensors(tensors), m_names(indexByName(tensors)) {}
 
@@ -11,12 +16,9 @@ std::vector<size_t> TensorFinder::find(const std::string& pattern) const {
     std::vector<size_t> found;
     for (auto [entry, end] = m_names.equal_range(pattern); entry != end; ++entry)
         found.push_back(entry->second);
-    if (!found.empty() || pattern.empty())
+    // As a piece, the head's name would pick attn_output.weight in its place.
+    if (!found.empty() || pattern.empty() || pattern == headName)
         return found;
-
-    // As a piece, this name would pick attn_output.weight in place of the head.
-    if (pattern == "output.weight" && m_names.contains("token_embd.weight"))
-        fail("There is no output.weight, as the head is tied to the embeddings. Those are token_embd.weight.");
 
     const bool isGlob = pattern.find_first_of("*?[") != std::string::npos;
     for (size_t position = 0; position < m_tensors.size(); ++position) {
@@ -41,6 +43,9 @@ std::vector<size_t> TensorFinder::findAll(const std::vector<std::string>& patter
         const auto found = attempt([&] { return find(pattern); });
         if (!found)
             errors << found.error().message();
+        else if (found->empty() && pattern == headName && m_names.contains("token_embd.weight"))
+            errors << msg("%1 has no output.weight, as its head is tied to the embeddings, token_embd.weight.",
+                          modelLabel);
         else if (found->empty())
             errors << msg("\"%1\" matches no tensor in %2.", pattern, modelLabel);
         else

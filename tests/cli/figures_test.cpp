@@ -61,6 +61,21 @@ private Q_SLOTS:
         QCOMPARE(head["cosine"].toDouble(), 1.0);
         QCOMPARE(head["moved_tokens"].toArray().size(), 2);
     }
+
+    void theHeadsNameNeverPicksAnAttentionOutput() {
+        const Sandbox box;
+        const RawTensor attention = ramp("blk.0.attn_output.weight", {2, 2});
+        const RawTensor embeddings = filled("token_embd.weight", {2, 2}, 4);
+        box.gguf("pack.gguf", {attention});
+        box.gguf("tied.gguf", {embeddings, attention});
+        box.gguf("untied.gguf", {embeddings, attention, filled("output.weight", {2, 2}, 5)});
+        VERIFY_SAYS(run(box, "stats pack.gguf --tensor output.weight").err, "matches no tensor in pack.gguf.");
+        VERIFY_SAYS(run(box, "stats tied.gguf --tensor output.weight").err, "tied to the embeddings");
+        const QJsonArray rows =
+            run(box, "compare tied.gguf untied.gguf --tensor output.weight --json").json()["tensors"].toArray();
+        QCOMPARE(rows.size(), 1);
+        QCOMPARE(rows[0][u"reference_name"].toString(), "output.weight");
+    }
 };
 
 WEIGHTSMITH_TEST(FiguresTest)
