@@ -155,6 +155,8 @@ ExitCode Console::finish(const Outcome& outcome, const std::function<void(JsonWr
         writer.beginObject().key("status").string(ending.name);
         if (addFields)
             addFields(writer);
+        if (verifies)
+            writer.key("verified").boolean(outcome.status == Status::Done);
         writer.key("notices").strings(outcome.notices).key("questions").beginArray();
         for (const Question& question : outcome.questions)
             writer.beginObject().key("kind").string(question.kindName()).key("text").string(question.text).endObject();

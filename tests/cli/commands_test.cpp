@@ -52,6 +52,17 @@ class CommandsTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void saysWhetherAResultWasVerified() {
+        const Sandbox box;
+        writeModels(box);
+        const auto verified = [&](const QString& flags) {
+            return run(box, "cast head.safetensors m.gguf --speak --json " + flags).json().toObject().value("verified");
+        };
+        QCOMPARE(verified("-o a.gguf --verify"), QJsonValue(true));
+        QCOMPARE(verified("--dry-run --verify"), QJsonValue(false));
+        QVERIFY(verified("-o b.gguf").isUndefined());
+    }
+
     void infoHasTheFieldsOfTheContract() {
         const Sandbox box;
         const GgufKeys keys{textKey("text", "a\xFF"),
