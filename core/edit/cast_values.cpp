@@ -155,8 +155,9 @@ Encoded ValueCaster::cast(const std::string& name, std::vector<Delivery>& delive
         situation.quantizedInput = base.storedType();
 
     const Type type = base.data.type->holdsWeights() ? choose(name, situation) : base.data.type;
-    if (type == types::nvfp4 && type != situation.plainVoice)
-        return encode(name, inlaid(baseValues, std::move(inlays), types::f32), type);
+    const Importance importance = type->isBlock() ? base.data.source->importance() : nullptr;
+    if ((type == types::nvfp4 || importance) && type != situation.plainVoice)
+        return encode(name, inlaid(baseValues, std::move(inlays), types::f32), type, importance);
     warnAboutType(name, type, keepsScale && m_voiceScales.of(source));
     return {inlaid(baseValues, std::move(inlays), type), keepsScale ? scaleOf(source) : std::nullopt};
 }
@@ -198,8 +199,9 @@ std::optional<TensorData> ValueCaster::scaleOf(const Tensor& source) const {
     return scale ? std::optional(scale->data) : std::nullopt;
 }
 
-Encoded ValueCaster::encode(const std::string& name, const TensorData& values, Type type) {
-    Encoded result = m_encoding.encode(name, values, type);
+Encoded ValueCaster::encode(const std::string& name, const TensorData& values, Type type,
+                            const Importance& importance) {
+    Encoded result = m_encoding.encode(name, values, type, importance);
     if (!result.notice.isEmpty())
         m_notices.add(result.notice, name);
     return result;

@@ -31,7 +31,8 @@ private:
     Incoming receive(const std::string& name, Delivery& delivery, const Tensor& base, bool keepsScale);
     Encoded add(const std::string& name, Delivery& delivery);
     Type choose(const std::string& name, const TypeSituation& situation);
-    Encoded encode(const std::string& name, const TensorData& values, Type type);
+    Encoded encode(const std::string& name, const TensorData& values, Type type,
+                   const Importance& importance = nullptr);
     void warnAboutType(const std::string& name, Type type, bool bringsScale);
 
     std::optional<TensorData> scaleOf(const Tensor& source) const;

@@ -58,6 +58,7 @@ public:
     }
 
     std::optional<TensorData> unencoded() const override { return m_input; }
+    Importance importance() const override { return m_importance; }
 
 private:
     void spreadImportance(uint64_t first, std::span<float> weights) const {

@@ -31,9 +31,6 @@ inline TensorData difference(const TensorData& a, const TensorData& b) {
 /// The data as it is before a pending encoding, so that a further edit does not round twice.
 TensorData exact(const TensorData& data);
 
-/// How much the error in each column of a matrix counts: one row of weights, or one for each expert.
-using Importance = std::shared_ptr<const std::vector<float>>;
-
 /// The data in another type, which has an encoder and fits the rows. Data of that type already is returned as it is.
 /// Reading throws UnfitValues rather than store a wrong value.
 TensorData encoded(const TensorData& data, Type type, Importance importance = nullptr);

@@ -31,6 +31,9 @@ struct FileRange {
     uint64_t offset = 0;
 };
 
+/// How much the error in each column of a matrix counts: one row of weights, or one for each expert.
+using Importance = std::shared_ptr<const std::vector<float>>;
+
 /// Where a tensor's bytes come from: a file, or a recipe over other tensors. Safe to read from many threads.
 class Source {
 public:
@@ -42,6 +45,9 @@ public:
 
     /// Set when the bytes are a pending encoding: the values that go into it.
     virtual std::optional<TensorData> unencoded() const { return std::nullopt; }
+
+    /// Set when a pending encoding is weighed. It describes the tensor's inputs, so it holds for new values too.
+    virtual Importance importance() const { return nullptr; }
 };
 
 /// The size of a tensor that is whole blocks. Throws on overflow.

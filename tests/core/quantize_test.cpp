@@ -1,4 +1,5 @@
 #include "core/edit/quantize/quantize.h"
+#include "core/edit/tensors/retype.h"
 #include "tests/support/checks.h"
 
 #include <QJsonArray>
@@ -184,6 +185,29 @@ private Q_SLOTS:
         QVERIFY(squaresAt(1, 5) < squaresAt(1, 0) / 3);
         QCOMPARE(planned.edit.result->metadata().string("quantize.imatrix.file"), "imatrix.dat");
         VERIFY_SAYS(planned.edit.notices, "no entry for these tensors", "blk.0.attn_q.weight");
+    }
+
+    void importanceOutlastsLaterEdits() {
+        Floats weights(256, 1);
+        for (qsizetype column = 0; column < 256; column += 16)
+            weights[column] = 1000;
+        const std::string name = "blk.0.attn_q.weight";
+        const auto matrix = ImportanceMatrix::read(m_box.write("q.dat", datBytes({{name, weights}})));
+        const auto weighed = [&](const Model& model, const char* rule) {
+            return planQuantization(model, recipeOf(nullptr, {rule}), matrix.get()).edit.result;
+        };
+        const ModelPtr pending = weighed(m_model, "attn_q=Q4_K");
+
+        const Edit retyped = makeEdit(*pending, [&](Draft& draft) { changeType(draft, {name}, findType("Q3_K")); });
+        QCOMPARE(storedOf(*retyped.result, name), storedOf(*weighed(m_model, "attn_q=Q3_K"), name));
+
+        const ModelPtr voice = openedShared(m_box.gguf("voice.gguf", {ramp(name, {8, 256})}));
+        const auto castOnto = [&](const ModelPtr& target) {
+            const CastOptions options{.type = {.kind = TypeRequest::Kind::Target}, .strength = 1e-5};
+            return planCast(CastInputs::load(voice, target), options).result;
+        };
+        const ModelPtr castFirst = weighed(*castOnto(std::make_shared<Model>(m_model)), "attn_q=Q4_K");
+        QCOMPARE(storedOf(*castOnto(pending), name), storedOf(*castFirst, name));
     }
 
     void aWrongImportanceMatrixIsRefused() {

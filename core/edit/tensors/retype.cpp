@@ -157,7 +157,7 @@ void changeType(Draft& draft, const std::vector<std::string>& patterns, Type typ
                                   ? QString()
                                   : whyUnwritable(type, model.format, rowLength(tensor.data.shape));
         if (fault.isEmpty())
-            retypings.push_back({position, type});
+            retypings.push_back({position, type, tensor.data.source->importance()});
         else
             errors.add(msg("These tensors cannot become %1, as %2", type->name, fault), tensor.name);
     }
