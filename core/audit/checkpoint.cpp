@@ -89,10 +89,17 @@ CheckpointPtr loadCheckpoint(const ModelPtr& model, ModelPtr projector) {
         std::make_shared<Checkpoint>(Checkpoint{.model = joined, .projector = projector, .facts = factsOf(*joined)});
     checkpoint->identities = identifyAll(*joined, checkpoint->facts);
     checkpoint->absent = absentFrom(*joined, checkpoint->facts);
-    const auto recipe = attempt([&] { return recipeOf(*joined); });
-    checkpoint->recipe = recipe.value_or(std::nullopt);
-    if (!recipe)
-        joined->problems.push_back({Problem::Severity::Damage, recipe.error().message()});
+    const auto readRecipeOf = [&](std::string_view component) {
+        const auto recipe = attempt([&] { return recipeOf(*joined, component); });
+        if (!recipe)
+            joined->problems.push_back({Problem::Severity::Damage, recipe.error().message()});
+        return recipe.value_or(std::nullopt);
+    };
+    checkpoint->recipe = readRecipeOf({});
+    for (const std::string& component : joined->components()) {
+        if (std::optional<Recipe> recipe = readRecipeOf(component))
+            checkpoint->componentRecipes.emplace(component, std::move(*recipe));
+    }
     return checkpoint;
 }
 

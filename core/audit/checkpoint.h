@@ -3,6 +3,8 @@
 #include "core/formats/packed/recipe.h"
 #include "core/naming/identity.h"
 
+#include <map>
+
 namespace ws {
 
 /// What an audit is about: a model with its projector file, and what their headers and config say.
@@ -19,6 +21,7 @@ struct Checkpoint {
     std::vector<Identity> identities; ///< one for each of Model::tensors
     std::vector<Absent> absent;
     std::optional<Recipe> recipe;
+    std::map<std::string, Recipe> componentRecipes; ///< of a diffusers pipeline
 
     Json config() const { return model->config ? model->config->root() : Json(); }
 

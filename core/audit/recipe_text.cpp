@@ -80,6 +80,18 @@ void addRecipe(const Recipe& recipe, RecipeText& text) {
                                          : displayText(recipe.methodName);
 }
 
+/// Loaders of a pipeline spare modules that no config names, so these recipes are shown but not checked.
+void addComponentRecipes(const Checkpoint& checkpoint, RecipeText& text) {
+    QStringList headlines;
+    for (const auto& [component, recipe] : checkpoint.componentRecipes) {
+        RecipeText own;
+        addRecipe(recipe, own);
+        headlines << msg("%1: %2", component, own.headline);
+        addFact(text, displayText(component), msg("%1, not checked against the weights", recipe.methodName));
+    }
+    text.headline = headlines.join("; ");
+}
+
 /// Settings whose loss in a rewritten config makes a model load wrongly.
 void addTextSettings(const Checkpoint& checkpoint, RecipeText& text) {
     if (checkpoint.config()["text_config"].isObject()) {
@@ -102,6 +114,8 @@ RecipeText describeRecipe(const Checkpoint& checkpoint) {
         isQuantized = isStoredQuantized(checkpoint.tensor(position), checkpoint.identities[position]);
     if (checkpoint.recipe)
         addRecipe(*checkpoint.recipe, text);
+    else if (!checkpoint.componentRecipes.empty())
+        addComponentRecipes(checkpoint, text);
     else if (const gguf::FileType* label = gguf::fileTypeOf(*checkpoint.model))
         text.headline = msg("GGUF, labelled %1", label->name);
     else

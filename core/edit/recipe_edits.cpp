@@ -5,6 +5,8 @@
 #include "core/formats/detect.h"
 #include "core/formats/packed/recipe.h"
 
+#include <map>
+
 namespace ws {
 namespace {
 
@@ -31,20 +33,42 @@ constexpr auto places = std::to_array<RecipePlace>({
     {"quant_config.json"},
 });
 
-/// Null unless the file is there, and has a recipe at that place.
-JsonPtr documentWith(const Model& model, const RecipePlace& place) {
-    const Companion* file = model.findCompanion(place.file);
-    if (!file)
-        return nullptr;
-    const JsonPtr document = attempt([&] { return readJsonFile(*file); }).value_or(nullptr);
-    return document && place.in(*document).isObject() ? document : nullptr;
-}
+/// The recipe files of a model, or of one component of a pipeline.
+class RecipeFiles {
+public:
+    RecipeFiles(Model& model, std::string_view component)
+        : m_model(model), m_prefix(component.empty() ? std::string() : std::string(component) + '/') {}
 
-void save(Model& model, const RecipePlace& place, const JsonPtr& document) {
-    std::ranges::find(model.companions, place.file, &Companion::name)->edited = document;
-    if (place.isInConfig())
-        model.config = document;
-}
+    QString nameOf(const RecipePlace& place) const { return QString::fromStdString(m_prefix) + place.file; }
+
+    /// Null unless the file is there, and has a recipe at that place.
+    JsonPtr documentWith(const RecipePlace& place) const {
+        const Companion* file = m_model.findCompanion(nameOf(place));
+        if (!file)
+            return nullptr;
+        const JsonPtr document = attempt([&] { return readJsonFile(*file); }).value_or(nullptr);
+        return document && place.in(*document).isObject() ? document : nullptr;
+    }
+
+    void save(const RecipePlace& place, const JsonPtr& document) const {
+        std::ranges::find(m_model.companions, nameOf(place), &Companion::name)->edited = document;
+        if (place.isInConfig() && m_prefix.empty())
+            m_model.config = document;
+    }
+
+    void leaveOut(const RecipePlace& place) const {
+        std::erase_if(m_model.companions, [&](const Companion& file) { return file.name == nameOf(place); });
+    }
+
+    bool hasPackedHead() const {
+        const TensorPtr head = m_model.find(m_prefix + "lm_head.weight");
+        return head && head->packing;
+    }
+
+private:
+    Model& m_model;
+    std::string m_prefix;
+};
 
 std::string asRegex(std::string_view path) {
     return QRegularExpression::escape(QString::fromUtf8(path)).toStdString() + '$';
@@ -68,7 +92,7 @@ std::string_view listKeyOf(Method method, const RecipePlace& place, Json setting
     }
 }
 
-JsonPtr withExceptions(JsonPtr document, const RecipePlace& place, const Model& model, Method method,
+JsonPtr withExceptions(JsonPtr document, const RecipePlace& place, bool hasPackedHead, Method method,
                        std::vector<std::string> modules) {
     const auto settings = [&] { return place.in(*document); };
     if (method == Method::Mlx) {
@@ -86,8 +110,8 @@ JsonPtr withExceptions(JsonPtr document, const RecipePlace& place, const Model& 
     const bool isGptq = method == Method::Gptq;
     if (isGptq ? !settings()[key].isObject() : !settings()[key].isArray()) {
         // transformers leaves the head alone unasked only as long as there is no list.
-        const TensorPtr head = model.find("lm_head.weight");
-        if (hasWord("llm_int8_skip_modules modules_to_not_convert", key) && !(head && head->packing) &&
+        const bool isDiffusers = document->root()["_diffusers_version"].exists();
+        if (hasWord("llm_int8_skip_modules modules_to_not_convert", key) && !hasPackedHead && !isDiffusers &&
             !std::ranges::count(modules, "lm_head"))
             modules.emplace_back("lm_head");
         const std::string list = '[' + std::string(settings()[key].isString() ? settings()[key].raw() : "") + ']';
@@ -98,6 +122,57 @@ JsonPtr withExceptions(JsonPtr document, const RecipePlace& place, const Model& 
     return withItems(*document, settings()[key], modules);
 }
 
+/// `weightNames` are without their component.
+QStringList exemptInComponent(Model& model, std::string_view component,
+                              const std::vector<std::string_view>& weightNames) {
+    const auto recipe = attempt([&] { return recipeOf(model, component); }).value_or(std::nullopt);
+    if (!recipe || recipe->method == Method::Unknown)
+        return {msg("%1 has no quantization config that Weightsmith can change. In the one that you load it with, "
+                    "exempt the weights that are no longer packed.",
+                    component.empty() ? model.label() : displayText(component))};
+    // Patterns are tried on the paths in memory, and transformers moves the modules of older multimodal checkpoints.
+    const JsonPtr config = component.empty() ? model.config : recipe->document;
+    const bool isRenamed = config && config->root()["vision_config"].isObject() && recipe->method != Method::Mlx;
+    std::set<std::string> modules;
+    for (const std::string_view name : weightNames) {
+        const Module module(std::string(moduleOfWeight(name)), "Linear");
+        if (!recipe->ignored.find(module))
+            modules.insert({module.paths().front(), isRenamed ? module.paths().back() : module.paths().front()});
+    }
+    const RecipeFiles files(model, component);
+    QStringList changed;
+    for (const RecipePlace& place : places) {
+        if (const JsonPtr document = modules.empty() ? nullptr : files.documentWith(place)) {
+            files.save(place, withExceptions(document, place, files.hasPackedHead(), recipe->method,
+                                             {modules.begin(), modules.end()}));
+            changed << files.nameOf(place);
+        }
+    }
+    changed.removeDuplicates();
+    QStringList names;
+    for (const std::string& module : modules)
+        names << displayText(module);
+    if (changed.isEmpty())
+        return {};
+    return {msg("The list of unquantized modules in %1 gains %2.", formatList(changed), formatList(names))};
+}
+
+QStringList removeFrom(const RecipeFiles& files) {
+    QStringList notices;
+    for (const RecipePlace& place : places) {
+        while (const JsonPtr document = files.documentWith(place)) {
+            if (place.isInConfig()) {
+                files.save(place, withoutMember(*document, place.parentIn(*document), place.key));
+                notices << msg("No weight is packed any more, so %1 loses its \"%2\".", files.nameOf(place), place.key);
+            } else {
+                files.leaveOut(place);
+                notices << msg("No weight is packed any more, so %1 is left out.", files.nameOf(place));
+            }
+        }
+    }
+    return notices;
+}
+
 } // namespace
 
 std::string_view moduleOfWeight(std::string_view name) {
@@ -105,50 +180,21 @@ std::string_view moduleOfWeight(std::string_view name) {
 }
 
 QStringList exemptFromRecipe(Model& model, const std::vector<std::string>& weightNames) {
-    const auto recipe = attempt([&] { return recipeOf(model); }).value_or(std::nullopt);
-    if (!recipe || recipe->method == Method::Unknown)
-        return {msg("%1 has no quantization config that Weightsmith can change. In the one that you load it with, "
-                    "exempt the weights that are no longer packed.",
-                    model.label())};
-    // Patterns are tried on the paths in memory, and transformers moves the modules of older multimodal checkpoints.
-    const bool isRenamed =
-        model.config && model.config->root()["vision_config"].isObject() && recipe->method != Method::Mlx;
-    std::set<std::string> modules;
-    for (const std::string& name : weightNames) {
-        const Module module(std::string(moduleOfWeight(name)), "Linear");
-        if (!recipe->ignored.find(module))
-            modules.insert({module.paths().front(), isRenamed ? module.paths().back() : module.paths().front()});
+    std::map<std::string_view, std::vector<std::string_view>> byComponent;
+    for (const std::string_view name : weightNames) {
+        const std::string_view component = model.componentOf(name);
+        byComponent[component].push_back(name.substr(component.empty() ? 0 : component.size() + 1));
     }
-    QStringList files;
-    for (const RecipePlace& place : places) {
-        if (const JsonPtr document = modules.empty() ? nullptr : documentWith(model, place)) {
-            save(model, place,
-                 withExceptions(document, place, model, recipe->method, {modules.begin(), modules.end()}));
-            files << place.file;
-        }
-    }
-    files.removeDuplicates();
-    QStringList names;
-    for (const std::string& module : modules)
-        names << displayText(module);
-    if (files.isEmpty())
-        return {};
-    return {msg("The list of unquantized modules in %1 gains %2.", formatList(files), formatList(names))};
+    QStringList notices;
+    for (const auto& [component, names] : byComponent)
+        notices += exemptInComponent(model, component, names);
+    return notices;
 }
 
 QStringList removeRecipe(Model& model) {
-    QStringList notices;
-    for (const RecipePlace& place : places) {
-        while (const JsonPtr document = documentWith(model, place)) {
-            if (place.isInConfig()) {
-                save(model, place, withoutMember(*document, place.parentIn(*document), place.key));
-                notices << msg("No weight is packed any more, so config.json loses its \"%1\".", place.key);
-            } else {
-                std::erase_if(model.companions, [&](const Companion& file) { return file.name == place.file; });
-                notices << msg("No weight is packed any more, so %1 is left out.", place.file);
-            }
-        }
-    }
+    QStringList notices = removeFrom({model, {}});
+    for (const std::string& component : model.components())
+        notices += removeFrom({model, component});
     if (notices.isEmpty() && !model.companions.empty())
         notices << msg("No weight is packed any more. If a config in the folder names a quantization, remove that.");
     notices.removeDuplicates();

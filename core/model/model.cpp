@@ -53,6 +53,21 @@ const Companion* Model::findCompanion(const QString& fileName) const {
     return found == companions.end() ? nullptr : &*found;
 }
 
+std::vector<std::string> Model::components() const {
+    std::vector<std::string> names;
+    for (const Shard& shard : shards) {
+        if (!shard.component.empty() && !std::ranges::count(names, shard.component))
+            names.push_back(shard.component);
+    }
+    return names;
+}
+
+std::string_view Model::componentOf(std::string_view tensorName) const {
+    const size_t slash = tensorName.find('/');
+    return shards.front().component.empty() || slash == std::string_view::npos ? std::string_view()
+                                                                               : tensorName.substr(0, slash);
+}
+
 uint64_t Model::tensorBytes() const {
     uint64_t total = 0;
     for (const TensorPtr& tensor : tensors)

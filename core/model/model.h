@@ -121,6 +121,13 @@ struct Model {
 
     TensorPtr find(std::string_view tensorName) const;
     const Companion* findCompanion(const QString& fileName) const;
+
+    /// The subfolders of a diffusers pipeline that hold weights; none for any other model.
+    std::vector<std::string> components() const;
+
+    /// The component that a tensor of this name belongs to, as a piece of the name; empty outside a pipeline.
+    std::string_view componentOf(std::string_view tensorName) const;
+
     uint64_t tensorBytes() const;
 
     bool hasPackedWeights() const;

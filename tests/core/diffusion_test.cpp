@@ -1,7 +1,10 @@
 #include "core/analysis/comparison.h"
+#include "core/audit/recipe_text.h"
+#include "core/formats/detect.h"
 #include "core/formats/gguf/original_shape.h"
 #include "tests/support/checks.h"
 
+#include <QJsonArray>
 #include <QJsonDocument>
 
 using namespace ws;
@@ -165,6 +168,38 @@ private Q_SLOTS:
         const Model second = resultOf(box, planned(voice, box.path("pipe"), options));
         QCOMPARE(valuesOf(second, "second/a.bias"), Floats(16, 2));
         QCOMPARE(valuesOf(second, "transformer/b.weight"), Floats(8, 0.5));
+    }
+
+    void eachComponentHasItsOwnRecipe() {
+        const Sandbox box;
+        const auto config = [](const std::string& block) {
+            return R"({"_diffusers_version": "1", "quantization_config": {"quant_method": "fp8", "weight_block_size": )" +
+                   block + "}}";
+        };
+        const RawTensors network{fp8("b.weight", {2, 4}), floats("b.weight_scale_inv", {1, 2}, {2, 3}),
+                                 fp8("c.weight", {2, 4}), floats("c.weight_scale_inv", {1, 2}, {2, 3})};
+        box.write("pipe/model_index.json", "{}");
+        for (const auto& [component, block] : {std::pair<QString, const char*>{"even", "[2, 2]"}, {"odd", "[2, 3]"}}) {
+            box.safetensors("pipe/" + component + "/diffusion_pytorch_model.safetensors", network);
+            box.write("pipe/" + component + "/config.json", config(block));
+        }
+        const Model pipeline = opened(box.path("pipe"));
+        QCOMPARE(valuesOf(pipeline, "even/b.weight"), (Floats{2, 2, 3, 3, 2, 2, 3, 3}));
+        QCOMPARE(valuesOf(pipeline, "odd/b.weight"), (Floats{2, 2, 2, 3, 2, 2, 2, 3}));
+        VERIFY_SAYS(describeRecipe(*loadCheckpoint(openedShared(box.path("pipe")))).headline, "even: FP8", "odd: FP8");
+
+        const auto recipeIn = [](const Model& model, const QString& component) {
+            const JsonPtr document = readJsonFile(*model.findCompanion(component + "/config.json"));
+            return jsonOf(document->text()).value("quantization_config");
+        };
+        CastOptions options = swapping();
+        options.addPrefix = "odd/";
+        const Model swapped = resultOf(box, planned(twoBranches(box), box.path("pipe"), options));
+        QCOMPARE(recipeIn(swapped, "odd")["modules_to_not_convert"], QJsonValue(QJsonArray{"b"}));
+        QCOMPARE(recipeIn(swapped, "even"), recipeIn(pipeline, "even"));
+
+        const Model plain = exported(pipeline, box.path("plain"), {.type = types::bf16});
+        QVERIFY(recipeIn(plain, "even").isUndefined() && recipeIn(plain, "odd").isUndefined());
     }
 
     void castsOntoAndBesideFlattenedTensors() {

@@ -2,6 +2,7 @@
 
 #include "core/formats/packed/logical_weight.h"
 
+#include <map>
 #include <memory_resource>
 
 namespace ws {
@@ -38,10 +39,7 @@ struct Candidate {
 
 class WeightFolder {
 public:
-    explicit WeightFolder(Model& model) : m_model(model), m_links(model.tensors.size()) {
-        const auto recipe = attempt([&] { return recipeOf(model); });
-        m_recipe = recipe ? *recipe : Recipe{.methodName = "unreadable config"};
-    }
+    explicit WeightFolder(Model& model) : m_model(model), m_links(model.tensors.size()) {}
 
     void run() {
         gather();
@@ -121,10 +119,21 @@ private:
         return position != none;
     }
 
+    /// A recipe is read only once a module of its component could be packed.
+    void useRecipeOf(const std::string& component) {
+        const auto [entry, isNew] = m_recipes.try_emplace(component);
+        if (isNew)
+            entry->second = attempt([&] {
+                                return recipeOf(m_model, component);
+                            }).value_or(Recipe{.methodName = "unreadable config"});
+        m_recipe = entry->second ? &*entry->second : nullptr;
+        m_prefixLength = component.empty() ? 0 : component.size() + 1;
+    }
+
     bool isTargeted(std::string_view path) const {
         if (!m_recipe || m_recipe->method == Method::Unknown)
-            return m_recipe.has_value();
-        const Module module = moduleAt(path);
+            return m_recipe != nullptr;
+        const Module module = moduleAt(path.substr(m_prefixLength));
         const RecipeGroup* group = m_recipe->groupFor(module);
         return group && !group->scheme.empty() && !m_recipe->ignored.find(module);
     }
@@ -170,7 +179,7 @@ private:
                                    : weight.hasType(PackedCodes, "U8")  ? onlyGroupOfFloats(m_recipe->groups, 4)
                                    : weight.hasType(Weight, byteFloats) ? onlyGroupOfFloats(m_recipe->groups, 8)
                                                                         : nullptr;
-        return {&*m_recipe, group ? group : m_recipe->groupFor(moduleAt(weight.module()))};
+        return {m_recipe, group ? group : m_recipe->groupFor(moduleAt(weight.module().substr(m_prefixLength)))};
     }
 
     void fold(const Candidate& candidate, std::vector<TensorPtr>& tensors) {
@@ -180,6 +189,7 @@ private:
             weight.add(*m_links[position].name, m_model.tensors[position]);
             m_positions.push_back(position);
         }
+        useRecipeOf(m_model.shards[m_model.tensors[candidate.last]->shard].component);
         if (!isPacked(candidate, weight))
             return;
 
@@ -211,8 +221,10 @@ private:
     }
 
     Model& m_model;
-    std::optional<Recipe> m_recipe;
-    std::vector<Link> m_links; ///< one for each tensor
+    std::map<std::string, std::optional<Recipe>> m_recipes; ///< by component
+    const Recipe* m_recipe = nullptr;                       ///< of the module that is being folded
+    size_t m_prefixLength = 0;                              ///< of that module's "component/"
+    std::vector<Link> m_links;                              ///< one for each tensor
     std::vector<Candidate> m_candidates;
     std::pmr::monotonic_buffer_resource m_memory;
     std::pmr::unordered_map<std::string_view, size_t> m_byModule{&m_memory};

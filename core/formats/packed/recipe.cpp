@@ -285,23 +285,26 @@ const RecipeGroup* Recipe::groupFor(const Module& module) const {
     return best;
 }
 
-std::optional<Recipe> recipeOf(const Model& model) {
-    const Json config = model.config ? model.config->root() : Json();
+std::optional<Recipe> recipeOf(const Model& model, std::string_view component) {
+    const QString folder = component.empty() ? QString() : QString::fromUtf8(component) + '/';
+    const Companion* own = model.findCompanion(folder + "config.json");
+    const JsonPtr configFile = component.empty() ? model.config : own ? readJsonFile(*own) : nullptr;
+    const Json config = configFile ? configFile->root() : Json();
     if (config["quantization"].isObject() && config["quantization"]["bits"].exists())
-        return readRecipe(model.config, config["quantization"], "mlx");
+        return readRecipe(configFile, config["quantization"], "mlx");
     for (const char* key : {"quantization_config", "compression_config"}) {
         if (config[key].isObject())
-            return readRecipe(model.config, config[key], {});
+            return readRecipe(configFile, config[key], {});
     }
     if (const Json settings = config["text_config"]["quantization_config"]; settings.isObject()) {
-        Recipe recipe = readRecipe(model.config, settings, {});
+        Recipe recipe = readRecipe(configFile, settings, {});
         recipe.isForTextOnly = true;
         return recipe;
     }
     for (const auto& [name, method] : {std::pair{"hf_quant_config.json", "modelopt"},
                                        {"quantize_config.json", "gptq"},
                                        {"quant_config.json", "awq"}}) {
-        const Companion* file = model.findCompanion(name);
+        const Companion* file = model.findCompanion(folder + name);
         if (!file)
             continue;
         const JsonPtr document = readJsonFile(*file);

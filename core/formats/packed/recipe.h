@@ -49,7 +49,7 @@ struct Recipe {
 };
 
 /// From config.json, hf_quant_config.json or quantize_config.json. Nothing if they name no quantization. Throws if
-/// one of the last two cannot be read.
-std::optional<Recipe> recipeOf(const Model& model);
+/// one of the last two cannot be read. A pipeline's component has such files of its own, and throws for any of them.
+std::optional<Recipe> recipeOf(const Model& model, std::string_view component = {});
 
 } // namespace ws
