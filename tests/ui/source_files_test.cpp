@@ -2,6 +2,11 @@
 #include "tests/driver/window_driver.h"
 #include "tests/support/checks.h"
 #include "tests/ui/tiny_model.h"
+#include "ui/document/file_watch.h"
+
+#include <QSignalSpy>
+
+#include <filesystem>
 
 using namespace ws;
 using namespace ws::test;
@@ -41,6 +46,26 @@ private Q_SLOTS:
             QCOMPARE(document->undoStack().count(), 2);
             QCOMPARE(document->whyStale(), "");
         }
+    }
+
+    void aWatchThatIsRenewedMissesNothing() {
+        const Sandbox box;
+        const QStringList paths{QFileInfo(box.write("folder/a", "a")).path(), box.write("file", "old")};
+        FileWatch watch(std::chrono::milliseconds(1));
+        const QSignalSpy changes(&watch, &FileWatch::changed);
+        QVERIFY(watch.watch(paths));
+
+        // The change is still on its way when the same paths are given again.
+        box.write("folder/b", "b");
+        QVERIFY(!watch.watch(paths));
+        QVERIFY(waitUntil([&] { return changes.size() == 1; }));
+
+        // A file that is open outlives its name, and the system would go on watching that one.
+        const FilePtr held = InputFile::open(paths.back());
+        std::filesystem::rename(box.write("next", "new").toStdString(), paths.back().toStdString());
+        QVERIFY(watch.watch(paths));
+        box.write("file", "newer");
+        QVERIFY(waitUntil([&] { return changes.size() > 1; }));
     }
 
     void offersToReloadASourceThatVanished() {

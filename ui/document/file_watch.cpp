@@ -1,5 +1,9 @@
 #include "ui/document/file_watch.h"
 
+#include <QFile>
+
+#include <sys/stat.h>
+
 namespace ws {
 
 FileWatch::FileWatch(std::chrono::milliseconds quiet) {
@@ -10,14 +14,22 @@ FileWatch::FileWatch(std::chrono::milliseconds quiet) {
     connect(&m_settleTimer, &QTimer::timeout, this, &FileWatch::changed);
 }
 
+// A watch that still serves is left alone, since removing it drops the changes that it has yet to report.
 bool FileWatch::watch(const QStringList& paths) {
-    const QStringList old = m_watcher.files() + m_watcher.directories();
-    if (!old.isEmpty())
-        m_watcher.removePaths(old);
-    QSet<QString> notNew(old.begin(), old.end());
-    for (const QString& refused : paths.isEmpty() ? paths : m_watcher.addPaths(paths))
-        notNew << refused;
-    return std::ranges::any_of(paths, [&](const QString& path) { return !notNew.contains(path); });
+    QHash<QString, Inode> wanted;
+    for (const QString& path : paths) {
+        if (struct stat status{}; ::stat(QFile::encodeName(path).constData(), &status) == 0)
+            wanted[path] = {status.st_dev, status.st_ino};
+    }
+    QHash<QString, Inode> lacking = wanted;
+    for (const QString& path : m_watcher.files() + m_watcher.directories()) {
+        if (wanted.contains(path) && wanted.value(path) == m_inodes.value(path))
+            lacking.remove(path);
+        else
+            m_watcher.removePath(path);
+    }
+    m_inodes = wanted;
+    return !lacking.isEmpty() && m_watcher.addPaths(lacking.keys()).size() < lacking.size();
 }
 
 void FileWatch::watchFilesOf(const std::vector<ModelPtr>& models) {

@@ -3,6 +3,7 @@
 #include "core/model/model.h"
 
 #include <QFileSystemWatcher>
+#include <QHash>
 #include <QTimer>
 
 namespace ws {
@@ -14,7 +15,7 @@ class FileWatch : public QObject {
 public:
     explicit FileWatch(std::chrono::milliseconds quiet);
 
-    /// Takes the place of what was watched. True if one of the paths is new to it.
+    /// Takes the place of what was watched. True if a path is new to it, or leads to another file now.
     bool watch(const QStringList& paths);
 
     /// The same for the local files of some models, which may be null.
@@ -27,7 +28,10 @@ Q_SIGNALS:
     void changed();
 
 private:
+    using Inode = std::pair<uint64_t, uint64_t>; ///< with its device
+
     QFileSystemWatcher m_watcher;
+    QHash<QString, Inode> m_inodes; ///< what each path led to when it was given
     QTimer m_settleTimer;
 };
 
