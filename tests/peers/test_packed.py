@@ -1,5 +1,6 @@
 """Checkpoints that each scheme's own library wrote decode to that library's values."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -71,6 +72,21 @@ def test_decodes_to_the_librarys_values(packed, library, tmp_path):
         copy = tmp_path / f"{checkpoint.name}-copy"
         weightsmith("export", checkpoint, "-o", copy)
         assert (copy / "model.safetensors").read_bytes() == (checkpoint / "model.safetensors").read_bytes()
+
+
+def test_each_component_of_a_pipeline_is_decoded_by_its_own_config(packed, tmp_path):
+    checkpoints = {f"{path.parent.name}-{path.name}": path for path in packed.glob("*/*") if path.is_dir()}
+    assert len(checkpoints) == sum(CHECKPOINTS.values())
+    for component, checkpoint in checkpoints.items():
+        shutil.copytree(checkpoint, tmp_path / "pipeline" / component)
+    (tmp_path / "pipeline" / "model_index.json").write_text("{}")
+
+    weightsmith("export", tmp_path / "pipeline", "--type", "F32", "-o", tmp_path / "plain")
+    for component, checkpoint in checkpoints.items():
+        values = load_file(tmp_path / "plain" / component / "model.safetensors")
+        for name, theirs in load_file(checkpoint.with_suffix(".values")).items():
+            assert_same(values[name], theirs, f"{component}: {name}")
+        assert "quantization" not in (tmp_path / "plain" / component / "config.json").read_text()
 
 
 def test_transformers_loads_a_cast_and_a_decoded_checkpoint(packed, tmp_path):
