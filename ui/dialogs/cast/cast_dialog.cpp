@@ -42,7 +42,7 @@ CastDialog::CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions opt
       m_options(std::move(options)) {
     const Voice& voice = m_inputs->voice;
     setWindowTitle(voice.isDelta ? tr("Fuse a delta") : tr("Cast a voice"));
-    m_tableCard = makeTable();
+    m_tableCard = makeTable(*plan);
     body()->setSpacing(14);
     body()->addWidget(m_tableCard, 1);
     body()->addWidget(m_form);
@@ -58,7 +58,7 @@ CastDialog::CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions opt
     (defaultButton()->isEnabled() ? defaultButton() : m_tableCard)->setFocus();
 }
 
-QWidget* CastDialog::makeTable() {
+QWidget* CastDialog::makeTable(const CastPlan& firstPlan) {
     auto* table = new DataTable(tr("Cast plan"));
     table->setModel(m_rows);
     auto* delegate = new CastRowDelegate(m_inputs->target, table);
@@ -69,7 +69,10 @@ QWidget* CastDialog::makeTable() {
         if (isVisible())
             showReview(review());
     });
-    table->setColumnWidths({0, 0, 10, 19, 16, 10, 8});
+    // "was F8_E4M3" takes its room from the steps.
+    const auto hadLongType = [](const CastRow& row) { return row.oldType && row.oldType->name.size() > 4; };
+    const int shift = std::ranges::any_of(firstPlan.rows, hadLongType) ? 3 : 0;
+    table->setColumnWidths({0, 0, 10, 19 - shift, 16 + shift, 10, 8});
     table->setSelectionMode(QAbstractItemView::SingleSelection);
     table->setSelectionBehavior(QAbstractItemView::SelectItems);
     table->setEditTriggers(QAbstractItemView::EditKeyPressed | QAbstractItemView::AnyKeyPressed);

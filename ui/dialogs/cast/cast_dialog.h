@@ -23,7 +23,7 @@ protected:
     int roomForMessages(int wanted, int present) const override;
 
 private:
-    QWidget* makeTable();
+    QWidget* makeTable(const CastPlan& firstPlan);
     QLayout* makeErrorLine(const QAbstractItemView& table);
     void replan();
     void showPlan(std::shared_ptr<const CastPlan> plan);
