@@ -76,6 +76,6 @@ def test_a_variant_is_split_and_shards_are_merged(results):
     folder, _ = results
     files = {name: len(list(folder.glob(f"{name}/unet/*.safetensors"))) for name in ("half", "split", "fp8", "merged")}
     assert files["half"] == files["merged"] == 1
-    assert files["split"] > 1 and files["fp8"] > 1
+    assert min(files["split"], files["fp8"]) > 1
     _assert_loaded(folder / "split.loaded", load_file(folder / "half.values"))
     _assert_loaded(folder / "merged.loaded", load_file(folder / "fp8.values"))
