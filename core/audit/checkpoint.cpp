@@ -53,7 +53,7 @@ std::vector<Checkpoint::Absent> absentFrom(const Model& model, const ModelFacts&
             present.insert(part->name);
     }
     for (const ShardIndex& index : model.indexes) {
-        const std::string prefix = index.component.empty() ? std::string() : index.component + '/';
+        const std::string prefix = componentPrefix(index.component);
         for (const Json entry : (index.json ? index.json->root()["weight_map"] : Json()).children()) {
             if (const std::string name = prefix + std::string(entry.key()); !present.contains(name))
                 absent.push_back({name, identify(name, facts)});

@@ -13,7 +13,7 @@ constexpr std::string_view headerKey = "_quantization_metadata";
 /// The header knows neither a pipeline's components nor, in some files, the wrapper around the network.
 std::set<std::string_view> layerNamesIn(const Shard& shard, const std::vector<std::string>& weightNames) {
     constexpr std::string_view wrapper = "model.diffusion_model.";
-    const std::string component = shard.component.empty() ? std::string() : shard.component + '/';
+    const std::string component = componentPrefix(shard.component);
     std::set<std::string_view> layers;
     for (const std::string& name : weightNames) {
         if (!name.starts_with(component) || !name.ends_with(".weight"))

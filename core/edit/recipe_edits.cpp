@@ -36,8 +36,7 @@ constexpr auto places = std::to_array<RecipePlace>({
 /// The recipe files of a model, or of one component of a pipeline.
 class RecipeFiles {
 public:
-    RecipeFiles(Model& model, std::string_view component)
-        : m_model(model), m_prefix(component.empty() ? std::string() : std::string(component) + '/') {}
+    RecipeFiles(Model& model, std::string_view component) : m_model(model), m_prefix(componentPrefix(component)) {}
 
     QString nameOf(const RecipePlace& place) const { return QString::fromStdString(m_prefix) + place.file; }
 
@@ -183,7 +182,7 @@ QStringList exemptFromRecipe(Model& model, const std::vector<std::string>& weigh
     std::map<std::string_view, std::vector<std::string_view>> byComponent;
     for (const std::string_view name : weightNames) {
         const std::string_view component = model.componentOf(name);
-        byComponent[component].push_back(name.substr(component.empty() ? 0 : component.size() + 1));
+        byComponent[component].push_back(name.substr(componentPrefix(component).size()));
     }
     QStringList notices;
     for (const auto& [component, names] : byComponent)

@@ -53,6 +53,10 @@ const Companion* Model::findCompanion(const QString& fileName) const {
     return found == companions.end() ? nullptr : &*found;
 }
 
+std::string componentPrefix(std::string_view component) {
+    return component.empty() ? std::string() : std::string(component) + '/';
+}
+
 std::vector<std::string> Model::components() const {
     std::vector<std::string> names;
     for (const Shard& shard : shards) {

@@ -74,6 +74,9 @@ struct Shard {
     Metadata metadata;
 };
 
+/// "unet/", which starts the names of a component's tensors and files; empty for no component.
+std::string componentPrefix(std::string_view component);
+
 /// The file that lists a component's shards.
 struct ShardIndex {
     QString name;

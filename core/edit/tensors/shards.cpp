@@ -97,7 +97,7 @@ Metadata laterKeys(Metadata keys, Format format) {
 
 /// Gives the set new contents, with the file names, keys and index that go with them.
 void refill(Set& set, std::vector<Tensors> contents, Format format) {
-    const QString folder = set.component.empty() ? QString() : QString::fromStdString(set.component) + '/';
+    const QString folder = QString::fromStdString(componentPrefix(set.component));
     const QString stem = modelNameOf(fileNameOf(set.index ? set.index->name : set.shards.front().name));
     const ShardName names{.prefix = folder + stem, .count = contents.size(), .suffix = '.' + formatName(format)};
     const Metadata keys = joinedKeys(set, format);

@@ -97,7 +97,7 @@ private:
         for (const Shard& shard : m_model.shards)
             shardsRead.insert(shard.name.toStdString());
         for (const ShardIndex& index : m_model.indexes) {
-            const std::string prefix = index.component.empty() ? std::string() : index.component + '/';
+            const std::string prefix = componentPrefix(index.component);
             for (const Json entry : (index.json ? index.json->root()["weight_map"] : Json()).children()) {
                 const PartName& name = partNameOf(entry.key());
                 const auto found = m_byModule.find(
@@ -127,7 +127,7 @@ private:
                                 return recipeOf(m_model, component);
                             }).value_or(Recipe{.methodName = "unreadable config"});
         m_recipe = entry->second ? &*entry->second : nullptr;
-        m_prefixLength = component.empty() ? 0 : component.size() + 1;
+        m_prefixLength = componentPrefix(component).size();
     }
 
     bool isTargeted(std::string_view path) const {

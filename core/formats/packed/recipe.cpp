@@ -286,9 +286,12 @@ const RecipeGroup* Recipe::groupFor(const Module& module) const {
 }
 
 std::optional<Recipe> recipeOf(const Model& model, std::string_view component) {
-    const QString folder = component.empty() ? QString() : QString::fromUtf8(component) + '/';
-    const Companion* own = model.findCompanion(folder + "config.json");
-    const JsonPtr configFile = component.empty() ? model.config : own ? readJsonFile(*own) : nullptr;
+    const QString folder = QString::fromStdString(componentPrefix(component));
+    JsonPtr configFile = model.config;
+    if (!component.empty()) {
+        const Companion* own = model.findCompanion(folder + "config.json");
+        configFile = own ? readJsonFile(*own) : nullptr;
+    }
     const Json config = configFile ? configFile->root() : Json();
     if (config["quantization"].isObject() && config["quantization"]["bits"].exists())
         return readRecipe(configFile, config["quantization"], "mlx");

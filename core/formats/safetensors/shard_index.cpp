@@ -37,7 +37,7 @@ std::unordered_set<std::string_view> shardNamesIn(const JsonDocument& index) {
 
 /// A shard's name as the component's index spells it.
 std::string listedName(const Shard& shard) {
-    return shard.name.toStdString().substr(shard.component.empty() ? 0 : shard.component.size() + 1);
+    return shard.name.toStdString().substr(componentPrefix(shard.component).size());
 }
 
 WeightMap listedMap(const ShardIndex& index) {

@@ -57,15 +57,13 @@ void CastOptionsForm::addBranch(const CastInputs& inputs) {
     auto* columns = new QHBoxLayout;
     columns->setSpacing(10);
     columns->addWidget(branch);
-    if (!inputs.target->shards.front().component.empty()) {
+    if (const std::vector<std::string> components = inputs.target->components(); !components.empty()) {
         QComboBox* component = prefixChoice(m_options.addPrefix);
         component->setObjectName("component");
         component->setAccessibleName(tr("Component to cast onto"));
         component->addItem(tr("Whichever component matches"), QString(""));
-        for (const Shard& shard : inputs.target->shards) {
-            if (const QString prefix = QString::fromStdString(shard.component + '/'); component->findData(prefix) < 0)
-                component->addItem(displayText(shard.component), prefix);
-        }
+        for (const std::string& name : components)
+            component->addItem(displayText(name), QString::fromStdString(componentPrefix(name)));
         columns->addWidget(plainLabel(tr("onto"), LabelStyle::Muted));
         columns->addWidget(component);
     }
