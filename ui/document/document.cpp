@@ -27,7 +27,7 @@ Document::Document(SnapshotPtr snapshot, QObject* parent)
     connect(&m_files, &FileWatch::changed, this, &Document::checkFiles);
     m_files.watchFilesOf({m_snapshot->model});
     // They may have changed since they were opened.
-    m_files.signalSoon();
+    checkFiles();
 }
 
 // The stack signals as it empties itself.
