@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import gguf
 import ml_dtypes
 import numpy as np
 import pytest
@@ -11,9 +10,8 @@ import safetensors
 from safetensors.numpy import save_file
 
 from tests.peers.programs import weightsmith
-from tests.peers.writers import finish
+from tests.peers.writers import write_branches
 
-Q8_0 = gguf.GGMLQuantizationType.Q8_0
 SHAPES = {
     "layers.0.attention.qkv.weight": (192, 64),
     "layers.0.attention.qkv.bias": (192,),
@@ -33,21 +31,9 @@ def _read(path: Path) -> dict[str, tuple]:
 def cond(tmp_path) -> dict[str, tuple]:
     """Writes two.gguf, and returns what its cond branch should be in BF16."""
     random = np.random.default_rng(0)
-    writer = gguf.GGUFWriter(tmp_path / "two.gguf", "lumina2")
-    expected = {}
-    for branch in ("uncond.", "cond."):
-        for name, shape in SHAPES.items():
-            values = random.standard_normal(shape, np.float32)
-            if len(shape) == 1:
-                writer.add_tensor(branch + name, values)
-            else:
-                blocks = gguf.quantize(values.reshape(-1, 256), Q8_0)
-                writer.add_tensor(branch + name, blocks, raw_dtype=Q8_0)
-                writer.add_array(f"comfy.gguf.orig_shape.{branch}{name}", list(shape))
-                values = gguf.dequantize(blocks, Q8_0)
-            expected[name] = ("BF16", shape, values.astype(ml_dtypes.bfloat16).tobytes())
-    finish(writer)
-    return expected
+    tensors = {name: random.standard_normal(shape, np.float32) for name, shape in SHAPES.items()}
+    branch = write_branches(tmp_path / "two.gguf", tensors)
+    return {name: ("BF16", shape, branch[name].tobytes()) for name, shape in SHAPES.items()}
 
 
 def test_a_branch_is_exported_in_its_original_shapes(cond, tmp_path):

@@ -3,35 +3,12 @@
 import shutil
 from pathlib import Path
 
-import gguf
-import ml_dtypes
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
 from tests.peers.programs import torch_python, weightsmith
-from tests.peers.writers import finish
-
-Q8_0 = gguf.GGMLQuantizationType.Q8_0
-
-
-def _write_branches(tuned: dict[str, np.ndarray], path: Path) -> dict[str, np.ndarray]:
-    """Returns the values of the cond branch, rounded to BF16."""
-    writer = gguf.GGUFWriter(path, "sd1")
-    cond = {}
-    for branch, sign in (("uncond.", -1), ("cond.", 1)):
-        for name, original in tuned.items():
-            values = sign * original
-            if values.ndim == 1 or values.size % 256:
-                writer.add_tensor(branch + name, values)
-            else:
-                blocks = gguf.quantize(values.reshape(-1, 256), Q8_0)
-                writer.add_tensor(branch + name, blocks, raw_dtype=Q8_0)
-                writer.add_array(f"comfy.gguf.orig_shape.{branch}{name}", list(values.shape))
-                values = gguf.dequantize(blocks, Q8_0).reshape(values.shape)
-            cond[name] = values.astype(ml_dtypes.bfloat16).astype(np.float32)
-    finish(writer)
-    return cond
+from tests.peers.writers import write_branches
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +17,8 @@ def results(tmp_path_factory) -> tuple[Path, dict[str, np.ndarray]]:
     folder = tmp_path_factory.mktemp("pipelines")
     torch_python("tests.peers.pipeline", "write", folder)
     voice = folder / "two.gguf"
-    cond = _write_branches(load_file(folder / "tuned.values"), voice)
+    cond = write_branches(voice, load_file(folder / "tuned.values"))
+    cond = {name: values.astype(np.float32) for name, values in cond.items()}
 
     swap = ("--strip-prefix", "cond.", "--only-type", "F8_E4M3")
     weightsmith("cast", voice, folder / "fp8", "-o", folder / "swapped", *swap)

@@ -5,6 +5,7 @@ import struct
 from pathlib import Path
 
 import gguf
+import ml_dtypes
 import numpy as np
 
 from tests.peers import ggml
@@ -37,3 +38,23 @@ def write_raw_safetensors(path: Path, dtype: str, shape: list[int], stored: byte
     header = json.dumps({"x": {"dtype": dtype, "shape": shape, "data_offsets": [0, len(stored)]}}).encode()
     path.write_bytes(struct.pack("<Q", len(header)) + header + stored)
     return path
+
+
+def write_branches(path: Path, tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A diffusion GGUF as ComfyUI-GGUF flattens one, with `uncond.` the negative. Returns `cond.` in BF16."""
+    q8_0 = gguf.GGMLQuantizationType.Q8_0
+    writer = gguf.GGUFWriter(path, "lumina2")
+    cond = {}
+    for branch, sign in (("uncond.", -1), ("cond.", 1)):
+        for name, original in tensors.items():
+            values = sign * original
+            if values.ndim == 1 or values.size % 256:
+                writer.add_tensor(branch + name, values)
+            else:
+                blocks = gguf.quantize(values.reshape(-1, 256), q8_0)
+                writer.add_tensor(branch + name, blocks, raw_dtype=q8_0)
+                writer.add_array(f"comfy.gguf.orig_shape.{branch}{name}", list(values.shape))
+                values = gguf.dequantize(blocks, q8_0).reshape(values.shape)
+            cond[name] = values.astype(ml_dtypes.bfloat16)
+    finish(writer)
+    return cond
