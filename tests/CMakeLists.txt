@@ -41,10 +41,12 @@ target_precompile_headers(cli_tests REUSE_FROM tests_pch)
 add_dependencies(cli_tests weightsmith-cli fault_shim)
 
 add_library(fault_shim MODULE faults/shim.cpp)
+add_library(llama_drain MODULE peers/llama_drain.cpp)
 
 add_library(codec_library MODULE peers/codec_library.cpp)
 target_link_libraries(codec_library PRIVATE core_codec hwy::hwy)
-set_target_properties(codec_library fault_shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+set_target_properties(codec_library fault_shim llama_drain
+    PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 if(WEIGHTSMITH_GUI)
     add_library(window_driver STATIC driver/window_driver.cpp driver/window_driver.h)

@@ -23,7 +23,9 @@ def weightsmith(*arguments, code: int = 0) -> dict:
 
 
 def llama(program: str, *arguments) -> str:
-    return _run(Path(os.environ["WEIGHTSMITH_LLAMA"]) / "bin" / f"llama-{program}", arguments)
+    drain = (Path(os.environ["WEIGHTSMITH_BIN"]) / "libllama_drain.so").resolve(strict=True)
+    env = os.environ | {"LD_PRELOAD": str(drain)}
+    return _run(Path(os.environ["WEIGHTSMITH_LLAMA"]) / "bin" / f"llama-{program}", arguments, env=env)
 
 
 def torch_python(module: str, *arguments, older_releases: bool = False) -> str:
