@@ -20,8 +20,9 @@ QStringList rivalComponents(const CastInputs& inputs, const CastOptions& options
     std::unordered_map<std::string, QStringList> byVoiceName;
     for (const TensorPtr& tensor : inputs.target->tensors) {
         const std::string& component = inputs.target->shards[tensor->shard].component;
-        if (tensor->name.starts_with(component + '/') && isMatrixOf(*tensor, options.onlyType))
-            byVoiceName[options.stripPrefix + tensor->name.substr(component.size() + 1)] << displayText(component);
+        const std::string_view inner = withoutComponent(tensor->name, component);
+        if (inner != tensor->name && isMatrixOf(*tensor, options.onlyType))
+            byVoiceName[options.stripPrefix + std::string(inner)] << displayText(component);
     }
     for (const TensorPtr& tensor : inputs.voice.tensors) {
         if (const auto found = byVoiceName.find(tensor->name); found != byVoiceName.end() && found->second.size() > 1)

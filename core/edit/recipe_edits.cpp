@@ -182,7 +182,7 @@ QStringList exemptFromRecipe(Model& model, const std::vector<std::string>& weigh
     std::map<std::string_view, std::vector<std::string_view>> byComponent;
     for (const std::string_view name : weightNames) {
         const std::string_view component = model.componentOf(name);
-        byComponent[component].push_back(name.substr(componentPrefix(component).size()));
+        byComponent[component].push_back(withoutComponent(name, component));
     }
     QStringList notices;
     for (const auto& [component, names] : byComponent)

@@ -12,8 +12,7 @@ TensorPtr withData(const Tensor& tensor, TensorData data, const QString& change)
 
 void appendTensor(Model& model, const std::string& name, TensorData data, const QString& change) {
     for (size_t shard = model.shards.size(); shard-- > 0;) {
-        const std::string& component = model.shards[shard].component;
-        if (component.empty() || name.starts_with(component + '/')) {
+        if (name.starts_with(componentPrefix(model.shards[shard].component))) {
             model.tensors.push_back(std::make_shared<Tensor>(
                 Tensor{.name = name, .data = std::move(data), .shard = shard, .change = change}));
             return;

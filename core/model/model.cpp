@@ -57,6 +57,12 @@ std::string componentPrefix(std::string_view component) {
     return component.empty() ? std::string() : std::string(component) + '/';
 }
 
+std::string_view withoutComponent(std::string_view name, std::string_view component) {
+    const bool isPrefixed =
+        !component.empty() && name.starts_with(component) && name.substr(component.size()).starts_with('/');
+    return isPrefixed ? name.substr(component.size() + 1) : name;
+}
+
 std::vector<std::string> Model::components() const {
     std::vector<std::string> names;
     for (const Shard& shard : shards) {

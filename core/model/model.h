@@ -77,6 +77,9 @@ struct Shard {
 /// "unet/", which starts the names of a component's tensors and files; empty for no component.
 std::string componentPrefix(std::string_view component);
 
+/// A name as the component's own files spell it. One that lacks the prefix comes back whole.
+std::string_view withoutComponent(std::string_view name, std::string_view component);
+
 /// The file that lists a component's shards.
 struct ShardIndex {
     QString name;

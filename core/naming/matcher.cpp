@@ -38,9 +38,9 @@ Matcher::Matcher(const Model& model, ModelFacts facts)
     for (size_t position = 0; position < model.tensors.size(); ++position) {
         const Identity& identity = m_identities[position];
         const Tensor& tensor = *model.tensors[position];
-        if (const std::string& component = model.shards[tensor.shard].component;
-            !component.empty() && tensor.name.starts_with(component + '/'))
-            m_namesInComponents.emplace(std::string_view(tensor.name).substr(component.size() + 1), position);
+        if (const std::string_view inner = withoutComponent(tensor.name, model.shards[tensor.shard].component);
+            inner != tensor.name)
+            m_namesInComponents.emplace(inner, position);
         m_tails[tailKey(identity)].push_back(position);
         m_sizes[tensor.data.elements()].push_back(position);
         for (Part& part : partsOf(identity, m_shapes.orStored(tensor), m_facts)) {

@@ -59,7 +59,7 @@ std::unordered_set<std::string_view> namesOf(const Tensor& tensor) {
 
 QString faultOf(const Model& model, const Tensor& tensor, const std::string& to) {
     const std::string& component = model.shards[tensor.shard].component;
-    if (!component.empty() && !to.starts_with(component + '/'))
+    if (!to.starts_with(componentPrefix(component)))
         return msg("it must keep its component, \"%1/\"", component);
     if (tensor.packing && leafOf(to) != leafOf(tensor.name))
         return msg("a packed weight is known by its ending, \".%1\"", leafOf(tensor.name));

@@ -38,7 +38,7 @@ void absorb(Model& model, Model part) {
 }
 
 void readSet(Model& model, const WeightSet& set, const QString& component) {
-    const QString prefix = component.isEmpty() ? QString() : component + '/';
+    const QString prefix = QString::fromStdString(componentPrefix(component.toStdString()));
     GroupedMessages absent;
     QStringList pointers;
     uint64_t pointedBytes = 0;
@@ -191,7 +191,7 @@ QStringList weightsReplacedBy(const Model& model, const Folder& folder) {
     const QStringList components = componentsOf(folder);
     QStringList replaced;
     for (const QString& component : components + QStringList{QString()}) {
-        const QString prefix = component.isEmpty() ? QString() : component + '/';
+        const QString prefix = QString::fromStdString(componentPrefix(component.toStdString()));
         const FolderPtr place = folder.subfolder(component);
         QStringList names = keys.contains(component) ? filesOfSet(*place, keys[component]) : QStringList();
         // What lies beside a pipeline's components is no part of it.

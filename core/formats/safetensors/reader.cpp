@@ -129,7 +129,7 @@ void readShard(Model& model, const FilePtr& file, Shard shard) {
             continue;
         }
         if (!shard.component.empty())
-            tensor->name.insert(0, shard.component + '/');
+            tensor->name.insert(0, componentPrefix(shard.component));
         if (!tensor->whyOpaque.isEmpty())
             opaque.add(msg("A tensor is kept as opaque bytes, as %1", tensor->whyOpaque), tensor->name);
         tensors.push_back(std::move(*tensor));

@@ -12,9 +12,6 @@ void readShard(Model& model, const FilePtr& file, Shard shard);
 /// Whether a tensor can have this name in a header.
 bool canHoldName(std::string_view name);
 
-/// A tensor's name inside its file, without the component that tells it apart in the model.
-std::string_view storedName(const Tensor& tensor, std::string_view component);
-
 /// The header lists the tensors in the order given; their data keeps its old order.
 FileImage layOut(const Shard& shard, const std::vector<TensorPtr>& tensors);
 

@@ -3,7 +3,6 @@
 #include "core/base/json_writer.h"
 #include "core/formats/checks.h"
 #include "core/formats/detect.h"
-#include "core/formats/safetensors/safetensors.h"
 #include "core/formats/shard_names.h"
 
 #include <QDir>
@@ -37,7 +36,7 @@ std::unordered_set<std::string_view> shardNamesIn(const JsonDocument& index) {
 
 /// A shard's name as the component's index spells it.
 std::string listedName(const Shard& shard) {
-    return shard.name.toStdString().substr(componentPrefix(shard.component).size());
+    return std::string(withoutComponent(shard.name.toStdString(), shard.component));
 }
 
 WeightMap listedMap(const ShardIndex& index) {
@@ -60,7 +59,7 @@ Contents contentsOf(const Model& model, const std::string& component) {
     for (const TensorPtr& tensor : model.tensors) {
         if (model.shards[tensor->shard].component != component)
             continue;
-        contents.shardOf[storedName(*tensor, component)] = shardNames[tensor->shard];
+        contents.shardOf[withoutComponent(tensor->name, component)] = shardNames[tensor->shard];
         contents.bytes += tensor->data.bytes;
         contents.parameters += tensor->data.elements();
     }
@@ -78,7 +77,7 @@ bool haveSameDigest(const Model& model, const ShardIndex& index, const std::vect
         balance += digestOf(entry.key(), shardByName.at(entry.string()));
     for (const TensorPtr& tensor : model.tensors) {
         if (model.shards[tensor->shard].component == index.component)
-            balance -= digestOf(storedName(*tensor, index.component), tensor->shard);
+            balance -= digestOf(withoutComponent(tensor->name, index.component), tensor->shard);
     }
     return balance == 0;
 }
@@ -137,7 +136,7 @@ void checkIndex(Model& model, const ShardIndex& index) {
     for (const TensorPtr& tensor : model.tensors) {
         if (model.shards[tensor->shard].component != index.component)
             continue;
-        const std::string_view name = storedName(*tensor, index.component);
+        const std::string_view name = withoutComponent(tensor->name, index.component);
         const auto listing = listed.find(name);
         if (listing == listed.end())
             misplaced.add(msg("%1 omits tensors that its shards hold", index.name), name);

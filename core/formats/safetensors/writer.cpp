@@ -24,13 +24,6 @@ bool canHoldName(std::string_view name) {
     return name != "__metadata__" && isUtf8(name);
 }
 
-std::string_view storedName(const Tensor& tensor, std::string_view component) {
-    const std::string_view name = tensor.name;
-    const bool isPrefixed =
-        !component.empty() && name.starts_with(component) && name.substr(component.size()).starts_with('/');
-    return isPrefixed ? name.substr(component.size() + 1) : name;
-}
-
 FileImage layOut(const Shard& shard, const std::vector<TensorPtr>& tensors) {
     const std::vector<size_t> order = dataOrderOf(tensors);
     std::vector<uint64_t> offsets(tensors.size());
@@ -50,7 +43,7 @@ FileImage layOut(const Shard& shard, const std::vector<TensorPtr>& tensors) {
     }
     for (size_t position = 0; position < tensors.size(); ++position) {
         const TensorData& data = tensors[position]->data;
-        json.key(storedName(*tensors[position], shard.component)).beginObject();
+        json.key(withoutComponent(tensors[position]->name, shard.component)).beginObject();
         json.key("dtype").string(data.type->name).key("shape").counts(data.shape);
         json.key("data_offsets").counts(std::array{offsets[position], offsets[position] + data.bytes}).endObject();
     }
