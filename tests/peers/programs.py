@@ -8,24 +8,27 @@ from pathlib import Path
 import numpy as np
 
 
-def _run(program: Path, arguments: tuple, code: int = 0, env: dict | None = None) -> str:
+def _run(program: Path, arguments: tuple, code: int = 0, env: dict | None = None) -> subprocess.CompletedProcess:
     command = [str(word) for word in (program, *arguments)]
     done = subprocess.run(
         command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace", timeout=300, env=env
     )
     assert done.returncode == code, f"{' '.join(command)} gave {done.returncode}:\n{done.stderr[-3000:]}"
-    return done.stdout
+    return done
 
 
 def weightsmith(*arguments, code: int = 0) -> dict:
     """Returns the JSON result. Nobody answers questions, so one that is raised gives exit code 3."""
-    return json.loads(_run(Path(os.environ["WEIGHTSMITH_BIN"]) / "weightsmith-cli", (*arguments, "--json"), code))
+    program = Path(os.environ["WEIGHTSMITH_BIN"]) / "weightsmith-cli"
+    return json.loads(_run(program, (*arguments, "--json"), code).stdout)
 
 
-def llama(program: str, *arguments) -> str:
+def llama(program: str, *arguments, log: bool = False) -> str:
+    """Returns what the program prints, or with `log` its stderr."""
     drain = (Path(os.environ["WEIGHTSMITH_BIN"]) / "libllama_drain.so").resolve(strict=True)
     env = os.environ | {"LD_PRELOAD": str(drain)}
-    return _run(Path(os.environ["WEIGHTSMITH_LLAMA"]) / "bin" / f"llama-{program}", arguments, env=env)
+    done = _run(Path(os.environ["WEIGHTSMITH_LLAMA"]) / "bin" / f"llama-{program}", arguments, env=env)
+    return done.stderr if log else done.stdout
 
 
 def torch_python(module: str, *arguments, older_releases: bool = False) -> str:
@@ -33,7 +36,7 @@ def torch_python(module: str, *arguments, older_releases: bool = False) -> str:
     prefix = Path(os.environ["WEIGHTSMITH_TORCH"])
     paths = [Path(__file__).parents[2], *([prefix / "older"] if older_releases else [])]
     env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths)), "TORCHDYNAMO_DISABLE": "1"}
-    return _run(prefix / "bin" / "python", ("-m", module, *arguments), env=env)
+    return _run(prefix / "bin" / "python", ("-m", module, *arguments), env=env).stdout
 
 
 def complete(model: Path, prompt: str, tokens: int = 16) -> str:

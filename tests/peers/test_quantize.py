@@ -1,9 +1,7 @@
 """Presets against llama-quantize, importance matrices from llama-imatrix, and results that llama.cpp runs."""
 
 import math
-import os
 import re
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,9 +85,8 @@ def write_outline(path: Path, outline: Outline) -> tuple[Path, Path]:
 
 
 def types_by_llama_quantize(model: Path, preset: str, *options) -> dict[str, str]:
-    program = Path(os.environ["WEIGHTSMITH_LLAMA"]) / "bin" / "llama-quantize"
-    run = subprocess.run([program, "--dry-run", *options, model, preset], capture_output=True, text=True, check=True)
-    rows = re.findall(r"^\[ *\d+/ *\d+\] +(\S+) .*type = +(\w+), size = [^(\n]*(?:\((\w+)\))?", run.stderr, re.M)
+    log = llama("quantize", "--dry-run", *options, model, preset, log=True)
+    rows = re.findall(r"^\[ *\d+/ *\d+\] +(\S+) .*type = +(\w+), size = [^(\n]*(?:\((\w+)\))?", log, re.M)
     return {name: (new or old).upper() for name, old, new in rows}
 
 
