@@ -58,6 +58,30 @@ private Q_SLOTS:
         QCOMPARE(valuesOf(driver.current()->model(), "a.weight"), Floats(8, 3));
         QCOMPARE(valuesOf(driver.current()->model(), "norm.weight"), Floats(4, 1));
     }
+
+    void aDropOnAPipelineGoesToTheChosenComponent() {
+        const Sandbox box;
+        WindowDriver driver;
+        const RawTensor weight{"a.weight", {2, 4}, "F8_E4M3", std::string(8, 0)};
+        box.write("pipe/model_index.json", "{}");
+        for (const QString component : {"first", "second"})
+            box.safetensors("pipe/" + component + "/diffusion_pytorch_model.safetensors", {weight});
+        QVERIFY(driver.open(box.path("pipe")));
+        QVERIFY(driver.dropFiles({twoBranches(box)}, driver.pagesCentre()));
+        const auto* dialog = driver.await<CastDialog>();
+        QVERIFY(dialog);
+        VERIFY_SAYS(dialog->plan().errors, "Several components");
+
+        auto* component = driver.await<QComboBox>("component");
+        QVERIFY(component);
+        QTest::keyClick(component, Qt::Key_End);
+        QCOMPARE(component->currentText(), "second");
+        QVERIFY(waitUntil([&] { return dialog->plan().errors.isEmpty(); }));
+        QVERIFY(driver.click("addToChanges"));
+        QVERIFY(waitUntil([&] { return driver.current()->changes().size() == 1; }));
+        QCOMPARE(valuesOf(driver.current()->model(), "second/a.weight"), Floats(8, 2));
+        QCOMPARE(valuesOf(driver.current()->model(), "first/a.weight"), Floats(8, 0));
+    }
 };
 
 WEIGHTSMITH_TEST(DiffusionTest)
