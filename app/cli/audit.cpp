@@ -1,6 +1,6 @@
 #include "app/cli/commands.h"
 #include "core/audit/deep_scan.h"
-#include "core/audit/recipe_text.h"
+#include "core/audit/quant_config_text.h"
 #include "core/audit/report.h"
 #include "core/io/output_file.h"
 
@@ -49,7 +49,7 @@ std::vector<CheckpointPtr> loadAll(const std::vector<std::string>& paths, Unread
 }
 
 void printText(const Audit& audit) {
-    const RecipeText recipe = describeRecipe(*audit.checkpoint);
+    const QuantConfigText quantConfig = describeQuantConfig(*audit.checkpoint);
     Console::print(msg("%1: %2. %3\n%4", audit.checkpoint->model->label(), audit.headline().toUpper(), audit.reason(),
                        audit.scope()));
     std::vector<QStringList> rows;
@@ -59,9 +59,9 @@ void printText(const Audit& audit) {
             rows.push_back({{}, {}, family.storage()});
     }
     Console::printSection(msg("Families"), std::exchange(rows, {}));
-    for (const auto& [label, value] : recipe.facts)
+    for (const auto& [label, value] : quantConfig.facts)
         rows.push_back({label, value});
-    Console::print('\n' + msg("Recipe: %1", recipe.headline));
+    Console::print('\n' + msg("Quantization config: %1", quantConfig.headline));
     Console::printTable(std::exchange(rows, {}));
     for (const Finding& finding : audit.findings)
         rows.push_back({severityName(finding.severity), audit.describe(finding)});

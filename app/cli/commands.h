@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/cli/console.h"
-#include "core/edit/cast.h"
+#include "core/edit/cast/cast.h"
 
 /// The commands, one a file. Each returns its exit code or throws an Error. docs/cli.md is their contract.
 namespace ws::cli {

@@ -1,9 +1,9 @@
 #include "app/cli/commands.h"
+#include "core/edit/encode/output_type.h"
+#include "core/edit/encode/retype.h"
 #include "core/edit/keys/key_edits.h"
-#include "core/edit/output_type.h"
 #include "core/edit/tensors/add_remove.h"
 #include "core/edit/tensors/rename.h"
-#include "core/edit/tensors/retype.h"
 #include "core/edit/tensors/shards.h"
 
 namespace ws::cli {

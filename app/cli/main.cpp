@@ -265,7 +265,7 @@ private:
     }
 
     void declareAudit() {
-        CLI::App& audit = command("audit", "Check that a quantization followed its recipe and kept its towers",
+        CLI::App& audit = command("audit", "Check that a quantization followed its config and kept its towers",
                                   [this] { return runAudit(m_console, m_audit); });
         audit
             .add_option("MODEL", m_audit.models,

@@ -3,7 +3,7 @@
 #include "core/analysis/error_stats.h"
 #include "core/base/checked.h"
 #include "core/base/scratch.h"
-#include "core/naming/vocabulary.h"
+#include "core/tokenizer/vocabulary.h"
 
 namespace ws {
 namespace {

@@ -97,7 +97,7 @@ Audit judge(const CheckpointPtr& checkpoint, const std::set<Family>& allowedQuan
     rules::checkPrecision(*checkpoint, allowedQuantized, findings);
     if (evidence.referenceCheck)
         reportStandings(*checkpoint, *evidence.referenceCheck, findings);
-    rules::checkRecipe(*checkpoint, findings);
+    rules::checkQuantConfig(*checkpoint, findings);
     rules::checkGguf(*checkpoint, findings);
     rules::checkVocabulary(*checkpoint, findings);
     for (const Finding& finding : evidence.scan ? *evidence.scan : std::vector<Finding>())

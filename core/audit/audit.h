@@ -5,7 +5,7 @@
 
 #include <set>
 
-/// Judges whether a quantization followed its recipe and kept what it should. docs/audit.md has the rules.
+/// Judges whether a quantization followed its quantization config and kept what it should. docs/audit.md has the rules.
 namespace ws {
 
 enum class Verdict : uint8_t { Pass, Warn, Fail };

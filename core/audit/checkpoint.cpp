@@ -89,16 +89,16 @@ CheckpointPtr loadCheckpoint(const ModelPtr& model, ModelPtr projector) {
         std::make_shared<Checkpoint>(Checkpoint{.model = joined, .projector = projector, .facts = factsOf(*joined)});
     checkpoint->identities = identifyAll(*joined, checkpoint->facts);
     checkpoint->absent = absentFrom(*joined, checkpoint->facts);
-    const auto readRecipeOf = [&](std::string_view component) {
-        const auto recipe = attempt([&] { return recipeOf(*joined, component); });
-        if (!recipe)
-            joined->problems.push_back({Problem::Severity::Damage, recipe.error().message()});
-        return recipe.value_or(std::nullopt);
+    const auto readQuantConfigOf = [&](std::string_view component) {
+        const auto quantConfig = attempt([&] { return quantConfigOf(*joined, component); });
+        if (!quantConfig)
+            joined->problems.push_back({Problem::Severity::Damage, quantConfig.error().message()});
+        return quantConfig.value_or(std::nullopt);
     };
-    checkpoint->recipe = readRecipeOf({});
+    checkpoint->quantConfig = readQuantConfigOf({});
     for (const std::string& component : joined->components()) {
-        if (std::optional<Recipe> recipe = readRecipeOf(component))
-            checkpoint->componentRecipes.emplace(component, std::move(*recipe));
+        if (std::optional<QuantConfig> quantConfig = readQuantConfigOf(component))
+            checkpoint->componentQuantConfigs.emplace(component, std::move(*quantConfig));
     }
     return checkpoint;
 }

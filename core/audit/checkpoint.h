@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/packed/recipe.h"
+#include "core/formats/packed/quant_config.h"
 #include "core/naming/identity.h"
 
 #include <map>
@@ -20,8 +20,8 @@ struct Checkpoint {
     ModelFacts facts;
     std::vector<Identity> identities; ///< one for each of Model::tensors
     std::vector<Absent> absent;
-    std::optional<Recipe> recipe;
-    std::map<std::string, Recipe> componentRecipes; ///< of a diffusers pipeline
+    std::optional<QuantConfig> quantConfig;
+    std::map<std::string, QuantConfig> componentQuantConfigs; ///< of a diffusers pipeline
 
     Json config() const { return model->config ? model->config->root() : Json(); }
 

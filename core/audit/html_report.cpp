@@ -1,4 +1,4 @@
-#include "core/audit/recipe_text.h"
+#include "core/audit/quant_config_text.h"
 #include "core/audit/report.h"
 
 #include <ranges>
@@ -137,12 +137,12 @@ QString article(const Audit& audit) {
     }
     if (!findings.isEmpty())
         html += section(msg("Findings"), "<table>" + findings + "</table>");
-    const RecipeText recipe = describeRecipe(*audit.checkpoint);
+    const QuantConfigText quantConfig = describeQuantConfig(*audit.checkpoint);
     QString facts;
-    for (const auto& [label, value] : recipe.facts)
+    for (const auto& [label, value] : quantConfig.facts)
         facts += "<tr>" + tagged("th", label) + tagged("td", value) + "</tr>\n";
-    return html + section(msg("Recipe: %1", recipe.headline), "<table>" + facts + "</table>") + gridSections(audit) +
-           "</article>\n";
+    return html + section(msg("Quantization config: %1", quantConfig.headline), "<table>" + facts + "</table>") +
+           gridSections(audit) + "</article>\n";
 }
 
 } // namespace

@@ -1,6 +1,6 @@
 #include "core/audit/report.h"
 
-#include "core/audit/recipe_text.h"
+#include "core/audit/quant_config_text.h"
 
 #include <ranges>
 
@@ -38,10 +38,10 @@ void addAudit(JsonWriter& json, const Audit& audit) {
     addPath("projector", audit.checkpoint->projector);
     addPath("reference", audit.evidence.referenceCheck ? audit.evidence.referenceCheck->reference->model : nullptr);
     json.key("scanned").boolean(audit.evidence.scan != nullptr).key("verdict").string(verdictName(audit.verdict()));
-    const RecipeText recipe = describeRecipe(*audit.checkpoint);
-    json.key("scope").string(audit.scope()).key("recipe").beginObject().key("summary").string(recipe.headline);
+    const QuantConfigText quantConfig = describeQuantConfig(*audit.checkpoint);
+    json.key("scope").string(audit.scope()).key("recipe").beginObject().key("summary").string(quantConfig.headline);
     json.key("facts").beginObject();
-    for (const auto& [label, value] : recipe.facts)
+    for (const auto& [label, value] : quantConfig.facts)
         json.key(label.toStdString()).string(value);
     json.endObject().endObject().key("families").beginObject();
     for (const FamilyAudit& family : audit.families)
@@ -101,7 +101,7 @@ QString publishable(const Audit& audit, QString text) {
 std::string markdownReport(std::span<const Audit> audits) {
     QStringList lines{displayText(reportMark)};
     for (const Audit& audit : audits) {
-        const RecipeText recipe = describeRecipe(*audit.checkpoint);
+        const QuantConfigText quantConfig = describeQuantConfig(*audit.checkpoint);
         lines << "" << msg("## Audit of %1", escaped(audit.checkpoint->model->label())) << ""
               << QString("**%1.** %2").arg(audit.headline(), escaped(publishable(audit, audit.reason()))) << ""
               << escaped(audit.scope()) << "" << msg("| Family | Status | Tensors |") << "|---|---|---|";
@@ -116,10 +116,10 @@ std::string markdownReport(std::span<const Audit> audits) {
         for (const Finding& finding : audit.findings)
             lines << QString("- **%1:** %2")
                          .arg(severityName(finding.severity), escaped(publishable(audit, audit.describe(finding))));
-        lines << "" << msg("### Recipe: %1", escaped(recipe.headline));
-        if (!recipe.facts.empty())
+        lines << "" << msg("### Quantization config: %1", escaped(quantConfig.headline));
+        if (!quantConfig.facts.empty())
             lines << "" << msg("| Setting | Value |") << "|---|---|";
-        for (const auto& [label, value] : recipe.facts)
+        for (const auto& [label, value] : quantConfig.facts)
             lines << QString("| %1 | %2 |").arg(escaped(label), escaped(value));
     }
     lines << "" << msg("Audited with Weightsmith %1.", WEIGHTSMITH_VERSION) << "";

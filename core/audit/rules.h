@@ -19,8 +19,8 @@ void checkFiles(const Checkpoint& checkpoint, Findings& findings);
 /// What is best left alone is not quantized, unless its family is `allowed`.
 void checkPrecision(const Checkpoint& checkpoint, const std::set<Family>& allowed, Findings& findings);
 
-/// What is quantized is what the recipe says.
-void checkRecipe(const Checkpoint& checkpoint, Findings& findings);
+/// What is quantized is what the quantization config says.
+void checkQuantConfig(const Checkpoint& checkpoint, Findings& findings);
 
 /// The head, the embeddings, the tokenizer and the token ids agree.
 void checkVocabulary(const Checkpoint& checkpoint, Findings& findings);

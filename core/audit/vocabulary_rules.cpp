@@ -1,5 +1,5 @@
 #include "core/audit/rules.h"
-#include "core/naming/vocabulary.h"
+#include "core/tokenizer/vocabulary.h"
 
 namespace ws::rules {
 namespace {

@@ -1,13 +1,13 @@
 #include "core/edit/convert.h"
 
 #include "core/base/grouped_messages.h"
-#include "core/edit/comfy_header.h"
-#include "core/edit/encoding.h"
+#include "core/edit/cast/voice.h"
+#include "core/edit/checkpoint/comfy_header.h"
+#include "core/edit/checkpoint/quant_config_edits.h"
+#include "core/edit/encode/encoding.h"
+#include "core/edit/encode/output_type.h"
 #include "core/edit/history.h"
-#include "core/edit/output_type.h"
-#include "core/edit/recipe_edits.h"
 #include "core/edit/tensor_edits.h"
-#include "core/edit/voice.h"
 #include "core/formats/gguf/file_type.h"
 #include "core/formats/gguf/gguf.h"
 #include "core/formats/gguf/original_shape.h"
@@ -191,7 +191,7 @@ private:
                              "without the config. Choose a type to write their values instead.");
         if (!isSelection && m_format == Format::Safetensors && m_source.hasPackedWeights() &&
             !m_result.hasPackedWeights())
-            m_notices += removeRecipe(m_result);
+            m_notices += removeQuantConfig(m_result);
         m_result.tensors = unfolded(m_result.tensors);
     }
 

@@ -3,7 +3,7 @@
 #include "core/base/job.h"
 #include "core/model/tensor_data.h"
 
-/// Lazy recipes that compute values. All arithmetic is F32.
+/// Lazy views that compute values. All arithmetic is F32.
 namespace ws {
 
 using Fill = std::function<void(uint64_t first, std::span<float> values)>;

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-/// Lazy recipes that put a tensor's values in another order.
+/// Lazy views that put a tensor's values in another order.
 namespace ws {
 
 /// Row `r` of the result is row `sourceRow(r)` of `data`, where a row is `length` elements and whole blocks.

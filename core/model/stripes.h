@@ -2,7 +2,7 @@
 
 #include "core/model/tensor_data.h"
 
-/// Lazy recipes that take a regular part out of a tensor, or put one in. They move stored bytes, so quantized rows
+/// Lazy views that take a regular part out of a tensor, or put one in. They move stored bytes, so quantized rows
 /// pass through without loss.
 namespace ws {
 

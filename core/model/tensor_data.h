@@ -34,7 +34,7 @@ struct FileRange {
 /// How much the error in each column of a matrix counts: one row of weights, or one for each expert.
 using Importance = std::shared_ptr<const std::vector<float>>;
 
-/// Where a tensor's bytes come from: a file, or a recipe over other tensors. Safe to read from many threads.
+/// Where a tensor's bytes come from: a file, or a lazy view of other tensors. Safe to read from many threads.
 class Source {
 public:
     virtual ~Source() = default;

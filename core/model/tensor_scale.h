@@ -2,7 +2,7 @@
 
 #include "core/model/tensor_data.h"
 
-/// Lazy recipes for a tensor that is stored as values and a scale: one scale, or one for each expert.
+/// Lazy views for a tensor that is stored as values and a scale: one scale, or one for each expert.
 namespace ws {
 
 /// The scales that give NVFP4's blocks their full range. They are powers of two, so dividing by them loses nothing.

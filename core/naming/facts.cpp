@@ -1,7 +1,7 @@
 #include "core/naming/facts.h"
 
 #include "core/base/json_writer.h"
-#include "core/naming/vocabulary.h"
+#include "core/tokenizer/vocabulary.h"
 
 #include <array>
 

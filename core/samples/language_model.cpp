@@ -1,5 +1,5 @@
+#include "core/edit/cast/voice.h"
 #include "core/edit/tensor_edits.h"
-#include "core/edit/voice.h"
 #include "core/model/arithmetic.h"
 #include "core/samples/synthetic.h"
 

@@ -29,8 +29,8 @@ constexpr auto plainConfig = R"({
 }
 )";
 
-// Patterns are anchored at the start, so the damaged recipe's "re:visual.*" matches nothing.
-constexpr auto recipe = R"({
+// Patterns are anchored at the start, so the damaged quantization config's "re:visual.*" matches nothing.
+constexpr auto quantConfig = R"({
     "quant_method": "compressed-tensors", "format": "int-quantized", "quantization_status": "compressed",
     "ignore": ["re:.*lm_head", "re:multi_modal_projector.*", "re:%1.*"],
     "config_groups": {"group_0": {"targets": ["Linear"], "input_activations": null,
@@ -58,7 +58,7 @@ private:
         JsonPtr config = JsonDocument::parse(plainConfig);
         if (m_quantization != Quantization::None) {
             const QString section =
-                QString(recipe).arg(m_quantization == Quantization::Good ? "vision_tower" : "visual");
+                QString(quantConfig).arg(m_quantization == Quantization::Good ? "vision_tower" : "visual");
             config =
                 JsonDocument::parse(config->withMember(config->root(), "quantization_config", section.toStdString()));
         }

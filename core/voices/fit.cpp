@@ -1,6 +1,6 @@
 #include "core/voices/fit.h"
 
-#include "core/edit/cast_defaults.h"
+#include "core/edit/cast/cast_defaults.h"
 
 namespace ws {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/edit/voice.h"
+#include "core/edit/cast/voice.h"
 
 namespace ws {
 

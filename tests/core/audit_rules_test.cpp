@@ -214,8 +214,8 @@ private Q_SLOTS:
                               : tensor.type;
               },
               {"error other_scheme"},
-              {"stored as FP8 where the recipe says NVFP4"}}},
-            {"no recipe",
+              {"stored as FP8 where the quantization config says NVFP4"}}},
+            {"no quantization config",
              {[](CheckpointDraft& d) { d.config.remove("quantization_config"); },
               {"warning no_recipe"},
               {"names no quantization"}}},

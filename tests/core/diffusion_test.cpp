@@ -1,5 +1,5 @@
 #include "core/analysis/comparison.h"
-#include "core/audit/recipe_text.h"
+#include "core/audit/quant_config_text.h"
 #include "core/formats/detect.h"
 #include "core/formats/gguf/original_shape.h"
 #include "tests/support/checks.h"
@@ -170,7 +170,7 @@ private Q_SLOTS:
         QCOMPARE(valuesOf(second, "transformer/b.weight"), Floats(8, 0.5));
     }
 
-    void eachComponentHasItsOwnRecipe() {
+    void eachComponentHasItsOwnQuantConfig() {
         const Sandbox box;
         const auto config = [](const std::string& block) {
             return R"({"_diffusers_version": "1", "quantization_config": {"quant_method": "fp8", "weight_block_size": )" +
@@ -186,20 +186,21 @@ private Q_SLOTS:
         const Model pipeline = opened(box.path("pipe"));
         QCOMPARE(valuesOf(pipeline, "even/b.weight"), (Floats{2, 2, 3, 3, 2, 2, 3, 3}));
         QCOMPARE(valuesOf(pipeline, "odd/b.weight"), (Floats{2, 2, 2, 3, 2, 2, 2, 3}));
-        VERIFY_SAYS(describeRecipe(*loadCheckpoint(openedShared(box.path("pipe")))).headline, "even: FP8", "odd: FP8");
+        VERIFY_SAYS(describeQuantConfig(*loadCheckpoint(openedShared(box.path("pipe")))).headline, "even: FP8",
+                    "odd: FP8");
 
-        const auto recipeIn = [](const Model& model, const QString& component) {
+        const auto quantConfigIn = [](const Model& model, const QString& component) {
             const JsonPtr document = readJsonFile(*model.findCompanion(component + "/config.json"));
             return jsonOf(document->text()).value("quantization_config");
         };
         CastOptions options = swapping();
         options.addPrefix = "odd/";
         const Model swapped = resultOf(box, planned(twoBranches(box), box.path("pipe"), options));
-        QCOMPARE(recipeIn(swapped, "odd")["modules_to_not_convert"], QJsonValue(QJsonArray{"b"}));
-        QCOMPARE(recipeIn(swapped, "even"), recipeIn(pipeline, "even"));
+        QCOMPARE(quantConfigIn(swapped, "odd")["modules_to_not_convert"], QJsonValue(QJsonArray{"b"}));
+        QCOMPARE(quantConfigIn(swapped, "even"), quantConfigIn(pipeline, "even"));
 
         const Model plain = exported(pipeline, box.path("plain"), {.type = types::bf16});
-        QVERIFY(recipeIn(plain, "even").isUndefined() && recipeIn(plain, "odd").isUndefined());
+        QVERIFY(quantConfigIn(plain, "even").isUndefined() && quantConfigIn(plain, "odd").isUndefined());
     }
 
     void castsOntoAndBesideFlattenedTensors() {

@@ -3,8 +3,8 @@
 #include "core/edit/keys/key_edits.h"
 #include "core/edit/keys/template_faults.h"
 #include "core/edit/keys/token_edits.h"
-#include "core/edit/keys/tokenizer.h"
 #include "core/edit/keys/value_text.h"
+#include "core/tokenizer/tokenizer.h"
 #include "tests/support/checks.h"
 
 #include <random>

@@ -1,5 +1,5 @@
+#include "core/edit/encode/retype.h"
 #include "core/edit/quantize/quantize.h"
-#include "core/edit/tensors/retype.h"
 #include "tests/support/checks.h"
 
 #include <QJsonArray>

@@ -1,7 +1,7 @@
 #include "core/audit/report.h"
 #include "core/edit/keys/chat_templates.h"
-#include "core/edit/keys/tokenizer.h"
 #include "core/edit/quantize/quant_recipe.h"
+#include "core/tokenizer/tokenizer.h"
 #include "tests/support/audit_draft.h"
 #include "tests/support/packed_examples.h"
 

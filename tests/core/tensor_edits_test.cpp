@@ -1,6 +1,6 @@
+#include "core/edit/encode/retype.h"
 #include "core/edit/tensors/add_remove.h"
 #include "core/edit/tensors/rename.h"
-#include "core/edit/tensors/retype.h"
 #include "core/edit/tensors/shards.h"
 #include "core/model/scale_sibling.h"
 #include "tests/support/checks.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/edit/cast.h"
+#include "core/edit/cast/cast.h"
 #include "core/export/export.h"
 #include "tests/support/runner.h"
 #include "tests/support/sandbox.h"

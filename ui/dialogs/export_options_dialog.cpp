@@ -1,6 +1,6 @@
 #include "ui/dialogs/export_options_dialog.h"
 
-#include "core/edit/output_type.h"
+#include "core/edit/encode/output_type.h"
 #include "ui/style/plain_text.h"
 #include "ui/widgets/controls.h"
 

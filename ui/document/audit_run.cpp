@@ -77,7 +77,7 @@ void AuditRun::judgeAgain() {
         [snapshot = m_snapshot, earlier = m_shown, allowed = m_allowed, evidence = m_evidence] {
             const CheckpointPtr checkpoint = earlier ? earlier->audit.checkpoint : loadCheckpoint(snapshot->model);
             return std::make_shared<const ShownAudit>(
-                ShownAudit{judge(checkpoint, allowed, evidence), describeRecipe(*checkpoint),
+                ShownAudit{judge(checkpoint, allowed, evidence), describeQuantConfig(*checkpoint),
                            earlier                 ? earlier->snapshot
                            : checkpoint->projector ? Snapshot::of(checkpoint->model)
                                                    : snapshot});

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/audit/audit.h"
-#include "core/audit/recipe_text.h"
+#include "core/audit/quant_config_text.h"
 #include "ui/document/file_watch.h"
 #include "ui/document/latest_job.h"
 #include "ui/document/snapshot.h"
@@ -11,7 +11,7 @@ namespace ws {
 /// An audit, with what its page shows worked out beforehand.
 struct ShownAudit {
     Audit audit;
-    RecipeText recipe;
+    QuantConfigText quantConfig;
     SnapshotPtr snapshot; ///< of the checkpoint's model, for its layer grids
 };
 

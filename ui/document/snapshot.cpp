@@ -1,7 +1,7 @@
 #include "ui/document/snapshot.h"
 
 #include "core/analysis/file_label.h"
-#include "core/edit/voice.h"
+#include "core/edit/cast/voice.h"
 
 namespace ws {
 namespace {

@@ -12,7 +12,13 @@ namespace ws {
 namespace {
 
 /// Side by side, each family has a row of its own, with the towers first.
-enum Row : uint8_t { VerdictRow, FirstFamilyRow, FindingsRow = FirstFamilyRow + 2 * familyCount, GridRow, RecipeRow };
+enum Row : uint8_t {
+    VerdictRow,
+    FirstFamilyRow,
+    FindingsRow = FirstFamilyRow + 2 * familyCount,
+    GridRow,
+    QuantConfigRow
+};
 
 QWidget* cardsInRows(const std::vector<FamilyAudit>& families) {
     constexpr int columns = 3;
@@ -192,7 +198,7 @@ void AuditPage::present() {
         grid->setColumnStretch(column, 1);
         grid->setColumnMinimumWidth(column, 300);
     }
-    grid->setRowStretch(RecipeRow + 1, 1);
+    grid->setRowStretch(QuantConfigRow + 1, 1);
     const int scrolled = m_scroll->verticalScrollBar()->value();
     m_scroll->setWidget(content);
     m_scroll->verticalScrollBar()->setValue(scrolled);
@@ -232,7 +238,7 @@ void AuditPage::addColumn(QGridLayout& grid, int column, Document& document, boo
     };
     add(FindingsRow, audit_panels::findingsCard(audit, show));
     add(GridRow, audit_panels::gridCard(shown, show));
-    add(RecipeRow, audit_panels::recipeCard(shown->recipe));
+    add(QuantConfigRow, audit_panels::quantConfigCard(shown->quantConfig));
 }
 
 void AuditPage::saveReport() {

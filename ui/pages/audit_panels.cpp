@@ -82,8 +82,9 @@ QWidget* verdictBanner(const QString& title, const AuditRun& run) {
                                      LabelStyle::Title);
     headline->setObjectName("verdict");
     auto* name = new ElidedLabel(Ink::Text);
-    name->setText(run.shown() && run.shown()->audit.checkpoint->recipe ? title + " · " + run.shown()->recipe.headline
-                                                                       : title);
+    name->setText(run.shown() && run.shown()->audit.checkpoint->quantConfig
+                      ? title + " · " + run.shown()->quantConfig.headline
+                      : title);
 
     auto* texts = new QVBoxLayout;
     texts->setSpacing(2);
@@ -192,14 +193,14 @@ QWidget* gridCard(const std::shared_ptr<const ShownAudit>& shown, const ShowTens
     return card;
 }
 
-QWidget* recipeCard(const RecipeText& recipe) {
-    auto* card = new Card(msg("Recipe"));
-    card->body->addWidget(wrappingLabel(recipe.headline));
+QWidget* quantConfigCard(const QuantConfigText& quantConfig) {
+    auto* card = new Card(msg("Quantization config"));
+    card->body->addWidget(wrappingLabel(quantConfig.headline));
     auto* facts = new QFormLayout;
     facts->setHorizontalSpacing(16);
     facts->setVerticalSpacing(4);
     facts->setRowWrapPolicy(QFormLayout::DontWrapRows);
-    for (const auto& [label, value] : recipe.facts) {
+    for (const auto& [label, value] : quantConfig.facts) {
         QLabel* name = plainLabel(label.left(40), LabelStyle::Muted);
         name->setAlignment(Qt::AlignTop);
         QLabel* text = wrappingLabel(breakable(value));

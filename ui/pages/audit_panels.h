@@ -19,6 +19,6 @@ QWidget* findingsCard(const Audit& audit, const ShowTensors& show);
 
 /// Null if the model has no layers.
 QWidget* gridCard(const std::shared_ptr<const ShownAudit>& shown, const ShowTensors& show);
-QWidget* recipeCard(const RecipeText& recipe);
+QWidget* quantConfigCard(const QuantConfigText& quantConfig);
 
 } // namespace ws::audit_panels

@@ -1,6 +1,6 @@
 #include "ui/shell/cast_flow.h"
 
-#include "core/edit/cast_defaults.h"
+#include "core/edit/cast/cast_defaults.h"
 #include "core/formats/open.h"
 #include "ui/dialogs/cast/cast_dialog.h"
 #include "ui/widgets/edit_prompt.h"

@@ -1,6 +1,6 @@
 #include "ui/shell/edit_flows.h"
 
-#include "core/edit/tensors/retype.h"
+#include "core/edit/encode/retype.h"
 #include "core/edit/tensors/shards.h"
 #include "core/formats/open.h"
 #include "ui/dialogs/editing/add_tensors_dialog.h"

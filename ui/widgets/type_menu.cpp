@@ -1,6 +1,6 @@
 #include "ui/widgets/type_menu.h"
 
-#include "core/edit/output_type.h"
+#include "core/edit/encode/output_type.h"
 
 namespace ws {
 

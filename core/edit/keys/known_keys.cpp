@@ -146,11 +146,6 @@ QStringList absentKnownKeys(const Metadata& metadata) {
     return names;
 }
 
-bool holdsTokenId(std::string_view key) {
-    return (key.starts_with("tokenizer.ggml.") && key.ends_with("_token_id")) ||
-           key.ends_with(".decoder_start_token_id");
-}
-
 std::span<const Choice> choicesOf(std::string_view key) {
     static const std::vector<Choice> fileTypes = fileTypeChoices();
     using Enumeration = std::pair<std::string_view, std::span<const Choice>>;

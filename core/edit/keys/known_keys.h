@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/edit/keys/value_text.h"
+#include "core/tokenizer/token_keys.h"
 
 #include <span>
 
@@ -10,12 +11,6 @@ namespace ws {
 namespace keys {
 
 constexpr std::string_view architecture = "general.architecture";
-constexpr std::string_view tokenizerModel = "tokenizer.ggml.model";
-constexpr std::string_view tokens = "tokenizer.ggml.tokens";
-constexpr std::string_view tokenTypes = "tokenizer.ggml.token_type";
-constexpr std::string_view scores = "tokenizer.ggml.scores";
-constexpr std::string_view merges = "tokenizer.ggml.merges";
-constexpr std::string_view chatTemplate = "tokenizer.chat_template";
 
 } // namespace keys
 
@@ -38,8 +33,6 @@ const KnownKey* knownKey(std::string_view key);
 
 /// The known keys that `metadata` lacks, as its architecture spells them.
 QStringList absentKnownKeys(const Metadata& metadata);
-
-bool holdsTokenId(std::string_view key);
 
 /// A named value of an enumeration.
 struct Choice {

@@ -2,7 +2,7 @@
 
 #include "core/edit/keys/known_keys.h"
 #include "core/formats/checks.h"
-#include "core/naming/vocabulary.h"
+#include "core/tokenizer/vocabulary.h"
 
 namespace ws {
 namespace {

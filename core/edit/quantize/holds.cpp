@@ -1,6 +1,6 @@
 #include "core/edit/quantize/holds.h"
 
-#include "core/edit/voice.h"
+#include "core/edit/cast/voice.h"
 
 namespace ws {
 namespace {

@@ -1,7 +1,7 @@
 #include "core/edit/quantize/quant_recipe.h"
 
 #include "core/base/json_writer.h"
-#include "core/edit/output_type.h"
+#include "core/edit/encode/output_type.h"
 #include "core/formats/detect.h"
 
 #include <QDir>

@@ -2,8 +2,8 @@
 
 #include "core/analysis/type_trials.h"
 #include "core/base/grouped_messages.h"
+#include "core/edit/encode/retype.h"
 #include "core/edit/quantize/type_chooser.h"
-#include "core/edit/tensors/retype.h"
 #include "core/edit/tensors/selection.h"
 #include "core/model/scale_sibling.h"
 

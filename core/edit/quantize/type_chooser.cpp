@@ -1,7 +1,7 @@
 #include "core/edit/quantize/type_chooser.h"
 
 #include "core/base/grouped_messages.h"
-#include "core/edit/output_type.h"
+#include "core/edit/encode/output_type.h"
 #include "core/edit/quantize/holds.h"
 #include "core/model/scale_sibling.h"
 

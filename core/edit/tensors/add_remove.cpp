@@ -1,14 +1,14 @@
 #include "core/edit/tensors/add_remove.h"
 
 #include "core/base/grouped_messages.h"
+#include "core/edit/cast/voice.h"
+#include "core/edit/checkpoint/quant_config_edits.h"
 #include "core/edit/convert.h"
 #include "core/edit/history.h"
-#include "core/edit/recipe_edits.h"
 #include "core/edit/tensor_edits.h"
 #include "core/edit/tensors/rename.h"
 #include "core/edit/tensors/selection.h"
 #include "core/edit/tensors/shards.h"
-#include "core/edit/voice.h"
 #include "core/formats/gguf/original_shape.h"
 #include "core/formats/packed/folding.h"
 #include "core/model/arithmetic.h"
@@ -87,7 +87,7 @@ void tellConfig(Draft& draft, const std::vector<std::string>& names) {
     std::vector<std::string> weights = names;
     std::erase_if(weights, [](const std::string& name) { return !name.ends_with(".weight"); });
     if (!weights.empty() && model.hasPackedWeights())
-        draft.notices += exemptFromRecipe(model, weights);
+        draft.notices += exemptFromQuantConfig(model, weights);
 }
 
 } // namespace

@@ -2,7 +2,7 @@
 
 #include "core/base/grouped_messages.h"
 #include "core/base/limits.h"
-#include "core/edit/voice.h"
+#include "core/edit/cast/voice.h"
 #include "core/formats/gguf/original_shape.h"
 #include "core/formats/safetensors/safetensors.h"
 #include "core/model/scale_sibling.h"

@@ -3,7 +3,7 @@
 #include "core/codec/small_floats.h"
 #include "core/model/tensor_data.h"
 
-/// Lazy recipes that turn bit fields into the numbers that they stand for.
+/// Lazy views that turn bit fields into the numbers that they stand for.
 namespace ws::packed {
 
 using CodeTable = small_floats::ByteTable;

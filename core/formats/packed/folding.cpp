@@ -119,37 +119,38 @@ private:
         return position != none;
     }
 
-    /// A recipe is read only once a module of its component could be packed.
-    void useRecipeOf(const std::string& component) {
-        const auto [entry, isNew] = m_recipes.try_emplace(component);
+    /// A quantization config is read only once a module of its component could be packed.
+    void useQuantConfigOf(const std::string& component) {
+        const auto [entry, isNew] = m_quantConfigs.try_emplace(component);
         if (isNew)
             entry->second = attempt([&] {
-                                return recipeOf(m_model, component);
-                            }).value_or(Recipe{.methodName = "unreadable config"});
-        m_recipe = entry->second ? &*entry->second : nullptr;
+                                return quantConfigOf(m_model, component);
+                            }).value_or(QuantConfig{.methodName = "unreadable config"});
+        m_quantConfig = entry->second ? &*entry->second : nullptr;
         m_prefixLength = componentPrefix(component).size();
     }
 
     bool isTargeted(std::string_view path) const {
-        if (!m_recipe || m_recipe->method == Method::Unknown)
-            return m_recipe != nullptr;
+        if (!m_quantConfig || m_quantConfig->method == Method::Unknown)
+            return m_quantConfig != nullptr;
         const Module module = moduleAt(path.substr(m_prefixLength));
-        const RecipeGroup* group = m_recipe->groupFor(module);
-        return group && !group->scheme.empty() && !m_recipe->ignored.find(module);
+        const QuantGroup* group = m_quantConfig->groupFor(module);
+        return group && !group->scheme.empty() && !m_quantConfig->ignored.find(module);
     }
 
     /// compressed-tensors can save the scales that it has found beside weights that it has not yet touched.
     bool awaitsCompression() const {
-        return m_recipe && m_recipe->method == Method::CompressedTensors &&
-               (hasWord("initialized calibration frozen decompressed", m_recipe->status) ||
-                hasWord("dense fakequant", m_recipe->format));
+        return m_quantConfig && m_quantConfig->method == Method::CompressedTensors &&
+               (hasWord("initialized calibration frozen decompressed", m_quantConfig->status) ||
+                hasWord("dense fakequant", m_quantConfig->format));
     }
 
     bool isPacked(const Candidate& candidate, const StoredWeight& weight) const {
         const std::optional<Role> codes = weight.codesRole();
         // These everyday names are proof under the method that uses them.
-        const bool hasOwnScales = m_recipe && ((m_recipe->method == Method::Mlx && weight.has(Scales)) ||
-                                               (m_recipe->method == Method::Mxfp4 && weight.has(BlockScales)));
+        const bool hasOwnScales =
+            m_quantConfig && ((m_quantConfig->method == Method::Mlx && weight.has(Scales)) ||
+                              (m_quantConfig->method == Method::Mxfp4 && weight.has(BlockScales)));
         if (hasOwnScales || !codes)
             return hasOwnScales || candidate.hasProof;
         if (*codes == Weight && weight.hasType(Weight, wideFloats) && awaitsCompression())
@@ -163,23 +164,24 @@ private:
     }
 
     /// The only group that writes floats of this width, if there is just one.
-    static const RecipeGroup* onlyGroupOfFloats(const std::vector<RecipeGroup>& groups, uint64_t bits) {
-        const auto couldWrite = [bits](const RecipeGroup& group) {
+    static const QuantGroup* onlyGroupOfFloats(const std::vector<QuantGroup>& groups, uint64_t bits) {
+        const auto couldWrite = [bits](const QuantGroup& group) {
             return !group.weights || (group.weights->isFloat && group.weights->bits == bits);
         };
         return std::ranges::count_if(groups, couldWrite) == 1 ? &*std::ranges::find_if(groups, couldWrite) : nullptr;
     }
 
     Settings settingsFor(const StoredWeight& weight) const {
-        if (!m_recipe)
+        if (!m_quantConfig)
             return {};
         // Where only one group can have made the codes, it did, whatever its patterns say. That also spares trying
         // them.
-        const RecipeGroup* group = m_recipe->groups.size() == 1         ? m_recipe->groups.data()
-                                   : weight.hasType(PackedCodes, "U8")  ? onlyGroupOfFloats(m_recipe->groups, 4)
-                                   : weight.hasType(Weight, byteFloats) ? onlyGroupOfFloats(m_recipe->groups, 8)
-                                                                        : nullptr;
-        return {m_recipe, group ? group : m_recipe->groupFor(moduleAt(weight.module().substr(m_prefixLength)))};
+        const QuantGroup* group = m_quantConfig->groups.size() == 1    ? m_quantConfig->groups.data()
+                                  : weight.hasType(PackedCodes, "U8")  ? onlyGroupOfFloats(m_quantConfig->groups, 4)
+                                  : weight.hasType(Weight, byteFloats) ? onlyGroupOfFloats(m_quantConfig->groups, 8)
+                                                                       : nullptr;
+        return {m_quantConfig,
+                group ? group : m_quantConfig->groupFor(moduleAt(weight.module().substr(m_prefixLength)))};
     }
 
     void fold(const Candidate& candidate, std::vector<TensorPtr>& tensors) {
@@ -189,7 +191,7 @@ private:
             weight.add(*m_links[position].name, m_model.tensors[position]);
             m_positions.push_back(position);
         }
-        useRecipeOf(m_model.shards[m_model.tensors[candidate.last]->shard].component);
+        useQuantConfigOf(m_model.shards[m_model.tensors[candidate.last]->shard].component);
         if (!isPacked(candidate, weight))
             return;
 
@@ -221,10 +223,10 @@ private:
     }
 
     Model& m_model;
-    std::map<std::string, std::optional<Recipe>> m_recipes; ///< by component
-    const Recipe* m_recipe = nullptr;                       ///< of the module that is being folded
-    size_t m_prefixLength = 0;                              ///< of that module's "component/"
-    std::vector<Link> m_links;                              ///< one for each tensor
+    std::map<std::string, std::optional<QuantConfig>> m_quantConfigs; ///< by component
+    const QuantConfig* m_quantConfig = nullptr;                       ///< of the module that is being folded
+    size_t m_prefixLength = 0;                                        ///< of that module's "component/"
+    std::vector<Link> m_links;                                        ///< one for each tensor
     std::vector<Candidate> m_candidates;
     std::pmr::monotonic_buffer_resource m_memory;
     std::pmr::unordered_map<std::string_view, size_t> m_byModule{&m_memory};

@@ -33,7 +33,7 @@ Layout readModelOpt(StoredWeight& weight, const Settings& settings) {
 }
 
 Layout readByMethod(StoredWeight& weight, const Settings& settings) {
-    switch (settings.recipe->method) {
+    switch (settings.quantConfig->method) {
     case Method::CompressedTensors:
         return readCompressedTensors(weight, settings);
     case Method::ModelOpt:
@@ -51,7 +51,7 @@ Layout readByMethod(StoredWeight& weight, const Settings& settings) {
     case Method::Mlx:
         return readMlx(weight, settings);
     default:
-        return unknownLayout(settings.recipe->methodName.empty() ? "packed" : settings.recipe->methodName);
+        return unknownLayout(settings.quantConfig->methodName.empty() ? "packed" : settings.quantConfig->methodName);
     }
 }
 
@@ -82,7 +82,7 @@ Layout chooseAndRead(StoredWeight& weight, const Settings& settings) {
         return readBitsandbytes4(weight, settings);
     if (weight.has(RowMaxima))
         return readBitsandbytes8(weight);
-    return settings.recipe ? readByMethod(weight, settings) : readByParts(weight);
+    return settings.quantConfig ? readByMethod(weight, settings) : readByParts(weight);
 }
 
 } // namespace

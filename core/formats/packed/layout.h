@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/packed/recipe.h"
+#include "core/formats/packed/quant_config.h"
 #include "core/formats/packed/schemes.h"
 #include "core/formats/packed/stored_weight.h"
 
@@ -21,10 +21,10 @@ struct Layout {
 
 /// What the config says about one module.
 struct Settings {
-    const Recipe* recipe = nullptr;
-    const RecipeGroup* group = nullptr;
+    const QuantConfig* quantConfig = nullptr;
+    const QuantGroup* group = nullptr;
 
-    bool isBy(Method method) const { return recipe && recipe->method == method; }
+    bool isBy(Method method) const { return quantConfig && quantConfig->method == method; }
     const NumberFormat* weights() const { return group && group->weights ? &*group->weights : nullptr; }
 };
 

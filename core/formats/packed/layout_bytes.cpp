@@ -16,7 +16,7 @@ std::optional<BlockSize> blockSizeFor(const Settings& settings, const NumberForm
         return blockSizeOf(*numbers);
     // transformers takes a block size of null to mean none, and an absent one to mean its default.
     constexpr BlockSize usualBlock{128, 128};
-    const bool hasNoBlocks = !scales || settings.recipe->settings["weight_block_size"].exists();
+    const bool hasNoBlocks = !scales || settings.quantConfig->settings["weight_block_size"].exists();
     return implied.value_or(hasNoBlocks ? wholeTensor : usualBlock);
 }
 

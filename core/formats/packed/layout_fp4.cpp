@@ -64,7 +64,7 @@ Layout readPackedFloats(StoredWeight& weight, const Settings& settings) {
 Layout readModelOptFloats(StoredWeight& weight, const Settings& settings) {
     const NumberFormat* numbers = settings.weights();
     const bool isOtherSize = numbers && numbers->bits == 4 && numbers->groupSize != nvfp4Block.columns;
-    if (isOtherSize || settings.recipe->settings["group_size"].count().value_or(16) != nvfp4Block.columns)
+    if (isOtherSize || settings.quantConfig->settings["group_size"].count().value_or(16) != nvfp4Block.columns)
         return unknownLayout("ModelOpt");
     return readNvfp4(weight, Weight, SecondScale);
 }

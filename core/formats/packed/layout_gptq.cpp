@@ -10,7 +10,7 @@ namespace {
 using enum Role;
 
 std::string formatOf(const Settings& settings) {
-    return QByteArray::fromStdString(settings.recipe->format).toLower().toStdString();
+    return QByteArray::fromStdString(settings.quantConfig->format).toLower().toStdString();
 }
 
 BlockSize groupOf(const NumberFormat& numbers) {
@@ -33,7 +33,7 @@ TensorData restoredZeros(const TensorData& stored, uint64_t bits, const std::str
 } // namespace
 
 Layout readGptq(StoredWeight& weight, const Settings& settings) {
-    const Json config = settings.recipe->settings;
+    const Json config = settings.quantConfig->settings;
     const std::string format = config["is_marlin_format"].boolean() == true ? "marlin" : formatOf(settings);
     if (!format.empty() && !hasWord("gptq gptq_v2", format))
         return unknownLayout(format);
@@ -65,7 +65,7 @@ Layout readGptq(StoredWeight& weight, const Settings& settings) {
 }
 
 Layout readAwq(StoredWeight& weight, const Settings& settings) {
-    const Json config = settings.recipe->settings;
+    const Json config = settings.quantConfig->settings;
     if (const std::string format = formatOf(settings); !format.empty() && format != "gemm")
         return unknownLayout("AWQ " + format);
     if (!settings.weights() || settings.weights()->bits != 4 || config["zero_point"].boolean() == false ||

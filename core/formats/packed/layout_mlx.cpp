@@ -29,7 +29,7 @@ Layout readMlx(StoredWeight& weight, const Settings& settings) {
     const auto* mode = std::ranges::find_if(floatModes, [&](const FloatMode& each) {
         return each.bits == numbers->bits && each.groupSize == numbers->groupSize;
     });
-    const std::string& modeName = settings.recipe->format;
+    const std::string& modeName = settings.quantConfig->format;
     if ((numbers->isFloat && mode == floatModes.end()) ||
         (!modeName.empty() && !hasWord("affine mxfp4 nvfp4 mxfp8", modeName)))
         return unknownLayout("MLX");

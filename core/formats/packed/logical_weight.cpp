@@ -5,7 +5,7 @@
 namespace ws::packed {
 namespace {
 
-/// Opening a model makes one of these for each weight, so the recipe behind it waits for the first read.
+/// Opening a model makes one of these for each weight, so the quantization config behind it waits for the first read.
 class PackedSource : public Source {
 public:
     PackedSource(TensorPtr firstPart, std::function<TensorData()> build)

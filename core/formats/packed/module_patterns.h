@@ -10,7 +10,7 @@
 
 namespace ws {
 
-/// A module of a checkpoint, as a recipe's patterns see it.
+/// A module of a checkpoint, as a quantization config's patterns see it.
 class Module {
 public:
     /// Files do not record classes, so `className` is inferred, and empty where it cannot be.

@@ -3,7 +3,7 @@
 #include "core/formats/packed/layout.h"
 #include "core/formats/packed/scaling.h"
 
-/// The strategies of compressed-tensors, whose words the other methods' recipes are read into.
+/// The strategies of compressed-tensors, whose words the other methods' quantization configs are read into.
 namespace ws::packed {
 
 constexpr BlockSize wholeTensor{largestSize, largestSize};

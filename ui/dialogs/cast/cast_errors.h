@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/analysis/error_stats.h"
-#include "core/edit/cast.h"
+#include "core/edit/cast/cast.h"
 #include "ui/document/latest_job.h"
 
 namespace ws {

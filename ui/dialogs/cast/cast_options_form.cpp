@@ -1,6 +1,6 @@
 #include "ui/dialogs/cast/cast_options_form.h"
 
-#include "core/edit/cast_swap.h"
+#include "core/edit/cast/cast_swap.h"
 #include "core/naming/branches.h"
 #include "ui/dialogs/cast/cast_row_delegate.h"
 #include "ui/style/plain_text.h"

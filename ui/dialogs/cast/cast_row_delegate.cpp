@@ -1,6 +1,6 @@
 #include "ui/dialogs/cast/cast_row_delegate.h"
 
-#include "core/edit/output_type.h"
+#include "core/edit/encode/output_type.h"
 #include "ui/dialogs/cast/cast_rows_model.h"
 
 #include <QCompleter>

@@ -1,6 +1,6 @@
 #include "ui/dialogs/quantize/rule_list.h"
 
-#include "core/edit/output_type.h"
+#include "core/edit/encode/output_type.h"
 #include "ui/style/plain_text.h"
 #include "ui/widgets/data_table.h"
 

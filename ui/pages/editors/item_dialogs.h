@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/edit/keys/tokenizer.h"
+#include "core/tokenizer/tokenizer.h"
 #include "ui/pages/editors/change_dialog.h"
 #include "ui/pages/editors/value_field.h"
 

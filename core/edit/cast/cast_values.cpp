@@ -1,6 +1,6 @@
-#include "core/edit/cast_values.h"
+#include "core/edit/cast/cast_values.h"
 
-#include "core/edit/cast_swap.h"
+#include "core/edit/cast/cast_swap.h"
 #include "core/model/arithmetic.h"
 #include "core/naming/transform.h"
 

@@ -1,7 +1,7 @@
-#include "core/edit/comfy_header.h"
+#include "core/edit/checkpoint/comfy_header.h"
 
 #include "core/base/json_writer.h"
-#include "core/edit/recipe_edits.h"
+#include "core/edit/checkpoint/quant_config_edits.h"
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/edit/cast.h"
+#include "core/edit/cast/cast.h"
 
 namespace ws {
 

@@ -1,4 +1,4 @@
-#include "core/audit/recipe_text.h"
+#include "core/audit/quant_config_text.h"
 
 #include "core/formats/gguf/file_type.h"
 
@@ -23,7 +23,7 @@ QString describe(const NumberFormat& format) {
     return words.join(", ");
 }
 
-QString headlineOf(const RecipeGroup& group) {
+QString headlineOf(const QuantGroup& group) {
     if (!group.weights || group.weights->bits == 0)
         return displayText(group.scheme);
     const uint64_t bits = group.weights->bits;
@@ -38,12 +38,12 @@ QString listOf(const PatternList& list) {
     return formatList(texts, 4);
 }
 
-void addFact(RecipeText& text, const QString& label, const QString& value) {
+void addFact(QuantConfigText& text, const QString& label, const QString& value) {
     if (!value.isEmpty())
         text.facts.push_back({label, value});
 }
 
-void addGroup(const Recipe& recipe, const RecipeGroup& group, const QString& prefix, RecipeText& text) {
+void addGroup(const QuantConfig& quantConfig, const QuantGroup& group, const QString& prefix, QuantConfigText& text) {
     const auto add = std::bind_front(addFact, std::ref(text));
     const auto label = [&](const char* what) { return prefix.isEmpty() ? msg(what) : prefix + msg(what).toLower(); };
     add(label("Weights"), group.weights ? describe(*group.weights) : displayText(group.scheme));
@@ -51,49 +51,49 @@ void addGroup(const Recipe& recipe, const RecipeGroup& group, const QString& pre
                                     : group.weights ? msg("not quantized")
                                                     : QString());
     add(label("Output activations"), group.outputs ? describe(*group.outputs) : QString());
-    add(label("Format"), group.format == recipe.format ? QString() : displayText(group.format));
-    add(label("Targets"), recipe.method == Method::Mxfp4 ? msg("the experts") : listOf(group.targets));
+    add(label("Format"), group.format == quantConfig.format ? QString() : displayText(group.format));
+    add(label("Targets"), quantConfig.method == Method::Mxfp4 ? msg("the experts") : listOf(group.targets));
 }
 
-void addRecipe(const Recipe& recipe, RecipeText& text) {
+void addQuantConfig(const QuantConfig& quantConfig, QuantConfigText& text) {
     const auto add = std::bind_front(addFact, std::ref(text));
-    add(msg("Method"), recipe.producer.empty() ? displayText(recipe.methodName)
-                                               : msg("%1, by %2", recipe.methodName, recipe.producer));
-    add(msg("Format"), displayText(recipe.format));
-    add(msg("Status"), displayText(recipe.status));
+    add(msg("Method"), quantConfig.producer.empty() ? displayText(quantConfig.methodName)
+                                                    : msg("%1, by %2", quantConfig.methodName, quantConfig.producer));
+    add(msg("Format"), displayText(quantConfig.format));
+    add(msg("Status"), displayText(quantConfig.status));
     QStringList headlines;
-    for (size_t index = 0; const RecipeGroup& group : recipe.groups | std::views::take(16)) {
+    for (size_t index = 0; const QuantGroup& group : quantConfig.groups | std::views::take(16)) {
         ++index;
-        const QString prefix = recipe.groups.size() == 1
+        const QString prefix = quantConfig.groups.size() == 1
                                    ? QString()
                                    : (group.name.empty() ? msg("Group %1", index) : displayText(group.name)) + ": ";
         headlines << headlineOf(group);
-        addGroup(recipe, group, prefix, text);
+        addGroup(quantConfig, group, prefix, text);
     }
-    add(msg("Ignores"), listOf(recipe.ignored));
-    if (recipe.method != Method::Unknown)
-        add(msg("KV cache"), recipe.kvCache ? describe(*recipe.kvCache) : msg("not quantized"));
+    add(msg("Ignores"), listOf(quantConfig.ignored));
+    if (quantConfig.method != Method::Unknown)
+        add(msg("KV cache"), quantConfig.kvCache ? describe(*quantConfig.kvCache) : msg("not quantized"));
     headlines.removeAll(QString());
     headlines.removeDuplicates();
-    text.headline = !headlines.isEmpty() ? headlines.join("; ")
-                    : recipe.kvCache     ? msg("KV cache only")
-                                         : displayText(recipe.methodName);
+    text.headline = !headlines.isEmpty()  ? headlines.join("; ")
+                    : quantConfig.kvCache ? msg("KV cache only")
+                                          : displayText(quantConfig.methodName);
 }
 
-/// Loaders of a pipeline spare modules that no config names, so these recipes are shown but not checked.
-void addComponentRecipes(const Checkpoint& checkpoint, RecipeText& text) {
+/// Loaders of a pipeline spare modules that no config names, so these quantization configs are shown but not checked.
+void addComponentQuantConfigs(const Checkpoint& checkpoint, QuantConfigText& text) {
     QStringList headlines;
-    for (const auto& [component, recipe] : checkpoint.componentRecipes) {
-        RecipeText own;
-        addRecipe(recipe, own);
+    for (const auto& [component, quantConfig] : checkpoint.componentQuantConfigs) {
+        QuantConfigText own;
+        addQuantConfig(quantConfig, own);
         headlines << msg("%1: %2", component, own.headline);
-        addFact(text, displayText(component), msg("%1, not checked against the weights", recipe.methodName));
+        addFact(text, displayText(component), msg("%1, not checked against the weights", quantConfig.methodName));
     }
     text.headline = headlines.join("; ");
 }
 
 /// Settings whose loss in a rewritten config makes a model load wrongly.
-void addTextSettings(const Checkpoint& checkpoint, RecipeText& text) {
+void addTextSettings(const Checkpoint& checkpoint, QuantConfigText& text) {
     if (checkpoint.config()["text_config"].isObject()) {
         const Json layers = checkpoint.config()["text_config"]["per_layer_config"];
         text.facts.push_back({"per_layer_config",
@@ -107,20 +107,20 @@ void addTextSettings(const Checkpoint& checkpoint, RecipeText& text) {
 
 } // namespace
 
-RecipeText describeRecipe(const Checkpoint& checkpoint) {
-    RecipeText text;
+QuantConfigText describeQuantConfig(const Checkpoint& checkpoint) {
+    QuantConfigText text;
     bool isQuantized = false;
     for (size_t position = 0; position < checkpoint.identities.size() && !isQuantized; ++position)
         isQuantized = isStoredQuantized(checkpoint.tensor(position), checkpoint.identities[position]);
-    if (checkpoint.recipe)
-        addRecipe(*checkpoint.recipe, text);
-    else if (!checkpoint.componentRecipes.empty())
-        addComponentRecipes(checkpoint, text);
+    if (checkpoint.quantConfig)
+        addQuantConfig(*checkpoint.quantConfig, text);
+    else if (!checkpoint.componentQuantConfigs.empty())
+        addComponentQuantConfigs(checkpoint, text);
     else if (const gguf::FileType* label = gguf::fileTypeOf(*checkpoint.model))
         text.headline = msg("GGUF, labelled %1", label->name);
     else
-        text.headline = isQuantized                         ? msg("Quantized, with no recipe")
-                        : checkpoint.model->tensors.empty() ? msg("No recipe")
+        text.headline = isQuantized                         ? msg("Quantized, with no config for it")
+                        : checkpoint.model->tensors.empty() ? msg("No quantization config")
                                                             : msg("Not quantized");
     if (checkpoint.projector)
         text.facts.push_back({msg("Projector file"), checkpoint.projector->label()});

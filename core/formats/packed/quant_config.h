@@ -19,24 +19,24 @@ struct NumberFormat {
     std::string dynamic; ///< "true" or "local"; empty if the scales are stored
 };
 
-struct RecipeGroup {
+struct QuantGroup {
     std::string name;
     std::string scheme;  ///< "NVFP4", "INT4"
     PatternList targets; ///< empty where the method implies them
     std::optional<NumberFormat> weights;
     std::optional<NumberFormat> inputs; ///< absent for weight-only
     std::optional<NumberFormat> outputs;
-    std::string format; ///< its own, or else the recipe's
+    std::string format; ///< its own, or else the quantization config's
 };
 
 /// What a checkpoint says about its own quantization, in one form for every method.
-struct Recipe {
+struct QuantConfig {
     Method method = Method::Unknown;
     std::string methodName; ///< as the config spells it
     std::string format;
     std::string status;
     std::string producer;
-    std::vector<RecipeGroup> groups;
+    std::vector<QuantGroup> groups;
     PatternList ignored;
     std::optional<NumberFormat> kvCache;
     bool isForTextOnly = false; ///< it stands in `text_config`
@@ -45,11 +45,11 @@ struct Recipe {
     Json settings; ///< the object in `document` that it was read from, for what only one method has
 
     /// The group that targets a module, whether or not it is ignored. Null if there is none.
-    const RecipeGroup* groupFor(const Module& module) const;
+    const QuantGroup* groupFor(const Module& module) const;
 };
 
 /// From config.json, hf_quant_config.json or quantize_config.json. Nothing if they name no quantization. Throws if
 /// one of the last two cannot be read. A pipeline's component has such files of its own, and throws for any of them.
-std::optional<Recipe> recipeOf(const Model& model, std::string_view component = {});
+std::optional<QuantConfig> quantConfigOf(const Model& model, std::string_view component = {});
 
 } // namespace ws

@@ -25,7 +25,7 @@ std::string_view classOf(const Tensor& tensor, const Identity& identity, bool is
     return isEmbedding ? "Embedding" : isQuantized ? "Linear" : "";
 }
 
-bool hasOtherWidth(const Tensor& tensor, const RecipeGroup& group) {
+bool hasOtherWidth(const Tensor& tensor, const QuantGroup& group) {
     // Narrow integers may lie unpacked in bytes.
     const double bits = std::floor(tensor.storedType()->bitsPerWeight());
     return tensor.whyOpaque.isEmpty() && group.weights && group.weights->bits > 0 &&
@@ -46,10 +46,10 @@ std::string pathOf(std::string_view name) {
     return std::string(name.ends_with(".weight") ? name.substr(0, name.size() - 7) : name);
 }
 
-class RecipeCheck {
+class QuantConfigCheck {
 public:
-    RecipeCheck(const Checkpoint& checkpoint, const Recipe& recipe, Findings& findings)
-        : m_checkpoint(checkpoint), m_recipe(recipe), m_findings(findings) {
+    QuantConfigCheck(const Checkpoint& checkpoint, const QuantConfig& quantConfig, Findings& findings)
+        : m_checkpoint(checkpoint), m_quantConfig(quantConfig), m_findings(findings) {
         for (size_t position = 0; position < checkpoint.identities.size(); ++position) {
             const Identity& identity = checkpoint.identities[position];
             const bool isQuantized = isStoredQuantized(checkpoint.tensor(position), identity);
@@ -63,36 +63,38 @@ public:
                 m_quantizedTails.insert(identity.tail);
         }
         // ModelOpt may leave all of them out.
-        m_needsInputScales = recipe.method != Method::ModelOpt ||
+        m_needsInputScales = quantConfig.method != Method::ModelOpt ||
                              std::ranges::any_of(checkpoint.model->tensors,
                                                  [](const TensorPtr& tensor) { return hasInputScale(*tensor); });
     }
 
     void run() {
         const bool promisesWeights =
-            m_recipe.status.empty() ? m_recipe.format != "dense" : m_recipe.status == "compressed";
+            m_quantConfig.status.empty() ? m_quantConfig.format != "dense" : m_quantConfig.status == "compressed";
         if (!promisesWeights && m_quantizedTails.empty()) {
-            if (std::ranges::any_of(m_recipe.groups,
-                                    [](const RecipeGroup& group) { return group.weights.has_value(); }))
-                m_findings.say(Warning, "not_compressed",
-                               msg("The recipe’s status is “%1”: the weights are not stored quantized yet.",
-                                   m_recipe.status.empty() ? m_recipe.format : m_recipe.status));
+            if (std::ranges::any_of(m_quantConfig.groups,
+                                    [](const QuantGroup& group) { return group.weights.has_value(); }))
+                m_findings.say(
+                    Warning, "not_compressed",
+                    msg("The quantization config’s status is “%1”: the weights are not stored quantized yet.",
+                        m_quantConfig.status.empty() ? m_quantConfig.format : m_quantConfig.status));
         } else {
             for (const Weight& weight : m_weights)
                 checkWeight(weight);
             checkCacheScales();
             if (m_quantizedTails.empty() &&
-                std::ranges::any_of(m_recipe.groups,
-                                    [](const RecipeGroup& group) { return group.weights.has_value(); }) &&
+                std::ranges::any_of(m_quantConfig.groups,
+                                    [](const QuantGroup& group) { return group.weights.has_value(); }) &&
                 m_checkpoint.model->isComplete())
-                m_findings.say(Warning, "not_compressed", msg("There is a recipe, but no weight is quantized."));
+                m_findings.say(Warning, "not_compressed",
+                               msg("There is a quantization config, but no weight is quantized."));
         }
         // A pattern may be meant for tensors that cannot be read.
         if (!m_checkpoint.model->isComplete())
             return;
-        checkPatterns(m_recipe.ignored, "The ignore pattern “%1” matches no module.");
-        for (const RecipeGroup& group : m_recipe.groups) {
-            if (group.weights && m_recipe.method != Method::Mxfp4)
+        checkPatterns(m_quantConfig.ignored, "The ignore pattern “%1” matches no module.");
+        for (const QuantGroup& group : m_quantConfig.groups) {
+            if (group.weights && m_quantConfig.method != Method::Mxfp4)
                 checkPatterns(group.targets, "The target “%1” matches no module.");
         }
     }
@@ -111,9 +113,9 @@ private:
     }
 
     /// Methods that list no targets quantize the layers of the language model, and skip some modules without a word.
-    bool isImpliedTarget(const Weight& weight, const RecipeGroup& group) const {
+    bool isImpliedTarget(const Weight& weight, const QuantGroup& group) const {
         const Identity& identity = m_checkpoint.identities[weight.position];
-        const uint64_t groupSize = m_recipe.method == Method::Mlx && group.weights ? group.weights->groupSize : 0;
+        const uint64_t groupSize = m_quantConfig.method == Method::Mlx && group.weights ? group.weights->groupSize : 0;
         if (identity.family != Family::LanguageModel || weight.module.className() != "Linear" ||
             (groupSize > 0 && rowLength(m_checkpoint.tensor(weight.position).data.shape) % groupSize != 0))
             return false;
@@ -123,21 +125,21 @@ private:
                        identity.role);
     }
 
-    void checkQuantized(const Weight& weight, const RecipeGroup& group) {
+    void checkQuantized(const Weight& weight, const QuantGroup& group) {
         const Tensor& tensor = m_checkpoint.tensor(weight.position);
         if (hasOtherWidth(tensor, group))
             report(Fault, "other_scheme", weight,
-                   msg("stored as %1 where the recipe says %2.", tensor.storedType()->name, group.scheme));
+                   msg("stored as %1 where the quantization config says %2.", tensor.storedType()->name, group.scheme));
         else if (m_needsInputScales && group.inputs && group.inputs->dynamic != "true" && tensor.packing &&
                  tensor.whyUnusable().isEmpty() && !hasInputScale(tensor))
             report(Fault, "scales", weight,
-                   msg("the recipe quantizes inputs with a stored scale, and that is missing."));
+                   msg("the quantization config quantizes inputs with a stored scale, and that is missing."));
     }
 
     /// ModelOpt may leave them out, and then means 1.
     void checkCacheScales() {
-        if (m_recipe.method != Method::CompressedTensors || !m_recipe.kvCache || m_recipe.kvCache->dynamic == "true" ||
-            !m_checkpoint.model->isComplete())
+        if (m_quantConfig.method != Method::CompressedTensors || !m_quantConfig.kvCache ||
+            m_quantConfig.kvCache->dynamic == "true" || !m_checkpoint.model->isComplete())
             return;
         std::map<int, int> scalesByLayer;
         for (const Identity& identity : m_checkpoint.identities) {
@@ -153,38 +155,41 @@ private:
                 lacking.push_back(layer);
         }
         if (!lacking.empty())
-            m_findings.say(Fault, "scales",
-                           msg("The recipe quantizes the KV cache, but k_scale or v_scale is missing in layers %1.",
-                               formatRanges(lacking)),
-                           Family::LanguageModel);
+            m_findings.say(
+                Fault, "scales",
+                msg("The quantization config quantizes the KV cache, but k_scale or v_scale is missing in layers %1.",
+                    formatRanges(lacking)),
+                Family::LanguageModel);
     }
 
     void checkWeight(const Weight& weight) {
         const Identity& identity = m_checkpoint.identities[weight.position];
         const size_t rank = m_checkpoint.tensor(weight.position).data.shape.size();
-        if ((rank < 2 && !weight.isQuantized) || (m_recipe.isForTextOnly && isTower(identity.family)))
+        if ((rank < 2 && !weight.isQuantized) || (m_quantConfig.isForTextOnly && isTower(identity.family)))
             return;
-        if (const ModulePattern* pattern = m_recipe.ignored.find(weight.module)) {
+        if (const ModulePattern* pattern = m_quantConfig.ignored.find(weight.module)) {
             m_used.insert(pattern);
             if (weight.isQuantized)
-                report(Fault, "ignored_but_quantized", weight, msg("quantized although the recipe ignores it."));
+                report(Fault, "ignored_but_quantized", weight,
+                       msg("quantized although the quantization config ignores it."));
             return;
         }
-        const RecipeGroup* group = m_recipe.groupFor(weight.module);
+        const QuantGroup* group = m_quantConfig.groupFor(weight.module);
         const bool isTargeted = group && !group->scheme.empty();
         if (weight.isQuantized) {
             if (!isTargeted)
                 report(Fault, "untargeted_but_quantized", weight,
-                       msg("quantized although the recipe does not target it."));
+                       msg("quantized although the quantization config does not target it."));
             else
                 checkQuantized(weight, *group);
         } else if (isTargeted && (group->targets.patterns().empty() ? isImpliedTarget(weight, *group) : rank <= 3)) {
-            report(Fault, "targeted_but_not_quantized", weight, msg("not quantized although the recipe targets it."));
+            report(Fault, "targeted_but_not_quantized", weight,
+                   msg("not quantized although the quantization config targets it."));
         } else if (rank == 3 && identity.role.ends_with("_exps") &&
-                   m_recipe.groupFor({weight.module.paths().front(), "Linear"})) {
-            report(
-                Warning, "fused_experts", weight,
-                msg("the fused experts are not quantized. They are no Linear modules, so the recipe passes them by."));
+                   m_quantConfig.groupFor({weight.module.paths().front(), "Linear"})) {
+            report(Warning, "fused_experts", weight,
+                   msg("the fused experts are not quantized. They are no Linear modules, so the quantization config "
+                       "passes them by."));
         }
     }
 
@@ -227,7 +232,7 @@ private:
     }
 
     const Checkpoint& m_checkpoint;
-    const Recipe& m_recipe;
+    const QuantConfig& m_quantConfig;
     Findings& m_findings;
     std::vector<Weight> m_weights;
     std::vector<Module> m_bareModules;
@@ -240,14 +245,15 @@ private:
 
 } // namespace
 
-void checkRecipe(const Checkpoint& checkpoint, Findings& findings) {
-    const std::optional<Recipe>& recipe = checkpoint.recipe;
-    if (recipe && recipe->method == Method::Unknown) {
-        findings.say(Warning, "unknown_method",
-                     msg("Weightsmith does not know the quantization method “%1”, so the recipe is not checked.",
-                         recipe->methodName));
-    } else if (recipe) {
-        RecipeCheck(checkpoint, *recipe, findings).run();
+void checkQuantConfig(const Checkpoint& checkpoint, Findings& findings) {
+    const std::optional<QuantConfig>& quantConfig = checkpoint.quantConfig;
+    if (quantConfig && quantConfig->method == Method::Unknown) {
+        findings.say(
+            Warning, "unknown_method",
+            msg("Weightsmith does not know the quantization method “%1”, so the quantization config is not checked.",
+                quantConfig->methodName));
+    } else if (quantConfig) {
+        QuantConfigCheck(checkpoint, *quantConfig, findings).run();
     } else if (checkpoint.model->config) {
         for (size_t position = 0; position < checkpoint.identities.size(); ++position) {
             if (checkpoint.tensor(position).packing)

@@ -1,8 +1,8 @@
-#include "core/edit/keys/tokenizer.h"
+#include "core/tokenizer/tokenizer.h"
 
-#include "core/edit/keys/known_keys.h"
 #include "core/formats/detect.h"
-#include "core/naming/vocabulary.h"
+#include "core/tokenizer/token_keys.h"
+#include "core/tokenizer/vocabulary.h"
 
 #include <array>
 #include <numeric>
@@ -27,7 +27,7 @@ Tokenizer fromKeys(const Metadata& metadata) {
     Tokenizer tokenizer{.kind =
                             displayText(kind == kinds.end() ? metadata.string(keys::tokenizerModel) : kind->second)};
     for (const auto& [key, value] : metadata.entries | std::views::reverse) {
-        if (key == keys::tokens && KeyType::of(*value) == KeyType{ValueType::String, true})
+        if (key == keys::tokens && value->isArray && value->type == ValueType::String)
             tokenizer.tokens = value;
         else if (key == keys::tokenTypes && value->isArray)
             tokenizer.types = value;

@@ -1,7 +1,7 @@
-#include "core/edit/cast_routing.h"
+#include "core/edit/cast/cast_routing.h"
 
 #include "core/base/grouped_messages.h"
-#include "core/edit/cast_swap.h"
+#include "core/edit/cast/cast_swap.h"
 #include "core/naming/branches.h"
 #include "core/naming/patterns.h"
 

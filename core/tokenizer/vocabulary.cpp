@@ -1,4 +1,4 @@
-#include "core/naming/vocabulary.h"
+#include "core/tokenizer/vocabulary.h"
 
 #include "core/base/fingerprint.h"
 #include "core/base/limits.h"

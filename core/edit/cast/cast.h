@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/edit/output_type.h"
+#include "core/edit/cast/voice.h"
+#include "core/edit/encode/output_type.h"
 #include "core/edit/question.h"
-#include "core/edit/voice.h"
 #include "core/naming/matcher.h"
 
 #include <map>

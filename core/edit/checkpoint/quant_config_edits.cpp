@@ -1,17 +1,17 @@
-#include "core/edit/recipe_edits.h"
+#include "core/edit/checkpoint/quant_config_edits.h"
 
 #include "core/base/json_edits.h"
 #include "core/base/json_writer.h"
 #include "core/formats/detect.h"
-#include "core/formats/packed/recipe.h"
+#include "core/formats/packed/quant_config.h"
 
 #include <map>
 
 namespace ws {
 namespace {
 
-/// Where a recipe can stand: in an object of a file, or at its root.
-struct RecipePlace {
+/// Where a quantization config can stand: in an object of a file, or at its root.
+struct QuantConfigPlace {
     const char* file;
     std::string_view section;
     std::string_view key;
@@ -23,7 +23,7 @@ struct RecipePlace {
     bool isInConfig() const { return std::string_view(file) == "config.json"; }
 };
 
-constexpr auto places = std::to_array<RecipePlace>({
+constexpr auto places = std::to_array<QuantConfigPlace>({
     {"config.json", "", "quantization_config"},
     {"config.json", "", "compression_config"},
     {"config.json", "", "quantization"},
@@ -33,15 +33,15 @@ constexpr auto places = std::to_array<RecipePlace>({
     {"quant_config.json"},
 });
 
-/// The recipe files of a model, or of one component of a pipeline.
-class RecipeFiles {
+/// The quantization config files of a model, or of one component of a pipeline.
+class QuantConfigFiles {
 public:
-    RecipeFiles(Model& model, std::string_view component) : m_model(model), m_prefix(componentPrefix(component)) {}
+    QuantConfigFiles(Model& model, std::string_view component) : m_model(model), m_prefix(componentPrefix(component)) {}
 
-    QString nameOf(const RecipePlace& place) const { return QString::fromStdString(m_prefix) + place.file; }
+    QString nameOf(const QuantConfigPlace& place) const { return QString::fromStdString(m_prefix) + place.file; }
 
-    /// Null unless the file is there, and has a recipe at that place.
-    JsonPtr documentWith(const RecipePlace& place) const {
+    /// Null unless the file is there, and has a quantization config at that place.
+    JsonPtr documentWith(const QuantConfigPlace& place) const {
         const Companion* file = m_model.findCompanion(nameOf(place));
         if (!file)
             return nullptr;
@@ -49,13 +49,13 @@ public:
         return document && place.in(*document).isObject() ? document : nullptr;
     }
 
-    void save(const RecipePlace& place, const JsonPtr& document) const {
+    void save(const QuantConfigPlace& place, const JsonPtr& document) const {
         std::ranges::find(m_model.companions, nameOf(place), &Companion::name)->edited = document;
         if (place.isInConfig() && m_prefix.empty())
             m_model.config = document;
     }
 
-    void leaveOut(const RecipePlace& place) const {
+    void leaveOut(const QuantConfigPlace& place) const {
         std::erase_if(m_model.companions, [&](const Companion& file) { return file.name == nameOf(place); });
     }
 
@@ -74,7 +74,7 @@ std::string asRegex(std::string_view path) {
 }
 
 /// The key of a method's list of exceptions in one copy of its settings.
-std::string_view listKeyOf(Method method, const RecipePlace& place, Json settings) {
+std::string_view listKeyOf(Method method, const QuantConfigPlace& place, Json settings) {
     switch (method) {
     case Method::CompressedTensors:
         return "ignore";
@@ -91,7 +91,7 @@ std::string_view listKeyOf(Method method, const RecipePlace& place, Json setting
     }
 }
 
-JsonPtr withExceptions(JsonPtr document, const RecipePlace& place, bool hasPackedHead, Method method,
+JsonPtr withExceptions(JsonPtr document, const QuantConfigPlace& place, bool hasPackedHead, Method method,
                        std::vector<std::string> modules) {
     const auto settings = [&] { return place.in(*document); };
     if (method == Method::Mlx) {
@@ -124,25 +124,25 @@ JsonPtr withExceptions(JsonPtr document, const RecipePlace& place, bool hasPacke
 /// `weightNames` are without their component.
 QStringList exemptInComponent(Model& model, std::string_view component,
                               const std::vector<std::string_view>& weightNames) {
-    const auto recipe = attempt([&] { return recipeOf(model, component); }).value_or(std::nullopt);
-    if (!recipe || recipe->method == Method::Unknown)
+    const auto quantConfig = attempt([&] { return quantConfigOf(model, component); }).value_or(std::nullopt);
+    if (!quantConfig || quantConfig->method == Method::Unknown)
         return {msg("%1 has no quantization config that Weightsmith can change. In the one that you load it with, "
                     "exempt the weights that are no longer packed.",
                     component.empty() ? model.label() : displayText(component))};
     // Patterns are tried on the paths in memory, and transformers moves the modules of older multimodal checkpoints.
-    const JsonPtr config = component.empty() ? model.config : recipe->document;
-    const bool isRenamed = config && config->root()["vision_config"].isObject() && recipe->method != Method::Mlx;
+    const JsonPtr config = component.empty() ? model.config : quantConfig->document;
+    const bool isRenamed = config && config->root()["vision_config"].isObject() && quantConfig->method != Method::Mlx;
     std::set<std::string> modules;
     for (const std::string_view name : weightNames) {
         const Module module(std::string(moduleOfWeight(name)), "Linear");
-        if (!recipe->ignored.find(module))
+        if (!quantConfig->ignored.find(module))
             modules.insert({module.paths().front(), isRenamed ? module.paths().back() : module.paths().front()});
     }
-    const RecipeFiles files(model, component);
+    const QuantConfigFiles files(model, component);
     QStringList changed;
-    for (const RecipePlace& place : places) {
+    for (const QuantConfigPlace& place : places) {
         if (const JsonPtr document = modules.empty() ? nullptr : files.documentWith(place)) {
-            files.save(place, withExceptions(document, place, files.hasPackedHead(), recipe->method,
+            files.save(place, withExceptions(document, place, files.hasPackedHead(), quantConfig->method,
                                              {modules.begin(), modules.end()}));
             changed << files.nameOf(place);
         }
@@ -156,9 +156,9 @@ QStringList exemptInComponent(Model& model, std::string_view component,
     return {msg("The list of unquantized modules in %1 gains %2.", formatList(changed), formatList(names))};
 }
 
-QStringList removeFrom(const RecipeFiles& files) {
+QStringList removeFrom(const QuantConfigFiles& files) {
     QStringList notices;
-    for (const RecipePlace& place : places) {
+    for (const QuantConfigPlace& place : places) {
         while (const JsonPtr document = files.documentWith(place)) {
             if (place.isInConfig()) {
                 files.save(place, withoutMember(*document, place.parentIn(*document), place.key));
@@ -178,7 +178,7 @@ std::string_view moduleOfWeight(std::string_view name) {
     return name.substr(0, name.rfind('.'));
 }
 
-QStringList exemptFromRecipe(Model& model, const std::vector<std::string>& weightNames) {
+QStringList exemptFromQuantConfig(Model& model, const std::vector<std::string>& weightNames) {
     std::map<std::string_view, std::vector<std::string_view>> byComponent;
     for (const std::string_view name : weightNames) {
         const std::string_view component = model.componentOf(name);
@@ -190,7 +190,7 @@ QStringList exemptFromRecipe(Model& model, const std::vector<std::string>& weigh
     return notices;
 }
 
-QStringList removeRecipe(Model& model) {
+QStringList removeQuantConfig(Model& model) {
     QStringList notices = removeFrom({model, {}});
     for (const std::string& component : model.components())
         notices += removeFrom({model, component});

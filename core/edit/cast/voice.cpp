@@ -1,4 +1,4 @@
-#include "core/edit/voice.h"
+#include "core/edit/cast/voice.h"
 
 #include "core/base/fingerprint.h"
 #include "core/edit/history.h"

@@ -1,4 +1,4 @@
-#include "core/audit/recipe_text.h"
+#include "core/audit/quant_config_text.h"
 #include "tests/support/audit_draft.h"
 
 using namespace ws;
@@ -22,11 +22,11 @@ struct PatternCase {
 
 } // namespace
 
-class RecipeReadingTest : public QObject {
+class QuantConfigTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void saysEachRecipeInPlainWords_data() {
+    void saysEachQuantConfigInPlainWords_data() {
         const auto under = [](const std::string& settings) { return R"({"quantization_config": {)" + settings + "}}"; };
         addRows<Reading>({
             {"NVFP4",
@@ -75,12 +75,12 @@ private Q_SLOTS:
         });
     }
 
-    void saysEachRecipeInPlainWords() {
+    void saysEachQuantConfigInPlainWords() {
         QFETCH(const Reading, row);
         const Sandbox box;
         const QString path = box.folder("m", "{}", {ramp("x", {1})});
         box.write("m/" + row.file, row.settings);
-        const RecipeText text = describeRecipe(*checkpointAt(path));
+        const QuantConfigText text = describeQuantConfig(*checkpointAt(path));
         QCOMPARE(text.headline, row.headline);
         QStringList facts;
         for (const auto& [label, value] : text.facts)
@@ -121,16 +121,16 @@ private Q_SLOTS:
 
     void aPathChoosesAGroupBeforeARegexAndThatBeforeAClass() {
         const Sandbox box;
-        const std::optional<Recipe> recipe =
-            recipeOf(opened(box.folder("m", R"({"quantization_config": {"quant_method": "compressed-tensors",
+        const std::optional<QuantConfig> quantConfig =
+            quantConfigOf(opened(box.folder("m", R"({"quantization_config": {"quant_method": "compressed-tensors",
             "config_groups": {"FP8": ["Linear"], "W8A16": ["re:b.*"], "W4A16": ["re:.*x"], "NVFP4": ["bx.x"]}}})",
-                                       {ramp("x", {1})})));
+                                            {ramp("x", {1})})));
         QStringList names;
         for (const char* path : {"a", "b", "bx", "bx.x"})
-            names << displayText(recipe ? recipe->groupFor({path, "Linear"})->name : "");
+            names << displayText(quantConfig ? quantConfig->groupFor({path, "Linear"})->name : "");
         QCOMPARE(names, (QStringList{"FP8", "W8A16", "W4A16", "NVFP4"}));
     }
 };
 
-WEIGHTSMITH_TEST(RecipeReadingTest)
-#include "recipe_reading_test.moc"
+WEIGHTSMITH_TEST(QuantConfigTest)
+#include "quant_config_test.moc"

@@ -1,7 +1,7 @@
-#include "core/edit/cast.h"
+#include "core/edit/cast/cast.h"
 
-#include "core/edit/cast_unpacking.h"
-#include "core/edit/cast_values.h"
+#include "core/edit/cast/cast_unpacking.h"
+#include "core/edit/cast/cast_values.h"
 #include "core/edit/history.h"
 #include "core/edit/tensor_edits.h"
 #include "core/model/tensor_scale.h"

@@ -1,4 +1,4 @@
-#include "core/formats/packed/recipe.h"
+#include "core/formats/packed/quant_config.h"
 
 #include "core/formats/detect.h"
 
@@ -49,7 +49,7 @@ std::optional<NumberFormat> numberFormatOf(Json json) {
 }
 
 /// The schemes that a name alone stands for, in compressed-tensors and in ModelOpt.
-RecipeGroup presetNamed(std::string_view name) {
+QuantGroup presetNamed(std::string_view name) {
     struct Preset {
         std::string_view names;
         NumberFormat weights;
@@ -79,142 +79,146 @@ RecipeGroup presetNamed(std::string_view name) {
     return {.name = std::string(name), .weights = preset->weights, .inputs = preset->inputs};
 }
 
-void readGroups(Recipe& recipe, PatternSyntax syntax) {
-    for (const Json json : recipe.settings["config_groups"].children()) {
-        RecipeGroup group = json.isArray() ? presetNamed(json.key())
-                                           : RecipeGroup{.name = std::string(json.key()),
-                                                         .weights = numberFormatOf(json["weights"]),
-                                                         .inputs = numberFormatOf(json["input_activations"]),
-                                                         .outputs = numberFormatOf(json["output_activations"]),
-                                                         .format = std::string(json["format"].string())};
+void readGroups(QuantConfig& quantConfig, PatternSyntax syntax) {
+    for (const Json json : quantConfig.settings["config_groups"].children()) {
+        QuantGroup group = json.isArray() ? presetNamed(json.key())
+                                          : QuantGroup{.name = std::string(json.key()),
+                                                       .weights = numberFormatOf(json["weights"]),
+                                                       .inputs = numberFormatOf(json["input_activations"]),
+                                                       .outputs = numberFormatOf(json["output_activations"]),
+                                                       .format = std::string(json["format"].string())};
         addPatterns(group.targets, json.isArray() ? json : json["targets"], syntax);
-        recipe.groups.push_back(std::move(group));
+        quantConfig.groups.push_back(std::move(group));
     }
-    addPatterns(recipe.ignored, recipe.settings["ignore"], syntax);
-    recipe.kvCache = numberFormatOf(recipe.settings["kv_cache_scheme"]);
+    addPatterns(quantConfig.ignored, quantConfig.settings["ignore"], syntax);
+    quantConfig.kvCache = numberFormatOf(quantConfig.settings["kv_cache_scheme"]);
 }
 
-void readCompressedTensors(Recipe& recipe) {
-    recipe.format = recipe.settings["format"].string();
-    recipe.status = recipe.settings["quantization_status"].string();
-    readGroups(recipe, CompressedTensors);
+void readCompressedTensors(QuantConfig& quantConfig) {
+    quantConfig.format = quantConfig.settings["format"].string();
+    quantConfig.status = quantConfig.settings["quantization_status"].string();
+    readGroups(quantConfig, CompressedTensors);
 }
 
-void readModelOpt(Recipe& recipe) {
-    const Json settings = recipe.settings;
-    const Json producer = settings["producer"].exists() ? settings["producer"] : recipe.document->root()["producer"];
+void readModelOpt(QuantConfig& quantConfig) {
+    const Json settings = quantConfig.settings;
+    const Json producer =
+        settings["producer"].exists() ? settings["producer"] : quantConfig.document->root()["producer"];
     if (producer.isObject())
-        recipe.producer = std::string(producer["name"].string()) + ' ' + std::string(producer["version"].string());
-    recipe.format = settings["quant_algo"].string();
-    readGroups(recipe, Glob);
-    addPatterns(recipe.ignored, settings["exclude_modules"], Glob);
+        quantConfig.producer = std::string(producer["name"].string()) + ' ' + std::string(producer["version"].string());
+    quantConfig.format = settings["quant_algo"].string();
+    readGroups(quantConfig, Glob);
+    addPatterns(quantConfig.ignored, settings["exclude_modules"], Glob);
     if (const std::string_view cache = settings["kv_cache_quant_algo"].string(); !cache.empty())
-        recipe.kvCache = presetNamed(cache).weights;
-    if (!recipe.groups.empty())
+        quantConfig.kvCache = presetNamed(cache).weights;
+    if (!quantConfig.groups.empty())
         return;
     for (const Json layer : settings["quantized_layers"].children()) {
         const std::string_view algorithm = layer["quant_algo"].string();
-        auto group = std::ranges::find(recipe.groups, algorithm, &RecipeGroup::name);
-        if (group == recipe.groups.end())
-            group = recipe.groups.insert(group, presetNamed(algorithm));
+        auto group = std::ranges::find(quantConfig.groups, algorithm, &QuantGroup::name);
+        if (group == quantConfig.groups.end())
+            group = quantConfig.groups.insert(group, presetNamed(algorithm));
         // An entry may stand for a whole set of experts.
         group->targets.add(std::string(layer.key()) + (layer.key().ends_with("experts") ? ".*" : ""), Glob);
     }
-    if (recipe.groups.empty() && !recipe.format.empty()) {
-        recipe.groups.push_back(presetNamed(recipe.format));
-        recipe.groups.back().targets.add("Linear", Glob);
+    if (quantConfig.groups.empty() && !quantConfig.format.empty()) {
+        quantConfig.groups.push_back(presetNamed(quantConfig.format));
+        quantConfig.groups.back().targets.add("Linear", Glob);
     }
 }
 
-void addUnconverted(Recipe& recipe, PatternSyntax syntax) {
+void addUnconverted(QuantConfig& quantConfig, PatternSyntax syntax) {
     for (const char* key : {"modules_to_not_convert", "ignored_layers", "llm_int8_skip_modules"})
-        addPatterns(recipe.ignored, recipe.settings[key], syntax);
+        addPatterns(quantConfig.ignored, quantConfig.settings[key], syntax);
 }
 
-void readBlockFp8(Recipe& recipe) {
-    const bool isDynamic = recipe.settings["activation_scheme"].string() != "static";
-    RecipeGroup group{.weights = floats(8, "tensor"),
-                      .inputs = floats(8, isDynamic ? "" : "tensor", 0, isDynamic ? "true" : "")};
-    setBlock(*group.weights, recipe.settings["weight_block_size"]);
-    recipe.groups.push_back(std::move(group));
-    addUnconverted(recipe, StartOrEnd);
+void readBlockFp8(QuantConfig& quantConfig) {
+    const bool isDynamic = quantConfig.settings["activation_scheme"].string() != "static";
+    QuantGroup group{.weights = floats(8, "tensor"),
+                     .inputs = floats(8, isDynamic ? "" : "tensor", 0, isDynamic ? "true" : "")};
+    setBlock(*group.weights, quantConfig.settings["weight_block_size"]);
+    quantConfig.groups.push_back(std::move(group));
+    addUnconverted(quantConfig, StartOrEnd);
 }
 
-void readMxfp4(Recipe& recipe) {
-    recipe.groups.push_back({.weights = floats(4, "group", 32)});
-    recipe.groups.back().targets.add(R"(re:.*\.experts\.(gate_up|down)_proj$)", CompressedTensors);
-    addUnconverted(recipe, StartOrEnd);
+void readMxfp4(QuantConfig& quantConfig) {
+    quantConfig.groups.push_back({.weights = floats(4, "group", 32)});
+    quantConfig.groups.back().targets.add(R"(re:.*\.experts\.(gate_up|down)_proj$)", CompressedTensors);
+    addUnconverted(quantConfig, StartOrEnd);
 }
 
-void readGptq(Recipe& recipe) {
-    const Json settings = recipe.settings;
-    recipe.format =
+void readGptq(QuantConfig& quantConfig) {
+    const Json settings = quantConfig.settings;
+    quantConfig.format =
         (settings["checkpoint_format"].isString() ? settings["checkpoint_format"] : settings["format"]).string();
     NumberFormat weights = integers(settings["bits"].count().value_or(0), settings["group_size"].count().value_or(0));
     weights.isSymmetric = settings["sym"].boolean();
-    recipe.groups.push_back({.weights = weights});
+    quantConfig.groups.push_back({.weights = weights});
     for (const Json step : settings["modules_in_block_to_quantize"].children())
-        addPatterns(recipe.groups.back().targets, step, Segments);
+        addPatterns(quantConfig.groups.back().targets, step, Segments);
     for (const Json rule : settings["dynamic"].children()) {
         if (rule.key().starts_with("-:")) {
-            recipe.ignored.add("re:" + std::string(rule.key().substr(2)), CompressedTensors);
+            quantConfig.ignored.add("re:" + std::string(rule.key().substr(2)), CompressedTensors);
         } else if (rule["bits"].exists() || rule["group_size"].exists()) {
-            RecipeGroup group{.weights = integers(rule["bits"].count().value_or(weights.bits),
-                                                  rule["group_size"].exists() ? rule["group_size"].count().value_or(0)
-                                                                              : weights.groupSize)};
+            QuantGroup group{.weights = integers(rule["bits"].count().value_or(weights.bits),
+                                                 rule["group_size"].exists() ? rule["group_size"].count().value_or(0)
+                                                                             : weights.groupSize)};
             group.targets.add("re:" + std::string(rule.key().substr(rule.key().starts_with("+:") ? 2 : 0)),
                               CompressedTensors);
-            recipe.groups.push_back(std::move(group));
+            quantConfig.groups.push_back(std::move(group));
         }
     }
-    addUnconverted(recipe, Segments);
+    addUnconverted(quantConfig, Segments);
 }
 
-void readAwq(Recipe& recipe) {
-    const Json settings = recipe.settings;
+void readAwq(QuantConfig& quantConfig) {
+    const Json settings = quantConfig.settings;
     const auto either = [&](const char* key, const char* olderKey) {
         return (settings[key].exists() ? settings[key] : settings[olderKey]).count().value_or(0);
     };
-    recipe.format = (settings["version"].isString() ? settings["version"] : settings["format"]).string();
-    recipe.groups.push_back({.weights = integers(either("bits", "w_bit"), either("group_size", "q_group_size"))});
-    addUnconverted(recipe, Segments);
+    quantConfig.format = (settings["version"].isString() ? settings["version"] : settings["format"]).string();
+    quantConfig.groups.push_back({.weights = integers(either("bits", "w_bit"), either("group_size", "q_group_size"))});
+    addUnconverted(quantConfig, Segments);
 }
 
-void readBitsandbytes(Recipe& recipe) {
-    if (recipe.settings["load_in_8bit"].boolean() == true) {
-        recipe.groups.push_back(
+void readBitsandbytes(QuantConfig& quantConfig) {
+    if (quantConfig.settings["load_in_8bit"].boolean() == true) {
+        quantConfig.groups.push_back(
             {.weights = integers(8, 0), .inputs = NumberFormat{.bits = 8, .strategy = "token", .dynamic = "true"}});
     } else {
-        const bool isNf4 = recipe.settings["bnb_4bit_quant_type"].string() == "nf4";
-        recipe.groups.push_back({.scheme = isNf4 ? "NF4" : "FP4", .weights = floats(4, "group")});
-        if (recipe.settings["bnb_4bit_use_double_quant"].boolean() == true)
-            recipe.format = "double quantization";
+        const bool isNf4 = quantConfig.settings["bnb_4bit_quant_type"].string() == "nf4";
+        quantConfig.groups.push_back({.scheme = isNf4 ? "NF4" : "FP4", .weights = floats(4, "group")});
+        if (quantConfig.settings["bnb_4bit_use_double_quant"].boolean() == true)
+            quantConfig.format = "double quantization";
     }
-    addUnconverted(recipe, Segments);
+    addUnconverted(quantConfig, Segments);
 }
 
-void readMlx(Recipe& recipe) {
+void readMlx(QuantConfig& quantConfig) {
     const auto formatOf = [&](Json json) {
-        const auto setting = [&](const char* key) { return json[key].exists() ? json[key] : recipe.settings[key]; };
+        const auto setting = [&](const char* key) {
+            return json[key].exists() ? json[key] : quantConfig.settings[key];
+        };
         NumberFormat format = integers(setting("bits").count().value_or(0), setting("group_size").count().value_or(0));
         // An override that names no mode is affine, whatever the rest is.
         format.isFloat = json["mode"].string().contains("fp");
         return format;
     };
-    recipe.format = recipe.settings["mode"].string();
-    recipe.groups.push_back({.weights = formatOf(recipe.settings)});
-    for (const Json module : recipe.settings.children()) {
+    quantConfig.format = quantConfig.settings["mode"].string();
+    quantConfig.groups.push_back({.weights = formatOf(quantConfig.settings)});
+    for (const Json module : quantConfig.settings.children()) {
         if (module.boolean() == false)
-            recipe.ignored.add(std::string(module.key()), Glob);
+            quantConfig.ignored.add(std::string(module.key()), Glob);
         if (!module.isObject())
             continue;
         const NumberFormat format = formatOf(module);
-        auto group = std::ranges::find_if(recipe.groups.begin() + 1, recipe.groups.end(), [&](const RecipeGroup& each) {
-            return each.weights && std::tie(each.weights->bits, each.weights->groupSize, each.weights->isFloat) ==
-                                       std::tie(format.bits, format.groupSize, format.isFloat);
-        });
-        if (group == recipe.groups.end())
-            group = recipe.groups.insert(group, {.weights = format});
+        auto group =
+            std::ranges::find_if(quantConfig.groups.begin() + 1, quantConfig.groups.end(), [&](const QuantGroup& each) {
+                return each.weights && std::tie(each.weights->bits, each.weights->groupSize, each.weights->isFloat) ==
+                                           std::tie(format.bits, format.groupSize, format.isFloat);
+            });
+        if (group == quantConfig.groups.end())
+            group = quantConfig.groups.insert(group, {.weights = format});
         group->targets.add(std::string(module.key()), Glob);
     }
 }
@@ -222,7 +226,7 @@ void readMlx(Recipe& recipe) {
 struct Reader {
     std::string_view names;
     Method method;
-    void (*read)(Recipe&);
+    void (*read)(QuantConfig&);
 };
 
 constexpr auto readers = std::to_array<Reader>({
@@ -245,34 +249,34 @@ std::string schemeOf(const NumberFormat& weights) {
 }
 
 /// `method` is what the settings' place implies, in case they name none.
-Recipe readRecipe(const JsonPtr& document, Json settings, std::string_view method) {
+QuantConfig readQuantConfig(const JsonPtr& document, Json settings, std::string_view method) {
     if (settings["quant_method"].isString())
         method = settings["quant_method"].string();
     else if (settings["quant_algo"].exists())
         method = "modelopt";
     else if (settings["load_in_4bit"].exists() || settings["load_in_8bit"].exists())
         method = "bitsandbytes";
-    Recipe recipe{.methodName = std::string(method), .document = document, .settings = settings};
+    QuantConfig quantConfig{.methodName = std::string(method), .document = document, .settings = settings};
     const auto* reader = std::ranges::find_if(readers, [&](const Reader& each) { return hasWord(each.names, method); });
     if (reader == readers.end())
-        return recipe;
-    recipe.method = reader->method;
-    reader->read(recipe);
-    for (RecipeGroup& group : recipe.groups) {
+        return quantConfig;
+    quantConfig.method = reader->method;
+    reader->read(quantConfig);
+    for (QuantGroup& group : quantConfig.groups) {
         if (group.scheme.empty() && group.weights)
             group.scheme = schemeOf(*group.weights);
         if (group.format.empty())
-            group.format = recipe.format;
+            group.format = quantConfig.format;
     }
-    return recipe;
+    return quantConfig;
 }
 
 } // namespace
 
-const RecipeGroup* Recipe::groupFor(const Module& module) const {
-    const RecipeGroup* best = nullptr;
+const QuantGroup* QuantConfig::groupFor(const Module& module) const {
+    const QuantGroup* best = nullptr;
     const ModulePattern* bestPattern = nullptr;
-    for (const RecipeGroup& group : groups) {
+    for (const QuantGroup& group : groups) {
         const ModulePattern* pattern = group.targets.find(module);
         const bool isBetter =
             pattern && (!bestPattern || std::pair(pattern->kind(), std::string_view(pattern->text())) <
@@ -285,7 +289,7 @@ const RecipeGroup* Recipe::groupFor(const Module& module) const {
     return best;
 }
 
-std::optional<Recipe> recipeOf(const Model& model, std::string_view component) {
+std::optional<QuantConfig> quantConfigOf(const Model& model, std::string_view component) {
     const QString folder = QString::fromStdString(componentPrefix(component));
     JsonPtr configFile = model.config;
     if (!component.empty()) {
@@ -294,15 +298,15 @@ std::optional<Recipe> recipeOf(const Model& model, std::string_view component) {
     }
     const Json config = configFile ? configFile->root() : Json();
     if (config["quantization"].isObject() && config["quantization"]["bits"].exists())
-        return readRecipe(configFile, config["quantization"], "mlx");
+        return readQuantConfig(configFile, config["quantization"], "mlx");
     for (const char* key : {"quantization_config", "compression_config"}) {
         if (config[key].isObject())
-            return readRecipe(configFile, config[key], {});
+            return readQuantConfig(configFile, config[key], {});
     }
     if (const Json settings = config["text_config"]["quantization_config"]; settings.isObject()) {
-        Recipe recipe = readRecipe(configFile, settings, {});
-        recipe.isForTextOnly = true;
-        return recipe;
+        QuantConfig quantConfig = readQuantConfig(configFile, settings, {});
+        quantConfig.isForTextOnly = true;
+        return quantConfig;
     }
     for (const auto& [name, method] : {std::pair{"hf_quant_config.json", "modelopt"},
                                        {"quantize_config.json", "gptq"},
@@ -312,7 +316,7 @@ std::optional<Recipe> recipeOf(const Model& model, std::string_view component) {
             continue;
         const JsonPtr document = readJsonFile(*file);
         const Json inner = document->root()["quantization"];
-        return readRecipe(document, inner.isObject() ? inner : document->root(), method);
+        return readQuantConfig(document, inner.isObject() ? inner : document->root(), method);
     }
     return std::nullopt;
 }

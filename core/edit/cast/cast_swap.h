@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/edit/cast_routing.h"
+#include "core/edit/cast/cast_routing.h"
 
 /// A swap is a cast that replaces only the matrices of one type, with their biases: CastOptions::onlyType.
 namespace ws {

@@ -1,12 +1,12 @@
-#include "core/edit/tensors/retype.h"
+#include "core/edit/encode/retype.h"
 
 #include "core/analysis/file_label.h"
 #include "core/base/grouped_messages.h"
-#include "core/edit/comfy_header.h"
-#include "core/edit/encoding.h"
+#include "core/edit/checkpoint/comfy_header.h"
+#include "core/edit/checkpoint/quant_config_edits.h"
+#include "core/edit/encode/encoding.h"
+#include "core/edit/encode/output_type.h"
 #include "core/edit/history.h"
-#include "core/edit/output_type.h"
-#include "core/edit/recipe_edits.h"
 #include "core/edit/tensors/selection.h"
 #include "core/model/scale_sibling.h"
 
@@ -83,9 +83,9 @@ private:
                 fail("A loader takes a module packed or plain as a whole, so change the type of %1 too.", tensor->name);
         }
         if (!m_draft.model.hasPackedWeights())
-            m_draft.notices += removeRecipe(m_draft.model);
+            m_draft.notices += removeQuantConfig(m_draft.model);
         else if (m_source.config || !isComfyCheckpoint(m_source))
-            m_draft.notices += exemptFromRecipe(m_draft.model, m_unpacked);
+            m_draft.notices += exemptFromQuantConfig(m_draft.model, m_unpacked);
     }
 
     void askAboutQuantized() {

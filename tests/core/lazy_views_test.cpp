@@ -40,7 +40,7 @@ void verifyValues(const TensorData& data, const Floats& expected) {
 
 } // namespace
 
-class RecipesTest : public QObject {
+class LazyViewsTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
@@ -145,5 +145,5 @@ private Q_SLOTS:
     }
 };
 
-WEIGHTSMITH_TEST(RecipesTest)
-#include "recipes_test.moc"
+WEIGHTSMITH_TEST(LazyViewsTest)
+#include "lazy_views_test.moc"

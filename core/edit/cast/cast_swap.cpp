@@ -1,4 +1,4 @@
-#include "core/edit/cast_swap.h"
+#include "core/edit/cast/cast_swap.h"
 
 #include "core/base/grouped_messages.h"
 #include "core/formats/gguf/original_shape.h"

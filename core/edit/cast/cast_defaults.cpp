@@ -1,6 +1,6 @@
-#include "core/edit/cast_defaults.h"
+#include "core/edit/cast/cast_defaults.h"
 
-#include "core/edit/cast_swap.h"
+#include "core/edit/cast/cast_swap.h"
 #include "core/naming/branches.h"
 
 namespace ws {

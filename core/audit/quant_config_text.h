@@ -4,8 +4,8 @@
 
 namespace ws {
 
-/// A recipe in plain words.
-struct RecipeText {
+/// A quantization config in plain words.
+struct QuantConfigText {
     struct Fact {
         QString label;
         QString value;
@@ -15,6 +15,6 @@ struct RecipeText {
     std::vector<Fact> facts;
 };
 
-RecipeText describeRecipe(const Checkpoint& checkpoint);
+QuantConfigText describeQuantConfig(const Checkpoint& checkpoint);
 
 } // namespace ws

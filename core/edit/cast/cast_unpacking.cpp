@@ -1,8 +1,8 @@
-#include "core/edit/cast_unpacking.h"
+#include "core/edit/cast/cast_unpacking.h"
 
 #include "core/base/grouped_messages.h"
-#include "core/edit/comfy_header.h"
-#include "core/edit/recipe_edits.h"
+#include "core/edit/checkpoint/comfy_header.h"
+#include "core/edit/checkpoint/quant_config_edits.h"
 #include "core/edit/tensor_edits.h"
 #include "core/model/arithmetic.h"
 
@@ -52,7 +52,7 @@ void reportUnpacked(const Model& target, Model& result, const std::vector<std::s
         plan.notices << msg("The swapped weights need no scales, so their scale tensors go.");
     plan.notices += unlistFromComfyHeader(result, replaced);
     if (!names.empty() && (target.config || !isComfyCheckpoint(target)))
-        plan.notices += exemptFromRecipe(result, names);
+        plan.notices += exemptFromQuantConfig(result, names);
 }
 
 } // namespace

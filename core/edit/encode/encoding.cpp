@@ -1,4 +1,4 @@
-#include "core/edit/encoding.h"
+#include "core/edit/encode/encoding.h"
 
 #include "core/edit/tensor_edits.h"
 #include "core/formats/gguf/gguf.h"

@@ -1,4 +1,4 @@
-#include "core/edit/output_type.h"
+#include "core/edit/encode/output_type.h"
 
 #include "core/formats/gguf/gguf.h"
 

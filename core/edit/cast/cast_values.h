@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/base/grouped_messages.h"
-#include "core/edit/cast_routing.h"
-#include "core/edit/encoding.h"
+#include "core/edit/cast/cast_routing.h"
+#include "core/edit/encode/encoding.h"
 #include "core/model/scale_sibling.h"
 
 namespace ws {

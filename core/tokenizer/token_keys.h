@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+/// The GGUF keys that hold a tokenizer.
+namespace ws {
+
+namespace keys {
+
+constexpr std::string_view tokenizerModel = "tokenizer.ggml.model";
+constexpr std::string_view tokens = "tokenizer.ggml.tokens";
+constexpr std::string_view tokenTypes = "tokenizer.ggml.token_type";
+constexpr std::string_view scores = "tokenizer.ggml.scores";
+constexpr std::string_view merges = "tokenizer.ggml.merges";
+constexpr std::string_view chatTemplate = "tokenizer.chat_template";
+
+} // namespace keys
+
+inline bool holdsTokenId(std::string_view key) {
+    return (key.starts_with("tokenizer.ggml.") && key.ends_with("_token_id")) ||
+           key.ends_with(".decoder_start_token_id");
+}
+
+} // namespace ws
