@@ -65,6 +65,9 @@ public:
     QString itemText(size_t index) const;
 };
 
+/// Whether `other`, which may be null or shorter, has the same item at `index`.
+bool isSameItem(const Value& array, const Value* other, size_t index);
+
 /// Keys and values in file order. A damaged file may repeat a key; lookups find the first.
 class Metadata {
 public:

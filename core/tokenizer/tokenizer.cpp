@@ -27,7 +27,7 @@ Tokenizer fromKeys(const Metadata& metadata) {
     Tokenizer tokenizer{.kind =
                             displayText(kind == kinds.end() ? metadata.string(keys::tokenizerModel) : kind->second)};
     for (const auto& [key, value] : metadata.entries | std::views::reverse) {
-        if (key == keys::tokens && value->isArray && value->type == ValueType::String)
+        if (key == keys::tokens && value->isArray && value->itemType == ValueType::String)
             tokenizer.tokens = value;
         else if (key == keys::tokenTypes && value->isArray)
             tokenizer.types = value;

@@ -227,12 +227,4 @@ bool isSameValue(const Value* one, const Value* other) {
            });
 }
 
-bool isSameItem(const Value& array, const Value* other, size_t index) {
-    if (!other || other->itemType != array.itemType || index >= other->size() || index >= array.size())
-        return false;
-    const size_t width = valueTypeWidth(array.itemType);
-    return width == 0 ? array.string(index) == other->string(index)
-                      : array.bytes.compare(index * width, width, other->bytes, index * width, width) == 0;
-}
-
 } // namespace ws

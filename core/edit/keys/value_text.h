@@ -39,7 +39,4 @@ ValuePtr withItem(const Value& array, size_t index, const Value& item);
 /// Whether type and bytes are the same. Either may be null.
 bool isSameValue(const Value* one, const Value* other);
 
-/// Whether `other`, which may be null or shorter, has the same item at `index`.
-bool isSameItem(const Value& array, const Value* other, size_t index);
-
 } // namespace ws
