@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/model/model.h"
+
+/// What llama.cpp asks of a GGUF's tensors. `architecture` is a value of `general.architecture`, and tensors go by
+/// their GGUF names.
+namespace ws {
+
+/// What a table has to say. Whatever it does not list is unknown, never the ordinary case.
+enum class Answer : uint8_t { Unknown, No, Yes };
+
+/// Whether the model is a GGUF for llama.cpp to run, and not a voice, a selection or another program's model.
+bool isForLlamaCpp(const Model& model);
+
+/// Whether llama.cpp aborts on this tensor in any type but F32.
+bool needsF32(std::string_view architecture, std::string_view tensorName, const Shape& shape);
+
+/// Whether llama.cpp loads a model of this architecture that has an `output.weight`, and uses it as the head.
+Answer takesOwnHead(std::string_view architecture);
+
+/// Whether llama.cpp takes the embeddings for the head where `output.weight` is absent.
+Answer tiesAbsentHead(std::string_view architecture);
+
+/// Whether every llama.cpp that we support multiplies the weight, and nothing else, by an `X.scale` beside it.
+Answer appliesScale(std::string_view architecture, std::string_view weightName, bool hasBias);
+
+/// Whether the `X.scale` beside this weight is a parameter of the model in its own right, and no mere part of how the
+/// weight is stored.
+bool hasLearnedScale(std::string_view architecture, std::string_view weightName);
+
+} // namespace ws
