@@ -2,7 +2,7 @@
 
 #include "core/base/json_writer.h"
 #include "tests/driver/timing.h"
-#include "ui/pages/tokenizer_page.h"
+#include "ui/pages/tokenizer/tokenizer_page.h"
 
 #include <QFile>
 #include <QHeaderView>

@@ -1,7 +1,7 @@
 #include "tests/driver/window_driver.h"
 #include "tests/support/checks.h"
 #include "tests/ui/tiny_model.h"
-#include "ui/dialogs/cast/cast_dialog.h"
+#include "ui/cast/cast_dialog.h"
 #include "ui/document/dragged_tensors.h"
 #include "ui/shell/drop_overlay.h"
 

@@ -1,6 +1,6 @@
 #include "tests/driver/window_driver.h"
 #include "tests/support/checks.h"
-#include "ui/dialogs/cast/cast_dialog.h"
+#include "ui/cast/cast_dialog.h"
 
 #include <QCheckBox>
 #include <QComboBox>

@@ -7,7 +7,7 @@
 #include "tests/driver/window_driver.h"
 #include "tests/support/checks.h"
 #include "tests/ui/tiny_model.h"
-#include "ui/dialogs/quantize/quantize_dialog.h"
+#include "ui/quantize/quantize_dialog.h"
 
 #include <QAbstractItemModelTester>
 #include <QRandomGenerator>

@@ -4,7 +4,7 @@
 #include "tests/driver/window_driver.h"
 #include "tests/support/checks.h"
 #include "tests/ui/tiny_model.h"
-#include "ui/dialogs/export_options_dialog.h"
+#include "ui/export/export_options_dialog.h"
 
 #include <QFileDialog>
 #include <QSemaphore>

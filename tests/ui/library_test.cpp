@@ -2,7 +2,7 @@
 #include "tests/driver/window_driver.h"
 #include "tests/support/checks.h"
 #include "tests/ui/tiny_model.h"
-#include "ui/dialogs/extract_dialog.h"
+#include "ui/voices/extract_dialog.h"
 
 #include <QDir>
 

@@ -31,7 +31,7 @@ AddressDialog::AddressDialog(QWidget* parent) : QDialog(parent) {
     rows->addWidget(plainLabel(tr("Only the headers are read. A tensor is downloaded when you extract or export it.\n"
                                   "For a gated or private repository, set HF_TOKEN or run “hf auth login”."),
                                LabelStyle::Muted));
-    rows->addLayout(buttonRow(nullptr, {rejectButton(*this, tr("Cancel")), open}));
+    rows->addLayout(buttonRow(*this, nullptr, QDialogButtonBox::Cancel, {open}));
     rows->setSizeConstraint(QLayout::SetFixedSize);
     open->setDefault(true);
 }

@@ -28,7 +28,7 @@ PlanDialog::PlanDialog(const QString& title, const QString& acceptText, const QS
     rows->addWidget(heading);
     rows->addLayout(m_body, 1);
     rows->addWidget(m_messageArea);
-    rows->addLayout(buttonRow(m_summary, QList{rejectButton(*this, tr("Cancel"))} + m_acceptButtons));
+    rows->addLayout(buttonRow(*this, m_summary, QDialogButtonBox::Cancel, m_acceptButtons));
     defaultButton()->setDefault(true);
     m_messageArea->setFixedHeight(0);
     updateButtons();

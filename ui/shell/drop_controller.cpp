@@ -1,7 +1,7 @@
 #include "ui/shell/drop_controller.h"
 
 #include "core/voices/library.h"
-#include "ui/shell/sidebar_entry.h"
+#include "ui/widgets/sidebar_entry.h"
 
 #include <QDropEvent>
 

@@ -1,11 +1,11 @@
 #pragma once
 
+#include "ui/cast/cast_flow.h"
 #include "ui/document/dragged_tensors.h"
-#include "ui/shell/cast_flow.h"
 #include "ui/shell/drop_overlay.h"
-#include "ui/shell/library_list.h"
 #include "ui/shell/model_view.h"
 #include "ui/shell/sidebar.h"
+#include "ui/voices/library_list.h"
 
 #include <QMainWindow>
 

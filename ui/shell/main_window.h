@@ -1,10 +1,10 @@
 #pragma once
 
-#include "ui/pages/welcome_page.h"
-#include "ui/shell/cast_flow.h"
+#include "ui/cast/cast_flow.h"
+#include "ui/pages/welcome/welcome_page.h"
 #include "ui/shell/model_view.h"
 #include "ui/shell/sidebar.h"
-#include "ui/shell/voice_flows.h"
+#include "ui/voices/voice_flows.h"
 
 #include <QMainWindow>
 #include <QStackedWidget>

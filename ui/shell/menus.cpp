@@ -2,8 +2,8 @@
 
 #include "core/edit/keys/chat_templates.h"
 #include "core/voices/library.h"
-#include "ui/dialogs/history/history_dialog.h"
 #include "ui/document/settings.h"
+#include "ui/history/history_dialog.h"
 #include "ui/pages/editors/template_dialog.h"
 #include "ui/shell/reference_menu.h"
 #include "ui/style/plain_text.h"
@@ -192,7 +192,7 @@ void Menus::addModelMenu() {
         [this] { return m_hasSelection() && tensors().selectedNames().size() == 1; });
     menu->addSeparator();
 
-    add(menu, "quantize", tr("&Quantize…"), tr("Ctrl+U"), [this] { m_edits->quantize(); }, m_hasDocument);
+    add(menu, "quantize", tr("&Quantize…"), tr("Ctrl+U"), [this] { m_quantize->start(); }, m_hasDocument);
     add(
         menu, "split", tr("S&plit into shards…"), {}, [this] { m_edits->split(); },
         [this] { return current() && current()->model().format != Format::Npy; });

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "ui/shell/edit_flows.h"
+#include "ui/editing/edit_flows.h"
 #include "ui/shell/main_window.h"
 
+#include "ui/quantize/quantize_flow.h"
 #include <QMenu>
 
 namespace ws {
@@ -48,6 +49,7 @@ private:
     Condition m_hasDocument = [this] { return current() != nullptr; };
     Condition m_hasSelection = [this] { return current() && tensors().hasSelection(); };
     EditFlows* m_edits = new EditFlows(m_window, m_workspace, m_window.exports());
+    QuantizeFlow* m_quantize = new QuantizeFlow(m_window, m_workspace, m_window.exports());
     std::vector<std::pair<QAction*, Condition>> m_conditions;
 };
 

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "ui/document/workspace.h"
-#include "ui/pages/audit_page.h"
-#include "ui/pages/compare_page.h"
-#include "ui/pages/metadata_page.h"
-#include "ui/pages/overview_page.h"
-#include "ui/pages/tensors_page.h"
-#include "ui/pages/tokenizer_page.h"
+#include "ui/pages/audit/audit_page.h"
+#include "ui/pages/compare/compare_page.h"
+#include "ui/pages/metadata/metadata_page.h"
+#include "ui/pages/overview/overview_page.h"
+#include "ui/pages/tensors/tensors_page.h"
+#include "ui/pages/tokenizer/tokenizer_page.h"
 
 #include <QPointer>
 #include <QTabWidget>

@@ -1,8 +1,8 @@
 #include "ui/shell/sidebar.h"
 
-#include "ui/shell/sidebar_entry.h"
 #include "ui/style/plain_text.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/sidebar_entry.h"
 
 #include <QMouseEvent>
 #include <QPainter>

@@ -81,21 +81,17 @@ QPushButton* menuButton(const QString& text, const std::function<void(QMenu&)>& 
     return button;
 }
 
-QPushButton* rejectButton(QDialog& dialog, const QString& text) {
-    auto* button = new QPushButton(text);
-    QObject::connect(button, &QPushButton::clicked, &dialog, &QDialog::reject);
-    return button;
-}
-
-QHBoxLayout* buttonRow(QWidget* remark, const QList<QPushButton*>& buttons) {
+QHBoxLayout* buttonRow(QDialog& dialog, QWidget* remark, QDialogButtonBox::StandardButton dismissal,
+                       const QList<QPushButton*>& buttons) {
+    auto* box = new QDialogButtonBox(dismissal);
+    for (QPushButton* button : buttons)
+        box->addButton(button, button == buttons.back() ? QDialogButtonBox::AcceptRole : QDialogButtonBox::ActionRole);
+    QObject::connect(box, &QDialogButtonBox::rejected, &dialog, &QDialog::reject);
     auto* row = new QHBoxLayout;
     row->setSpacing(8);
     if (remark)
         row->addWidget(remark, 1);
-    else
-        row->addStretch();
-    for (QPushButton* button : buttons)
-        row->addWidget(button);
+    row->addWidget(box);
     return row;
 }
 

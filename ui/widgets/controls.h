@@ -4,6 +4,7 @@
 
 #include <QBoxLayout>
 #include <QDialog>
+#include <QDialogButtonBox>
 #include <QFrame>
 #include <QLabel>
 #include <QLineEdit>
@@ -28,11 +29,10 @@ QLabel* labelFor(QWidget* control, const QString& text);
 /// A button that drops down a menu, which `fill` fills each time.
 QPushButton* menuButton(const QString& text, const std::function<void(QMenu&)>& fill);
 
-/// A button that rejects `dialog`: Cancel, or Close.
-QPushButton* rejectButton(QDialog& dialog, const QString& text);
-
-/// The foot of a dialog. `remark` takes the room that is left, and may be null.
-QHBoxLayout* buttonRow(QWidget* remark, const QList<QPushButton*>& buttons);
+/// The foot of a dialog. `dismissal` is Cancel or Close, and rejects it. The last of `buttons` is the main one, and
+/// each does only what it is connected to. `remark` takes the room that is left, and may be null.
+QHBoxLayout* buttonRow(QDialog& dialog, QWidget* remark, QDialogButtonBox::StandardButton dismissal,
+                       const QList<QPushButton*>& buttons);
 
 /// A scroll area without a frame, which Tab passes over.
 QScrollArea* scrolling(QWidget* content = nullptr);

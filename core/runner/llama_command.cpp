@@ -1,0 +1,98 @@
+#include "core/runner/llama_command.h"
+
+#include <QFileInfo>
+#include <QStandardPaths>
+
+#include <bit>
+
+namespace ws {
+namespace {
+
+constexpr QByteArrayView endOfText = "[end of text]";
+
+/// The first of `names` that is a program in `folders`. No folders means PATH.
+QString firstProgram(const QStringList& names, const QStringList& folders) {
+    for (const QString& name : names) {
+        if (QString program = QStandardPaths::findExecutable(name, folders); !program.isEmpty())
+            return program;
+    }
+    return {};
+}
+
+/// Takes the right one of llama.cpp's many programs, if it lies beside the one that was named. Newer releases have
+/// llama-completion, or `llama completion`. Older ones have only llama-cli, which then does the same.
+QString bestBeside(const QFileInfo& program) {
+    const bool isOneOfMany = program.fileName().startsWith("llama-") && program.fileName() != "llama-completion";
+    const QString folder = QFileInfo(program.canonicalFilePath()).absolutePath();
+    const QString better = isOneOfMany && program.suffix().isEmpty()
+                               ? firstProgram({"llama-completion", "llama", "llama-cli"}, {folder})
+                               : QString();
+    return better.isEmpty() ? program.absoluteFilePath() : better;
+}
+
+/// A read, or a token, can end inside a character.
+void dropUnfinishedCharacter(QByteArray& bytes) {
+    for (int back = 1; back <= 3 && back <= bytes.size(); ++back) {
+        const int length = std::countl_one(static_cast<uint8_t>(bytes[bytes.size() - back]));
+        if (length == 1)
+            continue;
+        if (length > back)
+            bytes.chop(back);
+        return;
+    }
+}
+
+} // namespace
+
+QString findLlama(const QString& chosen) {
+    const QFileInfo place(chosen);
+    if (!chosen.isEmpty() && !place.isDir()) {
+        if (!place.isExecutable())
+            fail(place.exists() ? "%1 is not a program." : "%1 does not exist.", chosen);
+        return bestBeside(place);
+    }
+    // Other projects have a program named llama too, so that name comes last.
+    const QString found =
+        firstProgram({"llama-completion", "llama-cli", "llama"},
+                     chosen.isEmpty() ? QStringList() : QStringList{chosen, chosen + "/bin", chosen + "/build/bin"});
+    if (found.isEmpty() && chosen.isEmpty())
+        fail("None of llama, llama-completion and llama-cli is on your PATH.");
+    if (found.isEmpty())
+        fail("None of llama, llama-completion and llama-cli is in %1.", chosen);
+    return bestBeside(QFileInfo(found));
+}
+
+QStringList llamaArguments(const QString& program, const QString& modelPath, const TrialRequest& request) {
+    // By default llama.cpp allocates all the context that the model was trained on. A token is at least a byte.
+    constexpr qsizetype roomForTemplate = 2048;
+    const qsizetype context = request.prompt.toUtf8().size() + request.tokens + roomForTemplate;
+    QStringList arguments{"-m", modelPath, "-p", request.prompt, "--no-escape", "--no-display-prompt", "--simple-io"};
+    if (fileNameOf(program) == "llama")
+        arguments.prepend("completion");
+    arguments << "--seed" << QString::number(request.seed) << "--temp" << QString::number(request.temperature);
+    arguments << "-n" << QString::number(request.tokens) << "-c" << QString::number(context);
+    return arguments + (request.isChat ? QStringList{"-cnv", "--single-turn", "--jinja"} : QStringList{"-no-cnv"});
+}
+
+bool isChatConsole(const QByteArray& output) {
+    const QByteArray start = output.left(200).trimmed();
+    return start.startsWith("--no-conversation is not supported") || start.startsWith("Loading model...");
+}
+
+bool rejectedConversationFlag(const QByteArray& log) {
+    return log.contains("invalid argument: -no-cnv") || log.contains("invalid argument: -cnv");
+}
+
+QString generatedText(QByteArray output) {
+    if (reachedEndOfText(output))
+        output.truncate(output.lastIndexOf(endOfText));
+    output = output.trimmed();
+    dropUnfinishedCharacter(output);
+    return displayLines(output.toStdString());
+}
+
+bool reachedEndOfText(const QByteArray& output) {
+    return output.trimmed().endsWith(endOfText);
+}
+
+} // namespace ws

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "ui/cast/cast_options_form.h"
+#include "ui/cast/cast_rows_model.h"
+#include "ui/dialogs/plan_dialog.h"
+
+#include <QAbstractItemView>
+
+namespace ws {
+
+/// Shows the plan of a cast, a row for each tensor, with the options that change it.
+class CastDialog : public PlanDialog {
+    Q_OBJECT
+
+public:
+    /// `plan` is the plan for `options`.
+    CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions options, std::shared_ptr<const CastPlan> plan,
+               QWidget* parent);
+
+    const CastPlan& plan() const { return *m_plan; }
+
+protected:
+    int roomForMessages(int wanted, int present) const override;
+
+private:
+    QWidget* makeTable(const CastPlan& firstPlan);
+    QLayout* makeErrorLine(const QAbstractItemView& table);
+    void replan();
+    void showPlan(std::shared_ptr<const CastPlan> plan);
+    Review review() const;
+    int spareLines() const;
+    void makeRoom();
+
+    std::shared_ptr<const CastInputs> m_inputs;
+    CastOptions m_options;
+    std::shared_ptr<const CastPlan> m_plan;
+
+    bool m_isEditing = false;
+
+    CastRowsModel* m_rows = new CastRowsModel(m_options, {m_inputs->target, m_inputs->voice.model}, this);
+    CastOptionsForm* m_form = new CastOptionsForm(*m_inputs, m_options);
+    QWidget* m_tableCard = nullptr;
+};
+
+} // namespace ws

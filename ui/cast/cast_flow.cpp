@@ -1,0 +1,58 @@
+#include "ui/cast/cast_flow.h"
+
+#include "core/edit/cast/cast_defaults.h"
+#include "core/formats/open.h"
+#include "ui/cast/cast_dialog.h"
+#include "ui/widgets/edit_prompt.h"
+#include "ui/widgets/prompts.h"
+
+namespace ws {
+namespace {
+
+struct Prepared {
+    std::shared_ptr<const CastInputs> inputs;
+    CastOptions options;
+    std::shared_ptr<const CastPlan> plan;
+};
+
+QFuture<Result<Prepared>> prepare(const CastRequest& request) {
+    return inBackground([target = request.target->snapshot()->model, open = request.voice, path = request.voicePath,
+                         tensors = request.tensors, aim = request.aim] {
+        const auto inputs = std::make_shared<CastInputs>(
+            CastInputs::load(open ? open : std::make_shared<Model>(openModel(path)), target));
+        const CastOptions options = optionsForDrop(*inputs, tensors, aim);
+        return Prepared{inputs, options, std::make_shared<CastPlan>(planCast(*inputs, options))};
+    });
+}
+
+} // namespace
+
+QCoro::Task<> runCastFlow(QPointer<QWidget> window, Workspace* workspace, ExportFlow* exports, CastRequest request) {
+    const QPointer<Document> target = request.target;
+    if (!target)
+        co_return;
+    const SnapshotPtr before = target->snapshot();
+    const auto preparing = prepare(request);
+    const Result<Prepared> prepared = co_await preparing;
+    if (!window || !target)
+        co_return;
+    if (!prepared) {
+        target->checkFiles();
+        showError(window, msg("Cannot cast"), prepared.error().message());
+        co_return;
+    }
+
+    workspace->setCurrent(target);
+    auto* dialog = new CastDialog(prepared->inputs, prepared->options, prepared->plan, window);
+    const int choice = co_await runDialog(dialog);
+    if (choice == QDialog::Rejected)
+        co_return;
+
+    auto committing = commitPlanned(window, target, before, dialog->plan().result, dialog->plan().summary,
+                                    before->suggestedName + '-' + prepared->inputs->voice.model->name);
+    const bool isCommitted = co_await committing;
+    if (isCommitted && choice == CastDialog::AddAndExport)
+        exports->start(target, {});
+}
+
+} // namespace ws

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "core/export/export.h"
+#include "ui/document/workspace.h"
+#include "ui/export/export_progress.h"
+#include "ui/trial/trial_flow.h"
+#include "ui/widgets/banner.h"
+
+#include <QPointer>
+
+namespace ws {
+
+/// From the save dialog, through the background job, to the notice of the result. One export runs at a time.
+class ExportFlow : public QObject {
+    Q_OBJECT
+
+public:
+    /// The window places progress() and notice().
+    ExportFlow(QWidget& window, Workspace& workspace);
+    ~ExportFlow() override;
+
+    ExportProgress* progress() const { return m_progress; }
+    Banner* notice() const { return m_notice; }
+    TrialFlow& trial() const { return *m_trial; }
+    bool isRunning() const { return m_isRunning; }
+
+    /// Asks where to write, and exports there.
+    QCoro::Task<> start(QPointer<Document> document, Conversion conversion);
+
+    /// Asks what to export and in which type first.
+    QCoro::Task<> startWithOptions(QPointer<Document> document, std::vector<std::string> selection);
+
+    QCoro::Task<> exportTo(QPointer<Document> document, QString path, Conversion conversion);
+
+    /// Asks the questions of a plan and writes it. `whole` is the document's snapshot, if all of that is written.
+    QCoro::Task<bool> deliver(std::shared_ptr<const ExportPlan> plan, QPointer<Document> document = {},
+                              SnapshotPtr whole = {});
+
+    /// Where a save dialog for something made of `model` starts.
+    QString folderFor(const Model& model) const;
+    void cancel();
+
+Q_SIGNALS:
+    void runningChanged(bool isRunning);
+    void cancelled();
+
+private:
+    using PlanPtr = std::shared_ptr<const ExportPlan>;
+
+    QCoro::Task<bool> write(QPointer<Document> document, PlanPtr plan);
+    bool refuseWhileRunning();
+    void reportFailure(Document* document, const Error& error);
+    void setRunning(bool isRunning);
+
+    QWidget& m_window;
+    ExportProgress* m_progress = new ExportProgress;
+    Banner* m_notice = new Banner;
+    TrialFlow* m_trial = new TrialFlow(m_window, *m_notice);
+    QString m_resultPath;
+    std::stop_source m_stop;
+    bool m_isRunning = false;
+};
+
+} // namespace ws

@@ -1,0 +1,102 @@
+#include "ui/pages/metadata/metadata_rows.h"
+
+#include "core/base/error.h"
+#include "core/edit/keys/chat_templates.h"
+#include "core/edit/keys/known_keys.h"
+#include "ui/pages/editors/value_field.h"
+
+namespace ws {
+namespace {
+
+using Origin = KeyRow::Origin;
+void addConfigRows(Json object, const std::string& prefix, std::vector<KeyRow>& rows) {
+    for (const Json member : object.children()) {
+        const std::string key = prefix + std::string(member.key());
+        if (member.isObject() && !member.children().empty()) {
+            addConfigRows(member, key + '.', rows);
+            continue;
+        }
+        const std::string text = member.isString()
+                                     ? std::string(member.string())
+                                     : QByteArray::fromStdString(std::string(member.raw())).simplified().toStdString();
+        rows.push_back({Origin::Config, key, "config.json", Value::ofString(text)});
+    }
+}
+
+void addTemplateRows(const Model& model, std::vector<KeyRow>& rows) {
+    // A damaged file is reported when the editor is opened.
+    const auto templates = attempt([&] { return chatTemplatesOf(model); }).value_or(std::vector<ChatTemplate>());
+    for (const auto& [place, text] : templates) {
+        if (!text.empty())
+            rows.push_back({Origin::TemplateFile, "chat_template", place.label(), Value::ofString(text)});
+    }
+}
+
+std::vector<KeyRow> rowsOf(const Model& model) {
+    std::vector<KeyRow> rows;
+    for (const auto& [key, value] : model.metadata().entries) {
+        const QString meaning = value->isArray ? QString() : meaningOf(model.metadata(), key, value->count());
+        rows.push_back({Origin::Key, key, value->typeText(), value, meaning});
+    }
+    if (model.isFolder)
+        addTemplateRows(model, rows);
+    if (model.config)
+        addConfigRows(model.config->root(), {}, rows);
+    return rows;
+}
+
+std::vector<KeyRow> withChanges(std::vector<KeyRow> rows, std::vector<KeyRow> oldRows) {
+    const auto identityOf = [](const KeyRow& row) {
+        return std::tuple(row.origin, row.key, row.origin == Origin::Key ? QString() : row.type);
+    };
+    std::multimap<decltype(identityOf(KeyRow())), size_t> unmatched;
+    for (size_t place = 0; place < rows.size(); ++place) {
+        rows[place].state = KeyRow::State::Added;
+        unmatched.emplace(identityOf(rows[place]), place);
+    }
+    std::vector<std::vector<KeyRow>> removedBefore(rows.size() + 1);
+    size_t next = 0;
+    for (KeyRow& old : oldRows) {
+        const auto [match, end] = unmatched.equal_range(identityOf(old));
+        if (match == end) {
+            old.state = KeyRow::State::Removed;
+            removedBefore[next].push_back(std::move(old));
+            continue;
+        }
+        KeyRow& row = rows[match->second];
+        row.original = old.value;
+        row.state = isSameValue(row.value.get(), old.value.get()) ? KeyRow::State::Same : KeyRow::State::Changed;
+        next = match->second + 1;
+        unmatched.erase(match);
+    }
+    std::vector<KeyRow> all = std::move(removedBefore.front());
+    for (size_t place = 0; place < rows.size(); ++place) {
+        all.push_back(std::move(rows[place]));
+        std::ranges::move(removedBefore[place + 1], std::back_inserter(all));
+    }
+    return all;
+}
+
+} // namespace
+
+bool KeyRow::isChatTemplate() const {
+    const bool hasItsName = key == keys::chatTemplate || key.starts_with("tokenizer.chat_template.");
+    return origin == Origin::TemplateFile || (origin == Origin::Key && hasItsName && KeyType::of(*value) == KeyType());
+}
+
+QString KeyRow::summary() const {
+    constexpr qsizetype previewLength = 200;
+    const QString preview = value->preview(previewLength);
+    return meaning.isEmpty() ? preview : preview + " · " + meaning;
+}
+
+std::vector<KeyRow> keyRowsOf(const Model& model, const Model& original, const QString& filter) {
+    std::vector<KeyRow> rows = &model == &original ? rowsOf(model) : withChanges(rowsOf(model), rowsOf(original));
+    std::erase_if(rows, [&](const KeyRow& row) {
+        return !filter.isEmpty() && !displayText(row.key).contains(filter, Qt::CaseInsensitive) &&
+               !row.summary().contains(filter, Qt::CaseInsensitive);
+    });
+    return rows;
+}
+
+} // namespace ws

@@ -1,0 +1,146 @@
+#include "ui/pages/overview/overview_page.h"
+
+#include "ui/charts/grid_choice.h"
+#include "ui/charts/save_picture.h"
+#include "ui/style/plain_text.h"
+
+namespace ws {
+namespace {
+
+struct Figure {
+    const char* title;
+    QString (*valueOf)(const Snapshot&);
+};
+
+QString formatOf(const Snapshot& snapshot) {
+    const Model& model = *snapshot.model;
+    return model.format == Format::Gguf ? msg("GGUF v%1", model.ggufVersion) : formatTitle(model.format);
+}
+
+QString problemCount(const Snapshot& snapshot) {
+    const auto count = std::ranges::count_if(
+        snapshot.model->problems, [](const Problem& problem) { return problem.severity != Problem::Severity::Note; });
+    return count == 0 ? msg("None") : formatCount(count);
+}
+
+constexpr auto figures = std::to_array<Figure>({
+    {"Architecture",
+     [](const Snapshot& s) {
+         return s.inventory.facts.architecture.empty() ? QString("—") : displayText(s.inventory.facts.architecture);
+     }},
+    {"Parameters", [](const Snapshot& s) { return formatParameters(s.inventory.total.parameters); }},
+    {"Size", [](const Snapshot& s) { return formatBytes(s.inventory.total.bytes); }},
+    {"Bits per weight",
+     [](const Snapshot& s) {
+         return s.inventory.total.parameters == 0 ? QString("—")
+                                                  : QString::number(s.inventory.total.bitsPerWeight(), 'f', 2);
+     }},
+    {"Tensors", [](const Snapshot& s) { return formatCount(s.inventory.total.tensors); }},
+    {"Format", formatOf},
+    {"Shards", [](const Snapshot& s) { return formatCount(s.model->shards.size()); }},
+    {"Problems", problemCount},
+});
+
+} // namespace
+
+OverviewPage::OverviewPage() : m_hint(wrappingLabel({}, LabelStyle::Muted)) {
+    m_title->setFont(scaledFont(1.55, QFont::DemiBold));
+    m_problemsCard->body->addWidget(m_problems);
+    fillChartCard();
+    fillGridCard();
+
+    auto* heading = new QVBoxLayout;
+    heading->setSpacing(0);
+    heading->addWidget(m_title);
+    heading->addWidget(m_path);
+
+    auto* content = new QWidget;
+    auto* rows = new QVBoxLayout(content);
+    rows->setContentsMargins(20, 14, 20, 14);
+    rows->setSpacing(12);
+    rows->addLayout(heading);
+    for (QWidget* part :
+         std::initializer_list<QWidget*>{makeFigures(), m_problemsCard, m_chartCard, m_gridCard, m_hint})
+        rows->addWidget(part);
+    rows->addStretch();
+
+    auto* outer = new QVBoxLayout(this);
+    outer->setContentsMargins({});
+    outer->addWidget(scrolling(content));
+}
+
+QWidget* OverviewPage::makeFigures() {
+    auto* card = new QFrame;
+    card->setObjectName("card");
+    auto* columns = new QGridLayout(card);
+    columns->setContentsMargins(16, 10, 16, 10);
+    columns->setHorizontalSpacing(14);
+    columns->setVerticalSpacing(0);
+    for (const Figure& figure : figures) {
+        const int column = static_cast<int>(m_figures.size());
+        m_figures.push_back(new ElidedLabel(Ink::Text));
+        m_figures.back()->setFont(scaledFont(1.25, QFont::DemiBold));
+        columns->addWidget(plainLabel(msg(figure.title), LabelStyle::Muted), 0, column);
+        columns->addWidget(m_figures.back(), 1, column);
+    }
+    return card;
+}
+
+void OverviewPage::fillChartCard() {
+    auto* measure = new QComboBox;
+    measure->setAccessibleName(tr("What the bars measure"));
+    measure->addItems({tr("By size"), tr("By parameters"), tr("By count")});
+    connect(measure, &QComboBox::currentIndexChanged, this,
+            [this](int index) { m_chart->setMeasure(static_cast<FamilyChart::Measure>(index)); });
+    connect(m_chart, &FamilyChart::picked, this, &OverviewPage::familyPicked);
+    m_chartCard->header->addWidget(measure);
+    m_chartCard->header->addWidget(savePictureButton(m_chart, "types-per-family"));
+    m_chartCard->body->addWidget(m_chart);
+    m_chartCard->body->setContentsMargins(16, 12, 16, 4);
+}
+
+void OverviewPage::fillGridCard() {
+    m_gridChoice->setAccessibleName(tr("Which layers to show"));
+    m_gridChoice->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    connect(m_gridChoice, &QComboBox::currentIndexChanged, this,
+            [this](int index) { m_grid->setGrid(snapshot(), index); });
+    connect(m_grid, &LayerGridView::picked, this, &OverviewPage::tensorsPicked);
+    m_gridCard->header->addWidget(m_gridChoice);
+    m_gridCard->header->addWidget(savePictureButton(m_grid, "layer-grid"));
+    m_gridCard->body->addWidget(m_grid);
+}
+
+void OverviewPage::showProblems() {
+    constexpr std::array kinds{Message::Kind::Note, Message::Kind::Warning, Message::Kind::Error, Message::Kind::Error};
+    std::vector<Message> messages;
+    for (const Problem& problem : snapshot()->model->problems)
+        messages.push_back({kinds[static_cast<size_t>(problem.severity)], problem.text});
+    m_problemsCard->setVisible(!messages.empty());
+    m_problems->setMessages(std::move(messages));
+}
+
+void OverviewPage::refresh() {
+    const Model& model = *snapshot()->model;
+    const Inventory& inventory = snapshot()->inventory;
+    const std::string_view ownName = model.metadata().string("general.name");
+    m_title->setText(displayText(ownName.empty() ? model.name.toStdString() : std::string(ownName.substr(0, 300))));
+    m_path->setText(displayPath(model.path));
+    for (size_t index = 0; index < figures.size(); ++index)
+        m_figures[index]->setText(figures[index].valueOf(*snapshot()));
+    showProblems();
+
+    m_chartCard->setVisible(!model.tensors.empty());
+    m_chart->setSnapshot(snapshot());
+
+    fillGridChoice(*m_gridChoice, inventory.grids);
+    m_gridCard->setVisible(!inventory.grids.empty());
+    if (!inventory.grids.empty())
+        m_grid->setGrid(snapshot(), m_gridChoice->currentIndex());
+
+    m_hint->setText(model.tensors.empty() ? tr("This file holds no tensors. Its keys are on the Metadata page.")
+                    : snapshot()->isVoice
+                        ? tr("To cast this, drag it from the sidebar onto a model.")
+                        : tr("Click a bar or a cell to list its tensors. Drop a voice here to cast it."));
+}
+
+} // namespace ws

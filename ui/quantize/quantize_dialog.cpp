@@ -1,0 +1,118 @@
+#include "ui/quantize/quantize_dialog.h"
+
+#include "ui/charts/save_picture.h"
+
+#include <QDir>
+#include <QRegularExpression>
+
+namespace ws {
+
+QuantizeDialog::QuantizeDialog(const ModelPtr& model, std::vector<ModelPtr> others, const LoadedRecipe& recipe,
+                               QWidget* parent)
+    : EditDialog(model, msg("Quantize %1", model->name.toStdString()), tr("&Add to changes"),
+                 tr("Quantize and &export…"), parent),
+      m_form(new RecipeForm(std::move(others))) {
+    QScrollArea* choices = scrolling(m_form);
+    choices->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    choices->setFixedWidth(36 * fontMetrics().horizontalAdvance('0'));
+
+    QPushButton* load = linkButton(tr("&Load a recipe…"));
+    QPushButton* save = linkButton(tr("Sa&ve it…"));
+    load->setObjectName("loadRecipe");
+    save->setObjectName("saveRecipe");
+    connect(load, &QPushButton::clicked, this, [this] { m_form->askAndLoad(); });
+    connect(save, &QPushButton::clicked, this,
+            [this, folder = isAddress(model->folder) ? QDir::homePath() : model->folder] {
+                m_form->askAndSave(folder + '/' + nameAfter(tr("recipe")) + ".json");
+            });
+    auto* files = new QHBoxLayout;
+    files->addWidget(load);
+    files->addWidget(save);
+    files->addStretch();
+    auto* recipeSide = new QVBoxLayout;
+    recipeSide->addWidget(choices, 1);
+    recipeSide->addLayout(files);
+    auto* columns = new QHBoxLayout;
+    columns->setSpacing(16);
+    body()->addLayout(columns);
+    columns->addLayout(recipeSide);
+    columns->addLayout(makePlanSide(), 1);
+
+    connect(m_form, &RecipeForm::edited, this, &QuantizeDialog::plan);
+    connect(m_table, &PlanTable::typeChosen, m_form, &RecipeForm::setTypes);
+    connect(m_table, &PlanTable::currentPositionChanged, m_chart, &TensorErrorChart::setMarked);
+    connect(m_chart, &TensorErrorChart::picked, m_table, &PlanTable::reveal);
+    connect(&m_errors, &PlanErrors::changed, this, &QuantizeDialog::showErrors);
+    resizeTo(150, 50);
+    m_form->setFocus();
+    m_form->setRecipe(recipe);
+}
+
+QLayout* QuantizeDialog::makePlanSide() {
+    QLineEdit* filter = filterField(tr("Filter by name, type or reason, such as fallback"));
+    connect(filter, &QLineEdit::textChanged, m_table, &PlanTable::setFilter);
+    m_table->continueFrom(*filter);
+    auto* top = new QHBoxLayout;
+    top->setSpacing(10);
+    top->addWidget(filter, 1);
+    auto* vectors = new QCheckBox(tr("Show &norms and biases"));
+    connect(vectors, &QCheckBox::toggled, m_table, &PlanTable::setShowsVectors);
+    top->addWidget(vectors);
+    top->addWidget(m_table->makeSaveButton());
+
+    auto* chart = new QWidget;
+    auto* cells = new QGridLayout(chart);
+    cells->setContentsMargins({});
+    cells->addWidget(m_chart, 0, 0);
+    cells->addWidget(savePictureButton(m_chart, tr("quantization error")), 0, 0, Qt::AlignTop | Qt::AlignRight);
+    auto* rows = new QVBoxLayout;
+    rows->setSpacing(8);
+    rows->addLayout(top);
+    rows->addWidget(onCard(m_table), 3);
+    rows->addWidget(onCard(chart), 2);
+    return rows;
+}
+
+void QuantizeDialog::plan() {
+    const auto importance = m_form->importance();
+    replan(
+        [model = model(), recipe = m_form->recipe(), importance] {
+            // A failure has to take the last plan's place, whose errors may still be arriving.
+            const auto plan = attempt([&] { return planQuantization(*model, recipe, importance.get()); });
+            return std::make_shared<const QuantPlan>(plan ? *plan : QuantPlan{.errors = {plan.error().message()}});
+        },
+        [this, importance](const std::shared_ptr<const QuantPlan>& plan) {
+            m_plan = plan;
+            m_form->follow(*plan);
+            m_table->setPlan(plan);
+            m_errors.measure(plan, importance ? importance->path : QString());
+        });
+}
+
+void QuantizeDialog::showErrors() {
+    std::vector<TensorErrorChart::Dot> dots;
+    for (size_t position = 0; position < m_plan->rows.size(); ++position) {
+        const QuantRow& row = m_plan->rows[position];
+        if (const Result<double>* error = m_errors.of(row); error && *error)
+            dots.push_back({position, displayText(row.source->name), row.type, **error});
+    }
+    m_chart->setDots(std::move(dots), m_plan->rows.size(),
+                     m_errors.isRunning()  ? tr("Sampling the errors…")
+                     : m_plan->edit.result ? tr("This plan adds no error.")
+                                           : tr("The chart needs a plan without faults."));
+    // What fails in the sample would fail in the export.
+    const QString failure = m_errors.firstFailure();
+    if (failure.isEmpty() && m_plan->edit.result)
+        showEdit(m_plan->edit, {}, m_plan->describeSize());
+    else
+        showEdit({.notices = m_plan->edit.notices}, m_plan->errors + QStringList{failure}, {});
+}
+
+QString QuantizeDialog::nameAfter(const QString& name) const {
+    static const QRegularExpression oldLabel(
+        R"([-._](B?FP?(16|32)|[IT]?Q\d(_[0-9A-Z]{1,3}){1,2}|(MX|NV)FP4(_MOE)?)(?=$|[-.]))",
+        QRegularExpression::CaseInsensitiveOption);
+    return QString(name).remove(oldLabel) + '-' + (m_plan->label ? displayText(m_plan->label->name) : tr("quantized"));
+}
+
+} // namespace ws
