@@ -103,7 +103,7 @@ private:
             return m_conversion.type;
         if (tensor.packing)
             return m_format == Format::Safetensors ? tensor.packing->scheme : types::f32;
-        if (formatHasType(m_format, own))
+        if (crossesAsItIs(own, m_source.format, m_format))
             return own;
         if (!own->holdsWeights())
             return nullptr;
@@ -135,6 +135,9 @@ private:
 
         if (tensor->packing && type != m_conversion.type)
             m_tensorNotices.add(msg("Decoded to %1, as %2 has no packed weights", type->name, formatTitle(m_format)),
+                                tensor->name);
+        else if (type != m_conversion.type && formatHasType(m_format, own))
+            m_tensorNotices.add(msg("Decoded to %1, as only a recent llama.cpp reads %2", type->name, own->name),
                                 tensor->name);
         else if (type != m_conversion.type)
             m_tensorNotices.add(

@@ -98,7 +98,8 @@ private Q_SLOTS:
             {"the voice's own type by name", {"Q4_K", "F32", "q4_k", "Q4_K"}},
             {"a name with no encoder", {"F32", "F32", "IQ3_S", "", {"IQ3_S"}}},
             {"a name that does not fit", {"F32", "F32", "Q8_0", "", {"48", "Q8_0"}, other, 48}},
-            {"a name that GGUF lacks", {"F32", "F32", "F8_E4M3", "", {"F8_E4M3"}}},
+            {"a name that GGUF lacks", {"F32", "F32", "F8_E5M2", "", {"F8_E5M2", "GGUF has no"}}},
+            {"FP8 has no encoder", {"F32", "F32", "F8_E4M3", "", {"F8_E4M3", "no encoder"}}},
         });
     }
 

@@ -1,3 +1,4 @@
+#include "core/edit/encode/output_type.h"
 #include "core/edit/encode/retype.h"
 #include "core/edit/quantize/quantize.h"
 #include "tests/support/checks.h"
@@ -118,6 +119,16 @@ private Q_SLOTS:
         const Model damaged = opened(m_box.gguf("nan.gguf", {filled("blk.0.ffn_up.weight", {2, 32}, NAN)}));
         const QuantPlan planned = planQuantization(damaged, recipeOf("Q8_0"), nullptr);
         VERIFY_SAYS(errorOf([&] { sampleError(planned.rows[0], {}); }), "blk.0.ffn_up.weight", "NaN");
+    }
+
+    void anyTypeWithAnEncoderCanBeMadeAPreset() {
+        for (const Type type : writableTypes(Format::Gguf)) {
+            const Preset preset = Preset::named(type->name);
+            const QuantPlan planned = plan({.preset = &preset});
+            QCOMPARE(planned.errors, QStringList());
+            QCOMPARE(planned.edit.result->find("blk.0.attn_q.weight")->data.type, type);
+        }
+        VERIFY_SAYS(errorOf([] { Preset::named("Q9"); }), "Q9", "neither");
     }
 
     void theLabelFollowsTheWeights() {

@@ -16,6 +16,8 @@ TYPE_IDS = {
     "IQ4_NL": 20, "IQ3_S": 21, "IQ2_S": 22, "IQ4_XS": 23, "I8": 24, "I16": 25, "I32": 26, "I64": 27, "F64": 28,
     "IQ1_M": 29, "BF16": 30, "TQ1_0": 34, "TQ2_0": 35, "MXFP4": 39, "NVFP4": 40, "Q1_0": 41,
 }  # fmt: skip
+# The ids that later releases gave to types which have another judge here.
+LATER_TYPE_IDS = {"F8_E4M3": 43}
 TYPE_NAMES = {type_id: name for name, type_id in TYPE_IDS.items()}
 
 # ggml stores these and has no decoder for them.

@@ -34,7 +34,7 @@ def types() -> Iterator[tuple]:
         yield name, type_id, ggml.block(name).size, ggml.block(name).bytes
     for name in dtypes.DTYPES:
         if name not in ggml.TYPE_IDS:
-            yield name, -1, 2 if name == "F4" else 1, dtypes.item_bytes(name)
+            yield name, ggml.LATER_TYPE_IDS.get(name, -1), 2 if name == "F4" else 1, dtypes.item_bytes(name)
 
 
 def decoded() -> Iterator[tuple]:

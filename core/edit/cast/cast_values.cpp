@@ -183,9 +183,11 @@ Encoded ValueCaster::add(const std::string& name, Delivery& delivery) {
     if (!source.data.type->holdsWeights())
         return {shaped(source.data)};
     const Type own = source.storedType();
+    const bool isCopyable =
+        crossesAsItIs(own, m_inputs.voice.model->format, format) || m_options.typeFor(name, trueShape).type == own;
     const Type type = choose(name, {.format = format,
                                     .target = plainTypeOf(source),
-                                    .plainVoice = own,
+                                    .plainVoice = isCopyable ? own : nullptr,
                                     .quantizedInput = isStoredAsCodes(source) ? own : nullptr,
                                     .shape = source.data.shape});
     if (type != own)

@@ -80,6 +80,11 @@ std::vector<Type> writableTypes(Format format) {
     return writable;
 }
 
+bool crossesAsItIs(Type type, Format from, Format to) {
+    const bool isByteFloat = type->kind == TypeKind::Float && type->bitsPerWeight() <= 8;
+    return formatHasType(to, type) && !(isByteFloat && to == Format::Gguf && from != Format::Gguf);
+}
+
 QString whyUnwritable(Type type, Format format, uint64_t length) {
     if (!formatHasType(format, type))
         return msg("%1 has no type %2 (use one of %3)", formatTitle(format), type->name,

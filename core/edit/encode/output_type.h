@@ -23,6 +23,10 @@ Type parseType(std::string_view name);
 /// The types that can be asked for by name in a format.
 std::vector<Type> writableTypes(Format format);
 
+/// Whether a tensor keeps its type unasked when it goes from one format to another. FP8 goes into a GGUF only on
+/// request, since most programs that read GGUF refuse a file that has it.
+bool crossesAsItIs(Type type, Format from, Format to);
+
 /// Why values cannot be written in `type`, as a clause, or nothing.
 QString whyUnwritable(Type type, Format format, uint64_t length);
 

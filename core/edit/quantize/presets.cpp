@@ -107,14 +107,21 @@ std::vector<Preset> listPresets() {
         "F32 BF16 F16 Q8_0 Q6_K Q5_1 Q5_K_M Q5_K_S Q5_0 Q4_1 Q4_K_M Q4_K_S Q4_0 IQ4_NL NVFP4 "
         "IQ4_XS MXFP4 Q3_K_L Q3_K_M Q3_K_S Q2_K TQ2_0 TQ1_0 Q1_0";
     std::vector<Preset> list;
-    for (const std::string_view name : split(names, ' ')) {
-        const gguf::FileType* label = findType(name) ? gguf::fileTypeFor(findType(name)) : gguf::fileTypeNamed(name);
-        list.push_back({name, findType(label->mainTypes), label});
-    }
+    for (const std::string_view name : split(names, ' '))
+        list.push_back(Preset::named(name));
     return list;
 }
 
 } // namespace
+
+Preset Preset::named(std::string_view name) {
+    if (const Type type = findType(name))
+        return {name, type, gguf::fileTypeFor(type)};
+    const gguf::FileType* label = gguf::fileTypeNamed(name);
+    if (!label)
+        fail("The preset %1 is neither a type nor a file type.", name);
+    return {name, findType(label->mainTypes), label};
+}
 
 std::span<const Preset> presets() {
     static const std::vector<Preset> list = listPresets();

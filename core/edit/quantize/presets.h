@@ -8,8 +8,11 @@ namespace ws {
 
 struct Preset {
     std::string_view name;
-    Type type = nullptr; ///< of most weights
-    const gguf::FileType* label = nullptr;
+    Type type = nullptr;                   ///< of most weights
+    const gguf::FileType* label = nullptr; ///< null for a type that `general.file_type` has no number for
+
+    /// For the name of a type or of a file type, which outlives the preset.
+    static Preset named(std::string_view name);
 };
 
 /// From many bits to few.

@@ -23,7 +23,8 @@ constexpr auto fileTypes = std::to_array<FileType>({
     {31, "IQ1_M", "IQ1_M"},     {32, "BF16", "BF16"},
     {36, "TQ1_0", "TQ1_0"},     {37, "TQ2_0", "TQ2_0"},
     {38, "MXFP4_MOE", "MXFP4"}, {39, "NVFP4", "NVFP4"},
-    {40, "Q1_0", "Q1_0"},
+    {40, "Q1_0", "Q1_0"},       {41, "Q2_0", "Q2_0"},
+    {42, "F8_E4M3", "F8_E4M3"},
 });
 
 } // namespace
