@@ -1,5 +1,7 @@
 #include "app/cli/interruptible.h"
 
+#include "core/base/thread_pool.h"
+
 #include <QScopeGuard>
 
 #include <chrono>
@@ -44,10 +46,12 @@ Result<void> runUntilInterrupted(const std::function<void(const Job&)>& task, Pr
 
     std::stop_source stop;
     const Job job{.stop = stop.get_token(), .mayDownload = true};
-    auto work = std::async(std::launch::async, [&] {
+    std::packaged_task<Result<void>()> run([&] {
         const JobScope scope(job);
         return attempt([&] { task(job); });
     });
+    auto work = run.get_future();
+    const std::jthread thread = startThread(std::move(run));
     const bool showsProgress = ::isatty(STDERR_FILENO) != 0;
     const auto start = std::chrono::steady_clock::now();
     while (work.wait_for(std::chrono::milliseconds(40)) != std::future_status::ready) {

@@ -1,6 +1,8 @@
 #include "core/base/job.h"
 
-#include <QThreadPool>
+#include "core/base/thread_pool.h"
+
+#include <QThread>
 
 #include <condition_variable>
 #include <mutex>
@@ -8,8 +10,8 @@
 namespace ws {
 namespace {
 
-QThreadPool& computePool() {
-    static QThreadPool pool;
+ThreadPool& computePool() {
+    static ThreadPool pool(QThread::idealThreadCount());
     return pool;
 }
 
@@ -22,7 +24,7 @@ public:
 
     void run() {
         std::unique_lock lock(m_mutex);
-        for (int i = 0; i < computePool().maxThreadCount(); ++i)
+        for (size_t i = 0; i < computePool().mostThreads(); ++i)
             queueNext();
         m_idle.wait(lock, [this] { return m_running == 0; });
         if (m_failure)
@@ -34,8 +36,12 @@ private:
     void queueNext() {
         if (m_next == m_count || m_failure)
             return;
-        ++m_running;
-        computePool().start([this, index = m_next++] { step(index); }, static_cast<int>(m_job.priority));
+        try {
+            computePool().start([this, index = m_next++] { step(index); }, static_cast<int>(m_job.priority));
+            ++m_running;
+        } catch (...) {
+            m_failure = std::current_exception();
+        }
     }
 
     void step(size_t index) {
@@ -79,7 +85,7 @@ const Job& runningJob() {
 }
 
 void setComputeThreads(int count) {
-    computePool().setMaxThreadCount(std::max(count, 1));
+    computePool().setMostThreads(count);
 }
 
 void parallelFor(size_t count, const Job& job, const std::function<void(size_t)>& work) {

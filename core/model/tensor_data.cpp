@@ -1,6 +1,7 @@
 #include "core/model/tensor_data.h"
 
 #include "core/base/checked.h"
+#include "core/base/job.h"
 #include "core/base/scratch.h"
 
 #include <algorithm>
@@ -52,6 +53,8 @@ private:
 void TensorData::read(uint64_t offset, Bytes into) const {
     if (offset > bytes || into.size() > bytes - offset)
         throw std::out_of_range("a read past the end of a tensor");
+    // Every long loop over weights comes through here.
+    throwIfJobStopped();
     if (!into.empty())
         source->read(offset, into);
 }

@@ -1,6 +1,7 @@
 #include "core/net/download.h"
 
 #include "core/base/limits.h"
+#include "core/base/thread_pool.h"
 
 #include <QDir>
 #include <QStandardPaths>
@@ -34,9 +35,9 @@ void Spool::read(uint64_t offset, Bytes into) {
 }
 
 void Download::start() {
-    m_isRunning = true;
     m_thread =
-        std::jthread([this, progress = runningJob().progress](const std::stop_token& stop) { run(stop, progress); });
+        startThread([this, progress = runningJob().progress](const std::stop_token& stop) { run(stop, progress); });
+    m_isRunning = true;
 }
 
 void Download::run(const std::stop_token& stop, const std::shared_ptr<Progress>& progress) {

@@ -1,6 +1,7 @@
 #include "core/net/http.h"
 
 #include "core/base/job.h"
+#include "core/base/thread_pool.h"
 #include "core/net/proxy.h"
 
 #include <QCoreApplication>
@@ -26,14 +27,16 @@ class NetworkThread : public QThread {
 public:
     static NetworkThread& instance() {
         static NetworkThread* const thread = [] {
-            auto* created = new NetworkThread;
-            created->m_inbox.moveToThread(created);
+            auto created = std::make_unique<NetworkThread>();
+            created->m_inbox.moveToThread(created.get());
             created->start();
+            if (!created->isRunning())
+                failToStartThread();
             qAddPostRoutine([] {
                 instance().quit();
                 instance().wait();
             });
-            return created;
+            return created.release();
         }();
         return *thread;
     }
