@@ -4,6 +4,7 @@
 #include "core/model/arithmetic.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace ws {
 namespace {
@@ -16,14 +17,45 @@ Stripes inBytes(const Stripes& stripes, Type type) {
     return {bytes(stripes.first), bytes(stripes.count), bytes(stripes.length), bytes(stripes.period)};
 }
 
-/// Calls `visit(index, position, size)` for each unbroken run of the part's range [begin, end).
-template <typename Visit>
-void forEachRun(const Stripes& stripes, uint64_t begin, uint64_t end, Visit visit) {
-    for (uint64_t index = begin; index < end;) {
-        const uint64_t size =
-            stripes.isContiguous() ? end - index : std::min(end - index, stripes.length - index % stripes.length);
-        visit(index, stripes.positionOf(index), size);
-        index += size;
+/// Runs of bytes, one every `step`.
+struct SpacedRuns {
+    uint8_t* first = nullptr;
+    uint64_t step = 0;
+};
+
+void copyRuns(SpacedRuns from, SpacedRuns to, uint64_t length, uint64_t count) {
+    const auto copyEach = [=](auto size) {
+        for (uint64_t run = 0; run < count; ++run)
+            std::memcpy(to.first + run * to.step, from.first + run * from.step, size);
+    };
+    // Every other value is a run of its own. With a constant size that is a move, and not a call.
+    if (length == 2)
+        copyEach(std::integral_constant<size_t, 2>());
+    else if (length == 4)
+        copyEach(std::integral_constant<size_t, 4>());
+    else
+        copyEach(length);
+}
+
+enum class Copying : uint8_t { OutOfWhole, IntoWhole };
+
+/// Copies between `part`, which holds the part from its byte `begin` on, and `whole`, which starts at that byte's
+/// place.
+void copyStripes(const Stripes& stripes, uint64_t begin, Bytes part, uint8_t* whole, Copying direction) {
+    const uint64_t origin = stripes.positionOf(begin);
+    for (uint64_t done = 0; done < part.size();) {
+        // The rest of a run, or as many whole runs as there are.
+        const uint64_t left = part.size() - done;
+        const uint64_t length =
+            stripes.isContiguous() ? left : std::min(left, stripes.length - (begin + done) % stripes.length);
+        const uint64_t count = length == stripes.length ? left / length : 1;
+        const SpacedRuns inPart{&part[done], length};
+        const SpacedRuns inWhole{whole + (stripes.positionOf(begin + done) - origin), stripes.period};
+        if (direction == Copying::OutOfWhole)
+            copyRuns(inWhole, inPart, length, count);
+        else
+            copyRuns(inPart, inWhole, length, count);
+        done += length * count;
     }
 }
 
@@ -33,21 +65,23 @@ public:
         : m_whole(std::move(whole)), m_where(inBytes(where, m_whole.type)) {}
 
     void read(uint64_t offset, Bytes into) const override {
-        constexpr uint64_t shortRun = 1 << 16;
-        const uint64_t end = offset + into.size();
-        if (m_where.isContiguous() || m_where.length > shortRun) {
-            forEachRun(m_where, offset, end, [&](uint64_t index, uint64_t position, uint64_t size) {
-                m_whole.read(position, into.subspan(index - offset, size));
-            });
+        constexpr uint64_t shortRun = 2048;
+        if (m_where.isContiguous()) {
+            m_whole.read(m_where.positionOf(offset), into);
+            return;
+        }
+        if (m_where.length > shortRun || offset % m_where.length + into.size() <= m_where.length) {
+            for (uint64_t done = 0, size = 0; done < into.size(); done += size) {
+                size = std::min(into.size() - done, m_where.length - (offset + done) % m_where.length);
+                m_whole.read(m_where.positionOf(offset + done), into.subspan(done, size));
+            }
             return;
         }
         // Short runs are read together with their gaps.
         const uint64_t start = m_where.positionOf(offset);
-        const Scratch<uint8_t> span(m_where.positionOf(end - 1) + 1 - start);
+        const Scratch<uint8_t> span(m_where.positionOf(offset + into.size() - 1) + 1 - start);
         m_whole.read(start, span.span());
-        forEachRun(m_where, offset, end, [&](uint64_t index, uint64_t position, uint64_t size) {
-            std::copy_n(&span[position - start], size, &into[index - offset]);
-        });
+        copyStripes(m_where, offset, into, span.data(), Copying::OutOfWhole);
     }
 
 private:
@@ -81,10 +115,8 @@ public:
         for (const Overlap& overlap : overlaps) {
             const Scratch<uint8_t> part(overlap.end - overlap.begin);
             overlap.data->read(overlap.begin, part.span());
-            forEachRun(overlap.where, overlap.begin, overlap.end,
-                       [&](uint64_t index, uint64_t position, uint64_t size) {
-                           std::copy_n(&part[index - overlap.begin], size, &into[position - offset]);
-                       });
+            copyStripes(overlap.where, overlap.begin, part.span(),
+                        &into[overlap.where.positionOf(overlap.begin) - offset], Copying::IntoWhole);
         }
     }
 

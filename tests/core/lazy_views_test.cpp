@@ -1,9 +1,13 @@
+#include "core/base/checked.h"
+#include "core/base/job.h"
 #include "core/model/arithmetic.h"
 #include "core/model/reorder.h"
 #include "core/model/stripes.h"
 #include "tests/support/checks.h"
 
 #include <QRandomGenerator>
+
+#include <numeric>
 
 using namespace ws;
 using namespace ws::test;
@@ -72,6 +76,67 @@ private Q_SLOTS:
         const TensorData result = transposed(dataOf(row));
         QCOMPARE(result.shape.back(), static_cast<uint64_t>(height));
         verifyValues(result, expected);
+    }
+
+    void transposesInSlabsWithFewReads_data() {
+        addRows<Shape>({{"columns of a matrix", {1100, 2100}},
+                        {"a stack of matrices", {7, 500, 700}},
+                        {"parts of a column", {2'100'000, 2}}});
+    }
+
+    void transposesInSlabsWithFewReads() {
+        QFETCH(const Shape, row);
+        const uint64_t height = row[row.size() - 2];
+        const uint64_t width = row.back();
+        std::atomic<uint64_t> reads = 0;
+        const TensorData result = transposed(computed(row, [&](uint64_t first, std::span<float> values) {
+            ++reads;
+            std::iota(values.begin(), values.end(), static_cast<float>(first));
+        }));
+        constexpr uint64_t tile = 1 << 16;
+        const uint64_t elements = result.elements();
+        std::atomic<uint64_t> wrong = 0;
+        parallelFor(divideRoundingUp(elements, tile), {}, [&](size_t index) {
+            std::vector<float> values(std::min(tile, elements - index * tile));
+            result.readValues(index * tile, values);
+            for (uint64_t at = index * tile; const float value : values) {
+                const uint64_t within = at % (height * width);
+                if (value != static_cast<float>(at - within + within % height * width + within / height))
+                    ++wrong;
+                ++at;
+            }
+        });
+        QCOMPARE(wrong.load(), 0U);
+        QVERIFY(reads < 3000);
+    }
+
+    void aSampleOfATransposedMatrixFillsNoSlab() {
+        uint64_t valuesRead = 0;
+        const auto count = [&](uint64_t /*first*/, std::span<float> values) {
+            valuesRead += values.size();
+            std::ranges::fill(values, 0);
+        };
+        std::vector<float> run(2048);
+        transposed(computed({5000, 5000}, count)).readValues(0, run);
+        QCOMPARE(valuesRead, run.size());
+    }
+
+    void aCancelledSlabIsFinishedByTheNextReader() {
+        std::stop_source stop;
+        const TensorData result = transposed(computed({600, 1000}, [&](uint64_t /*first*/, std::span<float> values) {
+            stop.request_stop();
+            std::ranges::fill(values, 7);
+        }));
+        std::vector<float> run(60'000);
+        const auto read = [&] { result.readValues(0, run); };
+        const Job job{.stop = stop.get_token()};
+        const auto readAsJob = [&] {
+            const JobScope scope(job);
+            read();
+        };
+        QCOMPARE(errorOf(readAsJob), "Cancelled.");
+        read();
+        QCOMPARE(std::ranges::count(run, 7), std::ssize(run));
     }
 
     void reordersRows_data() {

@@ -1,7 +1,7 @@
 #include "core/formats/packed/fields.h"
-#include "core/formats/packed/slabs.h"
 #include "core/formats/packed/strategy.h"
 #include "core/model/arithmetic.h"
+#include "core/model/reorder.h"
 
 namespace ws::packed {
 namespace {
@@ -86,8 +86,8 @@ Layout readExpertBlocks(StoredWeight& weight) {
                      scales = weight.take(BlockScales, exponents, {experts, outputs, blocks}), shape = *layout.shape] {
         TensorData pairs = codes->data;
         pairs.shape = {shape[0], shape[2], shape[1] / 2};
-        return dequantized({fieldsDownColumns(transposedInSlabs(pairs), shape, Fields::of(4, small_floats::e2m1)),
-                            exponentsAsScales(transposedInSlabs(scales->data)),
+        return dequantized({fieldsDownColumns(transposed(pairs), shape, Fields::of(4, small_floats::e2m1)),
+                            exponentsAsScales(transposed(scales->data)),
                             {mxBlock.columns, 1}});
     };
     return layout;

@@ -1,7 +1,7 @@
 #include "core/formats/packed/fields.h"
-#include "core/formats/packed/slabs.h"
 #include "core/formats/packed/strategy.h"
 #include "core/model/arithmetic.h"
+#include "core/model/reorder.h"
 
 // GPTQ and AWQ share their names, and store every part with the inputs first.
 namespace ws::packed {
@@ -54,9 +54,9 @@ Layout readGptq(StoredWeight& weight, const Settings& settings) {
                      zeros =
                          weight.take(QZeros, "I32", {groups, divideRoundingUp(checkedMultiply(shape[0], bits), 32)}),
                      order = takeColumnGroups(weight, settings, shape[1]), isLessOne = format != "gptq_v2"] {
-        const TensorData stored = fieldsDownColumns(transposedInSlabs(zeros->data), {shape[0], groups}, {bits});
-        return dequantized({.codes = fieldsAlongRows(transposedInSlabs(codes->data), shape, {bits}),
-                            .scales = transposedInSlabs(scales->data),
+        const TensorData stored = fieldsDownColumns(transposed(zeros->data), {shape[0], groups}, {bits});
+        return dequantized({.codes = fieldsAlongRows(transposed(codes->data), shape, {bits}),
+                            .scales = transposed(scales->data),
                             .block = block,
                             .zeros = isLessOne ? restoredZeros(stored, bits, zeros->name) : stored,
                             .columnGroups = dataOf(order)});
@@ -83,9 +83,8 @@ Layout readAwq(StoredWeight& weight, const Settings& settings) {
     layout.values = [=, scales = weight.take(Scales, wideFloats, {groups, shape[0]}),
                      zeros = weight.take(QZeros, "I32", {groups, shape[0] / 8})] {
         const Fields fields{4, Fields::Order::Awq};
-        return dequantized({fieldsDownColumns(transposedInSlabs(codes->data), shape, fields),
-                            transposedInSlabs(scales->data), block,
-                            fieldsDownColumns(transposedInSlabs(zeros->data), {shape[0], groups}, fields)});
+        return dequantized({fieldsDownColumns(transposed(codes->data), shape, fields), transposed(scales->data), block,
+                            fieldsDownColumns(transposed(zeros->data), {shape[0], groups}, fields)});
     };
     return layout;
 }
