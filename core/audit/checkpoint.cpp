@@ -6,6 +6,8 @@
 
 #include <unordered_set>
 
+#include <unordered_map>
+
 namespace ws {
 namespace {
 
@@ -15,9 +17,15 @@ void join(Model& model, const Model& projector) {
         moved->shard += model.shards.size();
         model.tensors.push_back(std::move(moved));
     }
+    std::vector<Metadata::Entry>& keys = model.metadata().entries;
+    std::unordered_map<std::string, size_t> positionOf;
+    for (size_t position = 0; position < keys.size(); ++position)
+        positionOf.try_emplace(keys[position].key, position);
     for (const Metadata::Entry& entry : projector.metadata().entries) {
-        if (entry.key.starts_with("clip."))
-            model.metadata().set(entry.key, entry.value);
+        if (!entry.key.starts_with("clip."))
+            continue;
+        const auto [known, isNew] = positionOf.try_emplace(entry.key, keys.size());
+        (isNew ? keys.emplace_back() : keys[known->second]) = entry;
     }
     std::ranges::copy(projector.shards, std::back_inserter(model.shards));
     std::ranges::copy(projector.inputs, std::back_inserter(model.inputs));

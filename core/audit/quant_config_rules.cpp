@@ -79,8 +79,7 @@ public:
                     msg("The quantization config’s status is “%1”: the weights are not stored quantized yet.",
                         m_quantConfig.status.empty() ? m_quantConfig.format : m_quantConfig.status));
         } else {
-            for (const Weight& weight : m_weights)
-                checkWeight(weight);
+            checkWeights();
             checkCacheScales();
             if (m_quantizedTails.empty() &&
                 std::ranges::any_of(m_quantConfig.groups,
@@ -92,10 +91,10 @@ public:
         // A pattern may be meant for tensors that cannot be read.
         if (!m_checkpoint.model->isComplete())
             return;
-        checkPatterns(m_quantConfig.ignored, "The ignore pattern “%1” matches no module.");
-        for (const QuantGroup& group : m_quantConfig.groups) {
-            if (group.weights && m_quantConfig.method != Method::Mxfp4)
-                checkPatterns(group.targets, "The target “%1” matches no module.");
+        try {
+            checkPatterns();
+        } catch (const UndecidedPattern& error) {
+            sayUndecided(error);
         }
     }
 
@@ -162,16 +161,42 @@ private:
                 Family::LanguageModel);
     }
 
+    void checkWeights() {
+        for (const Weight& weight : m_weights) {
+            try {
+                checkWeight(weight);
+            } catch (const UndecidedPattern& error) {
+                sayUndecided(error).tensors.push_back(weight.position);
+            }
+        }
+    }
+
+    Finding& sayUndecided(const UndecidedPattern& error) {
+        return m_findings.say(
+            Warning, "undecided_pattern",
+            msg("%1 What depends on that in the quantization config is not checked.", error.message()));
+    }
+
+    void checkIgnored(const Weight& weight) {
+        if (weight.isQuantized) {
+            report(Fault, "ignored_but_quantized", weight,
+                   msg("quantized although the quantization config ignores it."));
+            return;
+        }
+        const QuantGroup* group = m_quantConfig.ignoredByTransformers ? m_quantConfig.groupFor(weight.module) : nullptr;
+        if (group && isImpliedTarget(weight, *group) && !m_quantConfig.isIgnoredByEveryLoader(weight.module))
+            report(Warning, "ignored_by_some_loaders", weight,
+                   msg("not quantized, and loaders differ on whether the quantization config ignores it. List the "
+                       "module by its whole path."));
+    }
+
     void checkWeight(const Weight& weight) {
         const Identity& identity = m_checkpoint.identities[weight.position];
         const size_t rank = m_checkpoint.tensor(weight.position).data.shape.size();
         if ((rank < 2 && !weight.isQuantized) || (m_quantConfig.isForTextOnly && isTower(identity.family)))
             return;
-        if (const ModulePattern* pattern = m_quantConfig.ignored.find(weight.module)) {
-            m_used.insert(pattern);
-            if (weight.isQuantized)
-                report(Fault, "ignored_but_quantized", weight,
-                       msg("quantized although the quantization config ignores it."));
+        if (m_quantConfig.isIgnoredByAnyLoader(weight.module)) {
+            checkIgnored(weight);
             return;
         }
         const QuantGroup* group = m_quantConfig.groupFor(weight.module);
@@ -193,18 +218,40 @@ private:
         }
     }
 
-    void checkPatterns(const PatternList& list, const char* text) {
-        if (m_paths.empty()) {
-            // A tied head is a module without a tensor.
-            m_bareModules = {{"lm_head", "Linear"}, {"language_model.lm_head", "Linear"}, {"proj_out", "Linear"}};
-            for (const Weight& weight : m_weights) {
-                const std::string& path = weight.module.paths().front();
-                if (!m_checkpoint.tensor(weight.position).name.ends_with(".weight"))
-                    m_bareModules.emplace_back(path.substr(0, path.rfind('.')), "");
-            }
-            for (const Module& module : m_bareModules)
-                m_paths.insert(module.paths().begin(), module.paths().end());
+    /// The modules that have no tensor named after them: a tied head, and the owners of bare parameters.
+    std::vector<Module> bareModules() const {
+        std::vector<Module> modules{
+            {"lm_head", "Linear"}, {"language_model.lm_head", "Linear"}, {"proj_out", "Linear"}};
+        for (const Weight& weight : m_weights) {
+            const std::string& path = weight.module.paths().front();
+            if (!m_checkpoint.tensor(weight.position).name.ends_with(".weight"))
+                modules.emplace_back(path.substr(0, path.rfind('.')), "");
         }
+        return modules;
+    }
+
+    void checkPatterns() {
+        const std::vector<Module> bare = bareModules();
+        std::vector<const Module*> modules;
+        modules.reserve(bare.size() + m_weights.size());
+        for (const Module& module : bare)
+            modules.push_back(&module);
+        for (const Weight& weight : m_weights)
+            modules.push_back(&weight.module);
+        checkList(m_quantConfig.ignored, modules, "The ignore pattern “%1” matches no module.");
+
+        PatternList targets;
+        for (const QuantGroup& group : m_quantConfig.groups) {
+            if (!group.weights || m_quantConfig.method == Method::Mxfp4)
+                continue;
+            for (const ModulePattern& pattern : group.targets.patterns())
+                targets.add(pattern);
+        }
+        checkList(targets, modules, "The target “%1” matches no module.");
+    }
+
+    void checkList(const PatternList& list, const std::vector<const Module*>& modules, const char* whenUnmatched) {
+        const std::vector<const ModulePattern*> unmatched = list.unmatchedAmong(modules);
         for (const ModulePattern& pattern : list.patterns()) {
             if (const QString fault = pattern.fault(); !fault.isEmpty())
                 m_findings.say(Warning, "dead_pattern",
@@ -213,34 +260,17 @@ private:
                 m_findings.say(
                     Info, "unknown_class",
                     msg("“%1” names a class. Files do not record classes, so it is not checked.", pattern.text()));
-            else if (!m_used.contains(&pattern) && !matchesAny(pattern))
-                m_findings.say(Warning, "dead_pattern", msg(text, pattern.text()));
+            else if (std::ranges::binary_search(unmatched, &pattern))
+                m_findings.say(Warning, "dead_pattern", msg(whenUnmatched, pattern.text()));
         }
-    }
-
-    bool matchesAny(const ModulePattern& pattern) {
-        if (pattern.kind() != ModulePattern::Kind::Path) {
-            const auto matches = [&](const Module& module) { return pattern.matches(module); };
-            return std::ranges::any_of(m_bareModules, matches) ||
-                   std::ranges::any_of(m_weights, matches, &Weight::module);
-        }
-        if (!m_paths.contains(pattern.text()) && !std::exchange(m_hasAllPaths, true)) {
-            for (const Weight& weight : m_weights)
-                m_paths.insert(weight.module.paths().begin(), weight.module.paths().end());
-        }
-        return m_paths.contains(pattern.text());
     }
 
     const Checkpoint& m_checkpoint;
     const QuantConfig& m_quantConfig;
     Findings& m_findings;
     std::vector<Weight> m_weights;
-    std::vector<Module> m_bareModules;
     std::unordered_set<std::string_view> m_quantizedTails;
-    std::unordered_set<std::string_view> m_paths;
-    bool m_hasAllPaths = false;
     bool m_needsInputScales = true;
-    std::unordered_set<const ModulePattern*> m_used;
 };
 
 } // namespace

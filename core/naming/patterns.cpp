@@ -1,5 +1,7 @@
 #include "core/naming/patterns.h"
 
+#include "core/base/job.h"
+
 #include <fnmatch.h>
 #include <set>
 
@@ -40,6 +42,7 @@ std::vector<size_t> TensorFinder::findAll(const std::vector<std::string>& patter
                                           QStringList& errors) const {
     std::set<size_t> positions;
     for (const std::string& pattern : patterns) {
+        throwIfJobStopped();
         const auto found = attempt([&] { return find(pattern); });
         if (!found)
             errors << found.error().message();

@@ -14,6 +14,12 @@ struct Claim {
     QString name = "m.gguf";
 };
 
+struct Space {
+    rlim_t stack = 0; ///< of each thread
+    rlim_t all = 0;
+    int code = 0;
+};
+
 /// `info`, in a process that cannot allocate much.
 Program::Ending infoInLittleMemory(const Sandbox& box, const QString& name) {
     return Program(box, {"info", name, "--threads", "1"}, {"ASAN_OPTIONS=max_allocation_size_mb=32"},
@@ -69,6 +75,43 @@ private Q_SLOTS:
         const auto ending = infoInLittleMemory(box, row.name);
         VERIFY_SAYS(ending.err, row.name, row.says);
         QCOMPARE(ending.code, 2);
+    }
+
+    void aCostlyPatternIsRefused() {
+        const Sandbox box;
+        box.gguf("m.gguf", {ramp("blk.0.a_name_that_is_long_enough.gate_proj.weight", {2, 32})});
+        for (const QString command :
+             {"quantize m.gguf --tensor-type (.*)*(gate)$=Q8_0", "edit m.gguf --rename-pattern (.*)*(gate)$=x"}) {
+            const auto ending = run(box, command + " --dry-run");
+            VERIFY_SAYS(ending.err, "limit of 100,000 steps");
+            QCOMPARE(ending.code, 2);
+        }
+    }
+
+    void threadsThatCannotStartAreNoHang_data() {
+        addRows<Space>({{"for some threads", {8 << 20, 500 << 20, 0}},
+                        {"for a few large stacks", {512 << 20, 1500 << 20, 0}},
+                        {"for no compute thread", {1024 << 20, 1500 << 20, 2}},
+                        {"for no thread", {2000 << 20, 1500 << 20, 2}}});
+    }
+
+    void threadsThatCannotStartAreNoHang() {
+#ifdef __SANITIZE_ADDRESS__
+        QSKIP("ASan reserves more address space than any limit allows.");
+#endif
+        QFETCH(const Space, row);
+        const Sandbox box;
+        box.safetensors("m.safetensors", {{"w", {4096, 2048}, "F16", std::string(16 << 20, 0)}});
+        const auto limit = [row] {
+            const rlimit stack{row.stack, row.stack};
+            const rlimit all{row.all, row.all};
+            ::setrlimit(RLIMIT_STACK, &stack);
+            ::setrlimit(RLIMIT_AS, &all);
+        };
+        const QString command = "export m.safetensors --type BF16 --threads 64 -o out.safetensors";
+        const auto ending = Program(box, command.split(' '), {}, limit).wait();
+        QCOMPARE(ending.code, row.code);
+        QCOMPARE(ending.err.contains("thread cannot be started"), row.code != 0);
     }
 
     void onePartPastALimitHidesNoOther() {

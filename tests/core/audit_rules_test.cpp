@@ -191,8 +191,12 @@ private Q_SLOTS:
               {"model.vision*"}}},
             {"a broken pattern",
              {[](CheckpointDraft& d) { d.changeIgnored({}, "re:*a"); },
-              {"warning dead_pattern"},
-              {"no regular expression"}}},
+              {"warning undecided_pattern", "warning dead_pattern"},
+              {"no regular expression", "not checked"}}},
+            {"a pattern that backtracks without end",
+             {[](CheckpointDraft& d) { d.changeIgnored({}, "re:(.*)*(up)$"); },
+              {"warning undecided_pattern"},
+              {"100,000 steps", "not checked", "v_proj.weight and 4 more"}}},
             {"a target matches nothing",
              {[](CheckpointDraft& d) {
                   QJsonObject groups = d.config["quantization_config"].toObject()["config_groups"].toObject();

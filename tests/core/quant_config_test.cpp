@@ -1,4 +1,6 @@
 #include "core/audit/quant_config_text.h"
+#include "core/base/json_writer.h"
+#include "core/edit/checkpoint/quant_config_edits.h"
 #include "tests/support/audit_draft.h"
 
 using namespace ws;
@@ -18,6 +20,12 @@ struct PatternCase {
     std::string pattern;
     std::string path;
     bool matches = true;
+};
+
+struct SkipListCase {
+    std::string method;
+    std::string pattern;
+    bool isAdded = true;
 };
 
 } // namespace
@@ -106,6 +114,14 @@ private Q_SLOTS:
             {"whose dots are dots", {Glob, "model.layers.1.*", "model.layers.10.mlp", false}},
             {"a start", {StartOrEnd, "model.layers.*.self_attn", "model.layers.3.self_attn.q_proj"}},
             {"an end", {StartOrEnd, "mlp.gate", "model.layers.3.mlp.gate"}},
+            {"a start ends with a segment", {StartOrEnd, "model.layers.1", "model.layers.10.mlp.up_proj", false}},
+            {"as this one does", {StartOrEnd, "model.layers.1", "model.layers.1.mlp.up_proj"}},
+            {"or with a dot", {StartOrEnd, "model.layers.1.", "model.layers.1.mlp.up_proj"}},
+            {"so does a regex", {StartOrEnd, ".*mlp.gate", "model.layers.1.mlp.gate_proj", false}},
+            {"in each alternative", {StartOrEnd, "a.1|b", "a.10.c", false}},
+            {"an end may cut a segment", {StartOrEnd, "proj", "model.q_proj"}},
+            {"an optional first letter", {CompressedTensors, "re:x?head", "head"}},
+            {"a lookahead", {CompressedTensors, "re:^(?!.*mlp).*proj", "a.q_proj"}},
             {"no middle", {StartOrEnd, "mlp", "model.layers.3.mlp.gate", false}},
             {"segments", {Segments, "visual", "model.visual.fc"}},
             {"whole ones", {Segments, "gate", "model.mlp.gate_proj", false}},
@@ -117,6 +133,77 @@ private Q_SLOTS:
         PatternList list;
         list.add(row.pattern, row.syntax);
         QCOMPARE(list.find({row.path, "Linear"}) != nullptr, row.matches);
+    }
+
+    void aPatternThatCannotBeEvaluatedIsNoMiss() {
+        const Module module("model.layers.10.mlp.experts.100.gate_proj", "Linear");
+        for (const char* pattern : {"re:(.*)*(gate)$", "re:(*LIMIT_MATCH=9999999)(.*)*(gate)$", "re:other("}) {
+            PatternList list;
+            list.add(pattern, PatternSyntax::CompressedTensors);
+            VERIFY_SAYS(errorOf([&] { list.find(module); }), pattern);
+            list.add("re:.*proj", PatternSyntax::CompressedTensors);
+            QVERIFY(list.find(module));
+        }
+    }
+
+    void aModuleMeetsOnlyThePatternsThatCouldMatchIt() {
+        using enum PatternSyntax;
+        for (const auto& [syntax, start, end] : {std::tuple{StartOrEnd, "a.", ".b"},
+                                                 {Segments, "", ".b"},
+                                                 {Glob, "a.", ".*"},
+                                                 {CompressedTensors, R"(re:a\.)", R"(\.b$)"}}) {
+            PatternList list;
+            for (int number = 0; number < 2500; ++number)
+                list.add(start + std::to_string(number) + end, syntax);
+            QVERIFY(list.candidatesFor({"a.1234.b", ""}).size() < 5);
+            QCOMPARE(list.find({"a.1234.b", ""}), &list.patterns()[1234]);
+        }
+        PatternList list;
+        for (int number = 0; number <= 2000; ++number)
+            list.add("*." + std::to_string(number), Glob);
+        VERIFY_SAYS(errorOf([&] { list.find({"a.1", ""}); }), "limit of 2,000");
+    }
+
+    void gptqTakesTheFirstRuleThatMatches() {
+        const Sandbox box;
+        const std::string config = R"({"quantization_config": {"quant_method": "gptq", "bits": 4,
+            "dynamic": {"b.*": {"bits": 8}, ".*x": {"bits": 2}}}})";
+        const std::optional<QuantConfig> quantConfig = quantConfigOf(opened(box.folder("m", config, {ramp("x", {1})})));
+        QStringList schemes;
+        for (const char* path : {"a", "ax", "bx"})
+            schemes << displayText(quantConfig ? quantConfig->groupFor({path, "Linear"})->scheme : "");
+        QCOMPARE(schemes, (QStringList{"INT4", "INT2", "INT8"}));
+    }
+
+    void aModuleIsExemptedUnlessEveryLoaderIgnoresIt_data() {
+        addRows<SkipListCase>({
+            {"another layer", {"fp8", "model.layers.1"}},
+            {"its layer", {"fp8", "model.layers.10", false}},
+            {"a middle that transformers 5 misses", {"awq", "mlp"}},
+            {"an end that transformers 4 misses", {"awq", "proj"}},
+            {"an end that all find", {"awq", "down_proj", false}},
+            {"a pattern that cannot be evaluated", {"fp8", "(.*)*(down)$"}},
+        });
+    }
+
+    void aModuleIsExemptedUnlessEveryLoaderIgnoresIt() {
+        QFETCH(const SkipListCase, row);
+        const Sandbox box;
+        const std::string config = R"({"quantization_config": {"quant_method": )" + jsonString(row.method) +
+                                   R"(, "modules_to_not_convert": [)" + jsonString(row.pattern) + "]}}";
+        Model model = opened(box.folder("m", config, {ramp("x", {1})}));
+        exemptFromQuantConfig(model, {"model.layers.10.mlp.down_proj.weight"});
+        QCOMPARE(model.config->text().contains("model.layers.10.mlp.down_proj"), row.isAdded);
+    }
+
+    void theAuditSaysWhereLoadersDiffer() {
+        const Sandbox box;
+        CheckpointDraft draft = CheckpointDraft::source();
+        draft.config["quantization_config"] =
+            jsonOf(R"({"quant_method": "awq", "bits": 4, "modules_to_not_convert": ["mlp", "v_proj"]})");
+        const QStringList outcomes = outcomesOf(judge(checkpointAt(draft.write(box)), {}, {}));
+        QVERIFY(outcomes.contains("warning ignored_by_some_loaders"));
+        QVERIFY(!outcomes.contains("error targeted_but_not_quantized"));
     }
 
     void aPathChoosesAGroupBeforeARegexAndThatBeforeAClass() {

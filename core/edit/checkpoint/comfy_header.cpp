@@ -3,6 +3,7 @@
 #include "core/base/json_writer.h"
 #include "core/edit/checkpoint/quant_config_edits.h"
 
+#include <map>
 #include <set>
 
 namespace ws {
@@ -11,9 +12,9 @@ namespace {
 constexpr std::string_view headerKey = "_quantization_metadata";
 
 /// The header knows neither a pipeline's components nor, in some files, the wrapper around the network.
-std::set<std::string_view> layerNamesIn(const Shard& shard, const std::vector<std::string>& weightNames) {
+std::set<std::string_view> layerNamesIn(std::string_view componentName, const std::vector<std::string>& weightNames) {
     constexpr std::string_view wrapper = "model.diffusion_model.";
-    const std::string component = componentPrefix(shard.component);
+    const std::string component = componentPrefix(componentName);
     std::set<std::string_view> layers;
     for (const std::string& name : weightNames) {
         if (!name.starts_with(component) || !name.ends_with(".weight"))
@@ -42,15 +43,18 @@ bool unlist(Metadata& metadata, const JsonDocument& header, const std::set<std::
 
 QStringList unlistFromComfyHeader(Model& model, const std::vector<std::string>& weightNames) {
     QStringList notices;
+    std::map<std::string, std::set<std::string_view>> layersOf; // by component, for all its shards
     for (Shard& shard : model.shards) {
         const std::string text(shard.metadata.string(headerKey));
         if (text.empty() || weightNames.empty())
             continue;
+        if (!layersOf.contains(shard.component))
+            layersOf[shard.component] = layerNamesIn(shard.component, weightNames);
         const auto header = attempt([&] { return JsonDocument::parse(text); });
         if (!header || !(*header)->root()["layers"].isObject())
             notices << msg("%1 has no list of layers that can be read, so it may still call the new weights quantized.",
                            headerKey);
-        else if (unlist(shard.metadata, **header, layerNamesIn(shard, weightNames)))
+        else if (unlist(shard.metadata, **header, layersOf[shard.component]))
             notices << msg("The replaced layers are taken out of %1.", headerKey);
     }
     return notices;

@@ -94,16 +94,8 @@ std::string_view listKeyOf(Method method, const QuantConfigPlace& place, Json se
 JsonPtr withExceptions(JsonPtr document, const QuantConfigPlace& place, bool hasPackedHead, Method method,
                        std::vector<std::string> modules) {
     const auto settings = [&] { return place.in(*document); };
-    if (method == Method::Mlx) {
-        std::vector<std::string> added;
-        for (const std::string& module : modules) {
-            if (settings()[module].exists())
-                document = JsonDocument::parse(document->withMember(settings(), module, "false"));
-            else
-                added.push_back(jsonString(module) + ": false");
-        }
-        return withItems(*document, settings(), added);
-    }
+    if (method == Method::Mlx)
+        return withMembers(*document, settings(), modules, "false");
 
     const std::string_view key = listKeyOf(method, place, settings());
     const bool isGptq = method == Method::Gptq;
@@ -121,6 +113,15 @@ JsonPtr withExceptions(JsonPtr document, const QuantConfigPlace& place, bool has
     return withItems(*document, settings()[key], modules);
 }
 
+/// Naming a module that is ignored already does no harm, so any doubt means no.
+bool isSurelyIgnored(const QuantConfig& quantConfig, const Module& module) {
+    try {
+        return quantConfig.isIgnoredByEveryLoader(module);
+    } catch (const UndecidedPattern&) {
+        return false;
+    }
+}
+
 /// `weightNames` are without their component.
 QStringList exemptInComponent(Model& model, std::string_view component,
                               const std::vector<std::string_view>& weightNames) {
@@ -135,7 +136,7 @@ QStringList exemptInComponent(Model& model, std::string_view component,
     std::set<std::string> modules;
     for (const std::string_view name : weightNames) {
         const Module module(std::string(moduleOfWeight(name)), "Linear");
-        if (!quantConfig->ignored.find(module))
+        if (!isSurelyIgnored(*quantConfig, module))
             modules.insert({module.paths().front(), isRenamed ? module.paths().back() : module.paths().front()});
     }
     const QuantConfigFiles files(model, component);
@@ -159,7 +160,7 @@ QStringList exemptInComponent(Model& model, std::string_view component,
 QStringList removeFrom(const QuantConfigFiles& files) {
     QStringList notices;
     for (const QuantConfigPlace& place : places) {
-        while (const JsonPtr document = files.documentWith(place)) {
+        if (const JsonPtr document = files.documentWith(place)) {
             if (place.isInConfig()) {
                 files.save(place, withoutMember(*document, place.parentIn(*document), place.key));
                 notices << msg("No weight is packed any more, so %1 loses its \"%2\".", files.nameOf(place), place.key);

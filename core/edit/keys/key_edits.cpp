@@ -5,6 +5,8 @@
 #include "core/edit/keys/known_keys.h"
 #include "core/formats/checks.h"
 
+#include <unordered_set>
+
 namespace ws {
 namespace {
 
@@ -194,7 +196,10 @@ void restoreKey(Draft& draft, std::string_view key, const Metadata& original) {
     draft.steps << msg("restore %1", key);
     changeKeys(draft.model, [&](Metadata& metadata) {
         if (!metadata.find(key)) {
-            const auto isKept = [&](const Metadata::Entry& entry) { return metadata.find(entry.key) != nullptr; };
+            std::unordered_set<std::string_view> kept;
+            for (const Metadata::Entry& entry : metadata.entries)
+                kept.insert(entry.key);
+            const auto isKept = [&](const Metadata::Entry& entry) { return kept.contains(entry.key); };
             const auto place =
                 std::min(std::count_if(original.entries.begin(), old, isKept), std::ssize(metadata.entries));
             metadata.entries.insert(metadata.entries.begin() + place, *old);

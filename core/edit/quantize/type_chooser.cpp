@@ -1,11 +1,10 @@
 #include "core/edit/quantize/type_chooser.h"
 
+#include "core/base/bounded_regex.h"
 #include "core/base/grouped_messages.h"
 #include "core/edit/encode/output_type.h"
 #include "core/edit/quantize/holds.h"
 #include "core/model/scale_sibling.h"
-
-#include <QRegularExpression>
 
 namespace ws {
 namespace {
@@ -88,16 +87,16 @@ private:
     /// Of the tensors that it matches, a rule takes the least guarded kind: `ffn_gate` spares the routers, and
     /// `ffn_gate_inp` means them.
     size_t chooseByRule(const TypeRule& rule) {
-        const QRegularExpression pattern(rule.pattern);
-        if (!pattern.isValid()) {
-            m_plan.errors << msg("The rule \"%1\" is no regular expression: %2.", rule.pattern, pattern.errorString());
+        const BoundedRegex pattern(rule.pattern);
+        if (!pattern.fault().isEmpty()) {
+            m_plan.errors << msg("The rule \"%1\" is no regular expression: %2.", rule.pattern, pattern.fault());
             return 0;
         }
         std::vector<size_t> matched;
         Hold least = Hold::NoWeights;
         for (size_t position = 0; position < m_holds.size(); ++position) {
             if (m_holds[position] != Hold::NoWeights &&
-                pattern.match(QString::fromStdString(m_model.tensors[position]->name)).hasMatch()) {
+                pattern.isFoundIn(QString::fromStdString(m_model.tensors[position]->name))) {
                 matched.push_back(position);
                 least = std::min(least, m_holds[position]);
             }

@@ -1,5 +1,6 @@
 #include "core/edit/tensors/rename.h"
 
+#include "core/base/bounded_regex.h"
 #include "core/base/grouped_messages.h"
 #include "core/base/limits.h"
 #include "core/edit/cast/voice.h"
@@ -102,9 +103,9 @@ QString whyBadName(const Model& model, std::string_view name) {
 
 std::vector<Renaming> renamingsBy(const Model& model, const NamePattern& pattern,
                                   const std::vector<std::string>& names) {
-    const QRegularExpression regex(pattern.isRegex ? pattern.find : QRegularExpression::escape(pattern.find));
-    if (!regex.isValid())
-        fail("\"%1\" is no regular expression: %2.", pattern.find, regex.errorString());
+    const BoundedRegex regex(pattern.isRegex ? pattern.find : QRegularExpression::escape(pattern.find));
+    if (!regex.fault().isEmpty())
+        fail("\"%1\" is no regular expression: %2.", pattern.find, regex.fault());
     static const QRegularExpression group(R"(\\(\d))");
     for (const QRegularExpressionMatch& use : group.globalMatch(pattern.isRegex ? pattern.replacement : QString())) {
         if (const int number = use.captured(1).toInt(); number == 0 || number > regex.captureCount())
@@ -117,11 +118,11 @@ std::vector<Renaming> renamingsBy(const Model& model, const NamePattern& pattern
     std::vector<Renaming> renamings;
     for (const TensorPtr& tensor : model.tensors) {
         QString name = QString::fromStdString(tensor->name);
-        if (pattern.find.isEmpty() || !(chosen.empty() || chosen.contains(tensor->name)) || !name.contains(regex))
+        if (pattern.find.isEmpty() || !(chosen.empty() || chosen.contains(tensor->name)) || !regex.isFoundIn(name))
             continue;
         if (name.toStdString() != tensor->name)
             fail("The name %1 is not UTF-8, so a pattern would damage it. Rename it by itself.", tensor->name);
-        name = pattern.isRegex ? name.replace(regex, pattern.replacement)
+        name = pattern.isRegex ? regex.replacedIn(name, pattern.replacement)
                                : name.replace(pattern.find, pattern.replacement);
         if (name.toStdString() != tensor->name)
             renamings.push_back({tensor->name, name.toStdString()});

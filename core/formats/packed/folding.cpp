@@ -1,5 +1,6 @@
 #include "core/formats/packed/folding.h"
 
+#include "core/base/job.h"
 #include "core/formats/packed/logical_weight.h"
 
 #include <map>
@@ -134,8 +135,12 @@ private:
         if (!m_quantConfig || m_quantConfig->method == Method::Unknown)
             return m_quantConfig != nullptr;
         const Module module = moduleAt(path.substr(m_prefixLength));
-        const QuantGroup* group = m_quantConfig->groupFor(module);
-        return group && !group->scheme.empty() && !m_quantConfig->ignored.find(module);
+        try {
+            const QuantGroup* group = m_quantConfig->groupFor(module);
+            return group && !group->scheme.empty() && !m_quantConfig->isIgnoredByAnyLoader(module);
+        } catch (const UndecidedPattern&) {
+            return true; // codes that may lack their scale must not pass for values
+        }
     }
 
     /// compressed-tensors can save the scales that it has found beside weights that it has not yet touched.
@@ -180,11 +185,17 @@ private:
                                   : weight.hasType(PackedCodes, "U8")  ? onlyGroupOfFloats(m_quantConfig->groups, 4)
                                   : weight.hasType(Weight, byteFloats) ? onlyGroupOfFloats(m_quantConfig->groups, 8)
                                                                        : nullptr;
-        return {m_quantConfig,
-                group ? group : m_quantConfig->groupFor(moduleAt(weight.module().substr(m_prefixLength)))};
+        try {
+            return {m_quantConfig,
+                    group ? group : m_quantConfig->groupFor(moduleAt(weight.module().substr(m_prefixLength)))};
+        } catch (const UndecidedPattern&) {
+            static const QuantConfig undecided{.methodName = "undecidable pattern"};
+            return {&undecided};
+        }
     }
 
     void fold(const Candidate& candidate, std::vector<TensorPtr>& tensors) {
+        throwIfJobStopped();
         StoredWeight weight(candidate.module);
         m_positions.clear();
         for (size_t position = candidate.last; position != none; position = m_links[position].previous) {

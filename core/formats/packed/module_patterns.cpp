@@ -51,10 +51,33 @@ std::string neededWord(std::string_view regex) {
     return std::string(longest);
 }
 
+/// The letters, digits and escaped dots with which every match begins.
+std::string literalStartOf(std::string_view regex) {
+    constexpr std::string_view wordLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+    if (regex.contains('|'))
+        return {};
+    std::string start;
+    size_t at = regex.starts_with('^') ? 1 : 0;
+    for (; at < regex.size(); ++at) {
+        if (regex.substr(at).starts_with("\\."))
+            ++at;
+        else if (!wordLetters.contains(regex[at]))
+            break;
+        start += regex[at];
+    }
+    // A quantifier may do without what precedes it, and so may one that follows a comment or an empty quotation.
+    if (at < regex.size() && !start.empty() && std::string_view("*?{(\\").contains(regex[at]))
+        start.pop_back();
+    return start;
+}
+
+bool isSegmentEnd(std::string_view path, size_t at) {
+    return at == path.size() || path[at] == '.';
+}
+
 bool hasSegments(std::string_view path, std::string_view segments) {
     for (size_t at = path.find(segments); at != std::string_view::npos; at = path.find(segments, at + 1)) {
-        const size_t end = at + segments.size();
-        if ((at == 0 || path[at - 1] == '.') && (end == path.size() || path[end] == '.'))
+        if ((at == 0 || path[at - 1] == '.') && isSegmentEnd(path, at + segments.size()))
             return true;
     }
     return false;
@@ -78,7 +101,7 @@ ModulePattern::ModulePattern(std::string text, PatternSyntax syntax) : m_text(st
     } else if (syntax == PatternSyntax::StartOrEnd || (syntax == PatternSyntax::Segments && !isPlain)) {
         m_kind = Kind::StartOrEnd;
         if (!isPlain)
-            m_regex.emplace(QString::fromStdString(m_text));
+            m_regex.emplace("(?:" + QString::fromStdString(m_text) + R"()(?:(?<=\.)|(?=\.|$)))");
         m_needed = neededWord(m_text);
     } else if (syntax == PatternSyntax::Segments) {
         m_kind = Kind::Segments;
@@ -87,28 +110,31 @@ ModulePattern::ModulePattern(std::string text, PatternSyntax syntax) : m_text(st
     } else if (syntax == PatternSyntax::Glob && !isPlain) {
         m_kind = Kind::Wildcard;
     }
+    if (!fault().isEmpty())
+        m_needed.clear();
+}
+
+std::string ModulePattern::literalStart() const {
+    if (!fault().isEmpty())
+        return {};
+    if (m_regex)
+        return literalStartOf(std::string_view(m_text).substr(m_kind == Kind::Regex ? 3 : 0));
+    return m_text.substr(0, m_kind == Kind::Wildcard ? m_text.find_first_of("*?[") : m_text.size());
 }
 
 QString ModulePattern::fault() const {
-    return m_regex && !m_regex->isValid() ? m_regex->errorString() : QString();
+    return m_regex ? m_regex->fault() : QString();
 }
 
-bool ModulePattern::matchesPath(const std::string& path) const {
-    if (m_regex && path.contains(m_needed) && m_regex->isValid() &&
-        m_regex
-            ->match(QString::fromStdString(path), 0, QRegularExpression::NormalMatch,
-                    QRegularExpression::AnchorAtOffsetMatchOption |
-                        QRegularExpression::DontCheckSubjectStringMatchOption)
-            .hasMatch())
-        return true;
+bool ModulePattern::matchesAsText(const std::string& path) const {
     switch (m_kind) {
     case Kind::Path:
         return path == m_text;
     case Kind::Wildcard:
-        return path.starts_with(std::string_view(m_text).substr(0, m_text.find_first_of("*?["))) &&
-               fnmatch(m_text.c_str(), path.c_str(), 0) == 0;
+        return fnmatch(m_text.c_str(), path.c_str(), FNM_NOESCAPE) == 0;
     case Kind::StartOrEnd:
-        return path.starts_with(m_text) || path.ends_with(m_text);
+        return path.ends_with(m_text) ||
+               (!m_regex && path.starts_with(m_text) && (m_text.ends_with('.') || isSegmentEnd(path, m_text.size())));
     case Kind::Segments:
         return hasSegments(path, m_text);
     default:
@@ -116,28 +142,26 @@ bool ModulePattern::matchesPath(const std::string& path) const {
     }
 }
 
-bool ModulePattern::matches(const Module& module) const {
+std::optional<bool> ModulePattern::matches(const Module& module) const {
     if (m_kind == Kind::Class)
         return module.className() == m_text;
-    return std::ranges::any_of(module.paths(), [this](const std::string& path) { return matchesPath(path); });
-}
-
-void PatternList::add(std::string text, PatternSyntax syntax) {
-    const ModulePattern& pattern = m_patterns.emplace_back(std::move(text), syntax);
-    if (pattern.kind() == ModulePattern::Kind::Path)
-        m_byPath.emplace(pattern.text(), m_patterns.size() - 1);
-    else
-        m_others.insert(pattern.kind() == ModulePattern::Kind::Class ? m_others.end() : m_others.begin(),
-                        m_patterns.size() - 1);
-}
-
-const ModulePattern* PatternList::find(const Module& module) const {
+    std::optional<bool> outcome = false;
     for (const std::string& path : module.paths()) {
-        if (const auto found = m_byPath.find(path); found != m_byPath.end())
-            return &m_patterns[found->second];
+        if (matchesAsText(path))
+            return true;
+        if (!m_regex || !path.contains(m_needed))
+            continue;
+        const std::optional<bool> found = m_regex->tryOn(QString::fromStdString(path), BoundedRegex::Anchor::AtStart);
+        if (!found)
+            outcome.reset();
+        else if (*found)
+            return true;
     }
-    const auto found = std::ranges::find_if(m_others, [&](size_t index) { return m_patterns[index].matches(module); });
-    return found == m_others.end() ? nullptr : &m_patterns[*found];
+    return outcome;
+}
+
+UndecidedPattern ModulePattern::undecided() const {
+    return m_regex ? m_regex->undecided(displayText(m_text)) : UndecidedPattern(displayText(m_text));
 }
 
 } // namespace ws

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <QRegularExpression>
+#include "core/base/bounded_regex.h"
 
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 namespace ws {
@@ -29,7 +28,7 @@ private:
 enum class PatternSyntax : uint8_t {
     CompressedTensors, ///< a whole path, a class, or `re:` and a regular expression that is anchored at the start
     Glob,              ///< a whole path, with `*` for anything, or a class
-    StartOrEnd,        ///< a regular expression that is anchored at the start, or the end of a path
+    StartOrEnd,        ///< transformers: a regular expression for a path's first whole segments, or the path's end
     Segments           ///< whole segments anywhere in a path
 };
 
@@ -43,33 +42,23 @@ public:
     const std::string& text() const { return m_text; }
     Kind kind() const { return m_kind; }
 
+    /// What a path starts with if the pattern matches from there. It may be empty.
+    std::string literalStart() const;
+
     /// Why it is no regular expression, or nothing.
     QString fault() const;
-    bool matches(const Module& module) const;
+
+    /// Nothing if that cannot be told, and then undecided() says why.
+    std::optional<bool> matches(const Module& module) const;
+    UndecidedPattern undecided() const;
 
 private:
-    bool matchesPath(const std::string& path) const;
+    bool matchesAsText(const std::string& path) const;
 
     std::string m_text;
     Kind m_kind = Kind::Path;
-    std::optional<QRegularExpression> m_regex;
+    std::optional<BoundedRegex> m_regex;
     std::string m_needed; ///< a word that every match of the regex holds, which is quicker to look for
-};
-
-/// Patterns that can be tried on many modules. An ignore list may hold thousands of whole paths.
-class PatternList {
-public:
-    void add(std::string text, PatternSyntax syntax);
-
-    const std::vector<ModulePattern>& patterns() const { return m_patterns; }
-
-    /// A whole path wins over any other pattern, and a class loses. Null if none matches.
-    const ModulePattern* find(const Module& module) const;
-
-private:
-    std::vector<ModulePattern> m_patterns;
-    std::unordered_map<std::string, size_t> m_byPath;
-    std::vector<size_t> m_others;
 };
 
 } // namespace ws

@@ -3,6 +3,7 @@
 #include "core/formats/detect.h"
 
 #include <array>
+#include <map>
 
 namespace ws {
 namespace {
@@ -113,13 +114,14 @@ void readModelOpt(QuantConfig& quantConfig) {
         quantConfig.kvCache = presetNamed(cache).weights;
     if (!quantConfig.groups.empty())
         return;
+    std::map<std::string_view, size_t> groupOf;
     for (const Json layer : settings["quantized_layers"].children()) {
-        const std::string_view algorithm = layer["quant_algo"].string();
-        auto group = std::ranges::find(quantConfig.groups, algorithm, &QuantGroup::name);
-        if (group == quantConfig.groups.end())
-            group = quantConfig.groups.insert(group, presetNamed(algorithm));
+        const auto [entry, isNew] = groupOf.try_emplace(layer["quant_algo"].string(), quantConfig.groups.size());
+        if (isNew)
+            quantConfig.groups.push_back(presetNamed(entry->first));
+        QuantGroup& group = quantConfig.groups[entry->second];
         // An entry may stand for a whole set of experts.
-        group->targets.add(std::string(layer.key()) + (layer.key().ends_with("experts") ? ".*" : ""), Glob);
+        group.targets.add(std::string(layer.key()) + (layer.key().ends_with("experts") ? ".*" : ""), Glob);
     }
     if (quantConfig.groups.empty() && !quantConfig.format.empty()) {
         quantConfig.groups.push_back(presetNamed(quantConfig.format));
@@ -127,9 +129,18 @@ void readModelOpt(QuantConfig& quantConfig) {
     }
 }
 
-void addUnconverted(QuantConfig& quantConfig, PatternSyntax syntax) {
+PatternList unconvertedIn(Json settings, PatternSyntax syntax) {
+    PatternList list;
     for (const char* key : {"modules_to_not_convert", "ignored_layers", "llm_int8_skip_modules"})
-        addPatterns(quantConfig.ignored, quantConfig.settings[key], syntax);
+        addPatterns(list, settings[key], syntax);
+    return list;
+}
+
+/// transformers 4, diffusers and vLLM find an entry anywhere in a path, and transformers 5 only at its ends.
+void readDisputedList(QuantConfig& quantConfig) {
+    quantConfig.ignored = unconvertedIn(quantConfig.settings, Segments);
+    if (!quantConfig.document->root()["_diffusers_version"].exists())
+        quantConfig.ignoredByTransformers = unconvertedIn(quantConfig.settings, StartOrEnd);
 }
 
 void readBlockFp8(QuantConfig& quantConfig) {
@@ -138,13 +149,13 @@ void readBlockFp8(QuantConfig& quantConfig) {
                      .inputs = floats(8, isDynamic ? "" : "tensor", 0, isDynamic ? "true" : "")};
     setBlock(*group.weights, quantConfig.settings["weight_block_size"]);
     quantConfig.groups.push_back(std::move(group));
-    addUnconverted(quantConfig, StartOrEnd);
+    quantConfig.ignored = unconvertedIn(quantConfig.settings, StartOrEnd);
 }
 
 void readMxfp4(QuantConfig& quantConfig) {
     quantConfig.groups.push_back({.weights = floats(4, "group", 32)});
     quantConfig.groups.back().targets.add(R"(re:.*\.experts\.(gate_up|down)_proj$)", CompressedTensors);
-    addUnconverted(quantConfig, StartOrEnd);
+    quantConfig.ignored = unconvertedIn(quantConfig.settings, StartOrEnd);
 }
 
 void readGptq(QuantConfig& quantConfig) {
@@ -156,6 +167,7 @@ void readGptq(QuantConfig& quantConfig) {
     quantConfig.groups.push_back({.weights = weights});
     for (const Json step : settings["modules_in_block_to_quantize"].children())
         addPatterns(quantConfig.groups.back().targets, step, Segments);
+    quantConfig.ignored = unconvertedIn(settings, Segments);
     for (const Json rule : settings["dynamic"].children()) {
         if (rule.key().starts_with("-:")) {
             quantConfig.ignored.add("re:" + std::string(rule.key().substr(2)), CompressedTensors);
@@ -168,7 +180,6 @@ void readGptq(QuantConfig& quantConfig) {
             quantConfig.groups.push_back(std::move(group));
         }
     }
-    addUnconverted(quantConfig, Segments);
 }
 
 void readAwq(QuantConfig& quantConfig) {
@@ -178,7 +189,7 @@ void readAwq(QuantConfig& quantConfig) {
     };
     quantConfig.format = (settings["version"].isString() ? settings["version"] : settings["format"]).string();
     quantConfig.groups.push_back({.weights = integers(either("bits", "w_bit"), either("group_size", "q_group_size"))});
-    addUnconverted(quantConfig, Segments);
+    readDisputedList(quantConfig);
 }
 
 void readBitsandbytes(QuantConfig& quantConfig) {
@@ -191,35 +202,33 @@ void readBitsandbytes(QuantConfig& quantConfig) {
         if (quantConfig.settings["bnb_4bit_use_double_quant"].boolean() == true)
             quantConfig.format = "double quantization";
     }
-    addUnconverted(quantConfig, Segments);
+    readDisputedList(quantConfig);
 }
 
 void readMlx(QuantConfig& quantConfig) {
+    const Json usualBits = quantConfig.settings["bits"];
+    const Json usualGroupSize = quantConfig.settings["group_size"];
     const auto formatOf = [&](Json json) {
-        const auto setting = [&](const char* key) {
-            return json[key].exists() ? json[key] : quantConfig.settings[key];
-        };
-        NumberFormat format = integers(setting("bits").count().value_or(0), setting("group_size").count().value_or(0));
+        const auto count = [](Json own, Json usual) { return (own.exists() ? own : usual).count().value_or(0); };
+        NumberFormat format = integers(count(json["bits"], usualBits), count(json["group_size"], usualGroupSize));
         // An override that names no mode is affine, whatever the rest is.
         format.isFloat = json["mode"].string().contains("fp");
         return format;
     };
     quantConfig.format = quantConfig.settings["mode"].string();
     quantConfig.groups.push_back({.weights = formatOf(quantConfig.settings)});
+    std::map<std::tuple<uint64_t, uint64_t, bool>, size_t> groupOf;
     for (const Json module : quantConfig.settings.children()) {
         if (module.boolean() == false)
             quantConfig.ignored.add(std::string(module.key()), Glob);
         if (!module.isObject())
             continue;
         const NumberFormat format = formatOf(module);
-        auto group =
-            std::ranges::find_if(quantConfig.groups.begin() + 1, quantConfig.groups.end(), [&](const QuantGroup& each) {
-                return each.weights && std::tie(each.weights->bits, each.weights->groupSize, each.weights->isFloat) ==
-                                           std::tie(format.bits, format.groupSize, format.isFloat);
-            });
-        if (group == quantConfig.groups.end())
-            group = quantConfig.groups.insert(group, {.weights = format});
-        group->targets.add(std::string(module.key()), Glob);
+        const auto [entry, isNew] =
+            groupOf.try_emplace({format.bits, format.groupSize, format.isFloat}, quantConfig.groups.size());
+        if (isNew)
+            quantConfig.groups.push_back({.weights = format});
+        quantConfig.groups[entry->second].targets.add(std::string(module.key()), Glob);
     }
 }
 
@@ -248,6 +257,19 @@ std::string schemeOf(const NumberFormat& weights) {
     return (weights.isFloat ? "FP" : "INT") + (weights.bits > 0 ? std::to_string(weights.bits) : "");
 }
 
+/// A config may have a group for each module, so they are not tried one by one.
+void gatherTargets(QuantConfig& quantConfig) {
+    for (size_t group = 0; group < quantConfig.groups.size(); ++group) {
+        const std::vector<ModulePattern>& targets = quantConfig.groups[group].targets.patterns();
+        if (targets.empty() && !quantConfig.impliedGroup && quantConfig.method != Method::CompressedTensors)
+            quantConfig.impliedGroup = group;
+        for (const ModulePattern& target : targets) {
+            quantConfig.allTargets.add(target);
+            quantConfig.groupOfTarget.push_back(group);
+        }
+    }
+}
+
 /// `method` is what the settings' place implies, in case they name none.
 QuantConfig readQuantConfig(const JsonPtr& document, Json settings, std::string_view method) {
     if (settings["quant_method"].isString())
@@ -268,25 +290,36 @@ QuantConfig readQuantConfig(const JsonPtr& document, Json settings, std::string_
         if (group.format.empty())
             group.format = quantConfig.format;
     }
+    gatherTargets(quantConfig);
     return quantConfig;
 }
 
 } // namespace
 
 const QuantGroup* QuantConfig::groupFor(const Module& module) const {
-    const QuantGroup* best = nullptr;
-    const ModulePattern* bestPattern = nullptr;
-    for (const QuantGroup& group : groups) {
-        const ModulePattern* pattern = group.targets.find(module);
-        const bool isBetter =
-            pattern && (!bestPattern || std::pair(pattern->kind(), std::string_view(pattern->text())) <
-                                            std::pair(bestPattern->kind(), std::string_view(bestPattern->text())));
-        if (isBetter || (!best && group.targets.patterns().empty() && method != Method::CompressedTensors)) {
-            best = &group;
-            bestPattern = pattern;
-        }
+    const std::vector<ModulePattern>& targets = allTargets.patterns();
+    std::vector<size_t> candidates = allTargets.candidatesFor(module);
+    // GPTQ's rules apply in the order of the file, and compressed-tensors sorts its targets.
+    std::ranges::sort(candidates, {}, [&](size_t position) {
+        const std::string_view text = targets[position].text();
+        return std::tuple(targets[position].kind(), method == Method::Gptq ? std::string_view() : text, position);
+    });
+    for (const size_t position : candidates) {
+        const std::optional<bool> matches = targets[position].matches(module);
+        if (!matches)
+            throw targets[position].undecided();
+        if (*matches)
+            return &groups[groupOfTarget[position]];
     }
-    return best;
+    return impliedGroup ? &groups[*impliedGroup] : nullptr;
+}
+
+bool QuantConfig::isIgnoredByAnyLoader(const Module& module) const {
+    return ignored.find(module) || (ignoredByTransformers && ignoredByTransformers->find(module));
+}
+
+bool QuantConfig::isIgnoredByEveryLoader(const Module& module) const {
+    return ignored.find(module) && (!ignoredByTransformers || ignoredByTransformers->find(module));
 }
 
 std::optional<QuantConfig> quantConfigOf(const Model& model, std::string_view component) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/packed/module_patterns.h"
+#include "core/formats/packed/pattern_list.h"
 #include "core/model/model.h"
 
 namespace ws {
@@ -38,14 +38,26 @@ struct QuantConfig {
     std::string producer;
     std::vector<QuantGroup> groups;
     PatternList ignored;
+
+    /// The same list as transformers 5 reads it, where the method's other loaders read it otherwise.
+    std::optional<PatternList> ignoredByTransformers;
+
     std::optional<NumberFormat> kvCache;
     bool isForTextOnly = false; ///< it stands in `text_config`
 
     JsonPtr document;
     Json settings; ///< the object in `document` that it was read from, for what only one method has
 
+    PatternList allTargets;             ///< those of every group
+    std::vector<size_t> groupOfTarget;  ///< for each of allTargets
+    std::optional<size_t> impliedGroup; ///< the group of a module that no pattern targets
+
+    // These throw UndecidedPattern if the answer depends on a pattern that cannot be evaluated.
+
     /// The group that targets a module, whether or not it is ignored. Null if there is none.
     const QuantGroup* groupFor(const Module& module) const;
+    bool isIgnoredByAnyLoader(const Module& module) const;
+    bool isIgnoredByEveryLoader(const Module& module) const;
 };
 
 /// From config.json, hf_quant_config.json or quantize_config.json. Nothing if they name no quantization. Throws if

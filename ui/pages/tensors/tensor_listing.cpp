@@ -1,5 +1,6 @@
 #include "ui/pages/tensors/tensor_listing.h"
 
+#include "core/base/bounded_regex.h"
 #include "core/base/natural_order.h"
 
 #include <QRegularExpression>
@@ -17,11 +18,10 @@ public:
         : m_listing(listing), m_query(query), m_nodes(listing.nodes) {}
 
     void addMatches() {
-        const QRegularExpression filter(m_query.isRegex ? m_query.text
-                                                        : QRegularExpression::escape(m_query.text.trimmed()),
-                                        QRegularExpression::CaseInsensitiveOption);
-        if (!filter.isValid())
-            fail("The regular expression is not complete: %1.", filter.errorString());
+        const BoundedRegex filter(m_query.isRegex ? m_query.text : QRegularExpression::escape(m_query.text.trimmed()),
+                                  QRegularExpression::CaseInsensitiveOption);
+        if (!filter.fault().isEmpty())
+            fail("The regular expression is not complete: %1.", filter.fault());
         const Snapshot& snapshot = *m_listing.snapshot;
         for (size_t position = 0; position < snapshot.model->tensors.size(); ++position) {
             const Tensor& tensor = *snapshot.model->tensors[position];
@@ -29,7 +29,7 @@ public:
                 continue;
             const Family family = snapshot.inventory.identities[position].family;
             if (m_query.family.value_or(family) == family && (!m_query.type || m_query.type == tensor.storedType()) &&
-                (m_query.text.isEmpty() || filter.match(displayText(tensor.name)).hasMatch()))
+                (m_query.text.isEmpty() || filter.isFoundIn(displayText(tensor.name))))
                 add(position, tensor);
         }
     }
