@@ -9,6 +9,15 @@
 namespace ws::cli {
 namespace {
 
+struct AuditArguments {
+    std::vector<std::string> models;
+    std::vector<std::string> references; ///< one model, perhaps with its projector file
+    std::vector<std::string> allowedQuantized;
+    std::vector<std::string> reports;
+    bool isDeep = false;
+    bool isStrict = false;
+};
+
 std::set<Family> parseFamilies(const std::vector<std::string>& names) {
     std::map<std::string_view, Family> families;
     QStringList known;
@@ -84,8 +93,6 @@ std::vector<Question> questionsAbout(const QString& path, const std::vector<Chec
     return {{Question::Kind::OutputExists, msg("%1 exists, and is no report. Replace it?", path)}};
 }
 
-} // namespace
-
 ExitCode runAudit(const Console& console, const AuditArguments& arguments) {
     const std::set<Family> allowed = parseFamilies(arguments.allowedQuantized);
     const std::vector<CheckpointPtr> checkpoints = loadAll(arguments.models, Unreadable::List);
@@ -130,6 +137,33 @@ ExitCode runAudit(const Console& console, const AuditArguments& arguments) {
     const Verdict worst = std::ranges::max_element(audits, {}, &Audit::verdict)->verdict();
     return worst == Verdict::Fail || (arguments.isStrict && worst == Verdict::Warn) ? ExitCode::Differs
                                                                                     : ExitCode::Done;
+}
+
+} // namespace
+
+void declareAudit(CommandLine& line) {
+    auto [audit, arguments] =
+        line.add("audit", "Check that a quantization followed its config and kept its towers", &runAudit);
+    audit
+        .add_option("MODEL", arguments.models,
+                    "Checkpoints; a GGUF's mmproj file is found beside it, or named after it")
+        ->required();
+    audit
+        .add_option("--reference", arguments.references,
+                    "The source, to compare values with; again for its mmproj file")
+        ->allow_extra_args(false)
+        ->type_name("MODEL");
+    audit
+        .add_option("--allow-quantized", arguments.allowedQuantized,
+                    "A family that may be quantized, such as vision_tower")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("FAMILY");
+    audit.add_flag("--deep", arguments.isDeep, "Scan every value for NaN, infinity, zero tensors and bad scales");
+    audit.add_flag("--strict", arguments.isStrict, "Exit with 1 on a warning too");
+    audit.add_option("--report", arguments.reports, "Save a report as .md, .html or .json")
+        ->allow_extra_args(false)
+        ->type_name("FILE");
 }
 
 } // namespace ws::cli

@@ -1,8 +1,20 @@
+#include "core/edit/cast/cast.h"
 #include "app/cli/commands.h"
 #include "core/voices/library.h"
 
 namespace ws::cli {
 namespace {
+
+struct CastArguments {
+    std::string voice;
+    std::string model;
+    std::string output;
+    std::string quant = "keep";
+    std::string onlyType;
+    CastOptions options;
+    std::vector<std::pair<std::string, std::string>> furtherDeltas; ///< with their strengths
+    bool dryRun = false;
+};
 
 ModelPtr openVoice(const std::string& pathOrName) {
     const QString path = library::resolve(QString::fromStdString(pathOrName));
@@ -88,8 +100,6 @@ void addPlanFields(JsonWriter& json, const CastPlan& plan) {
         addSwapFields(json, *plan.swap);
 }
 
-} // namespace
-
 ExitCode runCast(const Console& console, CastArguments arguments) {
     requireOutput(arguments.output, arguments.dryRun);
     arguments.options.type = TypeRequest::parse(arguments.quant);
@@ -111,6 +121,44 @@ ExitCode runCast(const Console& console, CastArguments arguments) {
         printPlan(plan);
     return console.deliver(plan.result, arguments.output, arguments.dryRun, outcome,
                            [&](JsonWriter& json) { addPlanFields(json, plan); });
+}
+
+} // namespace
+
+void declareCast(CommandLine& line) {
+    auto [cast, arguments] = line.addWriting("cast", "Cast a voice, pack or delta onto a model", &runCast);
+    CastOptions& options = arguments.options;
+    cast.add_option("VOICE", arguments.voice,
+                    "A head, a pack, a delta, a name in the library, or a whole model whose head is taken")
+        ->required();
+    cast.add_option("MODEL", arguments.model, modelHelp)->required();
+    cast.add_option("-o,--output", arguments.output, "The result: a file, or a folder for a folder")->type_name("OUT");
+    addPatterns(cast, "--tensor", options.tensors, "What to take from the voice");
+    addPatterns(cast, "--exclude", options.excluded, "What to leave out");
+    cast.add_option("--onto", options.onto, "The target of a single tensor")->type_name("NAME");
+    cast.add_option("--quant", arguments.quant, "The output type: keep (the default), target, or a type such as Q4_K")
+        ->type_name("TYPE");
+    cast.add_flag("--keep-vectors", options.keepsVectors, keepVectorsHelp);
+    cast.add_flag("--speak", options.speak, "Give a tied model a head of its own and leave its embeddings alone");
+    cast.add_option("--strength", options.strength, "How much of the voice or delta to use; 1 by default")
+        ->check(CLI::Validator(CLI::Number).description(""))
+        ->type_name("S");
+    cast.add_option("--fuse", arguments.furtherDeltas, "A further delta and its strength; all are encoded once")
+        ->allow_extra_args(false)
+        ->type_name("DELTA S");
+    cast.add_option("--strip-prefix", options.stripPrefix, "Take this off the voice's names")->type_name("PREFIX");
+    cast.add_option("--only-type", arguments.onlyType, "Replace only the matrices of a type, such as F8_E4M3")
+        ->type_name("TYPE");
+    cast.add_option("--add-prefix", options.addPrefix, "Put this before the voice's names")->type_name("PREFIX");
+    cast.add_option("--architecture", options.architecture, architectureHelp)->type_name("NAME");
+    auto* skip = cast.add_flag_callback(
+        "--skip-unmatched", [&options] { options.unmatched = CastOptions::Unmatched::Skip; },
+        "Leave out tensors that match nothing");
+    cast.add_flag_callback(
+            "--add-unmatched", [&options] { options.unmatched = CastOptions::Unmatched::Add; },
+            "Add them as new tensors")
+        ->excludes(skip);
+    cast.add_flag("--dry-run", arguments.dryRun, "Show the plan and write nothing");
 }
 
 } // namespace ws::cli

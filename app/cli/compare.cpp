@@ -9,6 +9,14 @@
 namespace ws::cli {
 namespace {
 
+struct CompareArguments {
+    std::string model;
+    std::string reference;
+    std::vector<std::string> tensors;
+    std::string architecture;
+    size_t tokens = 10;
+};
+
 struct Row {
     const TensorPair* pair = nullptr;
     PairResult result;
@@ -111,8 +119,6 @@ void printText(const Pairing& pairing, const std::vector<Row>& rows, const Compa
         Console::print('\n' + errorIsNotQualityText());
 }
 
-} // namespace
-
 ExitCode runCompare(const Console& console, const CompareArguments& arguments) {
     const ModelPtr model = openShared(arguments.model);
     const Pairing pairing = pairTensors(model, openShared(arguments.reference), arguments.architecture);
@@ -135,6 +141,20 @@ ExitCode runCompare(const Console& console, const CompareArguments& arguments) {
     // Two models that lack the same shard have not been shown to be the same.
     const bool isWhole = !arguments.tensors.empty() || (pairing.model->isComplete() && pairing.reference->isComplete());
     return totals.areAllIdentical() && isWhole ? ExitCode::Done : ExitCode::Differs;
+}
+
+} // namespace
+
+void declareCompare(CommandLine& line) {
+    auto [compare, arguments] =
+        line.add("compare", "Measure how a model differs from a reference, in any two formats", &runCompare);
+    compare.add_option("MODEL", arguments.model, modelHelp)->required();
+    compare.add_option("REFERENCE", arguments.reference, "Its source or base")->required();
+    addPatterns(compare, "--tensor", arguments.tensors, "What to compare");
+    compare.add_option("--tokens", arguments.tokens, "How many of the tokens that moved most to list; 10 by default")
+        ->check(CLI::Range(0, 1000).description(""))
+        ->type_name("N");
+    compare.add_option("--architecture", arguments.architecture, architectureHelp)->type_name("NAME");
 }
 
 } // namespace ws::cli

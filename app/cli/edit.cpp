@@ -9,6 +9,22 @@
 namespace ws::cli {
 namespace {
 
+struct EditArguments {
+    std::string model;
+    std::string output;
+    std::vector<std::string> assignments;
+    std::vector<std::string> fileAssignments;
+    std::vector<std::string> removedKeys;
+    std::vector<std::string> renamed;
+    std::vector<std::string> renamePatterns;
+    std::vector<std::string> removedTensors;
+    std::vector<std::string> added;
+    std::vector<std::string> retyped;
+    std::optional<std::string> shardSize;
+    bool merges = false;
+    bool dryRun = false;
+};
+
 std::pair<std::string, std::string> sidesOf(const std::string& text, size_t equals, const char* form) {
     if (equals == std::string::npos || equals == 0)
         fail("\"%1\" must have the form %2.", text, form);
@@ -67,8 +83,6 @@ void applyAll(Draft& draft, const EditArguments& arguments) {
         mergeIntoOneFile(draft);
 }
 
-} // namespace
-
 ExitCode runEdit(const Console& console, const EditArguments& arguments) {
     requireOutput(arguments.output, arguments.dryRun);
     const ModelPtr model = openShared(arguments.model);
@@ -86,6 +100,30 @@ ExitCode runEdit(const Console& console, const EditArguments& arguments) {
     }
     return console.deliver(edit.result, arguments.output, arguments.dryRun, outcome,
                            [&](JsonWriter& json) { json.key("changes").strings(steps); });
+}
+
+} // namespace
+
+void declareEdit(CommandLine& line) {
+    auto [edit, arguments] = line.addWriting("edit", "Change keys and tensors, or split and merge shards", &runEdit);
+    edit.add_option("MODEL", arguments.model, modelHelp)->required();
+    edit.add_option("-o,--output", arguments.output, "The result: a file, or a folder for a folder")->type_name("OUT");
+    addRepeated(edit, "--set", arguments.assignments, "KEY[:TYPE]=VALUE",
+                "Add or change a key; it keeps its type unless one is given");
+    addRepeated(edit, "--set-file", arguments.fileAssignments, "KEY=FILE",
+                "The same with a file's contents, such as a chat template");
+    addRepeated(edit, "--remove", arguments.removedKeys, "KEY", "Remove a key");
+    addPatterns(edit, "--remove-tensor", arguments.removedTensors, "What to remove");
+    addRepeated(edit, "--rename-tensor", arguments.renamed, "OLD=NEW", "Rename a tensor");
+    addRepeated(edit, "--rename-pattern", arguments.renamePatterns, "REGEX=TEXT",
+                "Rename many; \\1 stands for the first group");
+    addRepeated(edit, "--add-tensor", arguments.added, "NAME[:ITS_NAME]=FILE",
+                "Add a tensor of a model, or the only one of a file");
+    addRepeated(edit, "--set-type", arguments.retyped, "NAME=TYPE", "Convert a tensor, or those of a glob");
+    auto* split =
+        edit.add_option("--split", arguments.shardSize, "Write shards of at most this size, such as 4G or 500MiB");
+    edit.add_flag("--merge", arguments.merges, "Write one file")->excludes(split->type_name("SIZE"));
+    edit.add_flag("--dry-run", arguments.dryRun, "Show the changes and write nothing");
 }
 
 } // namespace ws::cli

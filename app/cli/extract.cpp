@@ -1,32 +1,17 @@
-#include "app/cli/voice_commands.h"
+#include "app/cli/commands.h"
+#include "app/cli/deliver_voice.h"
 #include "core/voices/library.h"
 
 namespace ws::cli {
+namespace {
 
-ExitCode deliverVoice(const Console& console, const NewVoice& voice, const ExportPlan& plan) {
-    Outcome outcome{.questions = voice.questions};
-    console.write({&plan, 1}, outcome);
-    const bool isWritten = outcome.status == Outcome::Status::Done;
-    if (isWritten) {
-        if (!console.json)
-            console.printWritten(plan);
-        const QStringList warnings = voice.watch->warnings();
-        Console::printNotices(warnings);
-        outcome.notices += warnings;
-    }
-    return console.finish(outcome, [&](JsonWriter& json) {
-        if (plan.layout == ExportPlan::Layout::Folder)
-            json.key("name").string(fileNameOf(plan.path));
-        json.key("delta").boolean(isDelta(plan.model));
-        if (isWritten && voice.base)
-            json.key("all_zeros")
-                .boolean(voice.watch->isAllZeros())
-                .key("zero_tensors")
-                .strings(voice.watch->zeroTensors());
-        addTensorFields(json, plan);
-        addOutputFields(json, plan);
-    });
-}
+struct ExtractArguments {
+    std::string model;
+    std::string output;
+    std::optional<std::string> libraryName;
+    std::optional<std::string> base;
+    Extraction extraction;
+};
 
 ExitCode runExtract(const Console& console, ExtractArguments arguments) {
     if (arguments.output.empty() && !arguments.libraryName)
@@ -39,6 +24,21 @@ ExitCode runExtract(const Console& console, ExtractArguments arguments) {
                         arguments.libraryName
                             ? library::planEntry(voice, QString::fromStdString(*arguments.libraryName))
                             : planVoiceFile(voice, QString::fromStdString(arguments.output)));
+}
+
+} // namespace
+
+void declareExtract(CommandLine& line) {
+    auto [extract, arguments] =
+        line.addWriting("extract", "Take a head or other tensors out of a model, as a voice or a delta", &runExtract);
+    extract.add_option("MODEL", arguments.model, modelHelp)->required();
+    auto* output = extract.add_option("-o,--output", arguments.output, "A .safetensors or .gguf file");
+    extract.add_option("--library", arguments.libraryName, "Put it in the voice library instead, under this name")
+        ->excludes(output->type_name("VOICE"))
+        ->type_name("NAME");
+    addPatterns(extract, "--tensor", arguments.extraction.tensors, "What to take instead of the head");
+    extract.add_option("--base", arguments.base, "Subtract this model, which makes a delta")->type_name("MODEL");
+    extract.add_option("--architecture", arguments.extraction.architecture, architectureHelp)->type_name("NAME");
 }
 
 } // namespace ws::cli

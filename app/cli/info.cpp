@@ -115,8 +115,6 @@ void printText(const Model& model, const Inventory& inventory) {
     Console::printSection(msg("Problems"), problems);
 }
 
-} // namespace
-
 ExitCode runInfo(const Console& console, const std::string& path) {
     const ModelPtr opened = openShared(path);
     const Model& model = *opened;
@@ -126,6 +124,13 @@ ExitCode runInfo(const Console& console, const std::string& path) {
     else
         printText(model, inventory);
     return ExitCode::Done;
+}
+
+} // namespace
+
+void declareInfo(CommandLine& line) {
+    auto [info, path] = line.add("info", "List a model's metadata, tensors and problems", &runInfo);
+    info.add_option("MODEL", path, modelHelp)->required();
 }
 
 } // namespace ws::cli

@@ -5,6 +5,21 @@
 namespace ws::cli {
 namespace {
 
+struct QuantizeArguments {
+    std::string model;
+    std::string preset;
+    std::string output;
+    std::vector<std::string> rules;
+    std::string like;
+    std::optional<std::string> importance;
+    std::string recipe;
+    std::string savedRecipe;
+    bool isPure = false;
+    bool quantizesTowers = false;
+    bool quantizesRouters = false;
+    bool dryRun = false;
+};
+
 /// The saved recipe, if any, with the command line's own choices before its.
 QuantRecipe recipeOf(const QuantizeArguments& arguments) {
     if (arguments.preset.empty() && arguments.recipe.empty() && arguments.like.empty() && arguments.rules.empty())
@@ -93,8 +108,6 @@ void addPlanFields(JsonWriter& json, const QuantPlan& plan, const std::vector<Er
         json.key("file_type").string(plan.label->name);
 }
 
-} // namespace
-
 ExitCode runQuantize(const Console& console, const QuantizeArguments& arguments) {
     requireOutput(arguments.output, arguments.dryRun);
     if (!arguments.output.empty() &&
@@ -123,6 +136,27 @@ ExitCode runQuantize(const Console& console, const QuantizeArguments& arguments)
     }
     return console.deliver(plan.edit.result, arguments.output, arguments.dryRun, outcome,
                            [&](JsonWriter& json) { addPlanFields(json, plan, errors); });
+}
+
+} // namespace
+
+void declareQuantize(CommandLine& line) {
+    auto [quantize, arguments] =
+        line.addWriting("quantize", "Give a GGUF's tensors other types, by a preset, rules or a recipe", &runQuantize);
+    quantize.add_option("MODEL", arguments.model, "A GGUF, or any one of its shards")->required();
+    quantize.add_option("TYPE", arguments.preset, "A preset such as Q4_K_M, Q8_0, IQ4_XS or BF16, or keep");
+    quantize.add_option("-o,--output", arguments.output, "The result, a .gguf file")->type_name("OUT");
+    quantize.add_flag("--pure", arguments.isPure, "Give every matrix the preset's main type");
+    addRepeated(quantize, "--tensor-type", arguments.rules, "REGEX=TYPE",
+                "A type, or keep, for the names that match; the first rule wins");
+    quantize.add_option("--like", arguments.like, "Use the same types as that GGUF")->type_name("MODEL");
+    quantize.add_option("--imatrix", arguments.importance, "An importance matrix, as GGUF or imatrix.dat")
+        ->type_name("FILE");
+    quantize.add_flag("--towers", arguments.quantizesTowers, "Quantize vision and audio towers and projectors too");
+    quantize.add_flag("--routers", arguments.quantizesRouters, "Quantize the experts' routers too");
+    quantize.add_option("--recipe", arguments.recipe, "Start from a saved recipe")->type_name("FILE");
+    quantize.add_option("--save-recipe", arguments.savedRecipe, "Save these choices as a recipe")->type_name("FILE");
+    quantize.add_flag("--dry-run", arguments.dryRun, "Show each tensor's type and sampled error, and write no model");
 }
 
 } // namespace ws::cli

@@ -3,6 +3,7 @@
 #include "app/cli/commands.h"
 
 namespace ws::cli {
+namespace {
 
 ExitCode runSamples(const Console& console, const std::string& folder) {
     std::vector<ExportPlan> plans;
@@ -28,6 +29,13 @@ ExitCode runSamples(const Console& console, const std::string& folder) {
                 .endObject();
         json.endArray();
     });
+}
+
+} // namespace
+
+void declareSamples(CommandLine& line) {
+    auto [samples, folder] = line.add("samples", "Write small synthetic models to try things on", &runSamples);
+    samples.add_option("DIR", folder, "The folder, which is created if need be")->required();
 }
 
 } // namespace ws::cli

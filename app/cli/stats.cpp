@@ -8,6 +8,12 @@
 namespace ws::cli {
 namespace {
 
+struct StatsArguments {
+    std::string model;
+    std::vector<std::string> tensors;
+    std::vector<std::string> types;
+};
+
 struct Trial {
     Type type = nullptr;
     std::optional<uint64_t> bytes;
@@ -143,8 +149,6 @@ void printText(const std::vector<StatsRow>& rows) {
         Console::printSection(msg("Error if stored as another type"), errors);
 }
 
-} // namespace
-
 ExitCode runStats(const Console& console, const StatsArguments& arguments) {
     const auto types = parseTypes(arguments.types);
     const ModelPtr opened = openShared(arguments.model);
@@ -171,6 +175,19 @@ ExitCode runStats(const Console& console, const StatsArguments& arguments) {
             addRow(json, row);
         json.endArray();
     });
+}
+
+} // namespace
+
+void declareStats(CommandLine& line) {
+    auto [stats, arguments] =
+        line.add("stats", "Measure tensors' values, and the error that other types would give them", &runStats);
+    stats.add_option("MODEL", arguments.model, modelHelp)->required();
+    addPatterns(stats, "--tensor", arguments.tensors, "What to measure");
+    stats.add_option("--as", arguments.types, "A type to try, such as Q4_K, or all that fit; repeat it or use commas")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("TYPE");
 }
 
 } // namespace ws::cli

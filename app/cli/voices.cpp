@@ -1,9 +1,17 @@
-#include "app/cli/voice_commands.h"
+#include "app/cli/commands.h"
+#include "app/cli/deliver_voice.h"
 #include "core/voices/fit.h"
 #include "core/voices/library.h"
 
 namespace ws::cli {
 namespace {
+
+struct VoicesArguments {
+    std::string name;
+    std::optional<std::string> newName;
+    std::string file;
+    std::optional<std::string> model; ///< that the voices should fit
+};
 
 void addVoiceFields(JsonWriter& json, const LibraryVoice& entry) {
     json.key("name").string(entry.name).key("entry").string(entry.entry);
@@ -45,8 +53,6 @@ ExitCode finishWith(const Console& console, const QString& line, const char* key
     return console.finish({}, [&](JsonWriter& json) { json.key(key).string(value); });
 }
 
-} // namespace
-
 ExitCode runVoicesList(const Console& console, const VoicesArguments& arguments) {
     const std::vector<LibraryVoice> voices = library::list();
     const std::vector<VoiceFit> fits =
@@ -85,6 +91,32 @@ ExitCode runVoicesRemove(const Console& console, const VoicesArguments& argument
 ExitCode runVoicesPath(const Console& console, const VoicesArguments& arguments) {
     const QString path = library::pathOf(QString::fromStdString(arguments.name));
     return finishWith(console, path, "path", path);
+}
+
+} // namespace
+
+void declareVoices(CommandLine& line) {
+    CLI::App& voices = line.add("voices", "Keep a library of voices", &runVoicesList).options;
+    voices.require_subcommand(0, 1);
+    const auto addNamed = [&](const char* name, const char* help, auto* run) {
+        const auto command = line.addTo(voices, name, help, run);
+        command.options.add_option("NAME", command.arguments.name, "A voice in the library")->required();
+        return command;
+    };
+
+    auto [list, listing] = line.addTo(voices, "list", "List the voices", &runVoicesList);
+    list.add_option("--for", listing.model, "Say whether each fits this model")->type_name("MODEL");
+
+    auto [add, adding] =
+        line.addTo(voices, "add", "Copy a voice, a pack, a delta or a model's head into the library", &runVoicesAdd);
+    add.add_option("FILE", adding.file, modelHelp)->required();
+    add.add_option("--name", adding.newName, "Its name there; by default the file's")->type_name("NAME");
+
+    auto [rename, renaming] = addNamed("rename", "Give a voice another name", &runVoicesRename);
+    rename.add_option("NEW", renaming.newName, "Its new name")->required();
+
+    addNamed("remove", "Move a voice to the trash", &runVoicesRemove);
+    addNamed("path", "Print the path of a voice's file", &runVoicesPath);
 }
 
 } // namespace ws::cli
