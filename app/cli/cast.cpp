@@ -1,5 +1,6 @@
 #include "core/edit/cast/cast.h"
 #include "app/cli/commands.h"
+#include "core/edit/file_sizes.h"
 #include "core/voices/library.h"
 
 namespace ws::cli {
@@ -52,7 +53,7 @@ void fuseNext(CastPlan& plan, const ModelPtr& delta, double strength, const Cast
     plan.result = next.result;
 }
 
-void printPlan(const CastPlan& plan) {
+void printPlan(const CastPlan& plan, const Model& target) {
     std::vector<QStringList> rows;
     for (const CastRow& row : plan.rows) {
         if (row.status != CastRow::Status::Cast)
@@ -63,8 +64,7 @@ void printPlan(const CastPlan& plan) {
                         row.steps.join(", "), type, formatBytes(row.bytes)});
     }
     Console::printTable(rows);
-    Console::print(
-        msg("Tensor data: %1 before, %2 after.", formatBytes(plan.bytesBefore), formatBytes(plan.bytesAfter)));
+    Console::print(describeSizeChange(fileSizesOf(target), fileSizesOf(*plan.result)));
     if (!plan.swap)
         return;
     Console::print(plan.swap->text());
@@ -79,7 +79,7 @@ void addSwapFields(JsonWriter& json, const SwapReport& swap) {
     json.endArray();
 }
 
-void addPlanFields(JsonWriter& json, const CastPlan& plan) {
+void addPlanFields(JsonWriter& json, const CastPlan& plan, const Model& target) {
     json.key("tensors").beginArray();
     for (const CastRow& row : plan.rows) {
         json.beginObject()
@@ -96,6 +96,10 @@ void addPlanFields(JsonWriter& json, const CastPlan& plan) {
         json.endObject();
     }
     json.endArray().key("bytes_before").count(plan.bytesBefore).key("bytes_after").count(plan.bytesAfter);
+    if (plan.result) {
+        json.key("file_bytes_before").count(fileSizesOf(target).total);
+        json.key("file_bytes_after").count(fileSizesOf(*plan.result).total);
+    }
     if (plan.swap && plan.result)
         addSwapFields(json, *plan.swap);
 }
@@ -109,7 +113,8 @@ ExitCode runCast(const Console& console, CastArguments arguments) {
             fail("\"%1\" is not a tensor type, such as F8_E4M3 or F8_E5M2.", arguments.onlyType);
     }
     const ModelPtr voice = openVoice(arguments.voice);
-    CastPlan plan = planCast(CastInputs::load(voice, openShared(arguments.model)), arguments.options);
+    const ModelPtr target = openShared(arguments.model);
+    CastPlan plan = planCast(CastInputs::load(voice, target), arguments.options);
     for (const auto& [delta, strength] : arguments.furtherDeltas)
         fuseNext(plan, openVoice(delta), parseStrength(strength), arguments.options);
 
@@ -118,9 +123,9 @@ ExitCode runCast(const Console& console, CastArguments arguments) {
         outcome.errors << msg("For tensors that match nothing there are --onto, --strip-prefix, --add-prefix, "
                               "--skip-unmatched and --add-unmatched.");
     if (!console.json && plan.result)
-        printPlan(plan);
+        printPlan(plan, *target);
     return console.deliver(plan.result, arguments.output, arguments.dryRun, outcome,
-                           [&](JsonWriter& json) { addPlanFields(json, plan); });
+                           [&](JsonWriter& json) { addPlanFields(json, plan, *target); });
 }
 
 } // namespace

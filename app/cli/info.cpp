@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 #include "core/analysis/inventory.h"
+#include "core/edit/file_sizes.h"
 
 namespace ws::cli {
 namespace {
@@ -55,6 +56,7 @@ void printJson(const Model& model, const Inventory& inventory) {
     json.beginObject().key("format").string(formatName(model.format)).key("files").strings(model.files());
     json.key("architecture").string(std::string_view(inventory.facts.architecture));
     json.key("parameters").count(inventory.total.parameters).key("bytes").count(inventory.total.bytes);
+    json.key("file_bytes").count(fileSizesOf(model).total);
     json.key("metadata").beginObject();
     std::set<std::string_view> keys;
     for (const auto& [key, value] : model.metadata().entries) {
@@ -82,7 +84,7 @@ void printText(const Model& model, const Inventory& inventory) {
                         displayText(inventory.facts.architecture),
                         counted(total.tensors, "%1 tensor", "%1 tensors"),
                         msg("%1 parameters", formatParameters(total.parameters)),
-                        formatBytes(total.bytes),
+                        fileSizesOf(model).text(),
                         total.parameters > 0 ? msg("%1 bits per weight", QString::number(total.bitsPerWeight(), 'f', 2))
                                              : QString(),
                         model.shards.size() > 1 ? msg("%1 shards", model.shards.size()) : QString(),

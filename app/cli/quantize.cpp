@@ -103,6 +103,7 @@ void addPlanFields(JsonWriter& json, const QuantPlan& plan, const std::vector<Er
     if (!plan.edit.result)
         return;
     json.key("bytes_before").count(plan.before.bytes).key("bytes_after").count(plan.after.bytes);
+    json.key("file_bytes_before").count(plan.filesBefore.total).key("file_bytes_after").count(plan.filesAfter.total);
     addFigure(json, "bits_per_weight", plan.after.bitsPerWeight());
     if (plan.label)
         json.key("file_type").string(plan.label->name);

@@ -23,7 +23,7 @@ void addVoiceFields(JsonWriter& json, const LibraryVoice& entry) {
     json.key("path").string(entry.path).key("kind").string(entry.kind).key("tensor_count").count(voice.tensors.size());
     if (voice.tensors.size() == 1)
         json.key("shape").counts(voice.tensors.front()->data.shape);
-    json.key("types").strings(entry.types).key("bytes").count(entry.bytes);
+    json.key("types").strings(entry.types).key("bytes").count(entry.bytes).key("file_bytes").count(entry.fileBytes);
     json.key("architecture").string(std::string_view(voice.facts.architecture));
     json.key("source").string(entry.source).key("base").string(entry.base);
 }
@@ -37,7 +37,7 @@ void printVoices(const std::vector<LibraryVoice>& voices, const std::vector<Voic
             row << msg("damaged") << each.fault;
             continue;
         }
-        row << msg(each.kind) << each.shapeText() << each.types.join(", ") << formatBytes(each.bytes)
+        row << msg(each.kind) << each.shapeText() << each.types.join(", ") << formatBytes(each.fileBytes)
             << each.sourceText();
         if (!fits.empty())
             row << fits[position].summary;

@@ -54,6 +54,9 @@ struct Audit {
 
     Verdict verdict() const;
 
+    /// What is audited, and whether that or the reference is anything but its files: "llama with pending changes".
+    QString subject() const;
+
     /// "Failed", "Passed with 2 warnings"
     QString headline() const;
 

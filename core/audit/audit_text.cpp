@@ -1,6 +1,7 @@
 #include "core/analysis/figures.h"
 #include "core/audit/audit.h"
 
+#include "core/analysis/pending.h"
 #include <ranges>
 
 namespace ws {
@@ -116,10 +117,18 @@ QString Audit::reason() const {
     return kept.isEmpty() ? msg("No rule is broken.") : msg("Preserved: %1.", formatList(kept));
 }
 
+QString Audit::subject() const {
+    const QString label = labelWithChanges(*checkpoint->model);
+    const ModelPtr reference = evidence.referenceCheck ? evidence.referenceCheck->reference->model : nullptr;
+    return reference && hasPendingChanges(*reference) ? msg("%1, against %2", label, labelWithChanges(*reference))
+                                                      : label;
+}
+
 QString Audit::scope() const {
-    const QString values = evidence.referenceCheck
-                               ? msg("Values are compared with %1.", evidence.referenceCheck->reference->model->label())
-                               : msg("Without a reference, “preserved” speaks of presence and precision only.");
+    const QString values =
+        evidence.referenceCheck
+            ? msg("Values are compared with %1.", labelWithChanges(*evidence.referenceCheck->reference->model))
+            : msg("Without a reference, “preserved” speaks of presence and precision only.");
     return evidence.scan ? values + ' ' + msg("The weights are scanned for NaN, infinity and zeros.") : values;
 }
 

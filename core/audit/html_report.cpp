@@ -124,7 +124,7 @@ QString gridSections(const Audit& audit) {
 }
 
 QString article(const Audit& audit) {
-    QString html = "<article>" + tagged("h1", audit.checkpoint->model->label());
+    QString html = "<article>" + tagged("h1", audit.subject());
     html += QString(R"(<section class="verdict %1">)").arg(verdictName(audit.verdict())) +
             tagged("h2", QString(verdictSigns[static_cast<size_t>(audit.verdict())]) + ' ' + audit.headline()) +
             tagged("p", publishable(audit, audit.reason())) + tagged("p", audit.scope(), "scope") + "</section>\n";
@@ -148,10 +148,13 @@ QString article(const Audit& audit) {
 } // namespace
 
 std::string htmlReport(std::span<const Audit> audits) {
+    QStringList subjects;
+    for (const Audit& audit : audits)
+        subjects << audit.subject();
     QString html = displayText(reportMark) +
                    "\n<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">"
                    R"(<meta name="viewport" content="width=device-width, initial-scale=1">)" +
-                   tagged("title", msg("Audit of %1", audits.front().checkpoint->model->label())) + "<style>" + style +
+                   tagged("title", msg("Audit of %1", formatList(subjects, subjects.size()))) + "<style>" + style +
                    "</style></head>\n<body><main>\n";
     for (const Audit& audit : audits)
         html += article(audit);

@@ -1,5 +1,6 @@
 #include "core/audit/report.h"
 
+#include "core/analysis/pending.h"
 #include "core/audit/quant_config_text.h"
 
 #include <ranges>
@@ -33,10 +34,14 @@ void addAudit(JsonWriter& json, const Audit& audit) {
         else
             json.key(key).raw("null");
     };
-    json.beginObject();
+    const ModelPtr reference =
+        audit.evidence.referenceCheck ? audit.evidence.referenceCheck->reference->model : nullptr;
+    json.beginObject().key("title").string(msg("Audit of %1", audit.subject()));
     addPath("path", audit.checkpoint->model);
     addPath("projector", audit.checkpoint->projector);
-    addPath("reference", audit.evidence.referenceCheck ? audit.evidence.referenceCheck->reference->model : nullptr);
+    addPath("reference", reference);
+    json.key("pending_changes").boolean(hasPendingChanges(*audit.checkpoint->model));
+    json.key("reference_pending_changes").boolean(reference && hasPendingChanges(*reference));
     json.key("scanned").boolean(audit.evidence.scan != nullptr).key("verdict").string(verdictName(audit.verdict()));
     const QuantConfigText quantConfig = describeQuantConfig(*audit.checkpoint);
     json.key("scope").string(audit.scope()).key("recipe").beginObject().key("summary").string(quantConfig.headline);
@@ -102,7 +107,7 @@ std::string markdownReport(std::span<const Audit> audits) {
     QStringList lines{displayText(reportMark)};
     for (const Audit& audit : audits) {
         const QuantConfigText quantConfig = describeQuantConfig(*audit.checkpoint);
-        lines << "" << msg("## Audit of %1", escaped(audit.checkpoint->model->label())) << ""
+        lines << "" << msg("## Audit of %1", escaped(audit.subject())) << ""
               << QString("**%1.** %2").arg(audit.headline(), escaped(publishable(audit, audit.reason()))) << ""
               << escaped(audit.scope()) << "" << msg("| Family | Status | Tensors |") << "|---|---|---|";
         for (const FamilyAudit& family : audit.families) {

@@ -157,6 +157,13 @@ NewVoice voiceToKeep(const ModelPtr& model) {
     return voice;
 }
 
+FileSizes fileSizesOf(const NewVoice& voice) {
+    QStringList notices;
+    Model model = modelOf(voice, voice.format(), notices);
+    model.pendingOperation = "extract";
+    return fileSizesOf(model);
+}
+
 ExportPlan planVoiceFile(const NewVoice& voice, const QString& path) {
     const std::optional<Format> format = formatOfPath(path);
     if (!format)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/edit/file_sizes.h"
 #include "core/export/export.h"
 #include "core/voices/delta_watch.h"
 
@@ -32,6 +33,9 @@ NewVoice extractVoice(const ModelPtr& model, const Extraction& extraction);
 
 /// What is worth keeping of a file: all of a voice, a pack or a delta, and the head of a whole model.
 NewVoice voiceToKeep(const ModelPtr& model);
+
+/// The size of the voice as one file in its own format.
+FileSizes fileSizesOf(const NewVoice& voice);
 
 /// The voice as one file, in the format that `path` names. The plan has the voice's notices, but not its questions.
 ExportPlan planVoiceFile(const NewVoice& voice, const QString& path);

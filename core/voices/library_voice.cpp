@@ -1,5 +1,6 @@
 #include "core/voices/library_voice.h"
 
+#include "core/edit/file_sizes.h"
 #include "core/edit/history.h"
 #include "core/formats/open.h"
 
@@ -46,6 +47,7 @@ LibraryVoice describe(const QString& name, const QString& entry) {
         described.types << displayText(tensor->storedType()->name);
         described.bytes += tensor->storedSize();
     }
+    described.fileBytes = fileSizesOf(*model).total;
     described.types.removeDuplicates();
     return described;
 }

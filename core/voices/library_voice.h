@@ -17,7 +17,8 @@ struct LibraryVoice {
     std::shared_ptr<const Voice> voice;
     const char* kind = ""; ///< "head", "tensor", "pack", "delta" or "model"
     QStringList types;
-    uint64_t bytes = 0;
+    uint64_t bytes = 0; ///< of its tensors
+    uint64_t fileBytes = 0;
     QString source;
     QString base;
 

@@ -83,6 +83,7 @@ private Q_SLOTS:
                                                   {"bytes", 288},
                                                   {"family", "lm_head"}}));
         QCOMPARE(info["problems"], QJsonArray());
+        QCOMPARE(info["file_bytes"].toInteger(), std::ssize(box.read("m.gguf")));
         const QJsonValue metadata = info["metadata"];
         QCOMPARE(metadata["tokenizer.ggml.tokens"], QJsonObject({{"type", "STRING"}, {"length", 65}}));
         QCOMPARE(metadata["most"][63], 7);

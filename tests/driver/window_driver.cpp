@@ -79,6 +79,10 @@ QPoint WindowDriver::pagesCentre() const {
     return window.view().mapTo(&window, window.view().rect().center());
 }
 
+QPoint WindowDriver::centreOfOpenZone() const {
+    return window.view().mapTo(&window, QPoint(window.view().width() * 85 / 100, window.view().height() * 75 / 100));
+}
+
 QPoint WindowDriver::centreOf(const Document& entry) const {
     return window.sidebar().viewport()->mapTo(&window, window.sidebar().rectOf(entry).center());
 }

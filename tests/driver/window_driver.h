@@ -52,6 +52,7 @@ public:
     bool hover(const QMimeData& data, QPoint point);
 
     QPoint pagesCentre() const;
+    QPoint centreOfOpenZone() const;
     QPoint centreOf(const Document& entry) const;
     QPoint centreOfRow(int row);
 

@@ -31,7 +31,7 @@ void casting(Studio& studio) {
 }
 
 void inspecting(Studio& studio) {
-    const Document& source = studio.openModel("gpt2-F16.gguf");
+    Document& source = studio.openModel("gpt2-F16.gguf");
     require(studio.inspect("blk.5.ffn_down.weight", "Values"), "show values");
     studio.shoot("values");
     require(studio.inspect("blk.5.ffn_down.weight", "Map"), "show a map");
@@ -42,7 +42,7 @@ void inspecting(Studio& studio) {
     Document& quantized = studio.openModel("gpt2-Q4_K_M.gguf");
     studio.window.view().setCurrentIndex(0);
     studio.shoot("overview");
-    quantized.compareWith(source);
+    quantized.reference().follow(source);
     studio.window.view().showComparison();
     studio.shoot("compare");
 }

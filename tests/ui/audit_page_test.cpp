@@ -30,7 +30,7 @@ private Q_SLOTS:
         QVERIFY(driver.open(CheckpointDraft::quantized().write(box, "good")));
         driver.window.view().showAudit();
         QVERIFY(awaitVerdicts(driver, {"Passed"}));
-        QVERIFY(driver.dropFiles({damaged.write(box, "bad")}, driver.pagesCentre()));
+        QVERIFY(driver.dropFiles({damaged.write(box, "bad")}, driver.centreOfOpenZone()));
         QVERIFY(awaitVerdicts(driver, {"Failed"}));
         QCOMPARE(driver.await<QWidget>("vision_tower")->accessibleName(),
                  "Vision tower: quantized, 4 of 4 tensors INT8");

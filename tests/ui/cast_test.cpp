@@ -103,7 +103,7 @@ private Q_SLOTS:
         const SnapshotPtr before = driver.current()->snapshot();
         QVERIFY(driver.dropFiles({headVoice(box)}, driver.pagesCentre()) && driver.click("addToChanges"));
         QVERIFY(awaitChanges(driver, 1));
-        QCOMPARE(driver.await<ElidedLabel>("status")->text(), "Changes: cast \"noir\" → output.weight");
+        QCOMPARE(driver.await<ElidedLabel>("status")->text(), "cast \"noir\" → output.weight");
         QCOMPARE(driver.showTensors()->model()->rowCount(), 7);
 
         QVERIFY(driver.trigger("undo"));

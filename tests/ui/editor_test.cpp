@@ -108,7 +108,7 @@ private Q_SLOTS:
     void quantizingShowsItsPlanAndExportsIt() {
         const Sandbox box;
         WindowDriver driver;
-        const Document* document = driver.open(tinyModel(box, "tiny-F16.gguf"));
+        Document* document = driver.open(tinyModel(box, "tiny-F16.gguf"));
         QVERIFY(driver.trigger("quantize"));
         auto* table = driver.await<PlanTable>();
         const QAbstractItemModelTester tester(table->model());
@@ -141,10 +141,12 @@ private Q_SLOTS:
         QVERIFY(waitUntil([&] { return cellOf(*table, 1, PlanTable::To) == "Q8_0"; }));
 
         QVERIFY(driver.click("addAndExport"));
-        QCOMPARE(driver.await<QLineEdit>("fileNameEdit")->text(), "tiny-Q8_0.gguf");
+        QCOMPARE(driver.await<QLineEdit>("fileNameEdit")->text(), "tiny-Q4_K_M.gguf");
         QVERIFY(driver.saveAs(box.path("out.gguf")) && driver.awaitExport());
         const Model result = opened(box.path("out.gguf"));
         QCOMPARE(typeOf(result, "blk.0.ffn_up.weight") + typeOf(result, "blk.1.ffn_up.weight"), "Q8_0Q4_1");
+        driver.window.workspace().setCurrent(document);
+        QVERIFY(driver.trigger("redo"));
         QCOMPARE(document->changes(), {"quantize to Q4_K_M"});
 
         QVERIFY(driver.trigger("quantize"));
@@ -157,7 +159,7 @@ private Q_SLOTS:
     void tensorsAreRenamedConvertedRemovedAddedAndSplit() {
         const Sandbox box;
         WindowDriver driver;
-        const Document* document = driver.open(tinyModel(box));
+        Document* document = driver.open(tinyModel(box));
         const auto awaitChanges = [&](qsizetype count) {
             return waitUntil([&] { return document->changes().size() == count; });
         };
@@ -194,6 +196,8 @@ private Q_SLOTS:
                                                "blk.7.attn_norm.weight", "blk.7.ffn_up.weight", "output.weight"}));
         QCOMPARE(typeOf(result, "blk.0.ffn_up.weight"), "Q8_0");
         QCOMPARE(valuesOf(result, "output.weight"), sequence(128));
+        driver.window.workspace().setCurrent(document);
+        QVERIFY(driver.trigger("redo") && awaitChanges(5));
         QVERIFY(driver.trigger("merge") && awaitChanges(6));
         QCOMPARE(document->model().shards.size(), 1);
     }

@@ -200,6 +200,35 @@ private Q_SLOTS:
         QVERIFY(driver.trigger("export") && driver.saveAs(box.path("copy-1.5B")) && driver.awaitExport());
         QCOMPARE(box.entries("copy-1.5B"), (QStringList{"config.json", "model.safetensors"}));
     }
+
+    void replacesAFolderAfterAsking() {
+        const Sandbox box;
+        WindowDriver driver;
+        Document* old = driver.open(box.folder("old", "{}", {filled("a", {2}, 1)}));
+        box.write("old/notes.txt", "mine");
+        QVERIFY(old && driver.open(box.folder("new", "{}", {filled("a", {2}, 2)})));
+        QVERIFY(driver.trigger("export") && driver.saveAs(box.path("old")));
+        VERIFY_SAYS(driver.answer(QMessageBox::Cancel), "already exists", "model.safetensors");
+        QCOMPARE(valuesOf(opened(box.path("old")), "a"), Floats(2, 1));
+
+        QVERIFY(driver.trigger("export") && driver.saveAs(box.path("old")));
+        QVERIFY(!driver.answer(QMessageBox::Yes).isEmpty() && driver.awaitExport());
+        QCOMPARE(valuesOf(opened(box.path("old")), "a"), Floats(2, 2));
+        QCOMPARE(box.read("old/notes.txt"), "mine");
+        QCOMPARE(driver.current(), old);
+        QCOMPARE(valuesOf(old->model(), "a"), Floats(2, 2));
+    }
+
+    void aFolderWithoutAModelIsEntered() {
+        const Sandbox box;
+        WindowDriver driver;
+        box.write("papers/notes.txt", "mine");
+        QVERIFY(driver.open(box.folder("hf", "{}", {filled("a", {2}, 2)})));
+        QVERIFY(driver.trigger("export") && driver.saveAs(box.path("papers")));
+        QCOMPARE(driver.await<QFileDialog>()->directory().path(), box.path("papers"));
+        QVERIFY(driver.saveAs("copy") && driver.awaitExport());
+        QCOMPARE(box.entries("papers"), (QStringList{"copy", "notes.txt"}));
+    }
 };
 
 WEIGHTSMITH_TEST(WindowExportTest)

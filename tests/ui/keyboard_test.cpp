@@ -93,8 +93,8 @@ private Q_SLOTS:
         const Sandbox box;
         WindowDriver driver;
         QCOMPARE(keyboardFaultsOf(driver.window), "");
-        const Document* reference = driver.open(tinyModel(box, "reference.gguf"));
-        driver.open(tinyModel(box))->compareWith(*reference);
+        Document* reference = driver.open(tinyModel(box, "reference.gguf"));
+        driver.open(tinyModel(box))->reference().follow(*reference);
         for (int page = 0; page < driver.window.view().count(); ++page) {
             press(driver, QString("Ctrl+%1").arg(page + 1));
             QCOMPARE(driver.window.view().currentIndex(), page);

@@ -80,7 +80,7 @@ private Q_SLOTS:
         WindowDriver driver;
         Document* document = driver.open(hostileModel(box));
         QVERIFY(document && driver.inspect(displayText(hostileName) + ".weight", "Values"));
-        document->compareWith(*document);
+        document->reference().follow(*document);
         ModelView& view = driver.window.view();
         for (int page = 0; page < view.count(); ++page) {
             view.setCurrentIndex(page);
@@ -127,7 +127,7 @@ private Q_SLOTS:
             const Sandbox box;
             WindowDriver driver;
             Document* document = driver.open(box.gguf("m.gguf", {filled("w", {1200}, 5)}));
-            document->comparison().choose(openedShared(box.gguf("r.gguf", {filled("w", {1200}, 4)})), "r");
+            document->reference().keep(openedShared(box.gguf("r.gguf", {filled("w", {1200}, 4)})));
             driver.window.view().showComparison();
             const auto* pairs = driver.await<DataTable>("pairs");
             waitUntil([&] { return document->comparison().isComplete(); });

@@ -136,6 +136,7 @@ private Q_SLOTS:
         QVERIFY(driver.trigger("history"));
         const QAbstractItemModel* rows = driver.await<QTreeView>("historyTable")->model();
         QVERIFY(trial.exportAs("first.gguf") && waitUntil([&] { return rows->rowCount() == 1; }));
+        driver.window.workspace().close(driver.current());
         QVERIFY(trial.exportAs("second.gguf") && waitUntil([&] { return rows->rowCount() == 2; }));
         QCOMPARE(rows->index(0, 3).data(), "second.gguf");
 

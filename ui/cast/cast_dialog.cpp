@@ -1,5 +1,7 @@
 #include "ui/cast/cast_dialog.h"
 
+#include "core/analysis/pending.h"
+#include "core/edit/file_sizes.h"
 #include "ui/cast/cast_row_delegate.h"
 
 #include <QHeaderView>
@@ -25,24 +27,26 @@ int lineOf(const QWidget& dialog) {
     return dialog.fontMetrics().height() + 10;
 }
 
-QString sizeChange(const CastPlan& plan) {
-    if (plan.bytesAfter == plan.bytesBefore)
-        return msg("The size stays %1", formatBytes(plan.bytesBefore));
-    const auto [smaller, larger] = std::minmax(plan.bytesBefore, plan.bytesAfter);
-    return msg("Size: %1 → %2 (%3%4)", formatBytes(plan.bytesBefore), formatBytes(plan.bytesAfter),
-               plan.bytesAfter > plan.bytesBefore ? "+" : "−", formatBytes(larger - smaller));
-}
-
 } // namespace
 
-CastDialog::CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions options,
-                       std::shared_ptr<const CastPlan> plan, QWidget* parent)
+ShownCastPtr ShownCast::of(const CastInputs& inputs, const CastOptions& options) {
+    auto shown = std::make_shared<ShownCast>(ShownCast{planCast(inputs, options)});
+    shown->warnings = changedSourceNotices(*inputs.voice.model);
+    if (const ModelPtr& result = shown->plan.result) {
+        shown->sizeChange = describeSizeChange(fileSizesOf(*inputs.target), fileSizesOf(*result));
+        shown->warnings += repeatedChangeNotices(*inputs.target, *result);
+    }
+    return shown;
+}
+
+CastDialog::CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions options, const ShownCastPtr& shown,
+                       QWidget* parent)
     : PlanDialog(titleOf(*inputs), tr("&Add to changes"), tr("Cast and &export…"), parent),
       m_inputs(std::move(inputs)),
       m_options(std::move(options)) {
     const Voice& voice = m_inputs->voice;
     setWindowTitle(voice.isDelta ? tr("Fuse a delta") : tr("Cast a voice"));
-    m_tableCard = makeTable(*plan);
+    m_tableCard = makeTable(shown->plan);
     body()->setSpacing(14);
     body()->addWidget(m_tableCard, 1);
     body()->addWidget(m_form);
@@ -50,10 +54,10 @@ CastDialog::CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions opt
     connect(m_rows, &CastRowsModel::optionsEdited, this, &CastDialog::replan);
     connect(m_form, &CastOptionsForm::optionsEdited, this, &CastDialog::replan);
 
-    const bool hasManyRows = plan->rows.size() > 1 || voice.kind == VoiceKind::WholeModel || m_options.onlyType;
+    const bool hasManyRows = shown->plan.rows.size() > 1 || voice.kind == VoiceKind::WholeModel || m_options.onlyType;
     const int characters = hasManyRows ? 152 : 130;
-    resize(std::min(characters * fontMetrics().horizontalAdvance('0'), screen()->availableSize().width() - 40), 0);
-    showPlan(std::move(plan));
+    resize(std::min(characters * fontMetrics().horizontalAdvance('0'), roomForDialog(*this).width()), 0);
+    showPlan(shown);
     // With faults in the plan, the work starts in the table.
     (defaultButton()->isEnabled() ? defaultButton() : m_tableCard)->setFocus();
 }
@@ -73,6 +77,7 @@ QWidget* CastDialog::makeTable(const CastPlan& firstPlan) {
     const auto hadLongType = [](const CastRow& row) { return row.oldType && row.oldType->name.size() > 4; };
     const int shift = std::ranges::any_of(firstPlan.rows, hadLongType) ? 3 : 0;
     table->setColumnWidths({0, 0, 10, 19 - shift, 16 + shift, 10, 8});
+    table->setNameColumns({CastRowsModel::Source, CastRowsModel::Target});
     table->setSelectionMode(QAbstractItemView::SingleSelection);
     table->setSelectionBehavior(QAbstractItemView::SelectItems);
     table->setEditTriggers(QAbstractItemView::EditKeyPressed | QAbstractItemView::AnyKeyPressed);
@@ -110,25 +115,25 @@ QLayout* CastDialog::makeErrorLine(const QAbstractItemView& table) {
 }
 
 void CastDialog::replan() {
-    startPlanning([inputs = m_inputs,
-                   options = m_options] { return std::make_shared<const CastPlan>(planCast(*inputs, options)); },
-                  [this](const Result<std::shared_ptr<const CastPlan>>& plan) {
-                      showPlan(plan ? *plan : std::make_shared<CastPlan>(CastPlan{.errors = {plan.error().message()}}));
+    startPlanning([inputs = m_inputs, options = m_options] { return ShownCast::of(*inputs, options); },
+                  [this](const Result<ShownCastPtr>& shown) {
+                      showPlan(shown ? *shown
+                                     : std::make_shared<ShownCast>(ShownCast{{.errors = {shown.error().message()}}}));
                   });
 }
 
-void CastDialog::showPlan(std::shared_ptr<const CastPlan> plan) {
+void CastDialog::showPlan(const ShownCastPtr& shown) {
     const bool hasOtherTargets =
-        m_plan && !std::ranges::equal(plan->rows, m_plan->rows, {}, &CastRow::target, &CastRow::target);
-    m_plan = std::move(plan);
-    m_rows->setPlan(m_plan);
-    m_form->follow(*m_plan);
+        m_shown && !std::ranges::equal(shown->plan.rows, plan().rows, {}, &CastRow::target, &CastRow::target);
+    m_shown = shown;
+    m_rows->setPlan(std::shared_ptr<const CastPlan>(shown, &shown->plan));
+    m_form->follow(plan());
     showReview(review(), hasOtherTargets);
     makeRoom();
 }
 
 PlanDialog::Review CastDialog::review() const {
-    const CastPlan& plan = *m_plan;
+    const CastPlan& plan = m_shown->plan;
     std::vector<Message> messages = messagesOf(plan.errors, plan.questions, plan.notices);
     if (plan.swap && plan.result) {
         messages.insert(messages.end() - plan.notices.size(), {Message::Kind::Success, plan.swap->text()});
@@ -136,16 +141,17 @@ PlanDialog::Review CastDialog::review() const {
         if (!plan.swap->notSwapped.empty())
             messages.push_back(notSwappedIn(*plan.swap));
     }
+    addWarnings(messages, m_shown->warnings);
     if (m_isEditing)
         return {messages, tr("Press Enter to finish the cell, or Esc to leave it as it was.")};
     if (!plan.result)
         return {messages, tr("Mend or untick what cannot be cast to go on.")};
-    return {messages, sizeChange(plan), true};
+    return {messages, m_shown->sizeChange, true};
 }
 
 /// Those that the table and the messages can share on this screen.
 int CastDialog::spareLines() const {
-    return std::max(screen()->availableSize().height() / lineOf(*this) - 18, 6);
+    return std::max(roomForDialog(*this).height() / lineOf(*this) - 16, 6);
 }
 
 int CastDialog::roomForMessages(int wanted, int present) const {
@@ -154,7 +160,7 @@ int CastDialog::roomForMessages(int wanted, int present) const {
 
 // The dialog grows with its plan as far as the screen allows, and never shrinks under the pointer.
 void CastDialog::makeRoom() {
-    const int rows = std::clamp(static_cast<int>(m_plan->rows.size()), 1, std::min(spareLines() * 3 / 5, 10));
+    const int rows = std::clamp(static_cast<int>(plan().rows.size()), 1, std::min(spareLines() * 3 / 5, 10));
     m_tableCard->setMinimumHeight(std::max(m_tableCard->minimumHeight(), (rows + 2) * lineOf(*this) + 14));
     layout()->activate();
     resize(width(), std::max(height(), layout()->totalMinimumHeightForWidth(width())));

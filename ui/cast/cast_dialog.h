@@ -8,16 +8,28 @@
 
 namespace ws {
 
+/// A plan, with what the dialog says about it worked out beforehand.
+struct ShownCast {
+    CastPlan plan;
+    QString sizeChange;
+    QStringList warnings; ///< about pending changes
+
+    /// This belongs in the background.
+    static std::shared_ptr<const ShownCast> of(const CastInputs& inputs, const CastOptions& options);
+};
+
+using ShownCastPtr = std::shared_ptr<const ShownCast>;
+
 /// Shows the plan of a cast, a row for each tensor, with the options that change it.
 class CastDialog : public PlanDialog {
     Q_OBJECT
 
 public:
-    /// `plan` is the plan for `options`.
-    CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions options, std::shared_ptr<const CastPlan> plan,
+    /// `shown` has the plan for `options`.
+    CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions options, const ShownCastPtr& shown,
                QWidget* parent);
 
-    const CastPlan& plan() const { return *m_plan; }
+    const CastPlan& plan() const { return m_shown->plan; }
 
 protected:
     int roomForMessages(int wanted, int present) const override;
@@ -26,14 +38,14 @@ private:
     QWidget* makeTable(const CastPlan& firstPlan);
     QLayout* makeErrorLine(const QAbstractItemView& table);
     void replan();
-    void showPlan(std::shared_ptr<const CastPlan> plan);
+    void showPlan(const ShownCastPtr& shown);
     Review review() const;
     int spareLines() const;
     void makeRoom();
 
     std::shared_ptr<const CastInputs> m_inputs;
     CastOptions m_options;
-    std::shared_ptr<const CastPlan> m_plan;
+    ShownCastPtr m_shown;
 
     bool m_isEditing = false;
 

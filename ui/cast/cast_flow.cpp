@@ -12,7 +12,7 @@ namespace {
 struct Prepared {
     std::shared_ptr<const CastInputs> inputs;
     CastOptions options;
-    std::shared_ptr<const CastPlan> plan;
+    ShownCastPtr shown;
 };
 
 QFuture<Result<Prepared>> prepare(const CastRequest& request) {
@@ -21,7 +21,7 @@ QFuture<Result<Prepared>> prepare(const CastRequest& request) {
         const auto inputs = std::make_shared<CastInputs>(
             CastInputs::load(open ? open : std::make_shared<Model>(openModel(path)), target));
         const CastOptions options = optionsForDrop(*inputs, tensors, aim);
-        return Prepared{inputs, options, std::make_shared<CastPlan>(planCast(*inputs, options))};
+        return Prepared{inputs, options, ShownCast::of(*inputs, options)};
     });
 }
 
@@ -43,7 +43,7 @@ QCoro::Task<> runCastFlow(QPointer<QWidget> window, Workspace* workspace, Export
     }
 
     workspace->setCurrent(target);
-    auto* dialog = new CastDialog(prepared->inputs, prepared->options, prepared->plan, window);
+    auto* dialog = new CastDialog(prepared->inputs, prepared->options, prepared->shown, window);
     const int choice = co_await runDialog(dialog);
     if (choice == QDialog::Rejected)
         co_return;

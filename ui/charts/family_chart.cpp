@@ -115,8 +115,9 @@ void FamilyChart::rebuild() {
     m_amountAxis->setTickType(QValueAxis::TicksDynamic);
 
     const int line = fontMetrics().height() + 1;
-    setFixedHeight(std::max(static_cast<int>(families.size()) * (line + 11) + 4 * line + 6,
-                            m_series->count() * (line + 11) + 2 * line));
+    // Qt Charts gives an axis at most 40% of the height, and shows dots for the texts that then do not fit.
+    const int bars = std::max(static_cast<int>(families.size()), 2);
+    setFixedHeight(std::max(bars * (line + 11) + 4 * line + 6, m_series->count() * (line + 11) + 2 * line));
 }
 
 void FamilyChart::addBars(Type type, const std::vector<Family>& families, double unit) {

@@ -21,8 +21,17 @@ QString titleOf(const QWidget* widget) {
     return widget ? widget->property(titleProperty).toString() : QString();
 }
 
+// A title wraps, since any part of it may be the one that tells of pending changes.
+constexpr int titleFlags = Qt::AlignCenter | Qt::TextWordWrap;
+
+QFont titleFont() {
+    return scaledFont(0.9, QFont::DemiBold);
+}
+
 QRect pictureRect(const QWidget& chart) {
-    return chart.rect().adjusted(0, 0, 0, titleOf(&chart).isEmpty() ? 0 : 2 * chart.fontMetrics().height());
+    const QString title = titleOf(&chart);
+    const int text = QFontMetrics(titleFont()).boundingRect({0, 0, chart.width() - 16, 0}, titleFlags, title).height();
+    return chart.rect().adjusted(0, 0, 0, title.isEmpty() ? 0 : text + chart.fontMetrics().height());
 }
 
 void draw(QWidget& chart, QPaintDevice& device) {
@@ -30,10 +39,9 @@ void draw(QWidget& chart, QPaintDevice& device) {
     painter.setRenderHint(QPainter::Antialiasing);
     painter.fillRect(pictureRect(chart), ink(Ink::Surface));
     const QRect heading(8, 0, chart.width() - 16, pictureRect(chart).height() - chart.height());
-    painter.setFont(scaledFont(0.9, QFont::DemiBold));
+    painter.setFont(titleFont());
     painter.setPen(ink(Ink::Text));
-    painter.drawText(heading, Qt::AlignCenter,
-                     painter.fontMetrics().elidedText(titleOf(&chart), Qt::ElideMiddle, heading.width()));
+    painter.drawText(heading, titleFlags, titleOf(&chart));
     painter.translate(0, heading.height());
     if (auto* view = qobject_cast<QGraphicsView*>(&chart))
         view->render(&painter, chart.rect());

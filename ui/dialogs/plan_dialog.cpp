@@ -10,6 +10,7 @@ PlanDialog::PlanDialog(const QString& title, const QString& acceptText, const QS
     heading->setText(title);
     m_summary->setObjectName("editSummary");
     connect(m_messages, &MessageList::answered, this, &PlanDialog::updateButtons);
+    connect(m_messages, &MessageList::unfolded, this, &PlanDialog::fitMessages);
 
     const auto addButton = [this](QPushButton* button, const char* name, Choice choice) {
         button->setObjectName(name);
@@ -44,6 +45,14 @@ std::vector<Message> PlanDialog::messagesOf(const QStringList& errors, const std
     for (const QString& notice : notices)
         messages.push_back({Message::Kind::Note, notice});
     return messages;
+}
+
+void PlanDialog::addWarnings(std::vector<Message>& messages, const QStringList& warnings) {
+    auto place = std::ranges::find_if(messages, [](const Message& message) {
+        return message.kind != Message::Kind::Error && message.kind != Message::Kind::Question;
+    });
+    for (const QString& warning : warnings)
+        place = messages.insert(place, {Message::Kind::Warning, warning}) + 1;
 }
 
 void PlanDialog::showReview(Review review, bool isSurprising) {

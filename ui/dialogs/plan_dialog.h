@@ -30,6 +30,9 @@ protected:
     static std::vector<Message> messagesOf(const QStringList& errors, const std::vector<Question>& questions,
                                            const QStringList& notices);
 
+    /// Puts warnings after the errors and questions, and before the notes.
+    static void addWarnings(std::vector<Message>& messages, const QStringList& warnings);
+
     QVBoxLayout* body() const { return m_body; }
     QPushButton* defaultButton() const { return m_acceptButtons.back(); }
 

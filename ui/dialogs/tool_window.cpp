@@ -1,9 +1,9 @@
 #include "ui/dialogs/tool_window.h"
 
 #include "ui/document/settings.h"
+#include "ui/widgets/controls.h"
 
 #include <QEvent>
-#include <QScreen>
 
 namespace ws {
 
@@ -14,7 +14,7 @@ ToolWindow::ToolWindow(QWidget& window, const QString& name, QSize characters) :
     const QSize usual(characters.width() * fontMetrics().horizontalAdvance('0'),
                       characters.height() * fontMetrics().height());
     if (!restoreGeometry(settings::layout(name)))
-        resize(usual.boundedTo(screen()->availableSize() - QSize(16, 56)));
+        resize(usual.boundedTo(roomForDialog(*this)));
 }
 
 void ToolWindow::present() {

@@ -20,9 +20,10 @@ void AuditRun::forget() {
     m_failure.clear();
 }
 
-void AuditRun::setSnapshot(SnapshotPtr snapshot) {
-    if (snapshot == m_snapshot)
+void AuditRun::setSnapshot(SnapshotPtr snapshot, const QString& whyStale) {
+    if (snapshot == m_snapshot && whyStale == m_whyStale)
         return;
+    m_whyStale = whyStale;
     m_snapshot = std::move(snapshot);
     forget();
     m_reference.reset();
@@ -34,7 +35,11 @@ void AuditRun::setReference(const ModelPtr& reference) {
     if (std::exchange(m_reference, reference) == reference && m_hasStarted)
         return;
     m_reading.cancel();
-    m_evidence.referenceCheck.reset();
+    // The verdict against the old reference goes at once.
+    if (std::exchange(m_evidence.referenceCheck, nullptr)) {
+        m_shown.reset();
+        Q_EMIT changed();
+    }
     m_isStopped = false;
     judgeAgain();
 }
@@ -72,7 +77,11 @@ bool AuditRun::isPartial() const {
 
 void AuditRun::judgeAgain() {
     m_hasStarted = true;
-    m_failure.clear();
+    m_failure = m_whyStale;
+    if (!m_whyStale.isEmpty()) {
+        Q_EMIT changed();
+        return;
+    }
     m_judging.start(
         [snapshot = m_snapshot, earlier = m_shown, allowed = m_allowed, evidence = m_evidence] {
             const CheckpointPtr checkpoint = earlier ? earlier->audit.checkpoint : loadCheckpoint(snapshot->model);

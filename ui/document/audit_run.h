@@ -23,7 +23,8 @@ class AuditRun : public QObject {
 public:
     AuditRun();
 
-    void setSnapshot(SnapshotPtr snapshot);
+    /// With a `whyStale` nothing is judged, since a verdict would be about files that are no more.
+    void setSnapshot(SnapshotPtr snapshot, const QString& whyStale);
 
     /// Each of these starts the audit.
     void setReference(const ModelPtr& reference);
@@ -62,6 +63,7 @@ private:
     Evidence m_evidence;
     std::shared_ptr<const ShownAudit> m_shown;
     QString m_failure;
+    QString m_whyStale;
     bool m_hasStarted = false;
     bool m_wantsScan = false;
     bool m_isStopped = false;

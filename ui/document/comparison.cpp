@@ -1,5 +1,6 @@
 #include "ui/document/comparison.h"
 
+#include "core/analysis/pending.h"
 #include "core/base/natural_order.h"
 
 #include <QDeadlineTimer>
@@ -8,6 +9,28 @@
 
 namespace ws {
 namespace {
+
+QString labelOfSide(const ComparedSide& side, const ModelPtr& compared) {
+    return side.hasChanges() && compared == side.onDisk ? msg("%1 as on disk", compared->label())
+                                                        : labelWithChanges(*compared);
+}
+
+/// As many results as can be had in a moment, so that the views hear often, and not for every small tensor.
+std::vector<PairResult> measureBatch(std::span<const TensorPair> pairs, const Job& job) {
+    constexpr uint64_t momentOfWork = 1 << 26;
+    const QDeadlineTimer deadline(150);
+    std::vector<PairResult> results;
+    for (const TensorPair& pair : pairs) {
+        if (!results.empty() && (deadline.hasExpired() || workOf(pair) > momentOfWork))
+            break;
+        const auto result = attempt([&] { return comparePair(pair, job); });
+        job.throwIfStopped();
+        results.push_back(result ? *result : PairResult{Likeness::NotCompared, {}, result.error().message()});
+    }
+    return results;
+}
+
+} // namespace
 
 PairedModelsPtr pairUp(const ModelPtr& model, const ModelPtr& reference) {
     auto paired = std::make_shared<PairedModels>(PairedModels{pairTensors(model, reference)});
@@ -28,43 +51,34 @@ PairedModelsPtr pairUp(const ModelPtr& model, const ModelPtr& reference) {
     return paired;
 }
 
-/// As many results as can be had in a moment, so that the views hear often, and not for every small tensor.
-std::vector<PairResult> measureBatch(std::span<const TensorPair> pairs, const Job& job) {
-    constexpr uint64_t momentOfWork = 1 << 26;
-    const QDeadlineTimer deadline(150);
-    std::vector<PairResult> results;
-    for (const TensorPair& pair : pairs) {
-        if (!results.empty() && (deadline.hasExpired() || workOf(pair) > momentOfWork))
-            break;
-        const auto result = attempt([&] { return comparePair(pair, job); });
-        job.throwIfStopped();
-        results.push_back(result ? *result : PairResult{Likeness::NotCompared, {}, result.error().message()});
-    }
-    return results;
-}
-
-} // namespace
-
-void Comparison::setModel(ModelPtr model, ModelPtr original) {
-    if (model == m_model && original == m_original)
+void Comparison::setSides(const ComparedSide& subject, const ComparedSide& chosen) {
+    if (subject == m_subject && chosen == m_chosen)
         return;
-    m_model = std::move(model);
-    m_original = std::move(original);
+    m_subject = subject;
+    m_chosen = chosen;
+    m_isAsOnDisk = m_isAsOnDisk && eitherHasChanges();
     restart();
 }
 
-void Comparison::choose(ModelPtr reference, const QString& label) {
-    m_chosen = std::move(reference);
-    m_chosenLabel = label;
-    restart();
+void Comparison::setAsOnDisk(bool isAsOnDisk) {
+    if (std::exchange(m_isAsOnDisk, isAsOnDisk) != isAsOnDisk)
+        restart();
+}
+
+const ModelPtr& Comparison::model() const {
+    return m_isAsOnDisk && chosen() ? m_subject.onDisk : m_subject.shown;
 }
 
 ModelPtr Comparison::reference() const {
-    return m_chosen || !hasChanges() ? m_chosen : m_original;
+    return chosen() || !m_subject.hasChanges() ? chosen() : m_subject.onDisk;
+}
+
+QString Comparison::modelLabel() const {
+    return labelOfSide(m_subject, model());
 }
 
 QString Comparison::referenceLabel() const {
-    return m_chosen ? m_chosenLabel : tr("the file as it was opened");
+    return chosen() ? labelOfSide(m_chosen, chosen()) : tr("the file on disk");
 }
 
 void Comparison::restart() {
@@ -73,14 +87,14 @@ void Comparison::restart() {
     m_paired.reset();
     m_results.clear();
     m_totals = {};
-    m_failure.clear();
+    m_failure = whyStale();
     m_measured = 0;
     m_workDone = 0;
     m_isStopped = false;
     Q_EMIT restarted();
-    if (!reference())
+    if (!reference() || !whyStale().isEmpty())
         return;
-    m_pairing.start([model = m_model, reference = reference()] { return pairUp(model, reference); },
+    m_pairing.start([model = model(), reference = reference()] { return pairUp(model, reference); },
                     [this](const Result<PairedModelsPtr>& paired) {
                         if (paired) {
                             m_paired = *paired;

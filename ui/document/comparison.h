@@ -17,21 +17,43 @@ struct PairedModels : Pairing {
 
 using PairedModelsPtr = std::shared_ptr<const PairedModels>;
 
+/// This takes time in proportion to the number of tensors.
+PairedModelsPtr pairUp(const ModelPtr& model, const ModelPtr& reference);
+
+/// One side of a comparison.
+struct ComparedSide {
+    ModelPtr shown;   ///< with its pending changes
+    ModelPtr onDisk;  ///< as its files have it
+    QString whyStale; ///< set when another program has changed those since
+
+    bool hasChanges() const { return shown != onDisk; }
+    bool operator==(const ComparedSide&) const = default;
+};
+
 /// A document against its reference. The results arrive in the order of the pairs, and are kept until a side changes.
 class Comparison : public QObject {
     Q_OBJECT
 
 public:
-    /// `original` is the model as its files have it.
-    void setModel(ModelPtr model, ModelPtr original);
+    /// Without a chosen reference, a model with pending changes is compared with its own files.
+    void setSides(const ComparedSide& subject, const ComparedSide& chosen);
 
-    /// Without a chosen reference, a model with pending changes is compared with its original.
-    void choose(ModelPtr reference, const QString& label);
+    /// Leaves out the pending changes of both sides.
+    void setAsOnDisk(bool isAsOnDisk);
+    bool isAsOnDisk() const { return m_isAsOnDisk; }
+    bool eitherHasChanges() const { return m_subject.hasChanges() || m_chosen.hasChanges(); }
 
-    bool hasChanges() const { return m_model != m_original; }
-    const ModelPtr& chosen() const { return m_chosen; }
+    /// The two models that are compared. chosen() is null where reference() is the model's own files.
+    const ModelPtr& model() const;
+    const ModelPtr& chosen() const { return m_isAsOnDisk ? m_chosen.onDisk : m_chosen.shown; }
     ModelPtr reference() const;
+
+    /// These say which side has its pending changes, and which leaves them out.
+    QString modelLabel() const;
     QString referenceLabel() const;
+
+    /// Why a side is no longer what its files hold, or nothing.
+    QString whyStale() const { return m_subject.whyStale.isEmpty() ? m_chosen.whyStale : m_subject.whyStale; }
 
     /// Null until the tensors are paired.
     const PairedModelsPtr& paired() const { return m_paired; }
@@ -60,10 +82,9 @@ private:
     void restart();
     void take(const Result<std::vector<PairResult>>& batch);
 
-    ModelPtr m_model;
-    ModelPtr m_original;
-    ModelPtr m_chosen;
-    QString m_chosenLabel;
+    ComparedSide m_subject;
+    ComparedSide m_chosen;
+    bool m_isAsOnDisk = false;
     PairedModelsPtr m_paired;
     std::vector<PairResult> m_results;
     ComparisonTotals m_totals;

@@ -1,6 +1,20 @@
 #include "ui/document/document.h"
 
+#include "core/analysis/pending.h"
+
 namespace ws {
+namespace {
+
+/// A model that an export has replaced was never edited, and yet is in no file.
+SnapshotPtr markedAsPending(const Snapshot& snapshot) {
+    auto model = std::make_shared<Model>(*snapshot.model);
+    model->pendingOperation = "edit";
+    auto marked = std::make_shared<Snapshot>(snapshot);
+    marked->model = std::move(model);
+    return marked;
+}
+
+} // namespace
 
 class Document::Swap : public QUndoCommand {
 public:
@@ -16,13 +30,15 @@ private:
 };
 
 Document::Document(SnapshotPtr snapshot, QObject* parent)
-    : QObject(parent), m_snapshot(std::move(snapshot)), m_original(m_snapshot->model) {
+    : QObject(parent), m_snapshot(std::move(snapshot)), m_onDisk(m_snapshot) {
     static quint64 lastId = 0;
     m_id = ++lastId;
-    m_audit.setSnapshot(m_snapshot);
-    m_comparison.setModel(m_original, m_original);
+    connect(&m_reference, &Reference::changed, this, &Document::updateComparison);
+    connect(&m_comparison, &Comparison::restarted, this, [this] {
+        m_audit.setSnapshot(m_comparison.isAsOnDisk() ? m_onDisk : m_snapshot, m_comparison.whyStale());
+    });
     connect(&m_undoStack, &QUndoStack::indexChanged, this, &Document::followSnapshot);
-    connect(&m_undoStack, &QUndoStack::cleanChanged, this, &Document::changed);
+    updateComparison();
 
     connect(&m_files, &FileWatch::changed, this, &Document::checkFiles);
     m_files.watchFilesOf({m_snapshot->model});
@@ -39,15 +55,14 @@ QString Document::title() const {
     return displayText(model().name.toStdString());
 }
 
-void Document::compareWith(const Document& other) {
-    const QString label = other.model().label();
-    m_comparison.choose(other.snapshot()->model,
-                        other.m_comparison.hasChanges() ? tr("%1, with its changes").arg(label) : label);
-}
-
 QStringList Document::changes() const {
+    const int clean = m_undoStack.cleanIndex();
     QStringList texts;
-    for (int index = 0; index < m_undoStack.index(); ++index)
+    if (clean < 0)
+        texts << tr("keep the model that an export has replaced on disk");
+    for (int index = clean; index > m_undoStack.index(); --index)
+        texts << tr("undo %1 (the file was replaced on disk)").arg(m_undoStack.text(index - 1));
+    for (int index = std::max(clean, 0); index < m_undoStack.index(); ++index)
         texts << m_undoStack.text(index);
     return texts;
 }
@@ -58,43 +73,87 @@ void Document::change(SnapshotPtr next, const QString& description, const QStrin
         Q_EMIT changeNoticed(notices);
 }
 
-bool Document::isStillOnDisk() const {
-    return !model().inputs.empty() && model().inputs.front()->isAt(model().inputs.front()->path());
+void Document::setChangesAside() {
+    if (!hasUnsavedChanges())
+        return;
+    // No step leads back to files that have replaced those of the stack, so the changes become one step from them.
+    if (m_undoStack.cleanIndex() < 0) {
+        const QString description = changes().join("; ");
+        SnapshotPtr changed = std::exchange(m_snapshot, m_onDisk);
+        m_undoStack.clear();
+        change(std::move(changed), description);
+    }
+    m_indexAside = m_undoStack.index();
+    m_undoStack.setIndex(m_undoStack.cleanIndex());
 }
 
-void Document::noteExport(const SnapshotPtr& whole) {
-    const bool wasOverwritten = std::exchange(m_isOverwritten, !isStillOnDisk());
-    if (whole == m_snapshot)
-        m_undoStack.setClean();
-    else if (m_isOverwritten && !wasOverwritten)
-        m_undoStack.resetClean();
+void Document::redo() {
+    m_undoStack.setIndex(std::max(m_indexAside, m_undoStack.index() + 1));
+}
+
+void Document::followReplacement(const Result<SnapshotPtr>& files, Replacement replacement) {
+    if (!files) {
+        m_whyGone = tr("An export has replaced the files of %1. %2").arg(title(), files.error().message());
+        checkFiles();
+        return;
+    }
+    m_onDisk = *files;
+    m_indexAside = 0;
+    {
+        // On the way, the stack is not clean where the files are.
+        const QSignalBlocker quiet(m_undoStack);
+        if (replacement == Replacement::WhatIsShown)
+            m_snapshot = m_onDisk;
+        else if (replacement == Replacement::ConversionOfIt || !hasUnsavedChanges())
+            change(m_onDisk, tr("the export over %1").arg(original()->label()));
+        if (m_snapshot == m_onDisk)
+            m_undoStack.setClean();
+        else
+            m_undoStack.resetClean();
+    }
+    // The list of steps has to hear of it too.
+    Q_EMIT m_undoStack.indexChanged(m_undoStack.index());
 }
 
 void Document::reset(SnapshotPtr snapshot) {
-    m_snapshot = std::move(snapshot);
-    m_original = m_snapshot->model;
+    m_snapshot = m_onDisk = std::move(snapshot);
     m_whyStale.clear();
-    m_isOverwritten = false;
+    m_whyGone.clear();
+    m_indexAside = 0;
     m_undoStack.clear();
     // An empty stack does not signal.
     followSnapshot();
 }
 
 void Document::followSnapshot() {
-    m_files.watchFilesOf({m_snapshot->model});
+    if (hasUnsavedChanges()) {
+        m_indexAside = 0;
+        if (!hasPendingChanges(model()))
+            m_snapshot = markedAsPending(*m_snapshot);
+    }
+    m_files.watchFilesOf({m_snapshot->model, original()});
     checkFiles();
-    m_audit.setSnapshot(m_snapshot);
-    m_comparison.setModel(m_snapshot->model, m_original);
+    updateComparison();
     Q_EMIT changed();
 }
 
+void Document::updateComparison() {
+    m_comparison.setSides(side(), m_reference.side());
+}
+
 void Document::checkFiles() {
-    m_check.start([model = m_snapshot->model] { model->verifyUnchanged(); },
-                  [this](const Result<void>& result) {
-                      const QString reason = result ? QString() : result.error().message();
-                      if (std::exchange(m_whyStale, reason) != reason)
-                          Q_EMIT changed();
-                  });
+    m_check.start(
+        [model = m_snapshot->model, onDisk = original()] {
+            model->verifyUnchanged();
+            verifyFilesOf(*onDisk);
+        },
+        [this](const Result<void>& result) {
+            const QString reason = result ? m_whyGone : result.error().message();
+            if (std::exchange(m_whyStale, reason) == reason)
+                return;
+            updateComparison();
+            Q_EMIT changed();
+        });
 }
 
 } // namespace ws

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "ui/document/audit_run.h"
-#include "ui/document/comparison.h"
-#include "ui/document/file_watch.h"
+#include "ui/document/reference.h"
 
 #include <QUndoStack>
 
 namespace ws {
 
-/// An open model and its pending changes. Undo swaps one snapshot for another.
+/// A model's files, and its pending changes. Undo swaps one snapshot for another, and the stack is clean where the
+/// snapshot is that of the files.
 class Document : public QObject {
     Q_OBJECT
 
@@ -21,29 +21,38 @@ public:
     const Model& model() const { return *m_snapshot->model; }
     QString title() const;
 
-    /// The model as it was opened.
-    const ModelPtr& original() const { return m_original; }
+    /// The model as its files have it.
+    const ModelPtr& original() const { return m_onDisk->model; }
+    ComparedSide side() const { return {m_snapshot->model, original(), m_whyStale}; }
 
+    Reference& reference() { return m_reference; }
     Comparison& comparison() { return m_comparison; }
     AuditRun& audit() { return m_audit; }
 
+    /// The snapshot of the comparison's model.
+    const SnapshotPtr& compared() const { return m_comparison.model() == original() ? m_onDisk : m_snapshot; }
+
     QUndoStack& undoStack() { return m_undoStack; }
-    /// Whether what is shown is in no file: a change is not exported, or an export has taken the original's place.
-    bool hasUnsavedChanges() const { return (m_undoStack.index() > 0 || m_isOverwritten) && !m_undoStack.isClean(); }
 
-    /// Whether its first file is still the one at that path.
-    bool isStillOnDisk() const;
+    /// Whether what is shown differs from the files.
+    bool hasUnsavedChanges() const { return !m_undoStack.isClean(); }
 
-    /// `whole` is the snapshot that was written, or null if only a part of it was.
-    void noteExport(const SnapshotPtr& whole);
-
-    /// Makes another document, as it is now, the reference.
-    void compareWith(const Document& other);
-
-    /// What the applied changes did, oldest first.
+    /// What the pending changes did, oldest first.
     QStringList changes() const;
 
     void change(SnapshotPtr next, const QString& description, const QStringList& notices = {});
+
+    /// Shows the files again, now that an export holds the changes. One redo() brings them all back.
+    void setChangesAside();
+    bool hasChangesAside() const { return m_indexAside > m_undoStack.index(); }
+    void redo();
+
+    /// What the files that have replaced ours hold.
+    enum class Replacement : uint8_t { WhatIsShown, ConversionOfIt, AnotherModel };
+
+    /// An export has put other files in the place of ours. They are shown, and Undo still leads to the old model, as a
+    /// pending change. Changes that the files do not hold stay pending, with the model that they were made to.
+    void followReplacement(const Result<SnapshotPtr>& files, Replacement replacement);
 
     /// Starts again from a fresh reading of the files.
     void reset(SnapshotPtr snapshot);
@@ -63,15 +72,18 @@ private:
     class Swap;
 
     void followSnapshot();
+    void updateComparison();
 
     quint64 m_id;
     SnapshotPtr m_snapshot;
-    ModelPtr m_original;
+    SnapshotPtr m_onDisk;
+    Reference m_reference;
     Comparison m_comparison;
     AuditRun m_audit;
     QString m_whyStale;
-    bool m_isOverwritten = false;
+    QString m_whyGone; ///< set when an export has left nothing to open in the place of our files
     QUndoStack m_undoStack;
+    int m_indexAside = 0; ///< where the stack stood before setChangesAside()
     FileWatch m_files{std::chrono::milliseconds(200)};
     LatestRequest m_check;
 };

@@ -5,6 +5,30 @@
 #include <sys/stat.h>
 
 namespace ws {
+namespace {
+
+std::vector<FilePtr> localFilesOf(const Model& model) {
+    std::vector<FilePtr> files = model.inputs;
+    for (const Companion& companion : model.companions) {
+        if (companion.file && companion.name.endsWith(".json"))
+            files.push_back(companion.file);
+    }
+    std::erase_if(files, [](const FilePtr& file) { return file->isRemote(); });
+    return files;
+}
+
+} // namespace
+
+void verifyFilesOf(const Model& model) {
+    model.verifyUnchanged();
+    for (const FilePtr& file : localFilesOf(model))
+        file->verifyUnchanged();
+}
+
+bool isInPlace(const Model& model) {
+    return std::ranges::all_of(model.inputs,
+                               [](const FilePtr& file) { return file->isRemote() || file->isAt(file->path()); });
+}
 
 FileWatch::FileWatch(std::chrono::milliseconds quiet) {
     m_settleTimer.setSingleShot(true);
@@ -35,10 +59,8 @@ bool FileWatch::watch(const QStringList& paths) {
 void FileWatch::watchFilesOf(const std::vector<ModelPtr>& models) {
     QStringList paths;
     for (const ModelPtr& model : models) {
-        for (const FilePtr& file : model ? std::span(model->inputs) : std::span<const FilePtr>()) {
-            if (!file->isRemote())
-                paths << file->path();
-        }
+        for (const FilePtr& file : model ? localFilesOf(*model) : std::vector<FilePtr>())
+            paths << file->path();
     }
     watch(paths);
 }

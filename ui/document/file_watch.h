@@ -35,4 +35,10 @@ private:
     QTimer m_settleTimer;
 };
 
+/// Throws if another program has changed a file that the model was read from, its JSON files included.
+void verifyFilesOf(const Model& model);
+
+/// Whether the weights' files still have their names. Our own export takes a name without changing the old file.
+bool isInPlace(const Model& model);
+
 } // namespace ws

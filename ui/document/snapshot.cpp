@@ -22,6 +22,7 @@ SnapshotPtr Snapshot::of(ModelPtr model, const QString& suggestedName) {
     constexpr size_t largestSmallPack = 16;
     auto snapshot = std::make_shared<Snapshot>();
     snapshot->inventory = takeInventory(*model);
+    snapshot->sizes = fileSizesOf(*model);
     snapshot->mainType = mainTypeOf(*model, snapshot->inventory);
     snapshot->isDelta = ws::isDelta(*model);
     const bool isSmall = !model->tensors.empty() && model->tensors.size() <= largestSmallPack;
@@ -41,7 +42,7 @@ QString Snapshot::caption() const {
                                                          : msg("tensor")};
     if (!mainType.isEmpty())
         words << mainType;
-    words << (model->tensors.empty() ? msg("no tensors") : formatBytes(inventory.total.bytes));
+    words << (model->tensors.empty() ? msg("no tensors") : sizes.text());
     if (isAddress(model->path))
         words.prepend(msg("remote"));
     return words.join(" · ");

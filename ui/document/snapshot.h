@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/inventory.h"
+#include "core/edit/file_sizes.h"
 
 namespace ws {
 
@@ -8,6 +9,7 @@ namespace ws {
 struct Snapshot {
     ModelPtr model;
     Inventory inventory;
+    FileSizes sizes;
     bool isVoice = false; ///< a head, a delta or a small pack, as opposed to something to cast onto
     bool isDelta = false;
     QString mainType;      ///< a GGUF's label if that is true, and else the commonest type

@@ -22,6 +22,31 @@ QStringList writeSamples() {
     return paths;
 }
 
+SnapshotPtr readSnapshot(const QString& path) {
+    // A folder's config and index can be audited without its weights.
+    const Unreadable unreadable = QFileInfo::exists(path + "/config.json") ? Unreadable::List : Unreadable::Refuse;
+    return Snapshot::of(std::make_shared<Model>(openModel(path, unreadable)));
+}
+
+/// What an export has put on the disk.
+struct Aftermath {
+    std::map<quint64, Result<SnapshotPtr>> replacements; ///< by document
+    Result<SnapshotPtr> result;                          ///< null if it gets no entry
+};
+
+Aftermath readAftermath(const std::map<quint64, ModelPtr>& open, const QString& resultPath) {
+    Aftermath aftermath;
+    for (const auto& entry : open) {
+        const Model& model = *entry.second;
+        // What another program has replaced counts as changed, and the user decides when to reload that.
+        if (!isInPlace(model) && attempt([&] { model.verifyUnchanged(); }))
+            aftermath.replacements.emplace(entry.first, attempt([&] { return readSnapshot(model.openedAs); }));
+    }
+    if (!resultPath.isEmpty())
+        aftermath.result = attempt([&] { return readSnapshot(resultPath); });
+    return aftermath;
+}
+
 } // namespace
 
 QFuture<Result<SnapshotPtr>> Workspace::read(const QString& path) {
@@ -34,9 +59,7 @@ QFuture<Result<SnapshotPtr>> Workspace::read(const QString& path) {
     return inBackground([path, held = std::make_shared<decltype(fetch)>(std::move(fetch))] {
         const auto running = std::move(*held);
         const JobScope scope(running->job);
-        // A folder's config and index can be audited without its weights.
-        const Unreadable unreadable = QFileInfo::exists(path + "/config.json") ? Unreadable::List : Unreadable::Refuse;
-        return Snapshot::of(std::make_shared<Model>(openModel(path, unreadable)));
+        return readSnapshot(path);
     });
 }
 
@@ -59,13 +82,17 @@ void Workspace::setCurrent(Document* document) {
         Q_EMIT changed();
 }
 
-Document* Workspace::adopt(const SnapshotPtr& snapshot) {
-    // A file that an export has replaced is another model, though it has the same path.
+Document* Workspace::entryOf(const Model& model) const {
+    Document* found = nullptr;
     for (Document* document : m_documents) {
-        if (document->model().files() == snapshot->model->files() && document->whyStale().isEmpty() &&
-            document->isStillOnDisk())
-            return document;
+        const bool showsThem = document->original()->files() == model.files() && document->whyStale().isEmpty();
+        if (showsThem && (!found || found->hasUnsavedChanges()) && isInPlace(*document->original()))
+            found = document;
     }
+    return found;
+}
+
+Document* Workspace::addEntry(const SnapshotPtr& snapshot) {
     auto* document = new Document(snapshot, this);
     connect(document, &Document::changed, this, &Workspace::changed);
     m_documents.push_back(document);
@@ -89,7 +116,9 @@ QCoro::Task<> Workspace::open(QStringList paths) {
                 errors << snapshot.error().message();
             continue;
         }
-        Document* document = adopt(*snapshot);
+        Document* document = entryOf(*(*snapshot)->model);
+        if (!document)
+            document = addEntry(*snapshot);
         if (!std::exchange(hasShownOne, true)) {
             settings::addRecentPath(document->model().path);
             setCurrent(document);
@@ -111,6 +140,41 @@ QCoro::Task<> Workspace::openSamples() {
         Q_EMIT failed(tr("Cannot write the samples"), paths.error().message());
 }
 
+QCoro::Task<> Workspace::followExport(Export written) {
+    const QPointer self(this);
+    std::map<quint64, ModelPtr> open;
+    for (const Document* document : m_documents)
+        open[document->id()] = document->original();
+    const auto reading =
+        inBackground([open, path = written.isWhole ? written.path : QString()] { return readAftermath(open, path); });
+    const Result<Aftermath> aftermath = co_await reading;
+    if (!self)
+        co_return;
+    const Result<SnapshotPtr> result = aftermath ? aftermath->result : std::unexpected(aftermath.error());
+
+    // A change that was made during the export is in no file, and keeps those under it pending.
+    Document* exported =
+        written.source && written.source->snapshot() == written.carried ? written.source.data() : nullptr;
+    const auto replacements = aftermath ? aftermath->replacements : Aftermath().replacements;
+    for (const auto& [id, files] : replacements) {
+        Document* document = find(id);
+        if (!document || document->original() != open[id])
+            continue;
+        using enum Document::Replacement;
+        const auto ownResult = written.changesTypes ? ConversionOfIt : WhatIsShown;
+        document->followReplacement(files, document == exported ? ownResult : AnotherModel);
+    }
+    if (result && exported)
+        exported->setChangesAside();
+    if (!result) {
+        Q_EMIT failed(tr("Cannot open %1").arg(fileNameOf(written.path)), result.error().message());
+    } else if (*result) {
+        Document* entry = entryOf(*(*result)->model);
+        settings::addRecentPath((*result)->model->path);
+        setCurrent(entry && !entry->hasUnsavedChanges() ? entry : addEntry(*result));
+    }
+}
+
 QCoro::Task<> Workspace::reload(QPointer<Document> document) {
     const auto reading = read(document->model().openedAs);
     const Result<SnapshotPtr> snapshot = co_await reading;
@@ -124,7 +188,7 @@ QCoro::Task<> Workspace::chooseReference(QPointer<Document> document, QString pa
     const auto reading = inBackground([path] { return std::make_shared<const Model>(openModel(path)); });
     const Result<ModelPtr> model = co_await reading;
     if (document && model)
-        document->comparison().choose(*model, (*model)->label());
+        document->reference().keep(*model);
     else if (document)
         Q_EMIT failed(tr("Cannot open %1").arg(fileNameOf(path)), model.error().message());
 }

@@ -33,6 +33,18 @@ public:
     /// Writes the samples that are not there yet, and opens them all.
     QCoro::Task<> openSamples();
 
+    /// An export that has been written.
+    struct Export {
+        QString path;
+        QPointer<Document> source;
+        SnapshotPtr carried;  ///< the source's snapshot, if the result holds all its changes
+        bool isWhole = false; ///< the result is the whole model, and gets an entry
+        bool changesTypes = false;
+    };
+
+    /// Makes every entry show its files as they are now. The result of a whole export becomes the current one.
+    QCoro::Task<> followExport(Export written);
+
     QCoro::Task<> reload(QPointer<Document> document);
     void close(Document* document);
 
@@ -50,7 +62,10 @@ Q_SIGNALS:
 
 private:
     QFuture<Result<SnapshotPtr>> read(const QString& path);
-    Document* adopt(const SnapshotPtr& snapshot);
+
+    /// The entry that shows these files, or null. One without pending changes is preferred.
+    Document* entryOf(const Model& model) const;
+    Document* addEntry(const SnapshotPtr& snapshot);
 
     std::vector<Document*> m_documents;
     Document* m_current = nullptr;

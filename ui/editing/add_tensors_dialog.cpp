@@ -1,5 +1,7 @@
 #include "ui/editing/add_tensors_dialog.h"
 
+#include "core/analysis/pending.h"
+#include "core/edit/file_sizes.h"
 #include "ui/widgets/data_table.h"
 
 namespace ws {
@@ -16,7 +18,7 @@ AddTensorsDialog::AddTensorsDialog(ModelPtr model, ModelPtr other, QWidget* pare
     table->setObjectName("additions");
     table->setModel(m_rows);
     table->setColumnWidths({0, 0, 9, 17, 11});
-    table->setTextElideMode(Qt::ElideLeft);
+    table->setNameColumns({Source, NewName});
     table->setSelectionBehavior(QAbstractItemView::SelectItems);
     table->setEditTriggers(QAbstractItemView::EditKeyPressed | QAbstractItemView::AnyKeyPressed);
     table->setEmptyText(tr("No tensor passes the filter."));
@@ -100,13 +102,16 @@ void AddTensorsDialog::preview() {
     additions.reserve(m_chosen.size());
     for (const auto& [position, name] : m_chosen)
         additions.push_back({m_other->tensors[position]->name, name});
-    replan([model = model(), other = m_other,
-            additions] { return makeEdit(*model, [&](Draft& draft) { addTensors(draft, *other, additions); }); },
-           [this, count = additions.size()](const Edit& edit) {
-               showEdit(edit, {},
-                        count == 0 ? tr("Tick the tensors to add. Click under “Add as” to name one.")
-                                   : msg("Adds %1", formatBytes(edit.result->tensorBytes() - model()->tensorBytes())));
-           });
+    replan(
+        [model = model(), other = m_other, additions] {
+            const Edit edit = makeEdit(*model, [&](Draft& draft) { addTensors(draft, *other, additions); });
+            return std::pair(edit, describeSizeChange(fileSizesOf(*model), fileSizesOf(*edit.result)));
+        },
+        [this, count = additions.size()](const std::pair<Edit, QString>& preview) {
+            showEdit(preview.first, {},
+                     count == 0 ? tr("Tick the tensors to add. Click under “Add as” to name one.") : preview.second,
+                     changedSourceNotices(*m_other));
+        });
 }
 
 } // namespace ws

@@ -1,6 +1,6 @@
 #include "ui/editing/edit_dialog.h"
 
-#include <QScreen>
+#include "core/analysis/pending.h"
 
 namespace ws {
 
@@ -10,13 +10,17 @@ EditDialog::EditDialog(ModelPtr model, const QString& title, const QString& acce
 
 void EditDialog::resizeTo(int characters, int lines) {
     const QSize wanted(characters * fontMetrics().horizontalAdvance('0'), lines * fontMetrics().height());
-    resize(wanted.boundedTo(screen()->availableSize() - QSize(40, 60)));
+    resize(wanted.boundedTo(roomForDialog(*this)));
 }
 
-void EditDialog::showEdit(const Edit& edit, const QStringList& errors, const QString& summary) {
+void EditDialog::showEdit(const Edit& edit, const QStringList& errors, const QString& summary,
+                          const QStringList& warnings) {
     m_edit = edit;
-    showReview({messagesOf(errors.join('\n').split('\n', Qt::SkipEmptyParts), edit.questions, edit.notices), summary,
-                edit.result && !edit.summary.isEmpty()});
+    std::vector<Message> messages =
+        messagesOf(errors.join('\n').split('\n', Qt::SkipEmptyParts), edit.questions, edit.notices);
+    if (edit.result)
+        addWarnings(messages, repeatedChangeNotices(*m_model, *edit.result) + warnings);
+    showReview({messages, summary, edit.result && !edit.summary.isEmpty()});
 }
 
 } // namespace ws

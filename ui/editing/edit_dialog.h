@@ -33,7 +33,8 @@ protected:
     }
 
     /// `edit` has no result if there are errors.
-    void showEdit(const Edit& edit, const QStringList& errors, const QString& summary);
+    void showEdit(const Edit& edit, const QStringList& errors, const QString& summary,
+                  const QStringList& warnings = {});
 
     /// A size in characters and lines, as far as the screen allows.
     void resizeTo(int characters, int lines);

@@ -70,6 +70,7 @@ QWidget* RenameDialog::makePreview() {
     m_table->setObjectName("renamings");
     m_table->setModel(m_rows);
     m_table->setColumnWidths({0, 0});
+    m_table->setNameColumns({0, 1});
     m_table->setEmptyText(tr("Type what to find. The names that would change appear here."));
     return onCard(m_table);
 }

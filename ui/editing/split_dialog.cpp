@@ -2,20 +2,12 @@
 
 #include "core/analysis/inventory.h"
 #include "core/edit/tensors/shards.h"
+#include "core/export/suggestions.h"
 #include "ui/style/plain_text.h"
 #include "ui/widgets/data_table.h"
 
 namespace ws {
 namespace {
-
-/// The largest usual limit that still divides the model.
-QString suggestedSize(uint64_t bytes) {
-    for (const char* size : {"48G", "5G", "2G", "500M", "50M", "5M", "500K"}) {
-        if (parseSize(size) < bytes)
-            return size;
-    }
-    return "50K";
-}
 
 std::vector<QStringList> shardRowsOf(const Model& model) {
     std::vector<Tally> tallies(model.shards.size());
@@ -25,11 +17,12 @@ std::vector<QStringList> shardRowsOf(const Model& model) {
             firsts[tensor->shard] = displayText(tensor->name);
         tallies[tensor->shard].add(*tensor);
     }
+    const FileSizes sizes = fileSizesOf(model);
     std::vector<QStringList> rows;
     rows.reserve(tallies.size());
     for (size_t shard = 0; shard < tallies.size(); ++shard)
         rows.push_back({formatCount(shard + 1), firsts[shard], formatCount(tallies[shard].tensors),
-                        formatBytes(tallies[shard].bytes)});
+                        formatBytes(shard < sizes.shards.size() ? sizes.shards[shard] : 0)});
     return rows;
 }
 
@@ -39,7 +32,7 @@ SplitDialog::SplitDialog(const ModelPtr& model, QWidget* parent)
     : EditDialog(model, msg("Split %1 into shards", model->name.toStdString()), tr("&Add to changes"),
                  tr("Split and &export…"), parent) {
     m_size->setObjectName("shardSize");
-    m_size->setText(suggestedSize(model->tensorBytes()));
+    m_size->setText(suggestedShardSize(*model));
     m_size->setMaximumWidth(12 * fontMetrics().horizontalAdvance('0'));
     m_size->selectAll();
     connect(m_size, &QLineEdit::textChanged, this, &SplitDialog::preview);
@@ -57,6 +50,7 @@ SplitDialog::SplitDialog(const ModelPtr& model, QWidget* parent)
     auto* table = new DataTable(tr("Shards"));
     table->setModel(m_rows);
     table->setColumnWidths({8, 0, 10, 12});
+    table->setNameColumns({1});
     body()->addLayout(top);
     body()->addWidget(onCard(table), 1);
     resizeTo(84, 27);

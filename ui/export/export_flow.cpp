@@ -6,47 +6,20 @@
 #include "ui/style/plain_text.h"
 #include "ui/widgets/file_prompts.h"
 
+#include "core/export/suggestions.h"
 #include <QDesktopServices>
 
 namespace ws {
 namespace {
 
-QString suggestedFolder(const Model& model) {
-    // The Hugging Face cache and our own data folder are no places for results.
-    if (isAddress(model.folder) || model.folder.contains("/snapshots/") || model.folder.startsWith(dataFolder()))
-        return QDir::homePath();
-    return model.isFolder ? QFileInfo(model.folder).absolutePath() : model.folder;
-}
-
-QString suggestedStem(const Snapshot& snapshot, const Conversion& conversion) {
-    QString stem = snapshot.suggestedName;
-    if (!conversion.tensors.empty())
-        stem += '-' + (conversion.tensors.size() == 1 ? displayText(conversion.tensors.front()).remove(".weight")
-                                                      : msg("selection"));
-    if (!conversion.stripPrefix.empty())
-        stem += '-' + Branch{conversion.stripPrefix}.title();
-    if (conversion.type)
-        stem += '-' + displayText(conversion.type->name);
-    if (stem == snapshot.model->name)
-        stem += msg("-export");
-    return stem.replace('/', '-').left(180);
-}
-
 SaveRequest saveRequestFor(const Snapshot& snapshot, const Conversion& conversion, const QString& folder) {
     const Model& model = *snapshot.model;
-    const bool isOneTensor = (conversion.tensors.empty() ? model.tensors.size() : conversion.tensors.size()) == 1;
-    std::vector<Format> formats{Format::Gguf, Format::Safetensors, Format::Npy};
-    std::erase_if(formats, [&](Format format) {
-        return (format == Format::Npy && !isOneTensor) || (conversion.type && !formatHasType(format, conversion.type));
-    });
-    const Format usual = choosesBranch(model, conversion.stripPrefix) ? Format::Safetensors : model.format;
-    std::ranges::stable_partition(formats, [&](Format format) { return format == usual; });
-
+    const std::vector<Format> formats = formatsFor(model, conversion);
     SaveRequest request{.title = msg("Export"),
-                        .suggestedPath = folder + '/' + suggestedStem(snapshot, conversion),
+                        .suggestedPath = folder + '/' + suggestedStem(model, snapshot.suggestedName, conversion),
                         .confirmsOverwrite = false};
     if (model.isFolder && conversion.tensors.empty() && formats.front() == Format::Safetensors)
-        request.filters << msg("Model folder, with its config and tokenizer (*)");
+        request.filters << (request.folderFilter = msg("Model folder, with its config and tokenizer (*)"));
     else
         request.suggestedPath += '.' + formatName(formats.front());
     for (const Format format : formats)
@@ -54,14 +27,27 @@ SaveRequest saveRequestFor(const Snapshot& snapshot, const Conversion& conversio
     return request;
 }
 
+/// What an export has left of the changes of its source.
+QString describeSource(const Document* source) {
+    if (source && source->hasUnsavedChanges())
+        return msg("%1 has changes that are still pending.", source->title());
+    if (source && source->hasChangesAside())
+        return msg("The source is as on disk again; Redo there brings its changes back.");
+    return {};
+}
+
 } // namespace
 
-ExportFlow::ExportFlow(QWidget& window, Workspace& workspace) : QObject(&window), m_window(window) {
+ExportFlow::ExportFlow(QWidget& window, Workspace& workspace)
+    : QObject(&window), m_window(window), m_workspace(workspace) {
     connect(m_progress, &ExportProgress::cancelRequested, this, &ExportFlow::cancel);
     m_notice->setAccessibleName(tr("Export result"));
-    connect(m_notice->addButton(tr("Open result")), &QPushButton::clicked, this, [this, &workspace] {
+    m_compare->setObjectName("compareResult");
+    connect(m_compare, &QPushButton::clicked, this, &ExportFlow::compareResultWithSource);
+    connect(&workspace, &Workspace::changed, this, &ExportFlow::followSource, Qt::QueuedConnection);
+    connect(m_open, &QPushButton::clicked, this, [this] {
         m_notice->hide();
-        workspace.open({m_resultPath});
+        m_workspace.open({m_resultPath});
     });
     connect(m_notice->addButton(tr("Show in folder")), &QPushButton::clicked, this,
             [this] { QDesktopServices::openUrl(QUrl::fromLocalFile(QFileInfo(m_resultPath).absolutePath())); });
@@ -150,10 +136,14 @@ QCoro::Task<> ExportFlow::exportTo(QPointer<Document> document, QString path, Co
         reportFailure(document, plan.error());
         co_return;
     }
-    deliver(*plan, document, conversion.tensors.empty() && conversion.stripPrefix.empty() ? snapshot : nullptr);
+    const bool isWhole = isWholeModel(conversion);
+    deliver(*plan, {.source = document,
+                    .carried = isWhole && carriesEveryChange(**plan, *snapshot->model) ? snapshot : nullptr,
+                    .isWhole = isWhole,
+                    .changesTypes = conversion.type != nullptr});
 }
 
-QCoro::Task<bool> ExportFlow::deliver(PlanPtr plan, QPointer<Document> document, SnapshotPtr whole) {
+QCoro::Task<bool> ExportFlow::deliver(PlanPtr plan, Workspace::Export origin) {
     const QPointer self(this);
     for (const Question& question : plan->questions) {
         auto asking = confirm(&m_window, tr("Export"), question.text, tr("Replace"));
@@ -164,17 +154,17 @@ QCoro::Task<bool> ExportFlow::deliver(PlanPtr plan, QPointer<Document> document,
     if (refuseWhileRunning())
         co_return false;
 
-    auto writing = write(document, plan);
+    origin.path = plan->path;
+    auto writing = write(plan, origin);
     const bool isWritten = co_await writing;
-    if (isWritten && document)
-        document->noteExport(whole);
     if (self)
         setRunning(false);
     co_return isWritten;
 }
 
-QCoro::Task<bool> ExportFlow::write(QPointer<Document> document, PlanPtr plan) {
+QCoro::Task<bool> ExportFlow::write(PlanPtr plan, Workspace::Export origin) {
     const QPointer self(this);
+    const QPointer<Document> document = origin.source;
     const QString name = displayPath(fileNameOf(plan->path));
     const ModelPtr original = document ? document->original() : nullptr;
     m_stop = {};
@@ -193,13 +183,46 @@ QCoro::Task<bool> ExportFlow::write(QPointer<Document> document, PlanPtr plan) {
         reportFailure(document, outcome.error());
         co_return false;
     }
-    m_resultPath = plan->path;
     m_trial->noteExport(original, *plan);
-    m_notice->present(Message::Kind::Success,
-                      tr("Exported %1: %2 in %3 s.")
-                          .arg(name, formatBytes(plan->bytes), QString::number(std::max(seconds, 0.1), 'f', 1)),
-                      plan->notices, runCommand(*plan));
+    auto following = m_workspace.followExport(origin);
+    co_await following;
+    if (self)
+        announce(*plan, origin, seconds);
     co_return true;
+}
+
+void ExportFlow::announce(const ExportPlan& plan, const Workspace::Export& origin, double seconds) {
+    Document* current = m_workspace.current();
+    const bool isOpen = origin.isWhole && current && current->model().files().front().startsWith(plan.path);
+    m_resultPath = plan.path;
+    m_source = origin.source;
+    m_result = isOpen ? current : nullptr;
+    m_open->setVisible(!isOpen);
+    m_compare->setVisible(isOpen && m_source && m_source->original()->files() != current->model().files());
+    m_outcome = tr("Exported %1: %2 in %3 s.")
+                    .arg(displayPath(fileNameOf(plan.path)), formatBytes(plan.bytes),
+                         QString::number(std::max(seconds, 0.1), 'f', 1));
+    m_notice->present(Message::Kind::Success, m_outcome, plan.notices, runCommand(plan));
+    // Whoever writes a voice words the notice itself.
+    if (!m_source)
+        m_outcome.clear();
+    followSource();
+}
+
+// The notice stays while the source is undone, changed or closed.
+void ExportFlow::followSource() {
+    m_compare->setEnabled(m_source && m_result);
+    if (!m_outcome.isEmpty())
+        m_notice->setText((m_outcome + ' ' + describeSource(m_source)).trimmed());
+}
+
+void ExportFlow::compareResultWithSource() {
+    if (!m_source || !m_result)
+        return;
+    m_notice->hide();
+    m_result->reference().follow(*m_source);
+    m_workspace.setCurrent(m_result);
+    Q_EMIT comparisonWanted();
 }
 
 } // namespace ws

@@ -32,9 +32,8 @@ public:
 
     QCoro::Task<> exportTo(QPointer<Document> document, QString path, Conversion conversion);
 
-    /// Asks the questions of a plan and writes it. `whole` is the document's snapshot, if all of that is written.
-    QCoro::Task<bool> deliver(std::shared_ptr<const ExportPlan> plan, QPointer<Document> document = {},
-                              SnapshotPtr whole = {});
+    /// Asks the questions of a plan, writes it, and brings the entries up to date. `origin` needs no path.
+    QCoro::Task<bool> deliver(std::shared_ptr<const ExportPlan> plan, Workspace::Export origin = {});
 
     /// Where a save dialog for something made of `model` starts.
     QString folderFor(const Model& model) const;
@@ -44,19 +43,31 @@ Q_SIGNALS:
     void runningChanged(bool isRunning);
     void cancelled();
 
+    /// The result is the current document, and its source is its reference.
+    void comparisonWanted();
+
 private:
     using PlanPtr = std::shared_ptr<const ExportPlan>;
 
-    QCoro::Task<bool> write(QPointer<Document> document, PlanPtr plan);
+    QCoro::Task<bool> write(PlanPtr plan, Workspace::Export origin);
+    void announce(const ExportPlan& plan, const Workspace::Export& origin, double seconds);
+    void followSource();
+    void compareResultWithSource();
     bool refuseWhileRunning();
     void reportFailure(Document* document, const Error& error);
     void setRunning(bool isRunning);
 
     QWidget& m_window;
+    Workspace& m_workspace;
     ExportProgress* m_progress = new ExportProgress;
     Banner* m_notice = new Banner;
     TrialFlow* m_trial = new TrialFlow(m_window, *m_notice);
+    QPushButton* m_compare = m_notice->addButton(tr("Compare with the source"));
+    QPushButton* m_open = m_notice->addButton(tr("Open result"));
+    QPointer<Document> m_source;
+    QPointer<Document> m_result;
     QString m_resultPath;
+    QString m_outcome; ///< how the notice starts, if it is about a document
     std::stop_source m_stop;
     bool m_isRunning = false;
 };

@@ -5,6 +5,8 @@
 #include "ui/charts/save_picture.h"
 #include "ui/style/plain_text.h"
 
+#include "core/analysis/pending.h"
+#include "ui/widgets/data_table.h"
 #include <ranges>
 
 namespace ws {
@@ -130,7 +132,7 @@ void Inspector::describeOne(const Snapshot& snapshot, size_t position) {
     const Tensor& tensor = *snapshot.model->tensors[position];
     const Identity& identity = snapshot.inventory.identities[position];
     m_title->setText(breakable(displayText(tensor.name.substr(0, 200))));
-    setPictureTitle(*this, msg("%1 in %2", tensor.name, snapshot.model->label()));
+    setPictureTitle(*this, msg("%1 in %2", tensor.name, labelWithChanges(*snapshot.model)));
     QStringList facts{describeType(tensor), formatShape(tensor.data.shape), formatBytes(tensor.storedSize()),
                       familyTitle(identity.family)};
     if (snapshot.model->shards.size() > 1)
@@ -166,19 +168,23 @@ void Inspector::loadSubject() {
         return;
     // Against the file itself, a tensor that has not changed would seem to have no error.
     PairedModelsPtr paired = m_comparison && m_comparison->chosen() ? m_comparison->paired() : nullptr;
-    if (paired && paired->model != m_snapshot->model)
-        paired.reset();
-    m_loading.start([model = m_snapshot->model, position = m_position, paired,
-                     label = paired ? m_comparison->referenceLabel()
-                                    : QString()] { return subjectOf(model, position, paired, label); },
-                    [this](const Result<SubjectPtr>& subject) {
-                        showRemark(subject ? QString() : subject.error().message());
-                        setSubject(subject.value_or(nullptr));
-                        if (!subject && subject.error().kind() == Error::Kind::NotDownloaded) {
-                            m_remark->hide();
-                            m_download->offer(m_snapshot->model, m_position);
-                        }
-                    });
+    setIncludesChanges(*this,
+                       hasPendingChanges(*m_snapshot->model) || (paired && hasPendingChanges(*paired->reference)));
+    m_loading.start(
+        [model = m_snapshot->model, position = m_position, paired,
+         label = paired ? m_comparison->referenceLabel() : QString()] {
+            // The inspector is about the tensor as it is shown, also while the comparison is of the file on disk.
+            return subjectOf(model, position,
+                             paired && paired->model != model ? pairUp(model, paired->reference) : paired, label);
+        },
+        [this](const Result<SubjectPtr>& subject) {
+            showRemark(subject ? QString() : subject.error().message());
+            setSubject(subject.value_or(nullptr));
+            if (!subject && subject.error().kind() == Error::Kind::NotDownloaded) {
+                m_remark->hide();
+                m_download->offer(m_snapshot->model, m_position);
+            }
+        });
 }
 
 void Inspector::setSubject(const SubjectPtr& subject) {

@@ -28,6 +28,7 @@ PlanTable::PlanTable(const PlanErrors& errors)
     };
     setModel(m_rows);
     setColumnWidths({0, 8, 11, 0, 10, 10});
+    setNameColumns({0});
     setEmptyText(tr("No tensor passes the filter."));
     setAccessibleDescription(tr("Press Space or F2 to choose the type of the selected tensors."));
     connect(&errors, &PlanErrors::changed, this, [this] { m_rows->refreshColumn(AddedError); });

@@ -2,8 +2,8 @@
 
 #include "ui/charts/save_picture.h"
 
+#include "core/export/suggestions.h"
 #include <QDir>
-#include <QRegularExpression>
 
 namespace ws {
 
@@ -109,10 +109,7 @@ void QuantizeDialog::showErrors() {
 }
 
 QString QuantizeDialog::nameAfter(const QString& name) const {
-    static const QRegularExpression oldLabel(
-        R"([-._](B?FP?(16|32)|[IT]?Q\d(_[0-9A-Z]{1,3}){1,2}|(MX|NV)FP4(_MOE)?)(?=$|[-.]))",
-        QRegularExpression::CaseInsensitiveOption);
-    return QString(name).remove(oldLabel) + '-' + (m_plan->label ? displayText(m_plan->label->name) : tr("quantized"));
+    return nameAfterQuantizing(name, m_form->recipe(), *m_plan);
 }
 
 } // namespace ws

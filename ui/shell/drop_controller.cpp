@@ -10,20 +10,21 @@ namespace {
 
 using Zone = DropOverlay::Zone;
 
-/// The first zone gets the left of the room and the others its right, unless all go in one column.
-void layOut(std::vector<Zone>& zones, QRect room, bool isColumn) {
+/// Each action has one place on every page: casting on the left, and comparing above opening on the right.
+QRect placeOf(Zone::Action action, const QRect& room) {
     constexpr int overlap = 8;
-    for (size_t index = 0; index < zones.size(); ++index) {
-        QRect& zone = zones[index].rect;
-        zone = room;
-        if (index == 0 && !isColumn && zones.size() > 1) {
-            zone.setWidth(room.width() * 64 / 100);
-            room.setLeft(zone.right() - overlap);
-        } else {
-            zone.setHeight(room.height() / static_cast<int>(zones.size() - index));
-            room.setTop(zone.bottom() - overlap);
-        }
+    QRect place = room;
+    const int divide = room.left() + room.width() * 70 / 100;
+    if (action == Zone::Action::Cast) {
+        place.setRight(divide);
+        return place;
     }
+    place.setLeft(divide - overlap);
+    if (action == Zone::Action::Compare)
+        place.setBottom(room.center().y() + overlap / 2);
+    else
+        place.setTop(room.center().y() - overlap / 2);
+    return place;
 }
 
 QStringList localPaths(const QMimeData& data) {
@@ -124,24 +125,22 @@ DropController::Aim DropController::aimOf(const QDropEvent& event) const {
     return aim;
 }
 
-// What suits the page comes first.
-std::vector<Zone> DropController::zonesFor(const Document* shown, bool canCompare, bool canOpen) const {
-    const bool audits = m_view.isVisible() && m_view.showsAudit();
+std::vector<Zone> DropController::zonesFor(const Document* shown, bool canCompare, bool canOpen,
+                                           const QRect& room) const {
     std::vector<Zone> zones;
     if (shown) {
         zones.push_back(
             {Zone::Action::Cast, "voice", tr("Cast onto this model"),
              m_view.tensorsPage().isVisible() ? tr("Or drop on a row to aim at that tensor") : shown->title()});
     }
-    if (shown && canCompare) {
-        zones.insert(audits || m_view.showsComparison() ? zones.begin() : zones.end(),
-                     {Zone::Action::Compare, "compare", tr("Compare with this model"), tr("As its reference")});
-    }
-    if (canOpen) {
-        zones.insert(audits ? zones.begin() : zones.end(),
-                     {Zone::Action::Open, "folder", audits ? tr("Open and audit") : tr("Open"),
-                      m_workspace.current() ? tr("Beside the other models") : QString()});
-    }
+    if (shown && canCompare)
+        zones.push_back({Zone::Action::Compare, "compare", tr("Compare with this model"), tr("As its reference")});
+    if (canOpen)
+        zones.push_back({Zone::Action::Open, "folder", tr("Open"),
+                         m_workspace.current() ? tr("Beside the other models") : QString()});
+    // What can only be opened can be dropped anywhere.
+    for (Zone& zone : zones)
+        zone.rect = shown ? placeOf(zone.action, room) : room;
     return zones;
 }
 
@@ -152,34 +151,27 @@ void DropController::aimAtPages(Aim& aim, QPoint point, Document* shown, bool ca
     const QWidget& pages = m_view.isVisible() ? *m_view.currentWidget() : *m_view.parentWidget()->parentWidget();
     DropOverlay::Picture& picture = aim.picture;
     picture.dimmed = inWindow(pages, pages.rect());
+    picture.zones = zonesFor(shown, canCompare, canOpen, picture.dimmed.adjusted(4, 4, -4, -4));
 
-    // The table stays in view, since each of its rows is a target. The zones then take the inspector's place.
+    // The table shows through the zone for casting, since each of its rows is a target.
     const TensorsPage& tensors = m_view.tensorsPage();
     const QWidget& rows = *tensors.table().viewport();
-    const bool showsRows = shown && tensors.isVisible();
-    if (showsRows)
-        picture.dimmed.setLeft(inWindow(tensors.table(), tensors.table().rect()).right() + 2);
-
-    picture.zones = zonesFor(shown, canCompare, canOpen);
-    layOut(picture.zones, picture.dimmed.adjusted(4, 4, -4, -4), showsRows);
-    const auto zone = std::ranges::find_if(picture.zones, [&](const Zone& each) { return each.rect.contains(point); });
+    if (shown && tensors.isVisible())
+        picture.window = inWindow(rows, rows.rect()) & DropOverlay::roomForRows(picture.zones.front());
 
     const QPoint inRows = rows.mapFrom(&m_window, point);
-    const TensorPtr row = showsRows && rows.rect().contains(inRows) ? tensors.tensorAt(inRows) : nullptr;
-    if (row) {
+    const auto zone = std::ranges::find_if(picture.zones, [&](const Zone& each) { return each.rect.contains(point); });
+    if (const TensorPtr row = picture.window.contains(point) ? tensors.tensorAt(inRows) : nullptr) {
         const QRect cell = tensors.table().visualRect(tensors.table().indexAt(inRows));
         aim.castOnto = shown;
         aim.tensor = row->name;
-        picture.active = inWindow(rows, {0, cell.top(), rows.width(), cell.height()});
+        picture.active = inWindow(rows, {0, cell.top(), rows.width(), cell.height()}) & picture.window;
         picture.tag = msg("Cast onto %1", row->name);
     } else if (zone != picture.zones.end()) {
         aim.castOnto = zone->action == Zone::Action::Cast ? shown : nullptr;
         aim.compares = zone->action == Zone::Action::Compare;
         aim.opens = zone->action == Zone::Action::Open;
         picture.active = zone->rect;
-    } else if (showsRows && inWindow(pages, pages.rect()).contains(point)) {
-        aim.castOnto = shown;
-        picture.active = picture.zones.front().rect;
     }
 }
 
@@ -208,7 +200,7 @@ void DropController::drop(QDropEvent& event) {
     const Aim aim = aimOf(event);
     const QStringList paths = localPaths(*event.mimeData());
     const auto dragged = DraggedTensors::from(event.mimeData());
-    const Document* source = dragged ? m_workspace.find(dragged->documentId) : nullptr;
+    Document* source = dragged ? m_workspace.find(dragged->documentId) : nullptr;
     endHover();
     event.setDropAction(Qt::CopyAction);
     event.setAccepted(aim.doesSomething());
@@ -221,7 +213,7 @@ void DropController::drop(QDropEvent& event) {
     else if (aim.keeps)
         Q_EMIT filesDroppedOnLibrary(paths);
     else if (aim.compares && source)
-        m_workspace.current()->compareWith(*source);
+        m_workspace.current()->reference().follow(*source);
     else if (aim.compares && !paths.isEmpty())
         m_workspace.chooseReference(m_workspace.current(), paths.front());
     else if (aim.castOnto && dragged && source)

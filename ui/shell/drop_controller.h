@@ -45,7 +45,8 @@ private:
     void drop(QDropEvent& event);
     void endHover();
     Aim aimOf(const QDropEvent& event) const;
-    std::vector<DropOverlay::Zone> zonesFor(const Document* shown, bool canCompare, bool canOpen) const;
+    std::vector<DropOverlay::Zone> zonesFor(const Document* shown, bool canCompare, bool canOpen,
+                                            const QRect& room) const;
     void aimAtPages(Aim& aim, QPoint point, Document* shown, bool canCompare, bool canOpen) const;
     QRect inWindow(const QWidget& widget, const QRect& rect) const;
 

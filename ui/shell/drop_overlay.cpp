@@ -7,6 +7,8 @@
 namespace ws {
 namespace {
 
+constexpr int heightOfTitle = 88;
+
 QColor withAlpha(QColor colour, float alpha) {
     colour.setAlphaF(alpha);
     return colour;
@@ -18,6 +20,11 @@ DropOverlay::DropOverlay(QWidget* parent) : QWidget(parent) {
     setObjectName("dropOverlay");
     setAttribute(Qt::WA_TransparentForMouseEvents);
     hide();
+}
+
+QRect DropOverlay::roomForRows(const Zone& zone) {
+    // The names start at the very edge of the page.
+    return zone.rect.adjusted(-4, 24, -13, -heightOfTitle);
 }
 
 void DropOverlay::present(Picture picture) {
@@ -35,9 +42,11 @@ void DropOverlay::present(Picture picture) {
 void DropOverlay::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
+    painter.setClipRegion(QRegion(rect()) - m_picture.window);
     painter.fillRect(m_picture.dimmed, withAlpha(ink(Ink::Window), 0.93F));
     for (const Zone& zone : m_picture.zones)
         paintZone(painter, zone);
+    painter.setClipping(false);
     if (!m_picture.tag.isEmpty())
         paintTarget(painter);
 }
@@ -49,9 +58,11 @@ void DropOverlay::paintZone(QPainter& painter, const Zone& zone) const {
     painter.setBrush(ink(isActive ? Ink::Selection : Ink::Surface));
     painter.drawRoundedRect(box, 14, 14);
 
-    const int middle = box.center().y();
-    icon(zone.icon, isActive ? Ink::Accent : Ink::Muted)
-        .paint(&painter, QRect(box.center().x() - 22, middle - 62, 44, 44));
+    const bool hasWindow = zone.rect.intersects(m_picture.window);
+    const int middle = hasWindow ? zone.rect.bottom() - heightOfTitle + 22 : box.center().y();
+    if (!hasWindow)
+        icon(zone.icon, isActive ? Ink::Accent : Ink::Muted)
+            .paint(&painter, QRect(box.center().x() - 22, middle - 62, 44, 44));
     const QRect text(box.left() + 12, middle - 8, box.width() - 24, box.height() / 2);
     constexpr int centred = Qt::AlignHCenter | Qt::AlignTop | Qt::TextWordWrap;
     QRect used;

@@ -20,11 +20,15 @@ public:
     struct Picture {
         QRect dimmed;
         std::vector<Zone> zones;
+        QRect window; ///< a part of the first zone in which the page stays in view
         QRect active; ///< a zone, a row or a sidebar entry
         QString tag;  ///< names what a drop on a row or an entry does
     };
 
     explicit DropOverlay(QWidget* parent);
+
+    /// The part of a zone that can be a window. Its title then goes under that.
+    static QRect roomForRows(const Zone& zone);
 
     void present(Picture picture);
     const Picture& picture() const { return m_picture; }

@@ -18,12 +18,8 @@ namespace ws {
 namespace {
 
 QString statusOf(const Document& document) {
-    const QString changes = document.changes().join("; ");
-    if (!changes.isEmpty())
-        return msg(document.hasUnsavedChanges() ? "Changes: %1" : "Exported changes: %1", changes);
-    return document.hasUnsavedChanges()
-               ? msg("This is the original, which an export has replaced on disk. Export it to get it back.")
-               : msg("No changes");
+    return document.hasChangesAside() ? msg("Redo brings back the changes that were exported.")
+                                      : document.changes().join("; ");
 }
 
 } // namespace
@@ -54,6 +50,7 @@ MainWindow::MainWindow() {
     connect(drops, &DropController::castRequested, this, &MainWindow::cast);
     connect(drops, &DropController::filesDroppedOnLibrary, m_voices, &VoiceFlows::addFiles);
     connect(drops, &DropController::tensorsDroppedOnLibrary, m_voices, &VoiceFlows::addTensors);
+    connect(m_exports, &ExportFlow::comparisonWanted, m_view, &ModelView::showComparison);
     connect(m_library, &LibraryWatch::changed, this, &MainWindow::showSideColumnIfUseful);
     connect(m_workspace, &Workspace::changed, this, &MainWindow::followWorkspace);
     connect(m_workspace, &Workspace::choiceNeeded, this, [this](const QStringList& paths) { chooseAndOpen(paths); });
@@ -107,8 +104,9 @@ QWidget* MainWindow::makePages() {
 void MainWindow::fillStatusBar() {
     m_status->setObjectName("status");
     statusBar()->setSizeGripEnabled(false);
-    statusBar()->setContentsMargins(12, 0, 6, 0);
+    statusBar()->setContentsMargins(6, 0, 6, 0);
     statusBar()->setMinimumHeight(fontMetrics().height() + 16);
+    statusBar()->addWidget(m_pendingChanges);
     statusBar()->addWidget(m_status, 1);
     statusBar()->addPermanentWidget(m_exports->progress());
     m_exports->progress()->hide();
@@ -126,6 +124,7 @@ void MainWindow::fillStatusBar() {
 void MainWindow::followWorkspace() {
     Document* document = m_workspace->current();
     m_view->setDocument(document);
+    m_pendingChanges->setDocument(document);
     m_stack->setCurrentIndex(document ? 1 : 0);
     showSideColumnIfUseful();
     statusBar()->setVisible(document || m_exports->isRunning());
@@ -149,7 +148,8 @@ void MainWindow::followWorkspace() {
 void MainWindow::showNotices(const QStringList& notices) {
     if (const Document* document = m_workspace->current(); document == sender()) {
         m_noticed = document->snapshot();
-        m_changeBanner->present(Message::Kind::Note, notices.front(), notices.mid(1));
+        m_changeBanner->present(Message::Kind::Note, tr("Added to the changes: %1").arg(document->changes().back()),
+                                notices);
     }
 }
 

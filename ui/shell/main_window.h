@@ -6,6 +6,7 @@
 #include "ui/shell/sidebar.h"
 #include "ui/voices/voice_flows.h"
 
+#include "ui/shell/pending_changes.h"
 #include <QMainWindow>
 #include <QStackedWidget>
 
@@ -26,6 +27,7 @@ public:
     LibraryWatch& library() const { return *m_library; }
     LibraryList& libraryList() const { return *m_libraryList; }
     VoiceFlows& voices() const { return *m_voices; }
+    PendingChanges& pendingChanges() const { return *m_pendingChanges; }
 
     QCoro::Task<> askAndOpen(bool asFolder);
     QCoro::Task<> askAndOpenAddress();
@@ -64,6 +66,7 @@ private:
     Banner* m_staleBanner = new Banner;
     Banner* m_changeBanner = new Banner;
     std::weak_ptr<const Snapshot> m_noticed; ///< what the change banner is about
+    PendingChanges* m_pendingChanges = new PendingChanges;
     ElidedLabel* m_status = new ElidedLabel;
     bool m_isAskingToClose = false;
     bool m_mayClose = false;

@@ -76,7 +76,10 @@ void Menus::updateActions() {
         action(name)->setToolTip(plainToolTip(QString(verb).remove('&') + ' ' + step));
     };
     nameStep("undo", tr("&Undo"), current() ? current()->undoStack().undoText() : QString());
-    nameStep("redo", tr("&Redo"), current() ? current()->undoStack().redoText() : QString());
+    nameStep("redo", tr("&Redo"),
+             !current()                     ? QString()
+             : current()->hasChangesAside() ? tr("the exported changes")
+                                            : current()->undoStack().redoText());
 }
 
 void Menus::addFileMenu() {
@@ -124,9 +127,13 @@ void Menus::addEditMenu() {
         menu, "undo", tr("&Undo"), QKeySequence::Undo, [this] { current()->undoStack().undo(); },
         [this] { return current() && current()->undoStack().canUndo(); });
     add(
-        menu, "redo", tr("&Redo"), {}, [this] { current()->undoStack().redo(); },
+        menu, "redo", tr("&Redo"), {}, [this] { current()->redo(); },
         [this] { return current() && current()->undoStack().canRedo(); })
         ->setShortcuts({tr("Ctrl+Shift+Z"), tr("Ctrl+Y")});
+    add(
+        menu, "listChanges", tr("&List the pending changes"), tr("Ctrl+Shift+L"),
+        [this] { m_window.pendingChanges().showList(); },
+        [this] { return current() && current()->undoStack().count() > 0; });
     menu->addSeparator();
     add(menu, "find", tr("&Filter"), QKeySequence::Find, [this] { m_window.view().focusFilter(); }, m_hasDocument);
     menu->addSeparator();
@@ -262,7 +269,10 @@ void Menus::addVoicesMenu() {
 void Menus::fillOthers(QMenu& menu, bool modelsOnly, const std::function<void(Document&)>& run) {
     for (Document* document : m_workspace.documents()) {
         if (document != current() && !(modelsOnly && document->snapshot()->isVoice))
-            menu.addAction(withoutMnemonic(document->title()), document, [document, run] { run(*document); });
+            menu.addAction(withoutMnemonic(document->hasUnsavedChanges()
+                                               ? tr("%1 with pending changes").arg(document->title())
+                                               : document->title()),
+                           document, [document, run] { run(*document); });
     }
     if (menu.isEmpty())
         menu.addAction(modelsOnly ? tr("No other model is open") : tr("Nothing else is open"))->setEnabled(false);

@@ -39,9 +39,14 @@ void ModelView::setDocument(Document* document) {
         m_tensors->startOver();
         m_tensors->inspector().setComparison(comparison);
         m_compare->setComparison(comparison);
+        disconnect(m_comparisonLink);
+        if (comparison)
+            m_comparisonLink = connect(comparison, &Comparison::restarted, this,
+                                       [this, document] { m_compare->setSnapshot(document->compared()); });
     }
-    for (Page* page : std::initializer_list<Page*>{m_overview, m_tensors, m_compare})
+    for (Page* page : std::initializer_list<Page*>{m_overview, m_tensors})
         page->setSnapshot(document ? document->snapshot() : nullptr);
+    m_compare->setSnapshot(document ? document->compared() : nullptr);
     m_metadata->setDocument(document);
     m_tokenizer->setDocument(document);
     m_audit->setDocument(document);

@@ -38,6 +38,7 @@ private:
 
     Workspace& m_workspace;
     QPointer<Document> m_document;
+    QMetaObject::Connection m_comparisonLink;
     OverviewPage* m_overview = new OverviewPage;
     TensorsPage* m_tensors = new TensorsPage;
     MetadataPage* m_metadata = new MetadataPage;

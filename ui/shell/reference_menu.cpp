@@ -1,5 +1,6 @@
 #include "ui/shell/reference_menu.h"
 
+#include "core/analysis/pending.h"
 #include "ui/style/plain_text.h"
 #include "ui/widgets/file_prompts.h"
 
@@ -25,7 +26,7 @@ void fillReferenceMenu(QMenu& menu, QWidget& window, Workspace& workspace, const
     Document* document = workspace.current();
     if (!document)
         return;
-    Comparison& comparison = document->comparison();
+    const Comparison& comparison = document->comparison();
     const auto add = [&](const QString& text, bool isCurrent, const std::function<void()>& choose) {
         QAction* item = menu.addAction(text, document, [choose, chosen] {
             choose();
@@ -34,16 +35,16 @@ void fillReferenceMenu(QMenu& menu, QWidget& window, Workspace& workspace, const
         item->setCheckable(isCurrent);
         item->setChecked(isCurrent);
     };
-    const auto forget = [&comparison] { comparison.choose(nullptr, {}); };
-    if (comparison.hasChanges())
+    const auto forget = [document] { document->reference().keep(nullptr); };
+    if (document->hasUnsavedChanges())
         add(msg("The file on &disk, without the changes"), !comparison.chosen(), forget);
     for (const QPointer<Document> other : workspace.documents()) {
         if (other == document)
             continue;
-        add(withoutMnemonic(other->model().label()), other->snapshot()->model == comparison.chosen(),
+        add(withoutMnemonic(labelWithChanges(other->model())), document->reference().follows(*other),
             [document, other] {
                 if (other)
-                    document->compareWith(*other);
+                    document->reference().follow(*other);
             });
     }
     menu.addSeparator();
@@ -51,7 +52,7 @@ void fillReferenceMenu(QMenu& menu, QWidget& window, Workspace& workspace, const
          {std::pair{msg("A &file…"), QFileDialog::ExistingFile}, {msg("A f&older…"), QFileDialog::Directory}})
         menu.addAction(text, &window,
                        [&window, &workspace, mode, chosen] { askForReference(&window, &workspace, mode, chosen); });
-    if (comparison.chosen() && !comparison.hasChanges()) {
+    if (comparison.chosen() && !document->hasUnsavedChanges()) {
         menu.addSeparator();
         add(msg("&No reference"), false, forget);
     }

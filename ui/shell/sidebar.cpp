@@ -140,6 +140,8 @@ void Sidebar::rebuild() {
         addSection(tr("OPEN VOICES"), true, {});
     doItemsLayout();
     verticalScrollBar()->setValue(scrolled);
+    if (const quint64 id = m_workspace.current() ? m_workspace.current()->id() : 0; std::exchange(m_shownId, id) != id)
+        scrollToItem(currentItem());
     quiet.unblock();
     if (count() > countBefore)
         Q_EMIT grew(visualItemRect(item(count() - 1)).bottom() - visualItemRect(item(0)).top() + 12);
@@ -159,11 +161,12 @@ void Sidebar::addSection(const QString& title, bool ofVoices, const QString& hin
                                                isCurrent ? Ink::Accent : Ink::Muted),
                                           document->title(), this);
         entry->setData(IdRole, document->id());
-        entry->setData(CaptionRole, snapshot.caption());
+        const QString caption =
+            document->whyStale().isEmpty() ? snapshot.caption() : tr("Changed on disk since opening");
+        entry->setData(CaptionRole, caption);
         entry->setData(UnsavedRole, document->hasUnsavedChanges());
-        entry->setData(Qt::AccessibleDescriptionRole, document->hasUnsavedChanges()
-                                                          ? tr("%1, with changes").arg(snapshot.caption())
-                                                          : snapshot.caption());
+        entry->setData(Qt::AccessibleDescriptionRole,
+                       document->hasUnsavedChanges() ? tr("%1, with pending changes").arg(caption) : caption);
         entry->setToolTip(plainToolTip(displayPath(snapshot.model->path)));
         if (isCurrent)
             setCurrentItem(entry);

@@ -36,6 +36,7 @@ private:
     Document* documentOf(const QListWidgetItem* item) const;
 
     Workspace& m_workspace;
+    quint64 m_shownId = 0;
     bool m_isPressed = false;
 };
 

@@ -31,6 +31,27 @@ QString breakable(QString name) {
     return name.replace(joint, QString("\\1") + QChar(0x200B));
 }
 
+QString elidedName(const QString& name, const QFontMetrics& metrics, int width) {
+    static const QRegularExpression layerNumber(R"((?<=\.)\d+\.)");
+    static const QString ellipsis = "…";
+    constexpr qsizetype longest = 300;
+    const auto fits = [&](const QString& text) { return metrics.horizontalAdvance(text) <= width; };
+    if (name.size() > longest)
+        return metrics.elidedText(name.right(longest), Qt::ElideLeft, width);
+    if (fits(name))
+        return name;
+    const qsizetype layer = name.indexOf(layerNumber);
+    QString rest = name;
+    for (qsizetype dot = name.indexOf('.'); dot >= 0 && dot < layer; dot = name.indexOf('.', dot + 1)) {
+        rest = ellipsis + name.mid(dot + 1);
+        if (fits(rest))
+            return rest;
+    }
+    if (layer >= 0 && rest.endsWith(".weight"))
+        rest = rest.left(rest.lastIndexOf('.')) + ellipsis;
+    return metrics.elidedText(rest, Qt::ElideLeft, width);
+}
+
 QString plainToolTip(const QString& text) {
     return text.isEmpty() ? text
                           : QString("<p style='white-space:%1'>").arg(text.size() > 160 ? "pre-wrap" : "pre") +

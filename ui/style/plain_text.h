@@ -15,6 +15,10 @@ QLabel* wrappingLabel(const QString& text = {}, LabelStyle style = LabelStyle::B
 /// Lets a name without spaces wrap after its dots and dashes.
 QString breakable(QString name);
 
+/// A tensor's name in at most `width`. It loses the modules at its start, which its neighbours share, and then
+/// ".weight", before it loses its layer or its role.
+QString elidedName(const QString& name, const QFontMetrics& metrics, int width);
+
 QString plainToolTip(const QString& text);
 
 /// For a menu item or a button, where `&` marks a shortcut.

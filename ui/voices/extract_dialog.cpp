@@ -6,6 +6,7 @@
 #include "ui/widgets/data_table.h"
 #include "ui/widgets/file_prompts.h"
 
+#include "core/analysis/pending.h"
 #include <QFormLayout>
 #include <QMenu>
 
@@ -23,6 +24,7 @@ struct ExtractDialog::Preview {
     NewVoice voice;
     QString name;
     QStringList errors;
+    FileSizes sizes;
 };
 
 ExtractDialog::ExtractDialog(const ModelPtr& model, std::vector<std::string> selection,
@@ -36,6 +38,7 @@ ExtractDialog::ExtractDialog(const ModelPtr& model, std::vector<std::string> sel
     auto* table = new DataTable(tr("Tensors of the voice"));
     table->setModel(m_rows);
     table->setColumnWidths({0, 10, 18, 12});
+    table->setNameColumns({0});
     body()->addLayout(makeForm(bases));
     body()->addWidget(onCard(table), 1);
     resizeTo(88, 31);
@@ -56,7 +59,7 @@ QLayout* ExtractDialog::makeForm(const std::vector<ModelPtr>& bases) {
     m_base->addItem(tr("None: keep the weights as they are"));
     for (const ModelPtr& base : bases) {
         m_bases.push_back({base});
-        m_base->addItem(tr("Subtract %1, to make a delta").arg(base->label()));
+        m_base->addItem(tr("Subtract %1, to make a delta").arg(labelWithChanges(*base)));
     }
     for (QComboBox* box : {m_what, m_base}) {
         box->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
@@ -107,6 +110,10 @@ void ExtractDialog::preview() {
             if (!voice)
                 return Preview{.errors = {voice.error().message()}};
             Preview preview{*voice, typed ? *typed : library::freeName(voice->name)};
+            if (const auto sizes = attempt([&] { return fileSizesOf(*voice); }))
+                preview.sizes = *sizes;
+            else
+                preview.errors << sizes.error().message();
             if (const auto named = attempt([&] { library::verifyNewName(preview.name); }); !named)
                 preview.errors << named.error().message();
             return preview;
@@ -123,9 +130,6 @@ void ExtractDialog::showPreview(const Preview& preview) {
         showEdit({}, preview.errors, {});
         return;
     }
-    uint64_t bytes = 0;
-    for (const TensorPtr& tensor : m_voice.tensors)
-        bytes += tensor->data.bytes;
     QStringList notices = m_voice.notices;
     if (m_voice.base)
         notices << tr("Fusing this delta onto %1 gives back the tuned weights.").arg(m_voice.base->label());
@@ -133,8 +137,9 @@ void ExtractDialog::showPreview(const Preview& preview) {
         notices << tr("Only these tensors are downloaded.");
     if (notices.isEmpty())
         notices << tr("The weights are copied as they are stored.");
-    const QString summary = counted(m_voice.tensors.size(), "%1 tensor", "%1 tensors") + ", " + formatBytes(bytes);
-    showEdit({model(), summary, notices, m_voice.questions}, {}, summary);
+    const QString summary = counted(m_voice.tensors.size(), "%1 tensor", "%1 tensors") + ", " + preview.sizes.text();
+    showEdit({model(), summary, notices, m_voice.questions}, {}, summary,
+             changedSourceNotices(*model()) + (m_voice.base ? changedSourceNotices(*m_voice.base) : QStringList()));
 }
 
 } // namespace ws

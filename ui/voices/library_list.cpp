@@ -101,7 +101,7 @@ QListWidgetItem* itemFor(const LibraryVoice& voice, const VoiceFit* fit) {
         details << voice.fault;
     } else {
         QStringList captions{msg("%1 · %2 · %3", msg(voice.kind), formatList(voice.types, 2), voice.shapeText())};
-        details << captions.front() + " · " + formatBytes(voice.bytes);
+        details << captions.front() + " · " + formatBytes(voice.fileBytes);
         if (!voice.source.isEmpty()) {
             captions << msg("from %1", voice.source);
             details << msg("From %1", voice.sourceText());

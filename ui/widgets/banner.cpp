@@ -17,6 +17,8 @@ Banner::Banner() : m_text(wrappingLabel()) {
     m_topRow->addWidget(m_icon);
     m_topRow->addWidget(m_text, 1);
 
+    connect(m_notes, &MessageList::unfolded, this, &Banner::fitNotes);
+
     m_command->setReadOnly(true);
     m_command->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
     auto* copy = new QPushButton(tr("Copy"));
@@ -57,9 +59,13 @@ void Banner::resizeEvent(QResizeEvent* event) {
     fitNotes();
 }
 
+void Banner::setText(const QString& text) {
+    m_text->setText(displayLines(text.toStdString()));
+}
+
 void Banner::present(Message::Kind kind, const QString& text, const QStringList& notes, const QString& command) {
     m_icon->setIcon(iconOf(kind));
-    m_text->setText(displayLines(text.toStdString()));
+    setText(text);
     std::vector<Message> messages;
     for (const QString& note : notes)
         messages.push_back({Message::Kind::Note, note});

@@ -19,6 +19,7 @@ public:
 
     /// `command` is offered for copying.
     void present(Message::Kind kind, const QString& text, const QStringList& notes = {}, const QString& command = {});
+    void setText(const QString& text);
 
 protected:
     void resizeEvent(QResizeEvent* event) override;

@@ -1,7 +1,9 @@
 #include "ui/widgets/cell_delegate.h"
 
+#include "ui/style/plain_text.h"
 #include "ui/style/theme.h"
 #include "ui/style/type_colours.h"
+#include "ui/widgets/data_table.h"
 
 #include <QPainter>
 
@@ -37,6 +39,12 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option, 
         painter->fillRect(track, ink(Ink::Line));
         painter->fillRect(QRectF(track.topLeft(), QSizeF(track.width() * share.toDouble(), track.height())),
                           ink(Ink::Muted));
+    }
+    if (const auto* table = qobject_cast<const DataTable*>(cell.widget); table && table->isNameColumn(index.column())) {
+        const QStyle& style = *table->style();
+        const int margins = 2 * (style.pixelMetric(QStyle::PM_FocusFrameHMargin, nullptr, table) + 1);
+        const int room = style.subElementRect(QStyle::SE_ItemViewItemText, &cell, table).width() - margins;
+        cell.text = elidedName(cell.text, cell.fontMetrics, room - 1);
     }
     cell.widget->style()->drawControl(QStyle::CE_ItemViewItem, &cell, painter, cell.widget);
 

@@ -7,6 +7,8 @@
 #include <QKeyEvent>
 #include <QMenu>
 #include <QPainter>
+#include <QScreen>
+#include <ranges>
 
 namespace ws {
 namespace {
@@ -84,8 +86,9 @@ QPushButton* menuButton(const QString& text, const std::function<void(QMenu&)>& 
 QHBoxLayout* buttonRow(QDialog& dialog, QWidget* remark, QDialogButtonBox::StandardButton dismissal,
                        const QList<QPushButton*>& buttons) {
     auto* box = new QDialogButtonBox(dismissal);
-    for (QPushButton* button : buttons)
-        box->addButton(button, button == buttons.back() ? QDialogButtonBox::AcceptRole : QDialogButtonBox::ActionRole);
+    // Our style puts this role last and from the right, so that Cancel does not come between two ways to go on.
+    for (QPushButton* button : buttons | std::views::reverse)
+        box->addButton(button, QDialogButtonBox::YesRole);
     QObject::connect(box, &QDialogButtonBox::rejected, &dialog, &QDialog::reject);
     auto* row = new QHBoxLayout;
     row->setSpacing(8);
@@ -93,6 +96,10 @@ QHBoxLayout* buttonRow(QDialog& dialog, QWidget* remark, QDialogButtonBox::Stand
         row->addWidget(remark, 1);
     row->addWidget(box);
     return row;
+}
+
+QSize roomForDialog(const QWidget& dialog) {
+    return dialog.screen()->availableSize().boundedTo({1280, 720}) - QSize(40, 60);
 }
 
 QScrollArea* scrolling(QWidget* content) {

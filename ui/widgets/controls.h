@@ -34,6 +34,9 @@ QPushButton* menuButton(const QString& text, const std::function<void(QMenu&)>& 
 QHBoxLayout* buttonRow(QDialog& dialog, QWidget* remark, QDialogButtonBox::StandardButton dismissal,
                        const QList<QPushButton*>& buttons);
 
+/// The most that a dialog takes: what fits its screen, and one of 1280×720, beside a title bar and a panel.
+QSize roomForDialog(const QWidget& dialog);
+
 /// A scroll area without a frame, which Tab passes over.
 QScrollArea* scrolling(QWidget* content = nullptr);
 

@@ -11,6 +11,15 @@
 #include <QTimer>
 
 namespace ws {
+namespace {
+
+constexpr auto changesProperty = "includesChanges";
+
+} // namespace
+
+void setIncludesChanges(QWidget& container, bool includesChanges) {
+    container.setProperty(changesProperty, includesChanges);
+}
 
 DataTable::DataTable(const QString& name) {
     setAccessibleName(name);
@@ -122,7 +131,11 @@ void DataTable::setColumnCharacters(int column, int characters) {
 }
 
 TableText DataTable::csv() const {
-    return TableText::csvOf(*model());
+    const QWidget* container = this;
+    while (container && !container->property(changesProperty).isValid())
+        container = container->parentWidget();
+    const bool includesChanges = container && container->property(changesProperty).toBool();
+    return TableText::csvOf(*model(), includesChanges ? tr(" (with pending changes)") : QString());
 }
 
 void DataTable::paintEvent(QPaintEvent* event) {

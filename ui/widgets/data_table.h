@@ -28,6 +28,10 @@ public:
     void setColumnWidths(const QList<int>& characters);
     void setColumnCharacters(int column, int characters);
 
+    /// These columns hold tensor names, which lose their common prefix when there is no room.
+    void setNameColumns(const QList<int>& columns) { m_nameColumns = columns; }
+    bool isNameColumn(int column) const { return m_nameColumns.contains(column); }
+
     /// The first column matters most, so each of these is hidden while the table is narrower than its characters.
     void setSpareColumns(const QMap<int, int>& charactersByColumn) { m_spareColumns = charactersByColumn; }
 
@@ -50,7 +54,11 @@ private:
     void gather(TableText text, const std::function<void(const QString&)>& deliver);
 
     QString m_emptyText;
+    QList<int> m_nameColumns;
     QMap<int, int> m_spareColumns;
 };
+
+/// Tables inside `container` say in the first title of their CSV files whether they include pending changes.
+void setIncludesChanges(QWidget& container, bool includesChanges);
 
 } // namespace ws

@@ -1,5 +1,6 @@
 #include "ui/widgets/edit_prompt.h"
 
+#include "core/analysis/pending.h"
 #include "ui/widgets/prompts.h"
 
 namespace ws {
@@ -12,7 +13,8 @@ struct Prepared {
 
 QFuture<Result<Prepared>> prepare(const SnapshotPtr& before, const Change& change) {
     return inBackground([before, change] {
-        const Edit edit = makeEdit(*before->model, change);
+        Edit edit = makeEdit(*before->model, change);
+        edit.notices = repeatedChangeNotices(*before->model, *edit.result) + edit.notices;
         return Prepared{edit, Snapshot::of(edit.result, before->suggestedName)};
     });
 }

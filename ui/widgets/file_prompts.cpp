@@ -4,18 +4,72 @@
 #include "ui/document/background.h"
 #include "ui/document/settings.h"
 
+#include <QDialogButtonBox>
 #include <QLineEdit>
+#include <QPushButton>
 #include <QRegularExpression>
 
 namespace ws {
 namespace {
 
+// Where the platform has no dialog of its own, Qt's starts too small for model names.
+constexpr QSize fileDialogSize(860, 520);
+
 QFileDialog* fileDialog(QWidget* parent, const QString& title, const QString& folder) {
     auto* dialog = new QFileDialog(parent->window(), title, folder);
-    // Where the platform has no dialog of its own, Qt's starts too small for model names.
-    dialog->resize(860, 520);
+    dialog->resize(fileDialogSize);
     return dialog;
 }
+
+/// As a path is typed, Qt's own dialog selects each folder on the way, and gives those in place of the path.
+QString typedPath(const QFileDialog& dialog) {
+    QString text = dialog.findChild<QLineEdit*>("fileNameEdit")->text();
+    if (text.startsWith("~/"))
+        text.replace(0, 1, QDir::homePath());
+    return QDir::cleanPath(dialog.directory().absoluteFilePath(text));
+}
+
+/// A save dialog enters a folder that exists. This one chooses it instead if it is empty or holds a model, unless its
+/// name is typed with a slash. The platform's dialog cannot be taught that.
+class SaveFolderDialog : public QFileDialog {
+public:
+    SaveFolderDialog(QWidget* parent, const SaveRequest& request)
+        : QFileDialog(parent->window(), request.title), m_folderFilter(request.folderFilter) {
+        setOption(DontUseNativeDialog);
+        setDirectory(QFileInfo(request.suggestedPath).absolutePath());
+        resize(fileDialogSize);
+        m_name = findChild<QLineEdit*>("fileNameEdit");
+        // Queued, to come after Qt has labelled the button Open.
+        connect(
+            m_name, &QLineEdit::textChanged, this,
+            [this] {
+                if (choosesFolder())
+                    findChild<QDialogButtonBox*>()->button(QDialogButtonBox::Save)->setText(msg("&Replace…"));
+            },
+            Qt::QueuedConnection);
+    }
+
+    void accept() override {
+        if (choosesFolder())
+            done(Accepted);
+        else
+            QFileDialog::accept();
+    }
+
+private:
+    bool choosesFolder() const {
+        const QString name = m_name->text();
+        const QDir folder(typedPath(*this));
+        if (selectedNameFilter() != m_folderFilter || name.isEmpty() || name.endsWith('/') || name.endsWith('.') ||
+            !folder.exists())
+            return false;
+        return folder.isEmpty() ||
+               !folder.entryList({"config.json", "model_index.json", "*.safetensors"}, QDir::Files).isEmpty();
+    }
+
+    QString m_folderFilter;
+    QLineEdit* m_name = nullptr;
+};
 
 QString extensionOf(const QString& filter) {
     static const QRegularExpression pattern(R"(\(\*(\.\w+))");
@@ -35,10 +89,8 @@ QCoro::Task<QStringList> askOpenPaths(QWidget* parent, QString title, QFileDialo
              msg("All files (*)")});
     const bool isAccepted = co_await runDialog(dialog) == QDialog::Accepted;
     QStringList paths = isAccepted ? dialog->selectedFiles() : QStringList();
-    // As a path is typed, Qt's own dialog selects each folder on the way, and keeps them all.
-    if (const auto* typed = dialog->findChild<QLineEdit*>("fileNameEdit");
-        typed && paths.size() > 1 && mode != QFileDialog::ExistingFiles)
-        paths = {QDir::cleanPath(dialog->directory().absoluteFilePath(typed->text()))};
+    if (paths.size() > 1 && mode != QFileDialog::ExistingFiles && dialog->findChild<QLineEdit*>("fileNameEdit"))
+        paths = {typedPath(*dialog)};
     co_return paths;
 }
 
@@ -49,7 +101,9 @@ QCoro::Task<QString> askOpenPath(QWidget* parent, QString title, QString filter)
 }
 
 QCoro::Task<QString> askSavePath(QWidget* parent, SaveRequest request) {
-    QFileDialog* dialog = fileDialog(parent, request.title, QFileInfo(request.suggestedPath).absolutePath());
+    QFileDialog* dialog = request.folderFilter.isEmpty()
+                              ? fileDialog(parent, request.title, QFileInfo(request.suggestedPath).absolutePath())
+                              : new SaveFolderDialog(parent, request);
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setOption(QFileDialog::DontConfirmOverwrite, !request.confirmsOverwrite);
     dialog->setNameFilters(request.filters);
@@ -58,7 +112,7 @@ QCoro::Task<QString> askSavePath(QWidget* parent, SaveRequest request) {
     if (result != QDialog::Accepted || dialog->selectedFiles().isEmpty())
         co_return QString();
 
-    const QString typed = dialog->selectedFiles().front();
+    const QString typed = request.folderFilter.isEmpty() ? dialog->selectedFiles().front() : typedPath(*dialog);
     for (const QString& filter : std::as_const(request.filters)) {
         if (!extensionOf(filter).isEmpty() && typed.endsWith(extensionOf(filter), Qt::CaseInsensitive))
             co_return typed;

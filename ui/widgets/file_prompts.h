@@ -18,6 +18,7 @@ struct SaveRequest {
     QString suggestedPath;
     QStringList filters; ///< "PNG image (*.png)"
     bool confirmsOverwrite = true;
+    QString folderFilter; ///< the one of `filters` under which a folder is saved, and an existing one can be chosen
 };
 
 /// The platform's save dialog. The path ends in an extension of the filters, if the chosen filter has one. Empty on

@@ -1,5 +1,6 @@
 #include "ui/widgets/message_list.h"
 
+#include "core/base/name_lists.h"
 #include "core/base/text.h"
 #include "ui/style/plain_text.h"
 #include "ui/widgets/controls.h"
@@ -54,13 +55,34 @@ bool MessageList::allAnswered() const {
     });
 }
 
+QWidget* MessageList::makeFoldButton(QLabel& label, const QString& whole, const QString& counted) {
+    QPushButton* button = linkButton({});
+    button->setObjectName("showNames");
+    const auto follow = [=, this, &label] {
+        label.setText(m_unfolded.contains(whole) ? whole : counted);
+        button->setText(m_unfolded.contains(whole) ? tr("Hide names") : tr("Show names"));
+    };
+    connect(button, &QPushButton::clicked, this, [this, whole, follow] {
+        if (!m_unfolded.remove(whole))
+            m_unfolded.insert(whole);
+        follow();
+        Q_EMIT unfolded();
+    });
+    follow();
+    return button;
+}
+
 QWidget* MessageList::makeRow(const Message& message) {
     auto* row = new QWidget;
     auto* columns = new QHBoxLayout(row);
     columns->setContentsMargins({});
     columns->setSpacing(8);
     columns->addWidget(new IconView(iconOf(message.kind), fontMetrics().height() + 2), 0, Qt::AlignTop);
-    columns->addWidget(wrappingLabel(displayLines(message.text.toStdString())), 1);
+    const QString text = displayLines(message.text.toStdString());
+    QLabel* label = wrappingLabel(text);
+    columns->addWidget(label, 1);
+    if (const QString counted = withNamesCounted(text); counted != text)
+        columns->addWidget(makeFoldButton(*label, text, counted), 0, Qt::AlignTop);
     if (message.kind != Message::Kind::Question)
         return row;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QIcon>
+#include <QLabel>
 #include <QSet>
 #include <QWidget>
 
@@ -18,7 +19,7 @@ struct Message {
 /// Each kind has a shape of its own as well as a colour.
 QIcon iconOf(Message::Kind kind);
 
-/// Wrapped messages with their icons. A question has a box to tick.
+/// Wrapped messages with their icons. A question has a box to tick, and a list of names is folded into its count.
 class MessageList : public QWidget {
     Q_OBJECT
 
@@ -32,11 +33,16 @@ public:
 Q_SIGNALS:
     void answered();
 
+    /// The names of a message have been shown or hidden, so the list has another height.
+    void unfolded();
+
 private:
     QWidget* makeRow(const Message& message);
+    QWidget* makeFoldButton(QLabel& label, const QString& whole, const QString& counted);
 
     std::vector<Message> m_messages;
     QSet<QString> m_answers;
+    QSet<QString> m_unfolded;
 };
 
 } // namespace ws

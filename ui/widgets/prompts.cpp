@@ -14,14 +14,16 @@ namespace {
 
 QMessageBox* messageBox(QWidget* parent, const QIcon& picture, const QString& title, const QString& text) {
     constexpr qsizetype longest = 1500;
+    constexpr qsizetype mostLines = 14;
+    const QString start = text.left(longest).section('\n', 0, mostLines - 1);
     auto* box = new QMessageBox(parent->window());
     box->setIconPixmap(picture.pixmap(QSize(36, 36), box->devicePixelRatio()));
     box->setWindowTitle(displayText(title.toStdString()));
     // The informative text of a message box cannot be kept from being read as HTML, so all goes in the main one.
     box->setTextFormat(Qt::PlainText);
     box->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    box->setText(displayLines((text.size() > longest ? text.left(longest) + "…" : text).toStdString()));
-    if (text.size() > longest)
+    box->setText(displayLines((start == text ? text : start + "…").toStdString()));
+    if (start != text)
         box->setDetailedText(text);
     return box;
 }

@@ -29,10 +29,11 @@ QString rowText(const QModelIndex& row, QChar separator) {
 
 } // namespace
 
-TableText TableText::csvOf(const QAbstractItemModel& model) {
+TableText TableText::csvOf(const QAbstractItemModel& model, const QString& afterFirstTitle) {
     QStringList titles;
     for (int column = 0; column < model.columnCount(); ++column)
-        titles << spreadsheetCell(model.headerData(column, Qt::Horizontal).toString(), ',');
+        titles << spreadsheetCell(
+            model.headerData(column, Qt::Horizontal).toString() + (column == 0 ? afterFirstTitle : QString()), ',');
     TableText text;
     text.m_isCsv = true;
     text.m_text = titles.join(',') + "\r\n";

@@ -11,8 +11,8 @@ namespace ws {
 /// the text is finished.
 class TableText {
 public:
-    /// The header and every row.
-    static TableText csvOf(const QAbstractItemModel& model);
+    /// The header and every row. `afterFirstTitle` is for what must be said of the whole table.
+    static TableText csvOf(const QAbstractItemModel& model, const QString& afterFirstTitle = {});
 
     static TableText tabSeparated(const QItemSelection& rows);
 

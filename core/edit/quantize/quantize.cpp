@@ -112,6 +112,8 @@ void sumUp(const Model& model, QuantPlan& plan) {
                    .canChange = false};
     }
     plan.label = gguf::fileTypeOf(result);
+    plan.filesBefore = fileSizesOf(model);
+    plan.filesAfter = fileSizesOf(result);
 }
 
 } // namespace
@@ -122,7 +124,7 @@ QString QuantRow::explanation() const {
 }
 
 QString QuantPlan::describeSize() const {
-    const QString text = msg("%1 → %2, %3 bits per weight", formatBytes(before.bytes), formatBytes(after.bytes),
+    const QString text = msg("%1 → %2, %3 bits per weight", filesBefore.text(), filesAfter.text(),
                              QString::number(after.bitsPerWeight(), 'f', 2));
     return label ? msg("%1, labelled %2", text, label->name) : text;
 }

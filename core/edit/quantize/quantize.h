@@ -3,6 +3,7 @@
 #include "core/analysis/error_stats.h"
 #include "core/analysis/inventory.h"
 #include "core/edit/edit.h"
+#include "core/edit/file_sizes.h"
 #include "core/edit/quantize/quant_recipe.h"
 #include "core/formats/importance_matrix.h"
 
@@ -43,6 +44,8 @@ struct QuantPlan {
     Edit edit; ///< has no result if there are errors
     Tally before;
     Tally after;
+    FileSizes filesBefore;
+    FileSizes filesAfter;
     const gguf::FileType* label = nullptr;
 
     /// "2.79 GiB → 908 MiB, 5.08 bits per weight, labelled Q4_K_M"

@@ -1,5 +1,6 @@
 #include "ui/pages/audit/audit_page.h"
 
+#include "core/analysis/pending.h"
 #include "core/audit/report.h"
 #include "ui/pages/audit/audit_panels.h"
 #include "ui/style/plain_text.h"
@@ -33,6 +34,13 @@ QWidget* cardsInRows(const std::vector<FamilyAudit>& families) {
     for (int column = 0; column < columns; ++column)
         grid->setColumnStretch(column, 1);
     return cards;
+}
+
+QString auditTitleOf(Document& document) {
+    if (document.comparison().isAsOnDisk() && document.hasUnsavedChanges())
+        return msg("%1 as on disk", document.model().label());
+    const std::shared_ptr<const ShownAudit>& shown = document.audit().shown();
+    return shown ? shown->audit.subject() : labelWithChanges(document.model());
 }
 
 } // namespace
@@ -74,6 +82,10 @@ QLayout* AuditPage::makeTools() {
     onClick(m_scan, &AuditRun::scan);
     onClick(m_stop, &AuditRun::stop);
     onClick(m_resume, &AuditRun::resume);
+    connect(m_asOnDisk, &QCheckBox::clicked, this, [this](bool isTicked) {
+        for (Document* document : shownDocuments())
+            document->comparison().setAsOnDisk(isTicked);
+    });
     connect(m_save, &QPushButton::clicked, this, &AuditPage::saveReport);
 
     auto* row = new QHBoxLayout;
@@ -81,6 +93,7 @@ QLayout* AuditPage::makeTools() {
     row->setSpacing(8);
     for (QWidget* control : {m_reference, m_scan, allow, beside})
         row->addWidget(control);
+    row->addWidget(m_asOnDisk);
     row->addStretch();
     for (QWidget* control : std::initializer_list<QWidget*>{m_progress, m_stop, m_resume, m_save})
         row->addWidget(control);
@@ -184,7 +197,7 @@ void AuditPage::present() {
     m_reference->setText(
         comparison.chosen()
             ? withoutMnemonic(
-                  tr("Against %1").arg(fontMetrics().elidedText(comparison.referenceLabel(), Qt::ElideMiddle, 170)))
+                  tr("Against %1").arg(fontMetrics().elidedText(comparison.referenceLabel(), Qt::ElideMiddle, 280)))
             : tr("Choose a reference"));
     showTools();
 
@@ -193,6 +206,11 @@ void AuditPage::present() {
     grid->setContentsMargins(20, 2, 20, 14);
     grid->setSpacing(10);
     const std::vector<Document*> documents = shownDocuments();
+    m_asOnDisk->setVisible(
+        std::ranges::any_of(documents, [](Document* document) { return document->comparison().eitherHasChanges(); }));
+    m_asOnDisk->setChecked(std::ranges::all_of(documents, [](Document* document) {
+        return document->comparison().isAsOnDisk() || !document->comparison().eitherHasChanges();
+    }));
     for (int column = 0; column < std::ssize(documents); ++column) {
         addColumn(*grid, column, *documents[column], documents.size() == 1);
         grid->setColumnStretch(column, 1);
@@ -214,7 +232,7 @@ void AuditPage::addColumn(QGridLayout& grid, int column, Document& document, boo
         panel->setSizePolicy(policy);
         grid.addWidget(panel, row, column);
     };
-    add(VerdictRow, audit_panels::verdictBanner(document.title(), document.audit()));
+    add(VerdictRow, audit_panels::verdictBanner(auditTitleOf(document), document.audit()));
     const std::shared_ptr<const ShownAudit>& shown = document.audit().shown();
     if (!shown)
         return;
@@ -254,7 +272,15 @@ void AuditPage::saveReport() {
          QDir::home().filePath(m_document->model().name + "-audit.md"),
          {tr("Markdown, for a model card (*.md)"), tr("Web page with charts (*.html)"), tr("JSON (*.json)")}},
         [audits](const QString& path) -> std::function<std::string()> {
-            return [audits, path] { return reportText(*audits, reportFormatOf(path)); };
+            return [audits, path] {
+                // The files may have changed while the save dialog was open.
+                for (const Audit& audit : *audits) {
+                    verifyFilesOf(*audit.checkpoint->model);
+                    if (const auto& check = audit.evidence.referenceCheck)
+                        verifyFilesOf(*check->reference->model);
+                }
+                return reportText(*audits, reportFormatOf(path));
+            };
         });
 }
 

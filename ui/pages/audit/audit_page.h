@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/document/workspace.h"
+#include "ui/widgets/as_on_disk_box.h"
 #include "ui/widgets/controls.h"
 
 #include <QGridLayout>
@@ -49,6 +50,7 @@ private:
     QPointer<Document> m_document;
     std::vector<QPointer<Document>> m_beside;
     QPushButton* m_reference = nullptr;
+    QCheckBox* m_asOnDisk = asOnDiskBox();
     QPushButton* m_scan = new QPushButton(tr("Deep scan"));
     QPushButton* m_stop = new QPushButton(tr("Stop"));
     QPushButton* m_resume = new QPushButton(tr("Go on"));

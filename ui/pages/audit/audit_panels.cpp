@@ -82,9 +82,8 @@ QWidget* verdictBanner(const QString& title, const AuditRun& run) {
                                      LabelStyle::Title);
     headline->setObjectName("verdict");
     auto* name = new ElidedLabel(Ink::Text);
-    name->setText(run.shown() && run.shown()->audit.checkpoint->quantConfig
-                      ? title + " · " + run.shown()->quantConfig.headline
-                      : title);
+    name->setObjectName("auditTitle");
+    name->setText(title);
 
     auto* texts = new QVBoxLayout;
     texts->setSpacing(2);
@@ -96,6 +95,8 @@ QWidget* verdictBanner(const QString& title, const AuditRun& run) {
         const Audit& audit = run.shown()->audit;
         texts->addWidget(
             wrappingLabel(breakable(verdict ? audit.reason() : msg("So far: %1.", audit.headline().toLower()))));
+        if (audit.checkpoint->quantConfig)
+            texts->addWidget(smallLabel(run.shown()->quantConfig.headline));
         texts->addWidget(
             smallLabel(!run.isPartial() ? audit.scope() : msg("The values have not all been checked yet.")));
     }
@@ -186,7 +187,7 @@ QWidget* gridCard(const std::shared_ptr<const ShownAudit>& shown, const ShowTens
                      [view, shown](int index) { view->setGrid(shown->snapshot, index); });
     QObject::connect(view, &LayerGridView::picked, view, show);
 
-    setPictureTitle(*card, shown->audit.checkpoint->model->label());
+    setPictureTitle(*card, shown->audit.subject());
     card->header->addWidget(savePictureButton(view, "audit-grid"));
     card->body->addWidget(view);
     card->body->addStretch();

@@ -1,6 +1,7 @@
 #include "ui/pages/compare/compare_page.h"
 
 #include "core/analysis/figures.h"
+#include "core/analysis/pending.h"
 #include "ui/charts/grid_choice.h"
 #include "ui/charts/save_picture.h"
 #include "ui/style/plain_text.h"
@@ -101,6 +102,7 @@ QLayout* ComparePage::makeHeader() {
     m_reference->setObjectName("reference");
     m_reference->setAccessibleDescription(tr("The reference"));
     m_summary->setObjectName("compareSummary");
+    m_summary->setFont(scaledFont(1, QFont::DemiBold));
     m_progress->setFixedWidth(120);
     m_stop->setObjectName("stopComparing");
     connect(m_stop, &QPushButton::clicked, this, [this] {
@@ -110,16 +112,25 @@ QLayout* ComparePage::makeHeader() {
             m_comparison->measure();
     });
 
-    auto* row = new QHBoxLayout;
-    row->setContentsMargins(16, 8, 12, 8);
-    row->setSpacing(10);
-    row->addWidget(plainLabel(tr("Against"), LabelStyle::Muted));
-    row->addWidget(m_reference);
-    row->addWidget(m_summary, 1);
-    row->addWidget(m_progress);
-    row->addWidget(m_stop);
-    row->addStrut(m_stop->sizeHint().height());
-    return row;
+    m_title->setObjectName("compareTitle");
+    connect(m_asOnDisk, &QCheckBox::clicked, this, [this](bool isTicked) { m_comparison->setAsOnDisk(isTicked); });
+
+    auto* sides = new QHBoxLayout;
+    sides->setSpacing(8);
+    sides->addWidget(m_title);
+    sides->addWidget(plainLabel(tr("against"), LabelStyle::Muted));
+    sides->addWidget(m_reference);
+    sides->addStretch();
+    sides->addWidget(m_progress);
+    sides->addWidget(m_stop);
+    sides->addWidget(m_asOnDisk);
+    sides->addStrut(m_stop->sizeHint().height());
+    auto* rows = new QVBoxLayout;
+    rows->setContentsMargins(16, 6, 12, 6);
+    rows->setSpacing(2);
+    rows->addLayout(sides);
+    rows->addWidget(m_summary);
+    return rows;
 }
 
 QWidget* ComparePage::makeGridPanel() {
@@ -144,7 +155,8 @@ QWidget* ComparePage::makeWorstPanel() {
     m_worstTable->setObjectName("worstTensors");
     m_worstTable->setModel(m_worst);
     m_worstTable->setHeaderHidden(true);
-    m_worstTable->setTextElideMode(Qt::ElideLeft);
+    m_worstTable->setMinimumHeight(2 * fontMetrics().height() + 12);
+    m_worstTable->setNameColumns({0});
     m_worstTable->setItemDelegate(new CellDelegate(m_worstTable, 6));
     m_worstTable->setEditTriggers(QAbstractItemView::NoEditTriggers);
     m_worstTable->setSelectionMode(QAbstractItemView::SingleSelection);
@@ -167,7 +179,7 @@ QWidget* ComparePage::makeTablePanel() {
     m_table->header()->setSortIndicator(-1, Qt::AscendingOrder);
     m_table->header()->setSortIndicatorClearable(true);
     m_table->setSortingEnabled(true);
-    m_table->setTextElideMode(Qt::ElideLeft);
+    m_table->setNameColumns({0});
     connect(m_table->header(), &QHeaderView::sectionClicked, m_table, &DataTable::scrollToTop);
     connect(m_table->selectionModel(), &QItemSelectionModel::currentRowChanged, this, [this](const QModelIndex& row) {
         if (!row.isValid())
@@ -232,14 +244,22 @@ void ComparePage::restart() {
         m_progressTimer.stop();
         return;
     }
-    const QString label = m_comparison->referenceLabel();
-    m_reference->setText(withoutMnemonic(fontMetrics().elidedText(label, Qt::ElideMiddle, 280)));
-    setPictureTitle(*this, msg("%1 against %2",
-                               m_comparison->paired() ? m_comparison->paired()->model->label() : QString(), label));
-    m_reference->setToolTip(plainToolTip(displayPath(m_comparison->reference()->path)));
+    showTitle();
     if (isVisible() && !m_comparison->isStopped())
         m_comparison->measure();
     showResults();
+}
+
+void ComparePage::showTitle() {
+    const Comparison& comparison = *m_comparison;
+    const QString label = comparison.referenceLabel();
+    m_title->setText(comparison.modelLabel());
+    m_reference->setText(withoutMnemonic(fontMetrics().elidedText(label, Qt::ElideMiddle, 380)));
+    m_reference->setToolTip(plainToolTip(displayPath(comparison.reference()->path)));
+    m_asOnDisk->setChecked(comparison.isAsOnDisk());
+    m_asOnDisk->setVisible(comparison.chosen() && comparison.eitherHasChanges());
+    setPictureTitle(*this, msg("%1 against %2", comparison.modelLabel(), label));
+    setIncludesChanges(*this, hasPendingChanges(*comparison.model()) || hasPendingChanges(*comparison.reference()));
 }
 
 void ComparePage::showResults() {
@@ -255,7 +275,8 @@ void ComparePage::showResults() {
     m_messages->setMessages(std::move(messages));
 
     const ComparisonTotals& totals = comparison.totals();
-    QString summary = totals.counts.empty() && !comparison.isComplete() ? tr("Comparing…") : totals.summary();
+    const QString waiting = comparison.failure().isEmpty() ? tr("Comparing…") : tr("Not compared");
+    QString summary = totals.counts.empty() && !comparison.isComplete() ? waiting : totals.summary();
     if (totals.error.squares > 0)
         summary += tr("  · relative RMSE of those that differ: %1").arg(formatShare(totals.error.relativeRmse()));
     m_summary->setText(comparison.isComplete() || totals.counts.empty() ? summary : tr("So far: %1").arg(summary));

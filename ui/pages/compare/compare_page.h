@@ -4,6 +4,7 @@
 #include "ui/pages/compare/pair_details.h"
 #include "ui/pages/compare/pair_list_model.h"
 #include "ui/pages/page.h"
+#include "ui/widgets/as_on_disk_box.h"
 #include "ui/widgets/message_list.h"
 
 #include <QComboBox>
@@ -35,13 +36,16 @@ private:
     QWidget* makeWorstPanel();
     QWidget* makeTablePanel();
     void restart();
+    void showTitle();
     void showResults();
     void showWorst();
     void select(size_t pair);
 
     QPointer<Comparison> m_comparison;
     QStackedWidget* m_stack = new QStackedWidget;
+    ElidedLabel* m_title = new ElidedLabel(Ink::Text);
     QPushButton* m_reference = nullptr;
+    QCheckBox* m_asOnDisk = asOnDiskBox();
     ElidedLabel* m_summary = new ElidedLabel(Ink::Text);
     ShareBar* m_progress = new ShareBar(tr("How much is compared"));
     QPushButton* m_stop = new QPushButton;

@@ -1,6 +1,7 @@
 #include "ui/pages/compare/pair_details.h"
 
 #include "core/analysis/figures.h"
+#include "core/analysis/pending.h"
 #include "core/analysis/type_trials.h"
 #include "ui/charts/save_picture.h"
 #include "ui/style/plain_text.h"
@@ -98,7 +99,8 @@ void PairDetails::present(const PairedModelsPtr& paired, size_t index) {
     clear();
     const TensorPair& pair = paired->pairs[index];
     m_title->setText(displayText(pair.name()));
-    setPictureTitle(*this, msg("%1 against %2", pair.name(), paired->reference->label()));
+    setPictureTitle(*this, msg("%1 in %2 against %3", pair.name(), labelWithChanges(*paired->model),
+                               labelWithChanges(*paired->reference)));
     m_about->setText(describe(pair));
     if (!pair.sides || !pair.sides->areDecodable) {
         m_chart->showMessage(tr("There are no values to compare."));

@@ -64,7 +64,7 @@ TemplateDialog::TemplateDialog(QWidget* parent, Document& document, ChatTemplate
     form().addRow(m_editor);
     m_editor->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
     m_editor->setFocus();
-    resize(QSize(920, 640).boundedTo(parent->window()->size()));
+    resize(QSize(920, 640).boundedTo(roomForDialog(*this)));
 }
 
 ChangeDialog::Proposal TemplateDialog::propose() const {

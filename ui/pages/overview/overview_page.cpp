@@ -1,5 +1,6 @@
 #include "ui/pages/overview/overview_page.h"
 
+#include "core/analysis/pending.h"
 #include "ui/charts/grid_choice.h"
 #include "ui/charts/save_picture.h"
 #include "ui/style/plain_text.h"
@@ -29,7 +30,7 @@ constexpr auto figures = std::to_array<Figure>({
          return s.inventory.facts.architecture.empty() ? QString("—") : displayText(s.inventory.facts.architecture);
      }},
     {"Parameters", [](const Snapshot& s) { return formatParameters(s.inventory.total.parameters); }},
-    {"Size", [](const Snapshot& s) { return formatBytes(s.inventory.total.bytes); }},
+    {"Size", [](const Snapshot& s) { return s.sizes.text(); }},
     {"Bits per weight",
      [](const Snapshot& s) {
          return s.inventory.total.parameters == 0 ? QString("—")
@@ -124,7 +125,9 @@ void OverviewPage::refresh() {
     const Inventory& inventory = snapshot()->inventory;
     const std::string_view ownName = model.metadata().string("general.name");
     m_title->setText(displayText(ownName.empty() ? model.name.toStdString() : std::string(ownName.substr(0, 300))));
-    m_path->setText(displayPath(model.path));
+    m_path->setText(hasPendingChanges(model) ? tr("%1 with pending changes").arg(displayPath(model.path))
+                                             : displayPath(model.path));
+    setPictureTitle(*this, hasPendingChanges(model) ? labelWithChanges(model) : QString());
     for (size_t index = 0; index < figures.size(); ++index)
         m_figures[index]->setText(figures[index].valueOf(*snapshot()));
     showProblems();

@@ -53,7 +53,7 @@ void expandGroups(QTreeView& table, const TensorListModel& model) {
 }
 
 QString describe(const Tally& tally) {
-    return msg("%1 parameters · %2", formatParameters(tally.parameters), formatBytes(tally.bytes));
+    return msg("%1 parameters · %2 of tensor data", formatParameters(tally.parameters), formatBytes(tally.bytes));
 }
 
 } // namespace
@@ -63,7 +63,7 @@ TensorsPage::TensorsPage() : m_table(new TensorTable(*this)) {
     m_table->setModel(m_model);
     m_table->setDragEnabled(true);
     // The end of a name tells it from the others.
-    m_table->setTextElideMode(Qt::ElideLeft);
+    m_table->setNameColumns({0});
     m_table->setColumnWidths({0, 8, 17, 10, 12, 13});
     m_table->setSpareColumns({{ParametersColumn, 106}, {FamilyColumn, 90}, {ShapeColumn, 64}});
     QHeaderView* header = m_table->header();

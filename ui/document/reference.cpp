@@ -1,0 +1,59 @@
+#include "ui/document/reference.h"
+
+#include "core/formats/open.h"
+#include "ui/document/document.h"
+
+namespace ws {
+
+Reference::Reference() {
+    connect(&m_files, &FileWatch::changed, this, &Reference::reopenIfChanged);
+}
+
+void Reference::letGo() {
+    if (m_followed)
+        m_followed->disconnect(this);
+    m_followed = nullptr;
+    m_reopening.abandon();
+    m_files.watch({});
+}
+
+void Reference::follow(Document& other) {
+    letGo();
+    m_followed = &other;
+    connect(&other, &Document::changed, this, [this, &other] { setSide(other.side()); });
+    connect(&other, &QObject::destroyed, this, [this] { keep(ModelPtr(m_side.onDisk)); });
+    setSide(other.side());
+}
+
+void Reference::keep(const ModelPtr& model) {
+    letGo();
+    m_files.watchFilesOf({model});
+    setSide({model, model});
+    reopenIfChanged();
+}
+
+bool Reference::follows(const Document& other) const {
+    return m_followed.data() == &other;
+}
+
+void Reference::setSide(const ComparedSide& side) {
+    if (std::exchange(m_side, side) != side)
+        Q_EMIT changed();
+}
+
+void Reference::reopenIfChanged() {
+    if (m_followed || !m_side.onDisk)
+        return;
+    m_reopening.start(
+        [old = m_side.onDisk]() -> ModelPtr {
+            const bool isCurrent = isInPlace(*old) && attempt([&] { verifyFilesOf(*old); });
+            return isCurrent ? old : std::make_shared<const Model>(openModel(old->openedAs));
+        },
+        [this](const Result<ModelPtr>& model) {
+            const ModelPtr latest = model.value_or(m_side.onDisk);
+            m_files.watchFilesOf({latest});
+            setSide({latest, latest, model ? QString() : model.error().message()});
+        });
+}
+
+} // namespace ws
