@@ -159,10 +159,10 @@ private Q_SLOTS:
         QCOMPARE(storedOf(aligned, "blk.0.attn_norm.weight"), storedOf(model, "blk.0.attn_norm.weight"));
 
         const std::string path = box.write("t.jinja", "\xEF\xBB\xBF"
-                                                      "a\r\n\xFF\n")
+                                                      "a\r\né\n")
                                      .toStdString();
         const Edit loaded = makeEdit(model, [&](Draft& draft) { assignKeyFromFile(draft, "general.name=" + path); });
-        QCOMPARE(loaded.result->metadata().string("general.name"), "a\r\n\xFF\n");
+        QCOMPARE(loaded.result->metadata().string("general.name"), "a\r\né\n");
     }
 
     void safetensorsHoldsStringsInEveryShard() {

@@ -90,7 +90,8 @@ private Q_SLOTS:
         QTest::keyClick(editor, Qt::Key_Escape);
         VERIFY_SAYS(driver.answer(QMessageBox::Cancel), "Discard");
 
-        QVERIFY(driver.click("loadTemplate") && driver.saveAs(box.write("in.jinja", "a\r\nb")));
+        QVERIFY(driver.click("loadTemplate") &&
+                driver.saveAs(box.write("chat_template.json", "{\"chat_template\": \"a\\r\\nb\"}")));
         QVERIFY(waitUntil([&] { return editor->bytes() == "a\r\nb"; }));
         QTest::keyClick(editor, Qt::Key_Return);
         QVERIFY(driver.click("saveTemplate") && driver.saveAs(box.path("out.jinja")));

@@ -87,6 +87,18 @@ QString TemplatePlace::label() const {
     return displayText(path.empty() || name.empty() ? path + name : path + ": " + name);
 }
 
+std::string TemplatePlace::templateName() const {
+    if (file.isEmpty())
+        return name.substr(std::min(name.size(), keys::chatTemplate.size() + 1));
+    if (file.contains('/'))
+        return fileNameOf(file).section('.', 0, -2).toStdString();
+    return name == "default" ? std::string() : name;
+}
+
+bool isTemplateKey(std::string_view key) {
+    return key == keys::chatTemplate || key.starts_with("tokenizer.chat_template.");
+}
+
 bool canHoldChatTemplate(const Model& model) {
     return model.format == Format::Gguf || model.isFolder;
 }

@@ -12,12 +12,18 @@ struct TemplatePlace {
 
     /// "tokenizer_config.json: tool_use"
     QString label() const;
+
+    /// "tool_use", whichever way the place spells it; empty for the template that has no name.
+    std::string templateName() const;
 };
 
 struct ChatTemplate {
     TemplatePlace place;
     std::string text;
 };
+
+/// Whether the key is tokenizer.chat_template, or that of a named template.
+bool isTemplateKey(std::string_view key);
 
 bool canHoldChatTemplate(const Model& model);
 

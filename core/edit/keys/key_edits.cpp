@@ -3,6 +3,7 @@
 #include "core/base/limits.h"
 #include "core/edit/keys/chat_templates.h"
 #include "core/edit/keys/known_keys.h"
+#include "core/edit/keys/value_files.h"
 #include "core/formats/checks.h"
 
 #include <unordered_set>
@@ -14,6 +15,7 @@ struct Assignment {
     std::string_view key;
     std::optional<KeyType> type;
     std::string_view text;
+    bool isFromFile = false;
 };
 
 Assignment parseAssignment(const Model& model, std::string_view assignment, const char* form) {
@@ -61,9 +63,10 @@ bool isSlipFor(std::string_view typed, std::string_view key) {
 
 void noteSlips(Draft& draft, const Assignment& assignment) {
     const Metadata& metadata = draft.model.metadata();
-    if (assignment.key.starts_with(keys::chatTemplate) && !assignment.text.contains("{{") &&
-        !assignment.text.contains("{%"))
-        draft.notices << msg("The chat template has no Jinja in it. To set it from a file, use --set-file.");
+    if (isTemplateKey(assignment.key) && !assignment.text.contains("{{") && !assignment.text.contains("{%"))
+        draft.notices << (assignment.isFromFile
+                              ? msg("The chat template has no Jinja in it.")
+                              : msg("The chat template has no Jinja in it. To set it from a file, use --set-file."));
     if (metadata.find(assignment.key) || knownKey(assignment.key))
         return;
     const auto meant = std::ranges::find_if(
@@ -72,11 +75,22 @@ void noteSlips(Draft& draft, const Assignment& assignment) {
         draft.notices << msg("%1 is added as a new key. Did you mean %2?", assignment.key, meant->key);
 }
 
+TemplatePlace placeInFolder(const Model& model, std::string_view key) {
+    const std::vector<ChatTemplate> templates = chatTemplatesOf(model);
+    const std::string name = TemplatePlace{.name = std::string(key)}.templateName();
+    const auto named =
+        std::ranges::find(templates, name, [](const ChatTemplate& each) { return each.place.templateName(); });
+    if (!name.empty() && named == templates.end())
+        fail("%1 has no chat template named %2. To add one, save it there as additional_chat_templates/%2.jinja.",
+             model.label(), name);
+    return name.empty() ? templates.front().place : named->place;
+}
+
 void assign(Draft& draft, const Assignment& assignment) {
     noteSlips(draft, assignment);
     // No loader looks for a folder's template in the weights.
-    if (draft.model.isFolder && assignment.key == keys::chatTemplate) {
-        setChatTemplate(draft, chatTemplatesOf(draft.model).front().place, assignment.text);
+    if (draft.model.isFolder && isTemplateKey(assignment.key)) {
+        setChatTemplate(draft, placeInFolder(draft.model, assignment.key), assignment.text);
         return;
     }
     setKey(draft, assignment.key, parseValue(assignment.key, typeFor(draft, assignment), assignment.text));
@@ -224,19 +238,15 @@ void assignKey(Draft& draft, std::string_view assignment) {
 
 void assignKeyFromFile(Draft& draft, std::string_view assignment) {
     const Assignment parsed = parseAssignment(draft.model, assignment, "KEY=FILE or KEY:TYPE=FILE");
-    const std::string bytes = readValueFile(QString::fromUtf8(parsed.text));
-    assign(draft, {parsed.key, parsed.type, bytes});
-}
-
-std::string readValueFile(const QString& path) {
-    constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
-    const FilePtr file = InputFile::open(path);
-    if (file->size() > limits::jsonBytes)
-        fail("%1 is past the limit of %2 bytes for a value.", path, limits::jsonBytes);
-    std::string bytes = file->readUpTo(0, file->size());
-    if (bytes.starts_with(byteOrderMark))
-        bytes.erase(0, byteOrderMark.size());
-    return bytes;
+    const QString path = QString::fromUtf8(parsed.text);
+    if (!isTemplateKey(parsed.key)) {
+        assign(draft, {parsed.key, parsed.type, readValueFile(path), true});
+        return;
+    }
+    const TemplateFromFile found =
+        readTemplateFile(path, TemplatePlace{.name = std::string(parsed.key)}.templateName());
+    draft.notices += found.notices;
+    assign(draft, {parsed.key, parsed.type, found.text, true});
 }
 
 } // namespace ws

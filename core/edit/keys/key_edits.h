@@ -18,7 +18,7 @@ void setItem(Draft& draft, std::string_view key, size_t index, std::string_view 
 /// "KEY=VALUE" or "KEY:TYPE=VALUE". Without a type the key keeps the one it has.
 void assignKey(Draft& draft, std::string_view assignment);
 
-/// "KEY=FILE" or "KEY:TYPE=FILE": the value is what the file holds.
+/// "KEY=FILE" or "KEY:TYPE=FILE": the value is the file's text, or for a chat template the template in it.
 void assignKeyFromFile(Draft& draft, std::string_view assignment);
 
 /// Why the key can be neither set nor removed, or nothing.
@@ -26,8 +26,5 @@ QString whyKeyIsLocked(Format format, std::string_view key);
 
 /// Throws what setKey() would throw.
 void verifyKey(Format format, std::string_view key, const Value& value);
-
-/// The bytes of a file, without a leading byte-order mark.
-std::string readValueFile(const QString& path);
 
 } // namespace ws

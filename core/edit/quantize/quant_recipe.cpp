@@ -124,6 +124,8 @@ std::shared_ptr<const TypeDonor> TypeDonor::of(const Model& model) {
 QuantRecipe QuantRecipe::load(const QString& path) {
     const FilePtr file = InputFile::open(path);
     const JsonPtr json = readJsonFile(*file);
+    if (!isUtf8(json->text()))
+        fail("%1 is not UTF-8 text. Save it as UTF-8.", path);
     const auto recipe = attempt([&] { return recipeIn(json->root(), QFileInfo(file->path()).dir()); });
     if (!recipe)
         fail("Cannot use the recipe %1. %2", file->path(), recipe.error().message());

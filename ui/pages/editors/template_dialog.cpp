@@ -1,7 +1,7 @@
 #include "ui/pages/editors/template_dialog.h"
 
-#include "core/edit/keys/key_edits.h"
 #include "core/edit/keys/template_faults.h"
+#include "core/edit/keys/value_files.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/file_prompts.h"
 
@@ -78,12 +78,13 @@ ChangeDialog::Proposal TemplateDialog::propose() const {
 
 QCoro::Task<> TemplateDialog::load() {
     const QPointer self(this);
-    auto asking = askOpenPath(this, tr("Load a chat template"), templateFilters().front());
+    auto asking =
+        askOpenPath(this, tr("Load a chat template"), tr("Template or tokenizer config (*.jinja *.j2 *.json)"));
     const QString path = co_await asking;
     if (!self || path.isEmpty())
         co_return;
-    const auto reading = inBackground([path] {
-        std::string text = readValueFile(path);
+    const auto reading = inBackground([path, name = m_original.place.templateName()] {
+        std::string text = readTemplateFile(path, name).text;
         verifyFitsEditor(text, path);
         return text;
     });
