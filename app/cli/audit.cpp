@@ -1,4 +1,5 @@
 #include "app/cli/commands.h"
+#include "app/cli/disk_changes.h"
 #include "core/audit/deep_scan.h"
 #include "core/audit/quant_config_text.h"
 #include "core/audit/report.h"
@@ -77,14 +78,32 @@ void printText(const Audit& audit) {
     Console::printSection(msg("Findings"), rows);
 }
 
+bool holdsReport(const QString& path) {
+    const auto start = attempt([&] { return InputFile::open(path)->readUpTo(0, 64); });
+    return start && (start->empty() || isReport(*start));
+}
+
+/// All are written before the first gets its name. `agreed` are the files that the user has said may be replaced.
+void saveReports(const std::vector<Audit>& audits, const std::map<QString, ReportFormat>& reports,
+                 const QStringList& agreed) {
+    const auto mayReplace = [&](const QString& path) { return agreed.contains(path) || holdsReport(path); };
+    std::map<QString, std::unique_ptr<OutputFile>> files;
+    for (const auto& [path, format] : reports) {
+        if (!mayReplace(path))
+            refuseIfTaken(path);
+        files[path] = prepareSmallFile(path, reportText(audits, format));
+    }
+    for (const auto& [path, file] : files)
+        publishSmallFile(*file, path, mayReplace(path));
+}
+
 /// An earlier report gives way to a new one. Any other file needs a yes, and a model's own settings are never replaced.
 std::vector<Question> questionsAbout(const QString& path, const std::vector<CheckpointPtr>& checkpoints) {
     verifyWritable(QFileInfo(path).absolutePath(), 0);
-    if (!pathIsTaken(path))
+    if (!pathIsTaken(path) || holdsReport(path))
         return {};
-    const std::string start = InputFile::open(path)->readUpTo(0, 64);
-    if (start.empty() || isReport(start))
-        return {};
+    if (!QFileInfo(path).isFile())
+        fail("%1 is not a regular file, so it cannot be replaced.", path);
     for (const CheckpointPtr& checkpoint : checkpoints) {
         if (reportFormatOf(path) == ReportFormat::Json && checkpoint->model->isFolder &&
             path.startsWith(checkpoint->model->folder + '/'))
@@ -102,12 +121,16 @@ ExitCode runAudit(const Console& console, const AuditArguments& arguments) {
 
     Outcome outcome;
     std::map<QString, ReportFormat> reports;
+    QStringList agreed;
     std::vector<CheckpointPtr> inputs = checkpoints;
     std::ranges::copy(references, std::back_inserter(inputs));
     for (const std::string& name : arguments.reports) {
         const QString path = absolutePath(QString::fromStdString(name));
         reports[path] = reportFormatOf(path);
-        std::ranges::copy(questionsAbout(path, inputs), std::back_inserter(outcome.questions));
+        for (const Question& question : questionsAbout(path, inputs)) {
+            outcome.questions.push_back(question);
+            agreed << path;
+        }
     }
     if (!console.confirm(outcome))
         return console.finish(outcome);
@@ -124,8 +147,7 @@ ExitCode runAudit(const Console& console, const AuditArguments& arguments) {
             audits.push_back(judge(checkpoint, allowed, evidence));
         }
     });
-    for (const auto& [path, format] : reports)
-        writeSmallFile(path, reportText(audits, format));
+    saveReports(audits, reports, agreed);
     for (const Audit& audit : console.json ? std::span<const Audit>() : audits) {
         if (&audit != audits.data())
             Console::print("\n");

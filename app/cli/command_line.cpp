@@ -10,7 +10,7 @@ CommandLine::CommandLine()
     m_app.require_subcommand(0, 1);
     m_app.footer("Exit codes: 0 done, 1 an audit failed or compare found a difference, 2 bad input or failure, 3 a "
                  "question needs --yes.\n"
-                 "After 2 and 3 nothing was written.");
+                 "After 2 and 3 nothing was written. 4 is a failure after something was.");
 }
 
 ExitCode CommandLine::run(std::span<char*> words) {

@@ -1,10 +1,13 @@
 #include "app/cli/console.h"
 
+#include "app/cli/disk_changes.h"
 #include "app/cli/interruptible.h"
+#include "core/io/stage.h"
 
 #include <QRegularExpression>
 
 #include <array>
+#include <csignal>
 #include <iostream>
 #include <unistd.h>
 
@@ -19,6 +22,20 @@ void put(std::ostream& stream, const QString& text) {
 
 void say(const char* label, const QString& text) {
     put(std::cerr, msg(label, text) + '\n');
+}
+
+void runAndNote(const ExportPlan& plan, const Job& job, ReadBack readBack) {
+    const Result<void> written = attempt([&] { runExport(plan, job, readBack); });
+    if (written) {
+        noteChanged(plan.path);
+        return;
+    }
+    // A disk that fails may also refuse to take the old files back.
+    const auto restored = attempt([&] { return undoInterruptedExports(plan.path); });
+    if (!restored && restored.error().kind() != Error::Kind::SourceChanged)
+        noteChanged(plan.path);
+    Console::printNotices(restored.value_or(QStringList()));
+    throw Error(written.error());
 }
 
 } // namespace
@@ -97,9 +114,11 @@ void Console::write(std::span<const ExportPlan> plans, Outcome& outcome) const {
     printNotices(outcome.notices);
     if (outcome.status != Status::Done || !confirm(outcome))
         return;
+    // A reader that goes away must not end the program between two renames.
+    std::signal(SIGPIPE, SIG_IGN);
     const auto writeAll = [&](const Job& job) {
         for (const ExportPlan& plan : plans)
-            runExport(plan, job, verifies ? ReadBack::Everything : ReadBack::Header);
+            runAndNote(plan, job, verifies ? ReadBack::Everything : ReadBack::Header);
     };
     const auto describe = [](int percent, double perSecond) {
         return msg("Writing %1%  %2/s", percent, formatBytes(static_cast<uint64_t>(perSecond)));
@@ -112,7 +131,8 @@ void Console::write(std::span<const ExportPlan> plans, Outcome& outcome) const {
 }
 
 ExitCode Console::deliver(const ModelPtr& model, const std::string& path, bool isDryRun, Outcome outcome,
-                          const std::function<void(JsonWriter&)>& addFields) const {
+                          const std::function<void(JsonWriter&)>& addFields,
+                          const std::function<void()>& afterwards) const {
     std::vector<ExportPlan> output;
     if (model && !path.empty()) {
         if (auto planned = attempt([&] { return planExport(*model, QString::fromStdString(path)); }))
@@ -124,6 +144,8 @@ ExitCode Console::deliver(const ModelPtr& model, const std::string& path, bool i
     write(output, outcome);
     if (!json && outcome.status == Status::Done)
         printWritten(output.front());
+    if (afterwards && (outcome.status == Status::Done || outcome.status == Status::Planned))
+        afterwards();
     return finish(outcome, [&](JsonWriter& writer) {
         addFields(writer);
         if (!output.empty())
@@ -138,7 +160,13 @@ ExitCode Console::finish(const Outcome& outcome, const std::function<void(JsonWr
     }
     if (outcome.status == Status::NeedsYes)
         say("%1", msg("Nothing was written. Pass --yes to answer yes."));
-    for (const QString& error : outcome.errors.join('\n').split('\n', Qt::SkipEmptyParts))
+    const QStringList changed = outcome.status == Status::Failed ? changedPaths() : QStringList();
+    QStringList errors = outcome.errors;
+    if (!changed.isEmpty()) {
+        errors.replaceInStrings(' ' + msg("Nothing was written."), QString());
+        errors << msg("These were changed before that: %1.", formatList(changed, changed.size()));
+    }
+    for (const QString& error : errors.join('\n').split('\n', Qt::SkipEmptyParts))
         say("error: %1", error);
 
     struct Ending {
@@ -157,18 +185,23 @@ ExitCode Console::finish(const Outcome& outcome, const std::function<void(JsonWr
             addFields(writer);
         if (verifies)
             writer.key("verified").boolean(outcome.status == Status::Done);
+        if (!changed.isEmpty())
+            writer.key("changed").strings(changed);
         writer.key("notices").strings(outcome.notices).key("questions").beginArray();
         for (const Question& question : outcome.questions)
             writer.beginObject().key("kind").string(question.kindName()).key("text").string(question.text).endObject();
-        printJson(writer.endArray().key("errors").strings(outcome.errors).endObject());
+        printJson(writer.endArray().key("errors").strings(errors).endObject());
     }
-    return ending.code;
+    return changed.isEmpty() ? ending.code : ExitCode::PartlyWritten;
 }
 
 ModelPtr openShared(const std::string& path, Unreadable unreadable) {
     const QString text = QString::fromStdString(path);
     if (static const QRegularExpression link(R"(^(huggingface|hf)\.co/)"); text.contains(link) && !pathIsTaken(text))
         fail("There is no file %1. For the Hub, start it with https://.", text);
+    // Few commands show a model's notes, and this one must be seen.
+    if (!text.isEmpty() && !isAddress(text))
+        Console::printNotices(undoInterruptedExports(absolutePath(text)));
     ModelPtr model;
     const auto open = [&](const Job&) { model = std::make_shared<Model>(openModel(text, unreadable)); };
     if (!isAddress(text))

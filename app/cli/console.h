@@ -6,7 +6,7 @@
 
 namespace ws::cli {
 
-enum class ExitCode : uint8_t { Done = 0, Differs = 1, Failed = 2, NeedsYes = 3 };
+enum class ExitCode : uint8_t { Done = 0, Differs = 1, Failed = 2, NeedsYes = 3, PartlyWritten = 4 };
 
 /// How a command that may write ended, and what it has to say.
 struct Outcome {
@@ -46,9 +46,10 @@ public:
     void write(std::span<const ExportPlan> plans, Outcome& outcome) const;
 
     /// The end of a command that makes one model: exports it unless `outcome` has errors or this is a dry run, and
-    /// finishes. `model` is null if there are errors.
+    /// finishes. `model` is null if there are errors. `afterwards` runs if all went well, in a dry run too.
     ExitCode deliver(const ModelPtr& model, const std::string& path, bool isDryRun, Outcome outcome,
-                     const std::function<void(JsonWriter&)>& addFields) const;
+                     const std::function<void(JsonWriter&)>& addFields,
+                     const std::function<void()>& afterwards = {}) const;
 
     /// Prints what is left to say and, under --json, the object, to which `addFields` adds the command's own.
     ExitCode finish(const Outcome& outcome, const std::function<void(JsonWriter&)>& addFields = {}) const;

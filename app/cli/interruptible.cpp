@@ -1,4 +1,5 @@
 #include "app/cli/interruptible.h"
+#include "app/cli/disk_changes.h"
 
 #include "core/base/thread_pool.h"
 
@@ -36,15 +37,20 @@ Result<void> runUntilInterrupted(const std::function<void(const Job&)>& task, Pr
         if (handlers[signal] == SIG_IGN)
             std::signal(signal, SIG_IGN);
     }
-    // Ctrl-C has to end a question that comes later.
+    // Ctrl-C has to end a question that comes later. But once something is written, the exit code must say so.
     const auto restore = qScopeGuard([&] {
+        if (!changedPaths().isEmpty()) {
+            outlastSignals();
+            return;
+        }
         for (const auto& [signal, handler] : handlers)
             std::signal(signal, handler);
     });
-    // A file size limit is then a write error like any other.
-    std::signal(SIGXFSZ, SIG_IGN);
 
     std::stop_source stop;
+    // One that came as the last task ended still counts.
+    if (interrupted != 0)
+        stop.request_stop();
     const Job job{.stop = stop.get_token(), .mayDownload = true};
     std::packaged_task<Result<void>()> run([&] {
         const JobScope scope(job);

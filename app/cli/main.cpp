@@ -1,8 +1,11 @@
 #include "app/cli/commands.h"
+#include "app/cli/disk_changes.h"
+#include "core/io/platform.h"
 
 #include <QCoreApplication>
 
 #include <clocale>
+#include <csignal>
 #include <iostream>
 
 namespace ws::cli {
@@ -17,11 +20,28 @@ ExitCode runCommandLine(std::span<char*> words) {
     return line.run(words);
 }
 
+/// Output that is lost fails a command that only prints. For one that has written, the code tells of the disk.
+ExitCode exitCodeAfter(const Result<ExitCode>& code) {
+    const bool hasWritten = !changedPaths().isEmpty();
+    const bool wasPrinted = std::cout.flush().good();
+    if (!code) {
+        std::cerr << code.error().what() << '\n';
+        return hasWritten ? ExitCode::PartlyWritten : ExitCode::Failed;
+    }
+    if (!wasPrinted)
+        std::cerr << (hasWritten ? "note: The files are written, but standard output is closed or full.\n"
+                                 : "error: Standard output is closed or full.\n");
+    return wasPrinted || hasWritten ? *code : ExitCode::Failed;
+}
+
 } // namespace
 } // namespace ws::cli
 
 int main(int argc, char** argv) {
     using namespace ws::cli;
+    ws::platform::reserveStandardStreams();
+    // A file size limit is then a write error like any other.
+    std::signal(SIGXFSZ, SIG_IGN);
     // Only the network needs an application object, and making one costs time and sets the locale.
     std::optional<QCoreApplication> application;
     if (std::any_of(argv, argv + argc, [](const char* word) { return std::string_view(word).contains("://"); })) {
@@ -30,8 +50,5 @@ int main(int argc, char** argv) {
         std::setlocale(LC_ALL, "C");
     }
     const auto code = ws::attempt([&] { return runCommandLine({argv, static_cast<size_t>(argc)}); });
-    if (!code)
-        std::cerr << code.error().what() << '\n';
-    const bool wasPrinted = std::cout.flush().good();
-    return static_cast<int>(code && wasPrinted ? *code : ExitCode::Failed);
+    return static_cast<int>(exitCodeAfter(code));
 }

@@ -1,5 +1,6 @@
 #include "core/edit/quantize/quantize.h"
 #include "app/cli/commands.h"
+#include "app/cli/disk_changes.h"
 #include "app/cli/figures.h"
 
 namespace ws::cli {
@@ -109,6 +110,21 @@ void addPlanFields(JsonWriter& json, const QuantPlan& plan, const std::vector<Er
         json.key("file_type").string(plan.label->name);
 }
 
+/// Does all that can fail early, and returns the step that gives the recipe its name once the model is written.
+std::function<void()> prepareRecipe(const QuantRecipe& recipe, const QuantizeArguments& arguments) {
+    if (arguments.savedRecipe.empty())
+        return {};
+    const QString path = absolutePath(QString::fromStdString(arguments.savedRecipe));
+    if (!arguments.output.empty() && path == absolutePath(QString::fromStdString(arguments.output)))
+        fail("The recipe and the result cannot both be %1.", path);
+    // A slip of the flag must not cost a model.
+    const auto holdsRecipe = [path] { return attempt([&] { return QuantRecipe::load(path); }).has_value(); };
+    if (pathIsTaken(path) && !holdsRecipe())
+        fail("%1 exists and is no recipe, so it is not replaced.", path);
+    const std::shared_ptr<OutputFile> file = prepareSmallFile(path, recipe.textAt(path));
+    return [=] { publishSmallFile(*file, path, holdsRecipe()); };
+}
+
 ExitCode runQuantize(const Console& console, const QuantizeArguments& arguments) {
     requireOutput(arguments.output, arguments.dryRun);
     if (!arguments.output.empty() &&
@@ -128,15 +144,10 @@ ExitCode runQuantize(const Console& console, const QuantizeArguments& arguments)
         printRows(plan, errors);
     if (!console.json && plan.edit.result)
         printTotals(plan);
-    if (const QString path = QString::fromStdString(arguments.savedRecipe);
-        !path.isEmpty() && outcome.errors.isEmpty()) {
-        // A slip of the flag must not cost a model.
-        if (pathIsTaken(path) && !attempt([&] { return QuantRecipe::load(path); }))
-            fail("%1 exists and is no recipe, so it is not replaced.", path);
-        writeSmallFile(path, recipe.textAt(path));
-    }
-    return console.deliver(plan.edit.result, arguments.output, arguments.dryRun, outcome,
-                           [&](JsonWriter& json) { addPlanFields(json, plan, errors); });
+    const auto saveRecipe = outcome.errors.isEmpty() ? prepareRecipe(recipe, arguments) : nullptr;
+    return console.deliver(
+        plan.edit.result, arguments.output, arguments.dryRun, outcome,
+        [&](JsonWriter& json) { addPlanFields(json, plan, errors); }, saveRecipe);
 }
 
 } // namespace

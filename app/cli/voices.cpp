@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/deliver_voice.h"
+#include "app/cli/disk_changes.h"
 #include "core/voices/fit.h"
 #include "core/voices/library.h"
 
@@ -79,12 +80,13 @@ ExitCode runVoicesAdd(const Console& console, const VoicesArguments& arguments) 
 
 ExitCode runVoicesRename(const Console& console, const VoicesArguments& arguments) {
     const QString name = QString::fromStdString(arguments.newName.value_or(std::string()));
-    library::rename(QString::fromStdString(arguments.name), name);
+    changeDisk(library::folder(), [&] { library::rename(QString::fromStdString(arguments.name), name); });
     return finishWith(console, msg("Renamed %1 to %2.", arguments.name, name), "name", name);
 }
 
 ExitCode runVoicesRemove(const Console& console, const VoicesArguments& arguments) {
-    const QString place = library::moveToTrash(QString::fromStdString(arguments.name));
+    QString place;
+    changeDisk(library::folder(), [&] { place = library::moveToTrash(QString::fromStdString(arguments.name)); });
     return finishWith(console, msg("Moved %1 to the trash, as %2.", arguments.name, place), "trash", place);
 }
 

@@ -3,8 +3,11 @@
 #include "core/edit/convert.h"
 #include "core/edit/question.h"
 #include "core/formats/file_image.h"
+#include "core/io/platform.h"
 
 #include <QSet>
+
+#include <map>
 
 /// The one way in which a model reaches the disk.
 namespace ws {
@@ -23,8 +26,10 @@ struct ExportPlan {
     QString path;   ///< what to open afterwards: the file, the first shard or the folder
     std::vector<File> files;
     uint64_t bytes = 0;
-    bool replaces = false;    ///< something is at `path`, and the questions have asked about it
-    QSet<QString> superseded; ///< the files of an old folder that made up its model
+    bool replaces = false;     ///< something is at `path`, and the questions have asked about it
+    bool replacesLink = false; ///< that is a link to a folder, and gives way to a folder of its own
+    QSet<QString> superseded;  ///< what is replaced or removed in `folder`
+    std::map<QString, std::optional<platform::EntryStamp>> found; ///< what was there, at each name that changes
     QStringList notices;
     std::vector<Question> questions;
 
@@ -35,13 +40,14 @@ struct ExportPlan {
 std::optional<Format> formatOfPath(const QString& path);
 
 /// Decides the format from `path` and lays out every file, without writing. Throws if the export cannot succeed.
+/// An earlier export that was killed there is undone first.
 ExportPlan planExport(const Model& model, const QString& path, const Conversion& conversion = {});
 
 /// How much of each file is read back before it gets its name.
 enum class ReadBack : uint8_t { Header, Everything };
 
 /// Writes the plan, whose questions have been answered, and logs it. On any failure or a cancel it throws, and the
-/// disk is as it was.
+/// disk is as it was; if the disk refuses even that, the error says so and the next opening tries again.
 void runExport(const ExportPlan& plan, const Job& job, ReadBack readBack = ReadBack::Header);
 
 /// `llama-server -m …` for a result that llama.cpp can run; else empty.

@@ -2,14 +2,15 @@
 
 #include "core/base/limits.h"
 #include "core/edit/tensor_edits.h"
+#include "core/export/destination.h"
+#include "core/export/publish.h"
 #include "core/formats/gguf/gguf.h"
 #include "core/formats/gguf/split.h"
 #include "core/formats/npy/npy.h"
-#include "core/formats/safetensors/companions.h"
-#include "core/formats/safetensors/folder.h"
 #include "core/formats/safetensors/safetensors.h"
 #include "core/formats/safetensors/shard_index.h"
 #include "core/formats/shard_names.h"
+#include "core/io/stage.h"
 #include "core/naming/facts.h"
 
 #include <QDir>
@@ -19,13 +20,6 @@ namespace ws {
 namespace {
 
 using Layout = ExportPlan::Layout;
-
-/// Files that describe the weights beside them, and would describe new ones wrongly.
-constexpr std::string_view describingFiles =
-    "config.json generation_config.json hf_quant_config.json quantize_config.json quant_config.json "
-    "model_index.json voice.json tokenizer.json "
-    "tokenizer.model tokenizer_config.json special_tokens_map.json added_tokens.json vocab.json vocab.txt merges.txt "
-    "chat_template.json chat_template.jinja preprocessor_config.json processor_config.json";
 
 bool isInput(const Model& model, const QString& path) {
     return std::ranges::any_of(model.inputs, [&](const FilePtr& file) { return file->isAt(path); });
@@ -59,13 +53,6 @@ void planFile(ExportPlan& plan) {
              output.fileName(), shard->count, limits::shards);
     plan.model.shards.front().name = output.fileName();
     plan.model.indexes.clear();
-    plan.replaces = pathIsTaken(plan.path);
-    if (!plan.replaces)
-        return;
-    const char* text = output.isSymLink() ? "%1 is a link. Replace the link, and leave what it points to as it is?"
-                       : isInput(plan.model, plan.path) ? "%1 is an input of this export. Replace it with the result?"
-                                                        : "%1 already exists. Replace it?";
-    plan.questions.push_back({Question::Kind::OutputExists, msg(text, plan.path)});
 }
 
 void planLooseShards(ExportPlan& plan) {
@@ -91,68 +78,15 @@ void planLooseShards(ExportPlan& plan) {
     plan.notices << msg("The result is %1 shards, from %2 on.", names.count, model.shards.front().name);
 }
 
-QSet<QString> filesReplacedBy(const Model& model, const QString& folder) {
-    QSet<QString> names;
-    Model old{.folder = folder, .source = Folder::onDisk(folder), .shards = {}};
-    for (const QString& name : safetensors::weightsReplacedBy(model, *old.source)) {
-        names << name;
-        old.shards.push_back({.name = name});
-    }
-    if (!names.isEmpty())
-        safetensors::readCompanions(old);
-    for (const Companion& companion : old.companions) {
-        if (hasWord(describingFiles, fileNameOf(companion.name).toStdString()))
-            names << companion.name;
-    }
-    return names;
-}
-
 void planFolder(ExportPlan& plan) {
     plan.folder = plan.path;
-    plan.replaces = pathIsTaken(plan.path);
     if (!plan.model.otherWeights.isEmpty())
         plan.notices << msg("Other variants and formats in the source folder are not exported: %1.",
                             formatList(plan.model.otherWeights));
-    if (!plan.replaces)
-        return;
-    if (!QFileInfo(plan.path).isDir())
-        fail("%1 is not a folder, but the result is one. Choose another name.", plan.path);
-    plan.superseded = filesReplacedBy(plan.model, plan.path);
-    // Whoever gives a folder for one loose file means to put it there, not in the place of a model.
-    if (!plan.superseded.isEmpty() && !plan.model.isFolder && plan.model.shards.size() == 1)
-        fail("%1 holds a model, and the result is a single file. Give a name that ends in .safetensors.", plan.path);
-}
-
-/// Says which files of the old folder go, and which weights stay behind in it.
-void askAboutOldFolder(ExportPlan& plan) {
-    const QDir old(plan.path);
-    if (!plan.replaces || old.isEmpty(QDir::AllEntries | QDir::Hidden | QDir::System | QDir::NoDotAndDotDot))
-        return;
-    if (QFileInfo(plan.path).isSymLink()) {
-        plan.questions.push_back(
-            {Question::Kind::OutputExists, msg("%1 is a link to a folder. Replace the link with a folder of its own, "
-                                               "and leave what it points to as it is?",
-                                               plan.path)});
-        return;
-    }
-    QStringList going = plan.superseded.values();
-    for (const ExportPlan::File& file : plan.files)
-        going << file.name;
-    going.removeIf([&](const QString& name) { return !pathIsTaken(old.filePath(name)); });
-    going.removeDuplicates();
-    going.sort();
-    plan.questions.push_back({Question::Kind::OutputExists,
-                              going.isEmpty()
-                                  ? msg("The folder %1 already exists. Add the model to the files in it?", plan.path)
-                                  : msg("The folder %1 already exists. These files are replaced or removed, and the "
-                                        "others stay: %2. Go ahead?",
-                                        plan.path, formatList(going, 16))});
-
-    QStringList staying =
-        old.entryList({"*.safetensors", "pytorch_model*.bin", "*.h5", "*.msgpack", "*.onnx"}, QDir::Files);
-    staying.removeIf([&](const QString& name) { return going.contains(name); });
-    if (!staying.isEmpty())
-        plan.notices << msg("Other weights stay in the folder, unchanged: %1.", formatList(staying));
+    if (isAddress(plan.model.folder) && !plan.model.folder.startsWith("hf://"))
+        plan.notices << msg("The server does not list its files. Those that loaders know by name come along, and any "
+                            "others, such as a licence or custom code, are left out.");
+    planIntoFolder(plan);
 }
 
 void layOutFiles(ExportPlan& plan) {
@@ -163,7 +97,6 @@ void layOutFiles(ExportPlan& plan) {
     for (const TensorPtr& tensor : model.tensors)
         byShard[tensor->shard].push_back(tensor);
 
-    // Loose shards are published from the back, so an index comes before them here.
     for (const ShardIndex& index : model.indexes)
         plan.files.push_back({index.name, FileImage::ofText(safetensors::indexText(model, index))});
     for (size_t position = 0; position < model.shards.size(); ++position) {
@@ -182,18 +115,6 @@ void layOutFiles(ExportPlan& plan) {
     }
     for (const ExportPlan::File& file : plan.files)
         plan.bytes = checkedAdd(plan.bytes, file.image.size);
-}
-
-void leaveCompanions(ExportPlan& plan) {
-    const auto edited =
-        std::ranges::find_if(plan.model.companions, [](const Companion& file) { return file.newText() != nullptr; });
-    if (edited != plan.model.companions.end())
-        plan.notices << msg(
-            "The changes also reach %1, which a single file leaves behind. Export to a folder to get it.",
-            edited->name);
-    else if (!plan.model.companions.empty())
-        plan.notices << msg("Only the weights are written. Export to a folder to get the config and tokenizer too.");
-    plan.model.companions.clear();
 }
 
 } // namespace
@@ -220,14 +141,14 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
     const std::optional<Format> format = chooseFormat(model, path, conversion.tensors.empty());
     ExportPlan plan{.path = absolutePath(path)};
     plan.folder = QFileInfo(plan.path).absolutePath();
-    const QString parent = plan.folder;
+    plan.notices = undoInterruptedExports(plan.path);
     plan.model = convertModel(model, format.value_or(Format::Safetensors), conversion, plan.notices);
 
     if (!format) {
         plan.layout = Layout::Folder;
         planFolder(plan);
     } else {
-        leaveCompanions(plan);
+        const QString typedName = fileNameOf(plan.path);
         // A pipeline in one file keeps its components in its tensors' names.
         if (!plan.model.shards.front().component.empty())
             mergeShards(plan.model);
@@ -236,16 +157,15 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
             planFile(plan);
         else
             planLooseShards(plan);
+        planAmongFiles(plan, typedName);
     }
     layOutFiles(plan);
-    if (plan.layout == Layout::Folder)
-        askAboutOldFolder(plan);
     if (plan.layout == Layout::Folder && conversion.type && model.config)
         plan.notices << msg("config.json keeps its dtype, which still decides how transformers loads the weights.");
     if (plan.model.format == Format::Gguf)
         plan.notices += gguf::llamaCppObjections(plan.model);
     plan.notices.removeDuplicates();
-    verifyWritable(parent, plan.bytes);
+    verifyWritable(workingFolderOf(plan), plan.bytes);
     return plan;
 }
 

@@ -8,6 +8,7 @@
 #include "core/formats/safetensors/folder.h"
 #include "core/formats/safetensors/weight_sets.h"
 #include "core/io/output_file.h"
+#include "core/io/stage.h"
 #include "core/net/remote_folder.h"
 
 #include <QDir>
@@ -114,12 +115,26 @@ Model openOnDisk(const QString& path, Unreadable unreadable) {
     const QFileInfo entry(path);
     if (isPartialPath(path))
         fail("%1 is left over from an export that was interrupted. It can be deleted.", path);
+    if (isStagePath(path))
+        fail("%1 is part of an export that is running or was interrupted. Open the folder that it was written to.",
+             path);
     if (!entry.isDir())
         return openModel(Folder::onDisk(entry.absolutePath()), entry.fileName(), unreadable);
     if (!entry.isReadable())
         fail("Cannot read the folder %1: permission denied.", path);
     const QString snapshot = currentSnapshot(path);
     return openModel(Folder::onDisk(snapshot.isEmpty() ? path : snapshot), {}, unreadable);
+}
+
+Model openAfterRecovery(const QString& path, Unreadable unreadable) {
+    const QStringList undone = undoInterruptedExports(path);
+    Result<Model> model = attempt([&] { return openOnDisk(path, unreadable); });
+    if (!model)
+        throw undone.isEmpty() ? model.error() : Error(undone.join('\n') + '\n' + model.error().message());
+    for (const QString& notice : undone)
+        report(*model, Problem::Severity::Note, notice);
+    model->path = model->openedAs = path;
+    return *std::move(model);
 }
 
 } // namespace
@@ -145,11 +160,8 @@ Model openModel(const FolderPtr& folder, const QString& name, Unreadable unreada
 Model openModel(const QString& path, Unreadable unreadable) {
     if (path.isEmpty())
         fail("The path of the model is empty.");
-    if (!isAddress(path)) {
-        Model model = openOnDisk(absolutePath(path), unreadable);
-        model.path = model.openedAs = absolutePath(path);
-        return model;
-    }
+    if (!isAddress(path))
+        return openAfterRecovery(absolutePath(path), unreadable);
     const net::Place place = net::locate(path, safetensors::likelyNamesBeside);
     Model model = openModel(place.folder, place.file, unreadable);
     model.openedAs = path;

@@ -1,6 +1,6 @@
 #include "core/io/input_file.h"
 
-#include "core/base/text.h"
+#include "core/base/error.h"
 
 #include <QDir>
 #include <QRegularExpression>
@@ -26,6 +26,8 @@ bool isAddress(const QString& path) {
 }
 
 QString absolutePath(const QString& path) {
+    if (!QDir::isAbsolutePath(path) && QDir::currentPath().isEmpty())
+        fail("%1 is relative to the current folder, which has been deleted. Change to another folder.", path);
     const QString full = QDir::isAbsolutePath(path) ? path : QDir::currentPath() + '/' + path;
     const qsizetype step = (full + '/').lastIndexOf("/../");
     if (step < 0)

@@ -5,6 +5,7 @@
 #include "core/io/local_file.h"
 #include "core/io/platform.h"
 
+#include <QDir>
 #include <QFile>
 #include <QFileInfo>
 #include <QRandomGenerator>
@@ -103,10 +104,24 @@ FilePtr OutputFile::reopen() const {
     return fileOfDescriptor(descriptor, m_label);
 }
 
+void OutputFile::takePermissionsOf(const QString& path) const {
+    if (struct stat old{}; ::lstat(QFile::encodeName(path).constData(), &old) == 0 && S_ISREG(old.st_mode))
+        ::fchmod(m_descriptor, old.st_mode & 0777);
+}
+
+void OutputFile::publishAsNew(const QString& path) {
+    const bool isNamed = m_hiddenPath.isEmpty() ? platform::linkUnnamed(m_descriptor, path)
+                                                : platform::renameWithoutReplacing(m_hiddenPath, path);
+    if (!isNamed && errno == EEXIST)
+        refuseIfTaken(path);
+    if (!isNamed)
+        failWriting();
+    m_hiddenPath.clear();
+}
+
 void OutputFile::publish(const QString& path) {
     const QByteArray destination = QFile::encodeName(path);
-    if (struct stat old{}; ::lstat(destination.constData(), &old) == 0 && S_ISREG(old.st_mode))
-        ::fchmod(m_descriptor, old.st_mode & 0777);
+    takePermissionsOf(path);
     if (m_hiddenPath.isEmpty()) {
         if (platform::linkUnnamed(m_descriptor, path))
             return;
@@ -122,11 +137,16 @@ void OutputFile::publish(const QString& path) {
     m_hiddenPath.clear();
 }
 
+std::unique_ptr<OutputFile> prepareSmallFile(const QString& path, std::string_view bytes) {
+    auto file = std::make_unique<OutputFile>(QFileInfo(absolutePath(path)).path(), path, bytes.size());
+    file->write(0, bytesOf(bytes));
+    file->sync();
+    return file;
+}
+
 void writeSmallFile(const QString& path, std::string_view bytes) {
-    OutputFile file(QFileInfo(path).absolutePath(), path, bytes.size());
-    file.write(0, bytesOf(bytes));
-    file.sync();
-    file.publish(path);
+    prepareSmallFile(path, bytes)->publish(path);
+    syncFolder(QFileInfo(path).absolutePath());
 }
 
 QString partialPathIn(const QString& folder) {
@@ -155,6 +175,11 @@ void verifyWritable(const QString& folder, uint64_t bytes) {
     }
 }
 
+void makeFolders(const QString& folder) {
+    if (!QDir().mkpath(folder))
+        fail("Cannot create the folder %1: %2.", folder, systemError());
+}
+
 void syncFolder(const QString& folder) {
     const int descriptor = ::open(QFile::encodeName(folder).constData(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0)
@@ -167,6 +192,11 @@ void syncFolder(const QString& folder) {
 bool pathIsTaken(const QString& path) {
     const QFileInfo entry(path);
     return entry.exists() || entry.isSymLink();
+}
+
+void refuseIfTaken(const QString& path) {
+    if (pathIsTaken(path))
+        fail("%1 appeared meanwhile, and is left as it is. Nothing was written.", path);
 }
 
 } // namespace ws

@@ -31,6 +31,12 @@ public:
     /// Names the file `path` in one step. A link at `path` is replaced, never followed.
     void publish(const QString& path);
 
+    /// The same by a call that refuses to replace anything.
+    void publishAsNew(const QString& path);
+
+    /// If a regular file is at `path`.
+    void takePermissionsOf(const QString& path) const;
+
 private:
     struct Range {
         uint64_t offset;
@@ -46,7 +52,10 @@ private:
     std::deque<Range> m_inFlight;
 };
 
-/// Writes a file whole or not at all.
+/// A small file, complete and synced, that only lacks the name `path`.
+std::unique_ptr<OutputFile> prepareSmallFile(const QString& path, std::string_view bytes);
+
+/// Writes a file whole or not at all, in the place of any that is there.
 void writeSmallFile(const QString& path, std::string_view bytes);
 
 /// A fresh hidden name in `folder` for work in progress.
@@ -58,10 +67,16 @@ bool isPartialPath(const QString& path);
 /// Throws unless `folder` exists, is writable and has room for `bytes`.
 void verifyWritable(const QString& folder, uint64_t bytes);
 
+/// Creates a folder and those above it, or throws.
+void makeFolders(const QString& folder);
+
 /// Makes the names in a folder survive a power loss.
 void syncFolder(const QString& folder);
 
 /// Whether anything has this name, a dangling link included.
 bool pathIsTaken(const QString& path);
+
+/// Throws if something has taken a name that was free when the work began.
+void refuseIfTaken(const QString& path);
 
 } // namespace ws

@@ -3,18 +3,104 @@
 #include <QDateTime>
 #include <QFile>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <fcntl.h>
+#include <pwd.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #ifdef __linux__
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #endif
 
 namespace ws::platform {
+
+std::optional<EntryStamp> stampOf(const QString& path) {
+    struct stat status{};
+    if (::lstat(QFile::encodeName(path).constData(), &status) != 0)
+        return std::nullopt;
+#ifdef __linux__
+    // Only ever compared, so it may wrap.
+    const auto modified = static_cast<int64_t>(static_cast<uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 +
+                                               static_cast<uint64_t>(status.st_mtim.tv_nsec));
+#else
+    const int64_t modified = status.st_mtime;
+#endif
+    return EntryStamp{static_cast<uint64_t>(status.st_dev), status.st_ino, static_cast<uint64_t>(status.st_size),
+                      modified};
+}
+
+bool isOwn(const QString& path) {
+    struct stat status{};
+    return ::lstat(QFile::encodeName(path).constData(), &status) == 0 && status.st_uid == ::geteuid();
+}
+
+bool renameWithoutReplacing(const QString& from, const QString& to) {
+    const QByteArray source = QFile::encodeName(from);
+    const QByteArray target = QFile::encodeName(to);
+#ifdef __linux__
+    if (::renameat2(AT_FDCWD, source.constData(), AT_FDCWD, target.constData(), RENAME_NOREPLACE) == 0)
+        return true;
+    if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP)
+        return false;
+#endif
+    // NFS lacks that call, but a link refuses to replace too.
+    if (::linkat(AT_FDCWD, source.constData(), AT_FDCWD, target.constData(), 0) == 0) {
+        if (::unlink(source.constData()) == 0)
+            return true;
+        const int cause = errno;
+        ::unlink(target.constData());
+        errno = cause;
+        return false;
+    }
+    // A folder has no links, and some file systems have none at all. There, looking first is all that can be done.
+    if (stampOf(to)) {
+        errno = EEXIST;
+        return false;
+    }
+    return ::rename(source.constData(), target.constData()) == 0;
+}
+
+FileLock::FileLock(const QString& path)
+    : m_descriptor(::open(QFile::encodeName(path).constData(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666)),
+      m_isHeldByAnother(m_descriptor >= 0 && ::flock(m_descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {}
+
+FileLock& FileLock::operator=(FileLock&& other) noexcept {
+    std::swap(m_descriptor, other.m_descriptor);
+    std::swap(m_isHeldByAnother, other.m_isHeldByAnother);
+    return *this;
+}
+
+FileLock::~FileLock() {
+    if (m_descriptor >= 0)
+        ::close(m_descriptor);
+}
+
+void reserveStandardStreams() {
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+        // open() gives the lowest number that is free.
+        if (::fcntl(stream, F_GETFD) < 0)
+            ::open("/dev/null", O_RDONLY);
+    }
+}
+
+void disarmSignal(int signal) {
+    struct sigaction action{};
+    action.sa_handler = [](int) {};
+    ::sigaction(signal, &action, nullptr);
+}
+
+QString homeOf(const QString& user) {
+    passwd entry{};
+    passwd* found = nullptr;
+    std::array<char, 1 << 14> texts{};
+    ::getpwnam_r(QFile::encodeName(user).constData(), &entry, texts.data(), texts.size(), &found);
+    return found ? QFile::decodeName(entry.pw_dir) : QString();
+}
 
 #ifdef __linux__
 
@@ -63,11 +149,6 @@ std::pair<int64_t, int64_t> modificationTime(int descriptor) {
     return {status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
 }
 
-bool exchange(const QString& first, const QString& second) {
-    return ::renameat2(AT_FDCWD, QFile::encodeName(first).constData(), AT_FDCWD, QFile::encodeName(second).constData(),
-                       RENAME_EXCHANGE) == 0;
-}
-
 void tieChildTo(qint64 parent) {
     ::setpgid(0, 0);
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -108,10 +189,6 @@ std::pair<int64_t, int64_t> modificationTime(int descriptor) {
     if (!file.open(descriptor, QIODevice::ReadOnly))
         return {};
     return {file.fileTime(QFileDevice::FileModificationTime).toMSecsSinceEpoch(), 0};
-}
-
-bool exchange(const QString&, const QString&) {
-    return false;
 }
 
 void tieChildTo(qint64) {}

@@ -7,7 +7,6 @@
 #include <QDir>
 #include <QRegularExpression>
 
-#include <cstdio>
 #include <map>
 
 namespace ws::library {
@@ -162,6 +161,8 @@ ExportPlan planEntry(const NewVoice& voice, const QString& name) {
     plan.layout = ExportPlan::Layout::Folder;
     plan.folder = plan.path = folder() + '/' + name;
     plan.replaces = false;
+    plan.superseded.clear();
+    plan.found.clear();
     plan.questions.clear();
     plan.files.push_back({"voice.json", FileImage::ofText(infoText(voice, plan.model))});
     plan.bytes += plan.files.back().image.size;
@@ -177,10 +178,7 @@ void rename(const QString& name, const QString& newName) {
     expectMove(old);
     const bool isLoose = QFileInfo(old.entry).isFile();
     const QString moved = folder() + '/' + (isLoose ? renamedFile(old.entry) : newName);
-    // The system refuses to move a folder onto one that holds anything, and Qt a file onto another.
-    const bool isMoved = isLoose ? QFile::rename(old.entry, moved)
-                                 : std::rename(QFile::encodeName(old.entry), QFile::encodeName(moved)) == 0;
-    if (!isMoved) {
+    if (!platform::renameWithoutReplacing(old.entry, moved)) {
         const QString reason = systemError();
         verifyNewName(newName);
         fail("Cannot rename %1: %2.", old.entry, reason);

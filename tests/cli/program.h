@@ -42,6 +42,12 @@ public:
     QProcess process;
 };
 
+/// The environment in which tests/faults/shim.cpp follows `settings`.
+inline QStringList faultSettings(const QStringList& settings) {
+    return settings + QStringList{"LD_PRELOAD=" + QCoreApplication::applicationDirPath() + "/libfault_shim.so",
+                                  "ASAN_OPTIONS=verify_asan_link_order=0"};
+}
+
 /// The words of `command` are separated by spaces.
 inline Program::Ending run(const Sandbox& box, const QString& command) {
     return Program(box, QProcess::splitCommand(command)).wait();

@@ -49,7 +49,10 @@ private Q_SLOTS:
         box.folder("old", "{}", {ramp("x", {2})});
         const ExportPlan plan =
             planExport(opened(box.shardedFolder("m", "{}", {{ramp("a", {2})}, {ramp("b", {3})}})), box.path(row));
-        const ino_t old = inodeAt(plan.path);
+        // An existing folder stays, and its config is the last file to arrive.
+        const bool isInPlace = row == "old";
+        const QString last = isInPlace ? plan.path + "/config.json" : plan.path;
+        const ino_t old = inodeAt(last);
         std::map<ino_t, std::string> syncedBefore;
         std::set<ino_t> syncedAfter;
         std::mutex mutex;
@@ -57,7 +60,7 @@ private Q_SLOTS:
         beforeSync = [&](int descriptor) {
             const std::scoped_lock lock(mutex);
             const QString file = QString("/proc/self/fd/%1").arg(descriptor);
-            if (inodeAt(plan.path) != old)
+            if (inodeAt(last) != old && inodeAt(last) != 0)
                 syncedAfter.insert(inodeAt(file));
             else
                 syncedBefore[inodeAt(file)] = QFileInfo(file).isDir() ? "a folder" : box.read(file);
@@ -68,7 +71,7 @@ private Q_SLOTS:
             QCOMPARE(syncedBefore[inodeAt(path)], box.read(path));
         if (plan.layout == ExportPlan::Layout::Folder)
             QCOMPARE(syncedBefore[inodeAt(plan.path)], "a folder");
-        QVERIFY(syncedAfter.contains(inodeAt(box.path())));
+        QVERIFY(syncedAfter.contains(inodeAt(isInPlace ? plan.path : box.path())));
     }
 };
 

@@ -150,7 +150,7 @@ private Q_SLOTS:
         VERIFY_SAYS(errorOf([&] { planExport(model, box.path("slip.safetensor")); }), "which format");
     }
 
-    void aFolderSwapKeepsForeignFiles() {
+    void replacingAFolderKeepsForeignFiles() {
         const Sandbox box;
         box.shardedFolder("out", "{\"old\": 1}", {{ramp("x", {2})}, {ramp("y", {3})}});
         box.write("out/tokenizer.json", "{}");
@@ -167,7 +167,7 @@ private Q_SLOTS:
         QCOMPARE(box.entries(), QStringList({"m", "out"}));
     }
 
-    void aFolderSwapLeavesNoStaleShardsOfADamagedModel() {
+    void replacingAFolderLeavesNoStaleShardsOfADamagedModel() {
         const Sandbox box;
         box.shardedFolder("out", "{}", {{ramp("x", {2})}, {ramp("y", {3})}});
         box.write("out/model-00002-of-00002.safetensors", "");
@@ -197,12 +197,17 @@ private Q_SLOTS:
     void aPipelineReplacesAPipeline() {
         const Sandbox box;
         for (const QString name : {"p/model_index.json", "out/model_index.json", "out/tokenizer/vocab.json"})
-            box.write(name, "{}");
+            box.write(name, R"({"tokenizer": ["transformers", "T"], "vae": ["diffusers", "V"]})");
+        box.folder("out/checkpoint-500", "{}", {ramp("mine", {2})});
+        const Tree checkpoint = box.tree("out/checkpoint-500");
         box.safetensors("p/unet/diffusion_pytorch_model.safetensors", {ramp("a", {2})});
         box.shardedFolder("out/unet", "{}", {{ramp("x", {2})}, {ramp("y", {2})}});
         box.folder("out/vae", "{}", {ramp("z", {2})});
         box.safetensors("out/lora.safetensors", {ramp("mine", {2})});
-        QCOMPARE(namesOf(exported(opened(box.path("p")), box.path("out"))), QStringList{"unet/a"});
+        runExport(planExport(opened(box.path("p")), box.path("out")), {});
+        QCOMPARE(box.tree("out/checkpoint-500"), checkpoint);
+        QVERIFY(QDir(box.path("out/checkpoint-500")).removeRecursively());
+        QCOMPARE(namesOf(opened(box.path("out"))), QStringList{"unet/a"});
         QCOMPARE(box.entries("out/unet"), box.entries("p/unet"));
         QCOMPARE(box.entries("out/tokenizer"), QStringList());
         QCOMPARE(namesOf(opened(box.path("out/lora.safetensors"))), QStringList{"mine"});
@@ -301,7 +306,7 @@ private Q_SLOTS:
         box.folder("out/old", "{}", {ramp("x", {2})});
         const Tree before = box.tree("out");
         const Model model = opened(box.shardedFolder("m", "{}", {{ramp("a", {2})}, {ramp("b", {3})}}));
-        QFile folder(box.path("out"));
+        QFile folder(box.path(row == "old" ? "out/old" : "out"));
         const QFile::Permissions usual = folder.permissions();
         const ExportPlan plan =
             planExport(withTripwire(model, [&] { folder.setPermissions(QFile::ReadOwner | QFile::ExeOwner); }),

@@ -1,7 +1,9 @@
 // Preloaded into the command line, this makes the Nth call that changes the disk go wrong.
 //
-// FAULT_AT is N, counted from 1. FAULT is "error", "kill", or "garble" for a write that claims success. OLD_DISK takes
-// away unnamed files, the exchange of two names and copying in the kernel. It prints FAULT! when the call is reached.
+// FAULT_AT is N, counted from 1. FAULT is "error", "errors" for a disk that fails from then on, "kill", "signal" for a
+// SIGTERM, or "garble" for a write that claims success. OLD_DISK takes away unnamed files, renaming with flags and
+// copying in the kernel. NAMES_ONLY counts only links, renames and unlinks, between which a kill finds the same names.
+// It prints FAULT! when the call is reached.
 
 #include <atomic>
 #include <cerrno>
@@ -10,6 +12,7 @@
 #include <cstdlib>
 #include <dlfcn.h>
 #include <string>
+#include <string_view>
 #include <sys/types.h>
 
 namespace {
@@ -21,13 +24,21 @@ std::string setting(const char* name) {
     return value ? value : "";
 }
 
-Fate fateOfCall() {
-    static std::atomic<long> calls = 0;
-    if (std::to_string(++calls) != setting("FAULT_AT"))
+Fate fateOfCall(std::string_view name) {
+    if (!setting("NAMES_ONLY").empty() && !name.contains("link") && !name.contains("rename"))
         return Fate::Succeed;
+    static std::atomic<long> calls = 0;
+    static std::atomic<bool> isBroken = false;
+    if (std::to_string(++calls) != setting("FAULT_AT"))
+        return isBroken ? Fate::Fail : Fate::Succeed;
+    isBroken = setting("FAULT") == "errors";
     std::fputs("FAULT!\n", stderr);
     if (setting("FAULT") == "kill")
         std::raise(SIGKILL);
+    if (setting("FAULT") == "signal") {
+        std::raise(SIGTERM);
+        return Fate::Succeed;
+    }
     return setting("FAULT") == "garble" ? Fate::Garble : Fate::Fail;
 }
 
@@ -43,7 +54,7 @@ Result passOn(const char* name, Arguments... arguments) {
 
 template <typename Result = int, typename... Arguments>
 Result risk(const char* name, Arguments... arguments) {
-    return fateOfCall() == Fate::Fail ? refuse(EIO) : passOn<Result>(name, arguments...);
+    return fateOfCall(name) == Fate::Fail ? refuse(EIO) : passOn<Result>(name, arguments...);
 }
 
 bool isOldDisk() {
@@ -63,13 +74,14 @@ int faultyRangeSync(int file, off_t offset, off_t size, unsigned flags) __asm__(
 int faultyLink(const char* from, const char* to) __asm__("link");
 int faultyLinkAt(int fromFolder, const char* from, int toFolder, const char* to, int flags) __asm__("linkat");
 int faultyRename(const char* from, const char* to) __asm__("rename");
-int faultyExchange(int fromFolder, const char* from, int toFolder, const char* to, unsigned flags) __asm__("renameat2");
+int faultyRenameAt(int fromFolder, const char* from, int toFolder, const char* to, unsigned flags) __asm__("renameat2");
+int faultyUnlink(const char* path) __asm__("unlink");
 int faultyMakeFolder(const char* path, mode_t mode) __asm__("mkdir");
 int faultyAccess(const char* path, int mode) __asm__("access");
 }
 
 ssize_t faultyWrite(int file, const char* bytes, size_t size, off_t offset) {
-    const Fate fate = fateOfCall();
+    const Fate fate = fateOfCall("pwrite");
     std::string written(bytes, size);
     if (fate == Fate::Garble)
         written[size / 2] ^= 1;
@@ -104,8 +116,14 @@ int faultyRename(const char* from, const char* to) {
     return risk("rename", from, to);
 }
 
-int faultyExchange(int fromFolder, const char* from, int toFolder, const char* to, unsigned flags) {
+int faultyRenameAt(int fromFolder, const char* from, int toFolder, const char* to, unsigned flags) {
     return isOldDisk() ? refuse(EINVAL) : risk("renameat2", fromFolder, from, toFolder, to, flags);
+}
+
+// Only a moment to be killed at: nothing could clear up after a failure to clear up.
+int faultyUnlink(const char* path) {
+    fateOfCall("unlink");
+    return passOn<int>("unlink", path);
 }
 
 int faultyMakeFolder(const char* path, mode_t mode) {

@@ -4,6 +4,7 @@
 #include "core/formats/checks.h"
 #include "core/formats/detect.h"
 #include "core/formats/safetensors/shard_index.h"
+#include "core/io/output_file.h"
 
 #include <QRegularExpression>
 #include <QSet>
@@ -46,7 +47,8 @@ public:
             return;
         }
         for (const QString& file : files) {
-            if (isFull() || m_own.contains(prefix + file) || file == ".git" || !folder->has(file))
+            if (isFull() || m_own.contains(prefix + file) || file == ".git" || isPartialPath('/' + file) ||
+                !folder->has(file))
                 continue;
             if (isWeightsName(file))
                 m_model.otherWeights << prefix + file;
@@ -75,6 +77,17 @@ private:
 };
 
 } // namespace
+
+const QStringList& describingNames() {
+    static const QStringList names =
+        QString("config.json adapter_config.json generation_config.json hf_quant_config.json quantize_config.json "
+                "quant_config.json tokenizer.json tokenizer_config.json special_tokens_map.json added_tokens.json "
+                "tokenizer.model spiece.model sentencepiece.bpe.model tekken.json vocab.json vocab.txt merges.txt "
+                "normalizer.json chat_template.jinja chat_template.json preprocessor_config.json "
+                "video_preprocessor_config.json processor_config.json")
+            .split(' ');
+    return names;
+}
 
 void readCompanions(Model& model) {
     Collector collector(model);

@@ -132,19 +132,6 @@ Model openSet(const FolderPtr& folder, const WeightSet& set, bool askedForFolder
     return finish(std::move(model));
 }
 
-/// The files and indexes directly in `folder` that belong to the set `key`, in any of its forms.
-QStringList filesOfSet(const Folder& folder, const QString& key) {
-    QStringList files;
-    for (const QString& name : weightFilesIn(folder)) {
-        if (modelNameOf(name) != key)
-            continue;
-        files << name;
-        if (isIndexName(name))
-            files += attempt([&] { return setContaining(folder, name).files; }).value_or(QStringList());
-    }
-    return files;
-}
-
 QStringList filesOfMainSet(const Folder& folder, bool isComponent) {
     if (weightFilesIn(folder).isEmpty())
         return {};

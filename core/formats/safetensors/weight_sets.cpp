@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/formats/detect.h"
+#include "core/formats/safetensors/companions.h"
 #include "core/formats/safetensors/shard_index.h"
 #include "core/formats/shard_names.h"
 
@@ -58,8 +59,7 @@ QStringList likelyNamesBeside(const QString& fileName) {
     if (fileName.isEmpty() || (ShardName::parse(fileName) && fileName.endsWith(".safetensors")))
         names << key + ".safetensors.index.json";
     if (standardRank(key) >= 0 && (fileName.isEmpty() || fileName.contains(".safetensors")))
-        names += {"config.json",    "hf_quant_config.json", "quantize_config.json", "generation_config.json",
-                  "tokenizer.json", "tokenizer_config.json"};
+        names += describingNames();
     return names;
 }
 
@@ -88,6 +88,18 @@ WeightSet setContaining(const Folder& folder, const QString& fileName) {
     if (shard)
         set.files = filesNamedBy(folder, fileName, *shard);
     return set;
+}
+
+QStringList filesOfSet(const Folder& folder, const QString& key) {
+    QStringList files;
+    for (const QString& name : weightFilesIn(folder)) {
+        if (modelNameOf(name) != key)
+            continue;
+        files << name;
+        if (isIndexName(name))
+            files += attempt([&] { return setContaining(folder, name).files; }).value_or(QStringList());
+    }
+    return files;
 }
 
 WeightSet mainSetOf(const Folder& folder) {

@@ -28,6 +28,9 @@ QStringList weightFilesIn(const Folder& folder);
 /// The set that the file or index `fileName` is part of.
 WeightSet setContaining(const Folder& folder, const QString& fileName);
 
+/// The files and indexes directly in `folder` that belong to the set `key`, in any of its forms.
+QStringList filesOfSet(const Folder& folder, const QString& key);
+
 /// The set that a loader would take from `folder`. Throws if it holds several and none is the usual one.
 WeightSet mainSetOf(const Folder& folder);
 
