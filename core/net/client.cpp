@@ -57,6 +57,10 @@ void pause(Milliseconds time) {
 
 } // namespace
 
+bool isSafeToFollow(const QUrl& from, const QUrl& to) {
+    return to.scheme() == "https" || (to.scheme() == "http" && from.scheme() == "http");
+}
+
 Client::Client(QString repository)
     : m_repository(std::move(repository)),
       m_hub(hubEndpoint()),
@@ -75,7 +79,7 @@ std::unique_ptr<Reply> Client::follow(QUrl url, const Headers& headers, const QS
         if (reply->status() / 100 != 3 || location.isEmpty())
             return reply;
         const QUrl next = url.resolved(QUrl::fromEncoded(location));
-        if (next.scheme() != "https" && !(next.scheme() == "http" && url.scheme() == "http"))
+        if (!isSafeToFollow(url, next))
             fail("%1 redirects from %2 to %3, which is not safe to follow.", label, url.scheme(),
                  next.scheme().toStdString());
         url = next;

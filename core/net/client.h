@@ -48,6 +48,9 @@ private:
     std::optional<Error> m_failure;
 };
 
+/// Whether a redirect or a link stays with HTTP, and does not give up encryption.
+bool isSafeToFollow(const QUrl& from, const QUrl& to);
+
 using ClientPtr = std::shared_ptr<Client>;
 
 } // namespace ws::net

@@ -1,6 +1,7 @@
 #include "core/net/hub.h"
 
 #include "core/base/error.h"
+#include "core/io/platform.h"
 
 #include <QDir>
 #include <QRegularExpression>
@@ -17,9 +18,34 @@ bool isOn(const char* variable) {
     return hasWord("1 on yes true", qEnvironmentVariable(variable).toLower().toStdString());
 }
 
+/// As Python's os.path.expanduser: "~" and "~user" at the start.
+QString withHomeExpanded(const QString& path) {
+    if (!path.startsWith('~'))
+        return path;
+    const QString user = path.section('/', 0, 0).mid(1);
+    const QString home = user.isEmpty() ? QDir::homePath() : platform::homeOf(user);
+    return home.isEmpty() ? path : home + path.mid(1 + user.size());
+}
+
+/// As Python's os.path.expandvars: $NAME and ${NAME}, which stay as they are if they are not set.
+QString withVariablesExpanded(const QString& path) {
+    static const QRegularExpression variable(R"(\$(?|(\w+)|\{([^}]*)\}))");
+    QString expanded;
+    qsizetype done = 0;
+    for (const QRegularExpressionMatch& match : variable.globalMatch(path)) {
+        expanded += path.mid(done, match.capturedStart() - done) +
+                    qEnvironmentVariable(match.captured(1).toUtf8().constData(), match.captured());
+        done = match.capturedEnd();
+    }
+    return expanded + path.mid(done);
+}
+
+QString settingOr(const char* variable, const QString& otherwise) {
+    return qEnvironmentVariableIsEmpty(variable) ? otherwise : qEnvironmentVariable(variable);
+}
+
 QString pathSetting(const char* variable, const QString& otherwise) {
-    const QString path = qEnvironmentVariable(variable);
-    return path.isEmpty() ? otherwise : path.startsWith("~/") ? QDir::homePath() + path.mid(1) : path;
+    return withVariablesExpanded(withHomeExpanded(settingOr(variable, otherwise)));
 }
 
 QString decoded(const QString& text) {
@@ -80,9 +106,14 @@ QString HubAddress::root() const {
            (revision.isEmpty() ? QString() : '@' + QUrl::toPercentEncoding(revision));
 }
 
-QUrl HubAddress::listingUrl() const {
+QUrl HubAddress::revisionUrl() const {
     return {hubEndpoint().toString() + "/api/" + kind + '/' + repository + "/revision/" +
             QUrl::toPercentEncoding(revision.isEmpty() ? "main" : revision)};
+}
+
+QUrl HubAddress::treeUrl(const QString& commit) const {
+    return {hubEndpoint().toString() + "/api/" + kind + '/' + repository + "/tree/" + QUrl::toPercentEncoding(commit) +
+            "?recursive=true&expand=false"};
 }
 
 QUrl HubAddress::filesUrl(const QString& commit) const {
@@ -104,13 +135,13 @@ QByteArray hubToken() {
             return token;
     }
     const QString home =
-        pathSetting("HF_HOME", pathSetting("XDG_CACHE_HOME", QDir::homePath() + "/.cache") + "/huggingface");
+        pathSetting("HF_HOME", settingOr("XDG_CACHE_HOME", QDir::homePath() + "/.cache") + "/huggingface");
     QFile saved(pathSetting("HF_TOKEN_PATH", home + "/token"));
     return saved.open(QIODevice::ReadOnly) ? cleaned(saved.read(1 << 14)) : QByteArray();
 }
 
 bool isHubOffline() {
-    return isOn("HF_HUB_OFFLINE") || isOn("TRANSFORMERS_OFFLINE");
+    return isOn(qEnvironmentVariableIsEmpty("HF_HUB_OFFLINE") ? "TRANSFORMERS_OFFLINE" : "HF_HUB_OFFLINE");
 }
 
 } // namespace ws::net

@@ -19,8 +19,11 @@ struct HubAddress {
     /// "hf://org/name[@revision]"
     QString root() const;
 
-    /// Gives the commit of the revision, and its files.
-    QUrl listingUrl() const;
+    /// Gives the commit of the revision.
+    QUrl revisionUrl() const;
+
+    /// The first page of all that a commit holds.
+    QUrl treeUrl(const QString& commit) const;
 
     /// Ends in a slash, after which a file's name goes.
     QUrl filesUrl(const QString& commit) const;

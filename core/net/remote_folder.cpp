@@ -1,11 +1,7 @@
 #include "core/net/remote_folder.h"
 
-#include "core/base/json.h"
-#include "core/base/limits.h"
-#include "core/net/hub.h"
+#include "core/net/hub_listing.h"
 #include "core/net/remote_file.h"
-
-#include <QDir>
 
 #include <set>
 
@@ -39,10 +35,16 @@ public:
             return names.contains(name);
         // Some servers answer any path, with a page or with the one file that they have.
         const auto found = file(name);
-        return found->exists() && (!name.endsWith(".json") || QByteArray::fromStdString(found->readUpTo(0, 64))
-                                                                  .replace("\xEF\xBB\xBF", "")
-                                                                  .trimmed()
-                                                                  .startsWith('{'));
+        if (!found->exists())
+            return false;
+        if (name.endsWith(".json"))
+            return QByteArray::fromStdString(found->readUpTo(0, 64))
+                .replace("\xEF\xBB\xBF", "")
+                .trimmed()
+                .startsWith('{');
+        // Weights are known by their contents too, but a tokenizer or a template could be anything.
+        const bool isGuessed = names.contains(name) && !name.endsWith(".safetensors");
+        return !isGuessed || !file("weightsmith-probe-for-an-absent-file")->exists();
     }
 
 private:
@@ -110,25 +112,9 @@ Place onHub(const HubAddress& address) {
     site->client = std::make_shared<Client>(address.repository);
     site->root = address.root();
     site->isListed = true;
-    QByteArray body;
-    site->client->get(
-        address.listingUrl(), [] { return Headers(); }, site->root,
-        [&](Reply& reply, bool&) {
-            body = reply.readAll(limits::jsonBytes);
-            return true;
-        });
-    const JsonPtr listing = attempt([&] { return JsonDocument::parse(body.toStdString()); }).value_or(nullptr);
-    if (!listing || listing->root()["sha"].string().empty())
-        fail("%1 does not answer as the Hub does. Check HF_ENDPOINT and your proxy.",
-             withoutSecrets(hubEndpoint().toString()));
-    site->base = address.filesUrl(QString::fromUtf8(listing->root()["sha"].string()));
-    for (const Json sibling : listing->root()["siblings"].children()) {
-        // These names become paths in an exported folder.
-        const QString name = QString::fromUtf8(sibling["rfilename"].string());
-        if (name == QDir::cleanPath(name) && !name.startsWith('/') && !name.split('/').contains("..") &&
-            !name.contains(QChar(0)))
-            site->names.insert(name);
-    }
+    HubListing listing = listRepository(*site->client, address);
+    site->base = address.filesUrl(listing.commit);
+    site->names = std::move(listing.files);
 
     if (site->names.contains(address.entry))
         return {std::make_shared<RemoteFolder>(site, address.entry.section('/', 0, -2)), fileNameOf(address.entry)};

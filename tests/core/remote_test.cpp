@@ -168,6 +168,81 @@ private Q_SLOTS:
         QVERIFY(!m_box.read(QString("out%1.safetensors").arg(m_outputs)).contains("hf_"));
     }
 
+    void everyPageOfAListingIsReadAndTheTokenStaysAtHome() {
+        WebServer elsewhere;
+        putRepository();
+        m_box.safetensors("pages/last.safetensors", {ramp("a", {1})});
+        elsewhere.put("/third", "[{\"type\": \"file\", \"path\": \"last.safetensors\"}]");
+        m_server->put("/org/name/resolve/c0ffee/last.safetensors", m_box.read("pages/last.safetensors"));
+        m_settings->set("HF_TOKEN", "hf_variable");
+        QByteArray third = elsewhere.url("/third").toLatin1();
+        m_server->setFault([&](const Request& request, Answer& answer) {
+            if (request.target.contains("cursor"))
+                answer = {200, {{"Link", "<?first>; rel=\"prev\", <" + third + ">; rel=next"}}, "[]"};
+            else if (request.target.contains("/tree/c0ffee?recursive=true"))
+                answer.headers["Link"] = "<?cursor=a%3D,b>; rel=\"next\"";
+        });
+        QCOMPARE(namesOf(opened("hf://org/name/last.safetensors")), {"a"});
+        QCOMPARE(countOf(*m_server, "cursor=a%3D,b"), 1);
+        QVERIFY(!elsewhere.requests().at(0).headers.contains("authorization"));
+        for (const Request& request : m_server->requests())
+            QCOMPARE(request.headers["authorization"], "Bearer hf_variable");
+
+        third = "?cursor=again";
+        VERIFY_SAYS(refusalOf("hf://org/name"), "circle");
+        third = "file:///absent";
+        VERIFY_SAYS(refusalOf("hf://org/name"), "not safe to follow");
+        third = "/absent";
+        VERIFY_SAYS(refusalOf("hf://org/name"), "HTTP 404");
+    }
+
+    void aMirrorWithoutATreeStillServes() {
+        putRepository();
+        m_server->setFault([](const Request& request, Answer& answer) {
+            answer = request.path.contains("/tree/") ? Answer{404} : answer;
+        });
+        QCOMPARE(namesOf(opened("hf://org/name")), namesOf(opened(m_box.path("repo"))));
+    }
+
+    void theHubsSettingsAreExpandedAsInPython() {
+        m_settings->set("HOME", m_box.path("user").toLocal8Bit());
+        m_settings->set("HUB_PART", "part");
+        m_settings->set("HUB_UNSET", {});
+        const auto tokenBy = [&](const char* variable, const char* value, const QString& file) {
+            m_box.write("user/" + file, file.toStdString());
+            m_settings->set(variable, value);
+            return QString(net::hubToken()) == file;
+        };
+        m_settings->set("HF_HOME", {});
+        QVERIFY(tokenBy("XDG_CACHE_HOME", "$HOME/cache", "cache/huggingface/token"));
+        QVERIFY(tokenBy("HF_HOME", "~", "token"));
+        QVERIFY(tokenBy("HF_HOME", "~/${HUB_PART}s/$HUB_PART-$HUB_UNSET", "parts/part-$HUB_UNSET/token"));
+        QVERIFY(tokenBy("HF_TOKEN_PATH", "${HOME}/saved", "saved"));
+        m_settings->set("TRANSFORMERS_OFFLINE", "1");
+        QVERIFY(net::isHubOffline());
+        m_settings->set("HF_HUB_OFFLINE", "0");
+        QVERIFY(!net::isHubOffline());
+    }
+
+    void aPlainServersFolderBringsWhatLoadersKnow() {
+        m_server->put("/files/plain/m/model.safetensors", safetensorsBytes({ramp("a", {1})}));
+        const QStringList names{"chat_template.jinja", "config.json", "preprocessor_config.json", "tokenizer.model"};
+        for (const QString& name : names)
+            m_server->put("/files/plain/m/" + name, "{}");
+        const ExportPlan plan = planExport(opened(m_server->url("/files/plain/m/")), m_box.path("plain"));
+        VERIFY_SAYS(plan.notices, "does not list its files");
+        runExport(plan, {.mayDownload = true});
+        QStringList written = m_box.entries("plain");
+        written.removeAll("model.safetensors");
+        QCOMPARE(written, names);
+
+        // Of a server that answers every name, only what can be recognised is believed.
+        m_server->setFault([](const Request&, Answer& answer) {
+            answer = answer.status == 404 ? Answer{200, {}, "Not here"} : answer;
+        });
+        QCOMPARE(opened(m_server->url("/files/plain/m/")).companions.size(), 2);
+    }
+
     void aDroppedConnectionGoesOnWhereItStopped() {
         const Model model = opened(voiceUrl());
         const size_t opening = m_server->requests().size();

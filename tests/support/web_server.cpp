@@ -72,13 +72,16 @@ void WebServer::setFault(const Fault& fault) {
 
 void WebServer::putRepository(const QString& repository, const QString& folder, const QString& commit) {
     QStringList siblings;
+    QStringList tree;
     for (QDirIterator files(folder, QDir::Files, QDirIterator::Subdirectories); files.hasNext();) {
         QFile file(files.next());
         file.open(QIODevice::ReadOnly);
         const QString name = QDir(folder).relativeFilePath(file.fileName());
         put(QString("/%1/resolve/%2/%3").arg(repository, commit, name), file.readAll().toStdString());
         siblings << "{\"rfilename\": \"" + name + "\"}";
+        tree << QString(R"({"type": "file", "path": "%1"})").arg(name);
     }
+    put("/api/models/" + repository + "/tree/" + commit, QString("[%1]").arg(tree.join(',')).toStdString());
     put("/api/models/" + repository + "/revision/main",
         QString(R"({"sha": "%1", "siblings": [%2]})").arg(commit, siblings.join(',')).toStdString());
 }
