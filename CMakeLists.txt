@@ -8,6 +8,7 @@ option(WEIGHTSMITH_FUZZ "Build the libFuzzer program, with Clang" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Layers.cmake)
+include(cmake/Families.cmake)
 
 find_package(Qt6 6.4 REQUIRED COMPONENTS Core Network)
 find_package(hwy REQUIRED)

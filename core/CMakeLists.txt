@@ -7,6 +7,7 @@ foreach(layer IN ITEMS base io net codec model architectures formats tokenizer n
     endif()
 endforeach()
 add_library(core ALIAS core_samples)
+weightsmith_families(core_architectures architectures/families)
 
 target_link_libraries(core_base PUBLIC Qt6::Core PRIVATE ${XXHASH_LIBRARY})
 target_include_directories(core_base SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})

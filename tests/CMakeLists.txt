@@ -43,6 +43,9 @@ add_dependencies(cli_tests weightsmith-cli fault_shim)
 add_library(fault_shim MODULE faults/shim.cpp)
 add_library(llama_drain MODULE peers/llama_drain.cpp)
 
+add_executable(print_outline peers/print_outline.cpp)
+target_link_libraries(print_outline PRIVATE core_formats)
+
 add_library(codec_library MODULE peers/codec_library.cpp)
 target_link_libraries(codec_library PRIVATE core_codec hwy::hwy)
 set_target_properties(codec_library fault_shim llama_drain

@@ -74,9 +74,27 @@ public:
                                      .note = reason});
         }
         pairing.notices += m_doubts.messages();
+        noteUnknownNames(pairing);
     }
 
 private:
+    /// Across namings, a tensor may seem added or missing only because we do not know its other name.
+    void noteUnknownNames(Pairing& pairing) const {
+        const auto hasGgufNames = [](const std::vector<Identity>& identities) {
+            return std::ranges::count(identities, Convention::Gguf, &Identity::convention) > 0;
+        };
+        const bool isModelGguf = hasGgufNames(m_matcher.identities());
+        if (isModelGguf == hasGgufNames(m_identities))
+            return;
+        for (TensorPair& pair : pairing.pairs) {
+            if (pair.likeness != (isModelGguf ? Likeness::Missing : Likeness::Added) || !pair.note.isEmpty())
+                continue;
+            const Tensor& tensor = isModelGguf ? *pair.references.front() : *pair.tensor;
+            if (identify(tensor.name, m_facts).role.empty())
+                pair.note = msg("its name in GGUF is not known, so it may be there unpaired");
+        }
+    }
+
     /// An npy file has no names, so its tensor stands for the other side's only tensor, or for its head.
     std::vector<Link> linksWithoutName(size_t source) const {
         const auto headOf = [](const std::vector<Identity>& identities) {

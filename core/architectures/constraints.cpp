@@ -1,60 +1,82 @@
 #include "core/architectures/constraints.h"
 
+#include "core/architectures/architecture.h"
+#include "core/architectures/listing.h"
+
 namespace ws {
 namespace {
 
-struct ScaledRoles {
-    std::string_view architectures;
-    std::string_view roles;
-    bool scalesBiasToo = false; ///< llama.cpp adds the module's bias first, so the scale is right only without one
-};
+/// "attn_q" for "blk.0.attn_q.weight", and "v.blk.ln1" for "v.blk.0.ln1.bias".
+std::string moduleInName(std::string_view name) {
+    std::vector<std::string_view> segments = split(name, '.');
+    const auto isNumber = [](std::string_view segment) {
+        return segment.find_first_not_of("0123456789") == segment.npos;
+    };
+    std::erase_if(segments, isNumber);
+    if (segments.size() > 1 && hasWord("weight bias scale input_scale", segments.back()))
+        segments.pop_back();
+    std::string module;
+    for (const std::string_view segment : segments)
+        module.append(module.empty() ? "" : ".").append(segment);
+    return module.starts_with("blk.") ? module.substr(4) : module;
+}
 
-// What llama.cpp b9222 does when it is run; tests/peers/test_tensor_scales.py checks each entry.
-constexpr auto scaledRoleRows = std::to_array<ScaledRoles>({
-    {"llama mistral3 granite smollm3 gemma3 qwen2 qwen3 qwen3moe", "output attn_q attn_k attn_v attn_output"},
-    {"phi3 gpt2", "output attn_qkv attn_output"},
-    {"llama qwen3", "ffn_gate ffn_up ffn_down", true},
-    {"llama qwen3moe", "ffn_gate_exps ffn_up_exps ffn_down_exps"},
-});
+const Architecture::Constraints& constraintsOf(std::string_view name) {
+    static const Architecture::Constraints unknown;
+    const Architecture* architecture = findArchitecture(name);
+    return architecture ? architecture->constraints : unknown;
+}
 
-/// "attn_q" for "blk.0.attn_q.weight".
-std::string_view roleInName(std::string_view name) {
-    if (name.starts_with("blk."))
-        name.remove_prefix(name.find('.', 4) + 1);
-    return name.substr(0, name.rfind('.'));
+Answer describedOrListed(std::string_view architecture, Answer described, Answer listing::Row::* column) {
+    const listing::Row* row = listing::find(architecture);
+    return described == Answer::Unknown && row ? row->*column : described;
 }
 
 } // namespace
 
 bool isForLlamaCpp(const Model& model) {
     const Metadata& keys = model.metadata();
-    const std::string_view architecture = keys.string("general.architecture");
-    return model.format == Format::Gguf && !keys.find("weightsmith.origin") &&
-           (architecture == "clip" || (!architecture.empty() && keys.find("tokenizer.ggml.model")));
+    const bool isTextModel = !keys.string("general.architecture").empty() && keys.find("tokenizer.ggml.model");
+    return model.format == Format::Gguf && !keys.find("weightsmith.origin") && (isTextModel || isProjectorFile(model));
 }
 
-bool needsF32(std::string_view /*architecture*/, std::string_view tensorName, const Shape& shape) {
-    return shape.size() < 2 || tensorName.ends_with(".bias") || roleInName(tensorName).starts_with("ssm_conv1d");
+bool isProjectorFile(const Model& model) {
+    return model.format == Format::Gguf && model.metadata().string("general.architecture") == projectorArchitecture;
+}
+
+bool needsF32(std::string_view architecture, std::string_view tensorName, const Shape& shape) {
+    const std::string module = moduleInName(tensorName);
+    // Tables of integers, and a matrix of one row.
+    if (hasWord("d2t ffn_gate_tid2eid ffn_gate_inp_shexp", module))
+        return false;
+    const bool isSideData =
+        tensorName.ends_with(".bias") || tensorName.ends_with(".scale") || tensorName.ends_with(".input_scale");
+    const bool isAdapter = tensorName.ends_with(".lora_a") || tensorName.ends_with(".lora_b");
+    return shape.size() < 2 || isSideData ||
+           (!isAdapter && (module.ends_with("_norm") || listing::isUsedAsFloats(module) ||
+                           hasWord(constraintsOf(architecture).f32Modules, module)));
 }
 
 Answer takesOwnHead(std::string_view architecture) {
-    return hasWord("command-r cohere2 gemma gemma2 openelm plm bitnet bert", architecture) ? Answer::No : Answer::Yes;
+    return describedOrListed(architecture, constraintsOf(architecture).takesOwnHead, &listing::Row::takesOwnHead);
 }
 
-Answer tiesAbsentHead(std::string_view /*architecture*/) {
-    return Answer::Yes;
+Answer tiesAbsentHead(std::string_view architecture) {
+    return describedOrListed(architecture, constraintsOf(architecture).tiesAbsentHead, &listing::Row::tiesAbsentHead);
 }
 
 Answer appliesScale(std::string_view architecture, std::string_view weightName, bool hasBias) {
-    const bool isListed = std::ranges::any_of(scaledRoleRows, [&](const ScaledRoles& row) {
-        return hasWord(row.architectures, architecture) && hasWord(row.roles, roleInName(weightName)) &&
-               !(row.scalesBiasToo && hasBias);
-    });
-    return isListed && weightName.ends_with(".weight") ? Answer::Yes : Answer::Unknown;
+    if (!weightName.ends_with(".weight"))
+        return Answer::Unknown;
+    const Architecture::Constraints& constraints = constraintsOf(architecture);
+    const std::string module = moduleInName(weightName);
+    if (hasWord(constraints.scaledAfterBias, module))
+        return hasBias ? Answer::No : Answer::Yes;
+    return hasWord(constraints.scaled, module) ? Answer::Yes : Answer::Unknown;
 }
 
 bool hasLearnedScale(std::string_view architecture, std::string_view weightName) {
-    return architecture == "gemma4" && hasWord("ffn_down_exps ffn_gate_inp", roleInName(weightName));
+    return hasWord(constraintsOf(architecture).learnedScales, moduleInName(weightName));
 }
 
 } // namespace ws

@@ -1,18 +1,19 @@
 #pragma once
 
+#include "core/architectures/answer.h"
 #include "core/model/model.h"
 
 /// What llama.cpp asks of a GGUF's tensors. `architecture` is a value of `general.architecture`, and tensors go by
 /// their GGUF names.
 namespace ws {
 
-/// What a table has to say. Whatever it does not list is unknown, never the ordinary case.
-enum class Answer : uint8_t { Unknown, No, Yes };
-
 /// Whether the model is a GGUF for llama.cpp to run, and not a voice, a selection or another program's model.
 bool isForLlamaCpp(const Model& model);
 
-/// Whether llama.cpp aborts on this tensor in any type but F32.
+/// Whether the model is an mmproj file.
+bool isProjectorFile(const Model& model);
+
+/// Whether llama.cpp aborts on this tensor, or misreads it, in any type but F32.
 bool needsF32(std::string_view architecture, std::string_view tensorName, const Shape& shape);
 
 /// Whether llama.cpp loads a model of this architecture that has an `output.weight`, and uses it as the head.

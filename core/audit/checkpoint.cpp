@@ -111,10 +111,6 @@ CheckpointPtr loadCheckpoint(const ModelPtr& model, ModelPtr projector) {
     return checkpoint;
 }
 
-bool isProjectorFile(const Model& model) {
-    return model.format == Format::Gguf && model.metadata().string("general.architecture") == "clip";
-}
-
 bool isTower(Family family) {
     return family == Family::VisionTower || family == Family::AudioTower || family == Family::Projector;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/architectures/constraints.h"
 #include "core/formats/packed/quant_config.h"
 #include "core/naming/identity.h"
 
@@ -37,9 +38,6 @@ using CheckpointPtr = std::shared_ptr<const Checkpoint>;
 
 /// Reads no weights. Without `projector`, a GGUF is joined with the projector file beside it that belongs to it.
 CheckpointPtr loadCheckpoint(const ModelPtr& model, ModelPtr projector = nullptr);
-
-/// Whether the model is a GGUF that holds only towers and their projector.
-bool isProjectorFile(const Model& model);
 
 /// Vision tower, audio tower or projector.
 bool isTower(Family family);

@@ -227,11 +227,11 @@ private:
                           msg("%1 declares a vocabulary, but no embeddings are stored.", m_declarer));
     }
 
-    /// Gemma's two towers each have a projector, so one that is there does not vouch for the other.
+    /// Where two towers each have a projector, one that is there does not vouch for the other.
     void checkTwoProjectors() {
         const Json config = m_checkpoint.config();
         const std::vector<Entry>& entries = m_entries[Family::Projector];
-        if (!hasWord("gemma3n gemma4", config["model_type"].string()) || entries.empty())
+        if (!structureOf(config["model_type"].string()).hasProjectorPerTower || entries.empty())
             return;
         for (const auto& [section, module] :
              {std::pair{"vision_config", "embed_vision"}, {"audio_config", "embed_audio"}}) {

@@ -17,7 +17,7 @@ uint64_t layersIn(Json section) {
 bool isDualEncoder(Json config) {
     const std::vector<Json> classes = config["architectures"].children();
     const std::string_view name = classes.empty() ? "" : classes.front().string();
-    return hasWord("clip siglip siglip2 clap", config["model_type"].string()) ||
+    return structureOf(config["model_type"].string()).isDualEncoder ||
            (name.ends_with("Model") && !name.contains("Chat"));
 }
 
@@ -35,7 +35,7 @@ std::vector<Promise> promisesOfConfig(const Checkpoint& checkpoint) {
         promises.push_back({Family::AudioTower, layersIn(config["audio_config"])});
     if ((!promises.empty() && !isDualEncoder(top)) || config["mm_vision_tower"].isString())
         promises.push_back({Family::Projector});
-    if (config["model_type"].string() == "whisper") {
+    if (structureOf(config["model_type"].string()).encoderHears) {
         promises.push_back({Family::AudioTower, config["encoder_layers"].count().value_or(0)});
         promises.push_back({Family::LanguageModel, config["decoder_layers"].count().value_or(0)});
     }

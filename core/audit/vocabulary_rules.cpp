@@ -51,8 +51,7 @@ void checkVocabulary(const Checkpoint& checkpoint, Findings& findings) {
         const Tensor& tensor = checkpoint.tensor(position);
         return tensor.data.shape.size() == 2 && tensor.whyOpaque.isEmpty() ? tensor.data.shape.front() : 0;
     };
-    // Mllama embeds eight tokens that it never predicts.
-    const uint64_t spareRows = checkpoint.config()["model_type"].string() == "mllama" ? 8 : 0;
+    const uint64_t spareRows = structureOf(checkpoint.config()["model_type"].string()).unpredictedTokens;
     for (const std::optional<size_t> position : {embeddings, head}) {
         if (!position || rowsOf(*position) == 0)
             continue;

@@ -1,5 +1,6 @@
 #include "core/export/export.h"
 
+#include "core/architectures/constraints.h"
 #include "core/base/limits.h"
 #include "core/edit/tensor_edits.h"
 #include "core/export/destination.h"
@@ -171,9 +172,8 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
 
 QString runCommand(const ExportPlan& plan) {
     const Model& model = plan.model;
-    const bool isRunnable = model.format == Format::Gguf && model.metadata().find("tokenizer.ggml.model") &&
-                            model.find("token_embd.weight") && !model.metadata().find(originKey) &&
-                            gguf::llamaCppObjections(model).isEmpty();
+    const bool isRunnable =
+        isForLlamaCpp(model) && model.find("token_embd.weight") && gguf::llamaCppObjections(model).isEmpty();
     return isRunnable ? "llama-server -m " + shellQuote(plan.path) : QString();
 }
 

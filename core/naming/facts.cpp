@@ -1,5 +1,6 @@
 #include "core/naming/facts.h"
 
+#include "core/architectures/settings.h"
 #include "core/base/json_writer.h"
 #include "core/tokenizer/vocabulary.h"
 
@@ -11,35 +12,44 @@ namespace {
 struct CountFact {
     uint64_t ModelFacts::* field;
     std::string_view originKey;
-    std::string_view ggufKey;    ///< after "ARCHITECTURE."
-    std::string_view configKeys; ///< alternatives
+    std::string_view setting;
 };
 
-constexpr std::array<CountFact, 7> countFacts{{
-    {&ModelFacts::textLayers, "text_layers", "block_count", "num_hidden_layers"},
-    {&ModelFacts::width, "width", "embedding_length", "hidden_size n_embd d_model"},
-    {&ModelFacts::heads, "heads", "attention.head_count", "num_attention_heads n_head"},
-    {&ModelFacts::keyValueHeads, "key_value_heads", "attention.head_count_kv", "num_key_value_heads"},
-    {&ModelFacts::visionHeads, "vision_heads", "vision.attention.head_count", ""},
-    {&ModelFacts::rotaryDims, "rotary_dims", "rope.dimension_count", ""},
-    {&ModelFacts::latentValueDims, "latent_value_dims", "attention.value_length_mla", "v_head_dim"},
-}};
+constexpr auto countFacts = std::to_array<CountFact>({
+    {&ModelFacts::textLayers, "text_layers", "block_count"},
+    {&ModelFacts::width, "width", "embedding_length"},
+    {&ModelFacts::heads, "heads", "attention.head_count"},
+    {&ModelFacts::keyValueHeads, "key_value_heads", "attention.head_count_kv"},
+    {&ModelFacts::visionHeads, "vision_heads", "vision.attention.head_count"},
+    {&ModelFacts::audioHeads, "audio_heads", "audio.attention.head_count"},
+    {&ModelFacts::rotaryDims, "rotary_dims", "rope.dimension_count"},
+    {&ModelFacts::latentValueDims, "latent_value_dims", "attention.value_length_mla"},
+});
 
-/// A count, or the largest of a count for each layer.
-uint64_t largestCount(const Value* value) {
-    uint64_t largest = 0;
-    for (size_t index = 0; value && index < value->size(); ++index)
-        largest = std::max(largest, value->count(index).value_or(0));
-    return largest;
+ModelFacts fromSettings(const Model& model) {
+    const ModelSettings settings(model);
+    ModelFacts facts;
+    facts.setArchitecture(settings.architectureName());
+    for (const CountFact& fact : countFacts)
+        facts.*fact.field = settings.stated(fact.setting).value_or(0);
+    return facts;
+}
+
+/// A tool may keep MLX's mark on tensors that it has put back, or lose it, so a kernel that shows its layout decides.
+bool isLaidOutForMlx(const Model& model) {
+    for (const TensorPtr& tensor : model.tensors) {
+        const Shape& shape = tensor->data.shape;
+        if (shape.size() == 3 && tensor->name.ends_with(".conv1d.weight") && (shape[1] == 1) != (shape[2] == 1) &&
+            (tensor->name.contains("linear_attn.") || tensor->name.contains("mixer.")))
+            return shape[2] == 1;
+    }
+    return model.metadata().string("format") == "mlx";
 }
 
 ModelFacts fromGguf(const Model& model) {
     const Metadata& keys = model.metadata();
     const std::string prefix = std::string(keys.string("general.architecture")) + '.';
-    ModelFacts facts;
-    facts.setArchitecture(keys.string("general.architecture"));
-    for (const CountFact& fact : countFacts)
-        facts.*fact.field = largestCount(keys.find(prefix + std::string(fact.ggufKey)));
+    ModelFacts facts = fromSettings(model);
     facts.textLayers -= std::min(facts.textLayers, keys.count(prefix + "nextn_predict_layers").value_or(0));
     facts.usesMRope = keys.find(prefix + "rope.dimension_sections") != nullptr;
     if (const Value* perLayer = keys.find(prefix + "attention.head_count_kv"); perLayer && perLayer->isArray) {
@@ -49,6 +59,7 @@ ModelFacts fromGguf(const Model& model) {
     facts.projector = keys.string("clip.projector_type");
     if (facts.projector.empty())
         facts.projector = keys.string("clip.vision.projector_type");
+    facts.audioProjector = keys.string("clip.audio.projector_type");
     if (const auto width = keys.count("clip.vision.embedding_length")) {
         const TensorPtr down = model.find("v.blk.0.ffn_down.weight");
         facts.hasSwappedVisionFfn =
@@ -57,17 +68,10 @@ ModelFacts fromGguf(const Model& model) {
     return facts;
 }
 
-ModelFacts fromConfig(Json config) {
-    const auto lookUp = [&](std::string_view key) {
-        const Json inText = config["text_config"][key];
-        return inText.exists() ? inText : config[key];
-    };
-    ModelFacts facts;
-    facts.setArchitecture(lookUp("model_type").string());
-    for (const CountFact& fact : countFacts) {
-        for (const std::string_view key : split(fact.configKeys, ' '))
-            facts.*fact.field = lookUp(key).count().value_or(facts.*fact.field);
-    }
+ModelFacts fromConfig(const Model& model) {
+    const Json config = model.config->root();
+    const auto lookUp = [&](std::string_view key) { return textModelField(config, key); };
+    ModelFacts facts = fromSettings(model);
     facts.declaresOwnHead =
         config["tie_word_embeddings"].boolean() != true && lookUp("tie_word_embeddings").boolean() == false;
     // Whisper's count is its encoder's.
@@ -76,8 +80,17 @@ ModelFacts fromConfig(Json config) {
     facts.usesMRope =
         lookUp("rope_scaling")["mrope_section"].exists() || lookUp("rope_parameters")["mrope_section"].exists();
     facts.visionHeads = config["vision_config"]["num_attention_heads"].count().value_or(0);
-    if (config["vision_config"]["model_type"].string() == "pixtral")
-        facts.projector = "pixtral";
+    facts.audioHeads = config["audio_config"]["num_attention_heads"].count().value_or(0);
+    for (const Json section : {config, config["vision_config"]}) {
+        if (facts.projector.empty())
+            facts.projector = projectorTypeOf(section["model_type"].string());
+    }
+    if (const ConverterSteps* steps = facts.rules && facts.rules->transforms ? &*facts.rules->transforms : nullptr) {
+        for (const ConverterStep& step : *steps) {
+            if (step.kind == ConverterStep::Kind::NormaliseColumns)
+                facts.switches.emplace(step.text, lookUp(step.text).boolean().value_or(false));
+        }
+    }
     return facts;
 }
 
@@ -90,6 +103,10 @@ ModelFacts fromOrigin(Json origin) {
     ModelFacts facts;
     facts.setArchitecture(origin["architecture"].string());
     facts.projector = origin["projector"].string();
+    facts.audioProjector = origin["audio_projector"].string();
+    facts.isMlx = origin["mlx"].boolean().value_or(false);
+    for (const Json setting : origin["switches"].children())
+        facts.switches.emplace(setting.key(), setting.boolean().value_or(false));
     facts.usesMRope = origin["mrope"].boolean().value_or(false);
     facts.hasSwappedVisionFfn = origin["swapped_vision_ffn"].boolean().value_or(false);
     for (const CountFact& fact : countFacts)
@@ -104,6 +121,13 @@ void ModelFacts::setArchitecture(std::string_view name) {
     rules = findArchitecture(architecture);
 }
 
+Answer ModelFacts::isSwitchedOn(std::string_view name) const {
+    const auto found = switches.find(name);
+    if (found == switches.end())
+        return Answer::Unknown;
+    return found->second ? Answer::Yes : Answer::No;
+}
+
 uint64_t ModelFacts::keyValueHeadsIn(int layer) const {
     if (layer >= 0 && layer < std::ssize(keyValueHeadsByLayer))
         return keyValueHeadsByLayer[static_cast<size_t>(layer)];
@@ -112,10 +136,14 @@ uint64_t ModelFacts::keyValueHeadsIn(int layer) const {
 
 ModelFacts ModelFacts::orElse(const ModelFacts& other) const {
     ModelFacts facts = *this;
-    if (architecture.empty() || (!rules && other.rules))
+    const auto isDescribed = [](const Architecture* description) { return description && description->transforms; };
+    if (architecture.empty() || (!isDescribed(rules) && isDescribed(other.rules)))
         facts.setArchitecture(other.architecture);
     if (projector.empty())
         facts.projector = other.projector;
+    if (audioProjector.empty())
+        facts.audioProjector = other.audioProjector;
+    facts.switches.insert(other.switches.begin(), other.switches.end());
     if (keyValueHeadsByLayer.empty())
         facts.keyValueHeadsByLayer = other.keyValueHeadsByLayer;
     for (const CountFact& fact : countFacts) {
@@ -127,13 +155,13 @@ ModelFacts ModelFacts::orElse(const ModelFacts& other) const {
 }
 
 ModelFacts factsOf(const Model& model) {
-    ModelFacts facts = model.format == Format::Gguf ? fromGguf(model)
-                       : model.config               ? fromConfig(model.config->root())
-                                                    : ModelFacts();
+    ModelFacts facts = model.format == Format::Gguf ? fromGguf(model) : model.config ? fromConfig(model) : ModelFacts();
+    facts.isMlx = isLaidOutForMlx(model);
     if (const JsonPtr origin = parsedOrigin(model)) {
         const ModelFacts recorded = fromOrigin(origin->root());
         facts = facts.orElse(recorded);
         facts.hasSwappedVisionFfn = facts.hasSwappedVisionFfn || recorded.hasSwappedVisionFfn;
+        facts.isMlx = facts.isMlx || recorded.isMlx;
     }
     if (facts.architecture.empty() && model.voiceInfo)
         facts.setArchitecture(model.voiceInfo->root()["architecture"].string());
@@ -151,6 +179,16 @@ std::string originOf(const Model& model) {
     for (const CountFact& fact : countFacts) {
         if (facts.*fact.field > 0)
             json.key(fact.originKey).count(facts.*fact.field);
+    }
+    if (!facts.audioProjector.empty())
+        json.key("audio_projector").string(std::string_view(facts.audioProjector));
+    if (facts.isMlx)
+        json.key("mlx").boolean(true);
+    if (!facts.switches.empty()) {
+        json.key("switches").beginObject();
+        for (const auto& [name, isOn] : facts.switches)
+            json.key(name).boolean(isOn);
+        json.endObject();
     }
     return json.endObject().text();
 }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "core/architectures/architecture.h"
 #include "core/model/model.h"
-#include "core/naming/architecture.h"
+
+#include <map>
 
 namespace ws {
 
@@ -9,13 +11,15 @@ namespace ws {
 struct ModelFacts {
     std::string architecture; ///< as GGUF spells it
     const Architecture* rules = nullptr;
-    std::string projector; ///< `clip.projector_type`
+    std::string projector; ///< the type of the vision tower's, or of the only one
+    std::string audioProjector;
 
     uint64_t textLayers = 0; ///< layers from here on predict further tokens (MTP)
     uint64_t width = 0;
     uint64_t heads = 0;
     uint64_t keyValueHeads = 0;
     uint64_t visionHeads = 0;
+    uint64_t audioHeads = 0;
     uint64_t rotaryDims = 0;
     uint64_t latentValueDims = 0; ///< of a head, under latent attention
     std::vector<uint64_t> keyValueHeadsByLayer;
@@ -25,6 +29,13 @@ struct ModelFacts {
     /// Older projector files exchange the names `ffn_up` and `ffn_down`.
     bool hasSwappedVisionFfn = false;
 
+    /// MLX's converter wrote the tensors. Like the last, this is about one side, and never filled in from the other.
+    bool isMlx = false;
+
+    /// The switches in the config that the architecture's transforms depend on.
+    std::map<std::string, bool, std::less<>> switches;
+
+    Answer isSwitchedOn(std::string_view name) const;
     void setArchitecture(std::string_view name);
     uint64_t keyValueHeadsIn(int layer) const;
 

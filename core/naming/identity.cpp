@@ -1,5 +1,6 @@
 #include "core/naming/identity.h"
 
+#include "core/architectures/settings.h"
 #include "core/base/parse_number.h"
 #include "core/naming/roles.h"
 
@@ -77,6 +78,24 @@ size_t findLayer(Segments segments) {
     return 0;
 }
 
+bool isLanguageModel(Tower tower) {
+    return tower == Tower::Text || tower == Tower::Mtp;
+}
+
+/// Layers of the same number under another prefix may be another stack's: a depth decoder's, or a second module's.
+void tellStacksApart(Identity& identity, Segments prefix, const ModelFacts& facts) {
+    const ConverterSteps* steps = ggufStepsIn(identity.tower, facts);
+    const bool areStacksDescribed =
+        steps && std::ranges::count(*steps, ConverterStep::Kind::SecondStack, &ConverterStep::kind) > 0;
+    for (const std::string_view word : prefix) {
+        if (findStep(steps, ConverterStep::Kind::SecondStack, {}, word))
+            identity.stack = word;
+        else if (!areStacksDescribed && !roles::isWrapper(word) && !hasWord(plainLayerWords, word) &&
+                 !hasWord("encoder llm text_decoder", word))
+            identity.strangePrefix = word;
+    }
+}
+
 void placeInLayer(Identity& identity, std::vector<std::string_view> segments, size_t at, const ModelFacts& facts) {
     const Segments before = Segments(segments).first(at);
     identity.layer = numberIn(segments[at]);
@@ -90,6 +109,7 @@ void placeInLayer(Identity& identity, std::vector<std::string_view> segments, si
             std::ranges::count(before, "encoder") > 0 && std::ranges::count(before, "transformer") == 0;
         if (isEncoder || std::ranges::count(before, "enc") > 0)
             identity.stack.insert(0, identity.stack.empty() ? "encoder" : "encoder.");
+        tellStacksApart(identity, before.first(at - 1), facts);
     }
 
     const auto textLayers = static_cast<int>(std::min<uint64_t>(facts.textLayers, 1'000'000));
@@ -125,6 +145,22 @@ QString familyTitle(Family family) {
     return msg(familyNames[static_cast<size_t>(family)].title);
 }
 
+const std::string& projectorTypeFor(Tower tower, const ModelFacts& facts) {
+    const bool isAudio = tower == Tower::Audio || (tower == Tower::Projector && facts.projector.empty());
+    return isAudio && !facts.audioProjector.empty() ? facts.audioProjector : facts.projector;
+}
+
+const ConverterSteps* ggufStepsIn(Tower tower, const ModelFacts& facts) {
+    if (isLanguageModel(tower))
+        return facts.rules && facts.rules->transforms ? &*facts.rules->transforms : nullptr;
+    const Projector* projector = findProjectorType(projectorTypeFor(tower, facts));
+    return projector && projector->transforms ? &*projector->transforms : nullptr;
+}
+
+const ConverterSteps* mlxStepsIn(Tower tower, const ModelFacts& facts) {
+    return isLanguageModel(tower) && facts.rules && facts.rules->mlxTransforms ? &*facts.rules->mlxTransforms : nullptr;
+}
+
 Identity identify(std::string_view name, const ModelFacts& facts) {
     std::vector<std::string_view> segments = split(name.substr(name.rfind('/') + 1), '.');
     Identity identity;
@@ -143,17 +179,16 @@ Identity identify(std::string_view name, const ModelFacts& facts) {
         const roles::Role role = roles::lookUp(identity, facts);
         identity.role = role.name;
         identity.convention = role.convention;
+        identity.isMlx = facts.isMlx;
     }
     identity.family = roles::familyOf(identity);
     return identity;
 }
 
 std::vector<Identity> identifyAll(const Model& model, const ModelFacts& facts) {
-    // A lone Whisper file has no config to say that its encoder hears.
     ModelFacts known = facts;
-    if (known.architecture.empty() && model.find("model.encoder.conv1.weight") &&
-        model.find("model.decoder.embed_tokens.weight"))
-        known.setArchitecture("whisper");
+    if (known.architecture.empty())
+        known.setArchitecture(architectureShownBy(model));
     std::vector<Identity> identities;
     identities.reserve(model.tensors.size());
     for (const TensorPtr& tensor : model.tensors)

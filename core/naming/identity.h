@@ -42,6 +42,10 @@ struct Identity {
     std::string role;   ///< the module's GGUF name, such as "attn_q"; empty if we know none
     std::string suffix; ///< "weight", "bias", "weight_scale", ...
 
+    /// A word before a text layer's number that we do not know, and that may mark another run of layers than the main.
+    std::string strangePrefix;
+    bool isMlx = false; ///< named as in Hugging Face, and laid out as MLX has it
+
     bool isHead() const { return isOuter("output"); }
     bool isTokenEmbeddings() const { return isOuter("token_embd"); }
 
@@ -50,6 +54,15 @@ private:
         return tower == Tower::Text && layer < 0 && role == name && suffix == "weight";
     }
 };
+
+/// The type of the projector that a tower belongs to, or nothing.
+const std::string& projectorTypeFor(Tower tower, const ModelFacts& facts);
+
+/// What llama.cpp's converter does to a tower, or null if that is not known.
+const ConverterSteps* ggufStepsIn(Tower tower, const ModelFacts& facts);
+
+/// The same for MLX's converter.
+const ConverterSteps* mlxStepsIn(Tower tower, const ModelFacts& facts);
 
 Identity identify(std::string_view name, const ModelFacts& facts);
 

@@ -67,7 +67,8 @@ Link Matcher::linkTo(size_t target, MatchKind kind, const Identity& identity, co
     const Identity& other = m_identities[target];
     const Shape& otherShape = m_shapes.orStored(*m_model.tensors[target]);
     const bool crossesConventions = identity.convention != Convention::Unknown &&
-                                    other.convention != Convention::Unknown && identity.convention != other.convention;
+                                    other.convention != Convention::Unknown &&
+                                    (identity.convention != other.convention || identity.isMlx != other.isMlx);
     const auto wholeOf = [&](const Identity& who, const Shape& dimensions) {
         const std::vector<Part> parts = crossesConventions ? partsOf(who, dimensions, m_facts) : std::vector<Part>();
         return !parts.empty() && parts.front().isWhole ? parts.front() : Part::whole(who, dimensions);

@@ -32,9 +32,13 @@ std::vector<Part> cut(const Part& whole, size_t axis, uint64_t groups, const std
     return parts;
 }
 
+/// Whether llama.cpp's converter takes this step on the tensor.
+bool ggufHas(ConverterStep::Kind kind, const Identity& identity, const ModelFacts& facts) {
+    return findStep(ggufStepsIn(identity.tower, facts), kind, identity.role, identity.tail) != nullptr;
+}
+
 /// Sets whether stacked experts are stored [E, in, out]. The model's width decides where it can.
-void orientExperts(Part& stack, const ModelFacts& facts) {
-    using enum Architecture::Experts;
+void orientExperts(Part& stack, const Identity& identity, const ModelFacts& facts) {
     if (stack.shape.size() != 3)
         return;
     const bool widthIsInput = stack.role != "ffn_down_exps";
@@ -43,9 +47,9 @@ void orientExperts(Part& stack, const ModelFacts& facts) {
         stack.isTransposed = firstIsWidth == widthIsInput;
         return;
     }
-    const auto layout = facts.rules ? facts.rules->experts : Either;
-    stack.isTransposed = layout == InputsFirst || layout == InputsFirstInterleaved;
-    stack.isInDoubt = layout == Either;
+    stack.isTransposed = ggufHas(ConverterStep::Kind::Transpose, identity, facts);
+    stack.isInDoubt =
+        !ggufStepsIn(identity.tower, facts) || ggufHas(ConverterStep::Kind::MaybeTranspose, identity, facts);
 }
 
 std::vector<Part> gateAndUp(const Part& whole, bool isInterleaved) {
@@ -59,15 +63,15 @@ std::vector<Part> gateAndUp(const Part& whole, bool isInterleaved) {
 }
 
 std::vector<Part> queryKeyValue(const Part& whole, const Identity& identity, const ModelFacts& facts) {
-    using enum Architecture::FusedQkv;
     const bool isVision = identity.tower == Tower::Vision;
-    const auto layout = isVision ? SplitInOrder : facts.rules ? facts.rules->fusedQkv : Unknown;
+    const bool isByGroup = ggufHas(ConverterStep::Kind::SplitQkvByGroup, identity, facts);
+    const bool isSplit = isVision || isByGroup || ggufHas(ConverterStep::Kind::SplitQkv, identity, facts);
     const uint64_t queryHeads = isVision ? 1 : std::min<uint64_t>(facts.heads, 1 << 20);
     const uint64_t keyHeads = isVision ? 1 : std::min<uint64_t>(facts.keyValueHeadsIn(identity.layer), 1 << 20);
-    if ((layout != SplitInOrder && layout != SplitByGroup) || keyHeads == 0 || whole.shape.empty())
+    if (!isSplit || keyHeads == 0 || whole.shape.empty())
         return {};
     const uint64_t headRows = whole.shape[0] / (queryHeads + 2 * keyHeads);
-    const uint64_t groups = layout == SplitByGroup ? keyHeads : 1;
+    const uint64_t groups = isByGroup ? keyHeads : 1;
     const uint64_t keyRows = keyHeads / groups * headRows;
     return cut(whole, 0, groups,
                {{"attn_q", queryHeads / groups * headRows}, {"attn_k", keyRows}, {"attn_v", keyRows}});
@@ -87,10 +91,10 @@ std::vector<Part> latentKeyAndValue(const Part& whole, const ModelFacts& facts) 
 }
 
 /// A patch kernel over two video frames is two kernels in GGUF.
-std::vector<Part> patchFrames(const Part& whole) {
-    std::vector<Part> parts = cut(whole, 2, 1, {{whole.role, 1}, {whole.role, 1}});
+std::vector<Part> patchFrames(const Part& whole, ptrdiff_t axis) {
+    std::vector<Part> parts = cut(whole, static_cast<size_t>(axis), 1, {{whole.role, 1}, {whole.role, 1}});
     for (Part& part : parts)
-        part.shape.erase(part.shape.begin() + 2);
+        part.shape.erase(part.shape.begin() + axis);
     if (!parts.empty())
         parts.back().suffix = "weight.1";
     return parts;
@@ -99,8 +103,10 @@ std::vector<Part> patchFrames(const Part& whole) {
 void orientConv1dLinear(Part& whole, const Identity& identity, const ModelFacts& facts) {
     if (whole.shape.size() != 2 || !identity.tail.contains(".c_"))
         return;
-    whole.isTransposed = facts.rules && facts.rules->hasConv1dLinears;
-    whole.isInDoubt = !facts.rules && whole.shape[0] == whole.shape[1];
+    const ConverterSteps* inMlx = identity.isMlx ? mlxStepsIn(identity.tower, facts) : nullptr;
+    whole.isTransposed = ggufHas(ConverterStep::Kind::Transpose, identity, facts) &&
+                         !findStep(inMlx, ConverterStep::Kind::Transpose, identity.role, identity.tail);
+    whole.isInDoubt = !ggufStepsIn(identity.tower, facts) && whole.shape[0] == whole.shape[1];
 }
 
 } // namespace
@@ -134,14 +140,13 @@ std::vector<Part> partsOf(const Identity& identity, const Shape& shape, const Mo
     Part whole = Part::whole(identity, shape);
     const bool isGguf = identity.convention == Convention::Gguf;
     if (!isGguf && whole.isExpertStack())
-        orientExperts(whole, facts);
+        orientExperts(whole, identity, facts);
     if (whole.role == "ffn_gate_up_exps")
-        return gateAndUp(whole, !isGguf && facts.rules &&
-                                    facts.rules->experts == Architecture::Experts::InputsFirstInterleaved);
+        return gateAndUp(whole, !isGguf && ggufHas(ConverterStep::Kind::AlternateGateUp, identity, facts));
     if (isGguf)
         return {whole};
     if (whole.role == "patch_embd" && shape.size() == 5)
-        return patchFrames(whole);
+        return patchFrames(whole, identity.isMlx ? 1 : 2);
 
     orientConv1dLinear(whole, identity, facts);
     std::vector<Part> parts;

@@ -60,18 +60,26 @@ constexpr auto textLayer = std::to_array<Synonyms>({
      "self_attn.o_proj self_attn.out_proj self_attn.dense self_attention.dense attention.dense attn.c_proj "
      "mixer.o_proj",
      "attention.wo"},
-    {"attn_q_norm", "self_attn.q_norm self_attn.q_layernorm"},
-    {"attn_k_norm", "self_attn.k_norm self_attn.k_layernorm"},
+    {"attn_q_norm", "self_attn.q_norm self_attn.q_layernorm self_attn.query_layernorm"},
+    {"attn_k_norm", "self_attn.k_norm self_attn.k_layernorm self_attn.key_layernorm"},
     {"attn_q_a", "self_attn.q_a_proj"},
     {"attn_q_b", "self_attn.q_b_proj"},
     {"attn_q_a_norm", "self_attn.q_a_layernorm"},
     {"attn_kv_a_mqa", "self_attn.kv_a_proj_with_mqa"},
     {"attn_kv_a_norm", "self_attn.kv_a_layernorm"},
     {"attn_kv_b", "self_attn.kv_b_proj"},
+    {"attn_gate", "self_attn.gate_proj"},
+    {"indexer.attn_q_b", "self_attn.indexer.wq_b"},
+    {"indexer.attn_k", "self_attn.indexer.wk"},
+    {"indexer.k_norm", "self_attn.indexer.k_norm"},
+    {"indexer.proj", "self_attn.indexer.weights_proj"},
     {"attn_sinks", "self_attn.sinks"},
-    {"attn_norm", "input_layernorm ln_1 pre_mixer_norm norm", "attention_norm"},
+    {"attn_norm", "input_layernorm ln_1 pre_mixer_norm norm operator_norm attention_layernorm", "attention_norm"},
     {"post_attention_norm", "post_self_attn_layernorm post_mixer_norm"},
-    {"ffn_norm", "pre_feedforward_layernorm ln_2 pre_mlp_norm pre_ff_layernorm", "ffn_norm"},
+    {"ffn_norm",
+     "post_attention_layernorm pre_feedforward_layernorm ln_2 pre_mlp_norm pre_ff_layernorm "
+     "pre_mlp_layernorm feedforward_layernorm",
+     "ffn_norm"},
     {"post_ffw_norm", "post_feedforward_layernorm post_mlp_layernorm post_mlp_norm"},
     {"ffn_gate", "mlp.gate_proj feed_forward.gate_proj", "feed_forward.w1"},
     {"ffn_up", "mlp.up_proj mlp.gate_up_proj mlp.c_fc mlp.fc1 mlp.dense_h_to_4h feed_forward.up_proj",
@@ -95,6 +103,12 @@ constexpr auto textLayer = std::to_array<Synonyms>({
     {"ssm_d", "mixer.D mamba.D"},
     {"ssm_norm", "mixer.norm mamba.norm linear_attn.norm"},
     {"ssm_out", "mixer.out_proj mamba.out_proj linear_attn.out_proj"},
+    {"ssm_dt_norm", "mamba.dt_layernorm"},
+    {"ssm_b_norm", "mamba.b_layernorm"},
+    {"ssm_c_norm", "mamba.c_layernorm"},
+    {"shortconv.conv", "conv.conv"},
+    {"shortconv.in_proj", "conv.in_proj"},
+    {"shortconv.out_proj", "conv.out_proj"},
     {"nextn.eh_proj", "eh_proj"},
     {"nextn.enorm", "enorm"},
     {"nextn.hnorm", "hnorm"},
@@ -112,9 +126,9 @@ constexpr auto experts = std::to_array<Synonyms>({
 });
 
 constexpr auto towerLayer = std::to_array<Synonyms>({
-    {"attn_q", "self_attn.q_proj attention.q_proj", "attention.wq"},
-    {"attn_k", "self_attn.k_proj attention.k_proj", "attention.wk"},
-    {"attn_v", "self_attn.v_proj attention.v_proj", "attention.wv"},
+    {"attn_q", "self_attn.q_proj attention.q_proj attn.q_proj", "attention.wq"},
+    {"attn_k", "self_attn.k_proj attention.k_proj attn.k_proj", "attention.wk"},
+    {"attn_v", "self_attn.v_proj attention.v_proj attn.v_proj", "attention.wv"},
     {"attn_qkv", "attn.qkv"},
     {"attn_out", "self_attn.out_proj self_attn.o_proj attention.o_proj attn.proj", "attention.wo"},
     {"ln1", "layer_norm1 norm1 attention_norm self_attn_layer_norm"},
@@ -126,16 +140,16 @@ constexpr auto towerLayer = std::to_array<Synonyms>({
 
 constexpr auto towerOuter = std::to_array<Synonyms>({
     {"patch_embd", "patch_embedding patch_embed.proj patch_conv"},
-    {"position_embd", "position_embedding"},
+    {"position_embd", "position_embedding pos_embed"},
     {"class_embd", "class_embedding"},
     {"pre_ln", "pre_layrnorm ln_pre"},
     {"post_ln", "post_layernorm"},
     {"input_projection", "mm_input_projection_weight"},
     {"soft_emb_norm", "mm_soft_emb_norm"},
     {"fc", "connector.modality_projection.proj"},
-    {"0", "merger.mlp.0"},
+    {"0", "merger.mlp.0 merger.linear_fc1"},
     {"1", "linear_1"},
-    {"2", "linear_2 merger.mlp.2"},
+    {"2", "linear_2 merger.mlp.2 merger.linear_fc2"},
 });
 
 /// A table of synonyms, turned round for looking up by name.
@@ -188,7 +202,7 @@ Tower towerOf(std::span<const std::string_view> segments, const ModelFacts& fact
         if (named == Tower::Projector)
             return named;
         if (tower == Tower::Text)
-            tower = segment == "encoder" && facts.architecture == "whisper" ? Tower::Audio : named;
+            tower = segment == "encoder" && facts.rules && facts.rules->structure.encoderHears ? Tower::Audio : named;
     }
     for (const TowerWords& row : ggufTowerPrefixes) {
         if (tower == Tower::Text && segments.size() > 1 && hasWord(row.words, segments.front()))
@@ -204,16 +218,16 @@ bool isWrapper(std::string_view segment) {
 Role lookUp(const Identity& identity, const ModelFacts& facts) {
     const std::string_view tail = identity.tail;
     const std::string_view last = tail.substr(tail.rfind('.') + 1);
+    if (const ConverterStep* step = findStep(ggufStepsIn(identity.tower, facts), ConverterStep::Kind::Rename, {}, tail))
+        return {step->text, Convention::HuggingFace};
     if (identity.tower != Tower::Text && identity.tower != Tower::Mtp)
         return identity.layer < 0 ? roleIn<towerOuter>(tail) : roleIn<towerLayer>(tail);
     if (identity.layer < 0) {
-        if (tail == "proj_out" && facts.architecture == "whisper")
+        if (facts.rules && hasWord(facts.rules->structure.head, tail))
             return {"output", Convention::HuggingFace};
         const Role role = roleIn<outerAnywhere>(last);
         return role.name.empty() ? roleIn<outer>(tail) : role;
     }
-    if (tail == "post_attention_layernorm")
-        return {facts.rules ? facts.rules->postAttentionNorm : "ffn_norm", Convention::HuggingFace};
     const std::string_view parent = tail.substr(0, tail.size() - last.size());
     return parent == "experts." || parent.ends_with(".experts.") ? roleIn<experts>(last) : roleIn<textLayer>(tail);
 }

@@ -2,13 +2,18 @@
 
 #include "core/model/arithmetic.h"
 #include "core/model/reorder.h"
+#include "core/naming/layouts.h"
 
 #include <cmath>
 
 namespace ws {
 namespace {
 
+/// Hugging Face's layout is the common ground: what a converter did to the source is undone, and what one did to the
+/// target is done.
 class Transformer {
+    using enum ConverterStep::Kind;
+
 public:
     Transformer(const Identity& from, const Link& link, const Identity& to, const ModelFacts& facts, bool isDelta)
         : m_from(from),
@@ -17,8 +22,11 @@ public:
           m_facts(facts),
           m_isDelta(isDelta),
           m_toGguf(to.convention == Convention::Gguf),
+          m_hasOneGgufSide((from.convention == Convention::Gguf) != m_toGguf),
+          m_areBothKnown(from.convention != Convention::Unknown && to.convention != Convention::Unknown),
           m_foreign(m_toGguf ? from : to),
-          m_role(link.to.role) {}
+          m_role(from.convention == Convention::Gguf && !m_toGguf ? link.from.role : link.to.role),
+          m_steps(ggufStepsIn(to.tower, facts)) {}
 
     Transformed run(const TensorData& source) {
         m_result.data = taken(source, m_link.from.where, m_link.from.shape);
@@ -28,32 +36,54 @@ public:
             transpose();
         if (m_link.from.isInDoubt || m_link.to.isInDoubt)
             doubt(msg("whether these are stored transposed"));
-        const bool bothKnown = m_from.convention != Convention::Unknown && m_to.convention != Convention::Unknown;
-        const bool crossesFormats = bothKnown && (m_from.convention == Convention::Gguf) != m_toGguf;
-        if (crossesFormats)
-            refuseRegrouped();
-        fitShape();
+        if (m_hasOneGgufSide)
+            m_areBothKnown ? checkAgainstGguf() : checkUnnamedAgainstGguf();
+        if (m_from.isMlx != m_to.isMlx)
+            checkAgainstMlx();
+        // Before any rows are left out.
+        normalise();
+        fitShapeAndChannels();
 
-        if (!bothKnown && m_link.kind == MatchKind::ByHand && m_from.convention != m_to.convention && !isVocabulary())
+        if (!m_areBothKnown && m_link.kind == MatchKind::ByHand && m_from.convention != m_to.convention &&
+            !isVocabulary())
             m_result.notices << msg(
                 "The names do not show a layout, so the values are taken as laid out for their target");
-        if (bothKnown && (m_from.convention == Convention::HuggingFace) != (m_to.convention == Convention::HuggingFace))
-            orderRows();
-        if (crossesFormats) {
-            shiftNorm();
-            convertDecay();
-        }
+        const bool fromHuggingFace = m_from.convention == Convention::HuggingFace;
+        if (m_areBothKnown && fromHuggingFace != (m_to.convention == Convention::HuggingFace))
+            orderRows(fromHuggingFace);
+        shift();
+        convertDecay();
         return std::move(m_result);
     }
 
 private:
     bool isVocabulary() const { return m_to.isHead() || m_to.isTokenEmbeddings(); }
     bool isText() const { return m_to.tower == Tower::Text || m_to.tower == Tower::Mtp; }
+    bool isNorm() const { return m_foreign.tail.ends_with("norm") && m_link.to.suffix == "weight"; }
+
+    /// The step of this kind that llama.cpp's converter takes on the tensor.
+    const ConverterStep* ggufStep(ConverterStep::Kind kind) const {
+        return findStep(m_steps, kind, m_role, m_foreign.tail);
+    }
+
+    /// The step of this kind that one side has been through, unless the other is laid out alike.
+    const ConverterStep* stepOn(const Identity& side, ConverterStep::Kind kind) const {
+        if (side.convention == Convention::Gguf)
+            return m_hasOneGgufSide && m_areBothKnown ? ggufStep(kind) : nullptr;
+        return side.isMlx && m_from.isMlx != m_to.isMlx
+                   ? findStep(mlxStepsIn(side.tower, m_facts), kind, m_role, side.tail)
+                   : nullptr;
+    }
+
+    const std::string& describedName() const {
+        return isText() ? m_facts.architecture : projectorTypeFor(m_to.tower, m_facts);
+    }
 
     void doubt(const QString& what) {
-        m_result.doubt = m_facts.architecture.empty()
-                             ? msg("Neither file names its architecture, so it is not known %1", what)
-                             : msg("For the architecture %1 it is not known %2", m_facts.architecture, what);
+        const QString subject = isText() ? msg("architecture") : msg("projector type");
+        m_result.doubt = describedName().empty()
+                             ? msg("Neither file names its %1, so it is not known %2", subject, what)
+                             : msg("For the %1 %2 it is not known %3", subject, describedName(), what);
     }
 
     void describeParts() {
@@ -68,12 +98,92 @@ private:
         m_result.steps << msg("transposed");
     }
 
-    void fitShape() {
+    void refuse(const ConverterStep* step) const {
+        if (step)
+            fail("for %1, llama.cpp's converter %2, which Weightsmith cannot reproduce", describedName(), step->text);
+    }
+
+    void checkAgainstGguf() {
+        refuse(ggufStep(Unreproduced));
+        if (const ConverterStep* step = ggufStep(Uncertain))
+            doubt(msg("whether llama.cpp's converter %1, as it does in some models", step->text));
+        if (!m_foreign.strangePrefix.empty() && m_link.kind != MatchKind::ByHand)
+            m_result.doubt = msg("It is not known whether the layers under %1 are those that GGUF numbers alike",
+                                 m_foreign.strangePrefix);
+        // No converter writes a file that names no architecture, so there only the usual changes are suspected.
+        if (!m_steps && !describedName().empty())
+            doubt(msg("what llama.cpp's converter does to these tensors"));
+        else if (!m_steps && isNorm() && (isText() || m_role == "soft_emb_norm"))
+            doubt(msg("whether GGUF adds 1 to these norms"));
+        else if (!m_steps && m_role == "ssm_a")
+            doubt(msg("how GGUF stores these decay rates"));
+    }
+
+    /// The other side's name is none that we know, or it has none.
+    void checkUnnamedAgainstGguf() {
+        refuse(findStep(m_steps, Unreproduced, {}, m_foreign.tail));
+        if (isVocabulary() && (ggufStep(Unreproduced) || ggufStep(NormaliseColumns)))
+            doubt(msg("whether these values are as llama.cpp's converter leaves them, which changes them"));
+        else if (findStep(m_steps, Shift, {}, m_foreign.tail))
+            doubt(msg("whether GGUF adds 1 to these norms"));
+    }
+
+    /// MLX's converter tends to change what llama.cpp's changes, since both spare their runtime the work.
+    void checkAgainstMlx() {
+        if (!isText())
+            return;
+        const bool isShifted = ggufStep(Shift) || (!m_steps && isNorm());
+        const bool isChanged = isShifted || ggufStep(Transpose) || ggufStep(NormaliseColumns) || ggufStep(Unreproduced);
+        const ConverterSteps* known = mlxStepsIn(m_to.tower, m_facts);
+        // MLX's own converter drops the MTP layers, and the tools that keep them disagree.
+        if (known ? m_to.tower == Tower::Mtp && isShifted && !known->empty() : isChanged)
+            doubt(isShifted ? msg("whether MLX adds 1 to these norms") : msg("what MLX does to these tensors"));
+    }
+
+    void normalise() {
+        const ConverterStep* undone = stepOn(m_from, NormaliseColumns);
+        const ConverterStep* done = stepOn(m_to, NormaliseColumns);
+        if (!undone && !done)
+            return;
+        const Answer isOn = m_facts.isSwitchedOn((done ? done : undone)->text);
+        if (isOn == Answer::No || (undone && done && !m_isDelta) || m_result.data.bytes == 0)
+            return;
+        if (isOn == Answer::Unknown) {
+            doubt(msg("whether this model normalises its head, which only its config says"));
+        } else if (m_isDelta && !(undone && done)) {
+            fail("one side stores this head normalised, so a delta of one cannot be added to the other");
+        } else if (!done) {
+            m_result.doubt = msg("One side stores this head normalised, and the lengths of its columns are lost");
+        } else if (!undone && m_result.data.shape.size() == 2) {
+            m_result.data = layouts::withUnitColumns(m_result.data);
+            m_result.steps << msg("columns normalised");
+        }
+    }
+
+    /// MLX has a kernel's input channels last, where the others have them second.
+    void fitShapeAndChannels() {
+        const auto isMlxKernel = [&](const Identity& side, const Shape& shape) {
+            return side.isMlx && m_from.isMlx != m_to.isMlx && side.suffix == "weight" &&
+                   (shape.size() > 3 || (shape.size() == 3 && side.tail.contains("conv")));
+        };
         TensorData& data = m_result.data;
         const Shape& wanted = m_link.to.shape;
+        if (isMlxKernel(m_from, data.shape) && squeezed(layouts::withChannelsFirst(data.shape)) == squeezed(wanted)) {
+            data = layouts::withChannelsFirst(data);
+            m_result.steps << msg("channels moved");
+        } else if (isMlxKernel(m_to, wanted) && squeezed(layouts::withChannelsFirst(wanted)) == squeezed(data.shape)) {
+            fitShape(layouts::withChannelsFirst(wanted));
+            data = layouts::withChannelsLast(data);
+            m_result.steps << msg("channels moved");
+        }
+        fitShape(wanted);
+    }
+
+    void fitShape(const Shape& wanted) {
+        TensorData& data = m_result.data;
         if (data.shape == wanted)
             return;
-        if (squeezed(data.shape) == squeezed(wanted)) {
+        if (squeezed(data.shape) == squeezed(wanted) || isGroupedNorm(data.shape, wanted)) {
             data = taken(data, {.count = data.elements()}, wanted);
         } else if (mirrored(data.shape) == wanted) {
             transpose();
@@ -92,102 +202,64 @@ private:
         }
     }
 
-    void refuseRegrouped() const {
-        using enum Architecture::Regrouped;
-        const auto regrouped = m_facts.rules ? m_facts.rules->regrouped : Nothing;
-        const std::string& module = m_foreign.tail;
-        const bool isAffected = regrouped == AllLinearAttention
-                                    ? module.starts_with("linear_attn.") && module != "linear_attn.norm"
-                                    : regrouped != Nothing && module.starts_with("linear_attn.in_proj");
-        if (isAffected)
-            fail("llama.cpp regroups the linear attention of %1 in a way that Weightsmith cannot reproduce",
-                 m_facts.architecture);
+    /// GGUF has a row of this norm for each group of a state-space layer.
+    bool isGroupedNorm(const Shape& a, const Shape& b) const {
+        return m_hasOneGgufSide && m_role == "ssm_norm" && a.size() + b.size() == 3 &&
+               elementCount(a) == elementCount(b);
     }
 
-    void orderRows() {
-        using enum Architecture::QkRows;
-        const Architecture* rules = m_facts.rules;
-        const bool fromHuggingFace = m_from.convention == Convention::HuggingFace;
-        if (m_role == "attn_qkv" && isText() && (!rules || rules->fusedQkv != Architecture::FusedQkv::Kept))
-            doubt(msg("whether GGUF reorders the rows of these fused projections"));
-        if (hasWord("attn_q_norm attn_k_norm", m_role) && rules && rules->permutesQkNorms) {
-            const uint64_t heads = headsOf(m_role == "attn_q_norm");
-            interleave(1, heads, 0, fromHuggingFace);
-        }
-        if (!hasWord("attn_q attn_k", m_role) || m_result.data.shape.empty() || m_result.data.bytes == 0)
+    void orderRows(bool fromHuggingFace) {
+        TensorData& data = m_result.data;
+        if (data.shape.empty() || data.bytes == 0)
             return;
-
-        const uint64_t length = m_result.data.elements() / m_result.data.shape.front();
-        const auto order = isText()                         ? (rules ? rules->qkRows : Unknown)
-                           : m_facts.projector == "pixtral" ? Permuted
-                                                            : Same;
-        if (order == Unknown)
-            doubt(msg("whether GGUF permutes the rows of these queries and keys"));
-        else if (order == Permuted)
-            interleave(length, headsOf(m_role == "attn_q"), 0, fromHuggingFace);
-        else if (order == ReversedUnderMRope && m_facts.usesMRope && m_facts.rotaryDims == 0)
+        const uint64_t length = m_role.ends_with("_norm") ? 1 : data.elements() / data.shape.front();
+        const bool unpairs = ggufStep(UnpairRotaryRows) && m_facts.usesMRope;
+        if (unpairs && m_facts.rotaryDims == 0)
             fail("neither file says how much of a head is rotary, which the order of its rows depends on");
-        else if (order == ReversedUnderMRope && m_facts.usesMRope)
-            interleave(length, headsOf(m_role == "attn_q"), m_facts.rotaryDims, !fromHuggingFace);
+        if (unpairs || ggufStep(PairRows)) {
+            data = layouts::pairedRows(data, length, headsOf(m_role.starts_with("attn_q")),
+                                       unpairs ? m_facts.rotaryDims : 0, fromHuggingFace != unpairs);
+            m_result.steps << msg("rows permuted");
+        } else if (ggufStep(UngroupQkv)) {
+            const uint64_t heads = headsOf(true);
+            data = layouts::ungroupedRows(data, heads, m_facts.width / heads, fromHuggingFace);
+            m_result.steps << msg("rows regrouped");
+        } else if (m_result.doubt.isEmpty()) {
+            doubtOrderOfRows();
+        }
+    }
+
+    void doubtOrderOfRows() {
+        if (m_role == "attn_qkv" && (!m_steps || findStep(m_steps, PairRows, "attn_q", {})))
+            doubt(msg("whether GGUF reorders the rows of these fused projections"));
+        else if (!m_steps && hasWord("attn_q attn_k", m_role))
+            doubt(msg("whether GGUF permutes the rows of these queries and keys"));
     }
 
     uint64_t headsOf(bool isQuery) const {
-        const uint64_t heads = !isText() ? m_facts.visionHeads
-                               : isQuery ? m_facts.heads
-                                         : m_facts.keyValueHeadsIn(m_to.layer);
+        const uint64_t towerHeads = m_to.tower == Tower::Audio ? m_facts.audioHeads : m_facts.visionHeads;
+        const uint64_t heads = !isText() ? towerHeads : isQuery ? m_facts.heads : m_facts.keyValueHeadsIn(m_to.layer);
         if (heads == 0)
             fail("its rows must be permuted by attention head, and neither file says how many heads there are");
         return heads;
     }
 
-    /// Within the first `rotary` rows of each head (0 for all), turns two halves into pairs, or pairs into halves.
-    void interleave(uint64_t length, uint64_t heads, uint64_t rotary, bool toPairs) {
-        const uint64_t rows = m_result.data.elements() / length;
-        const uint64_t headRows = rows / heads;
-        const uint64_t span = rotary > 0 ? rotary : headRows;
-        if (rows % heads != 0 || span % 2 != 0 || span > headRows)
-            fail("its %1 rows do not divide into %2 attention heads of even size", rows, heads);
-        m_result.data = rowsReordered(m_result.data, length, [=](uint64_t row) {
-            const uint64_t within = row % headRows;
-            const uint64_t half = span / 2;
-            if (within >= span)
-                return row;
-            return row - within + (toPairs ? within % 2 * half + within / 2 : within % half * 2 + within / half);
-        });
-        m_result.steps << msg("rows permuted");
-    }
-
-    float normOffset() {
-        using enum Architecture::NormShift;
-        if (!isText())
-            return m_role == "soft_emb_norm" && (m_facts.projector == "gemma3" || m_facts.architecture == "gemma3") ? 1
-                                                                                                                    : 0;
-        if (!m_foreign.tail.ends_with("norm") || m_foreign.tail == "linear_attn.norm")
-            return 0;
-        if (!m_facts.rules) {
-            doubt(msg("whether GGUF adds 1 to these norms"));
-            return 0;
-        }
-        if (m_facts.rules->normShift == Plamo && m_foreign.tail == "post_mixer_norm")
-            return 1.0F / 5;
-        if (m_facts.rules->normShift == Plamo && m_foreign.tail == "post_mlp_norm")
-            return static_cast<float>(std::pow(5.0, -1.5));
-        return m_facts.rules->normShift == None ? 0 : 1;
-    }
-
-    void shiftNorm() {
+    void shift() {
         if (m_isDelta || m_link.to.suffix != "weight")
             return;
-        const float offset = m_toGguf ? normOffset() : -normOffset();
+        const auto amountOn = [&](const Identity& side) {
+            const ConverterStep* step = stepOn(side, Shift);
+            return step ? step->amount : 0;
+        };
+        const float offset = amountOn(m_to) - amountOn(m_from);
         if (offset == 0)
             return;
         m_result.data = mapped(m_result.data, [offset](float value) { return value + offset; });
         m_result.steps << msg("shifted by %1", QString::asprintf("%+.3g", offset));
     }
 
-    /// State-space models store the logarithm of a decay rate, and GGUF the rate.
     void convertDecay() {
-        if (m_role != "ssm_a")
+        if (!stepOn(m_from, NegativeExp) && !stepOn(m_to, NegativeExp))
             return;
         if (m_isDelta)
             fail("GGUF stores -exp(A_log), so a delta of one cannot be added to the other");
@@ -202,8 +274,11 @@ private:
     const ModelFacts& m_facts;
     bool m_isDelta;
     bool m_toGguf;
+    bool m_hasOneGgufSide;
+    bool m_areBothKnown;
     const Identity& m_foreign; ///< the side that is not named the GGUF way
     std::string_view m_role;
+    const ConverterSteps* m_steps; ///< null where they are not known
     Transformed m_result;
 };
 

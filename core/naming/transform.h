@@ -15,8 +15,8 @@ struct Transformed {
     bool isMirrored = false;     ///< transposed because only that fits, and by no rule
 };
 
-/// Undoes or applies what llama.cpp's converter does between the two namings. A delta is permuted and transposed but
-/// never shifted. Throws a clause that says why when the two cannot be reconciled.
+/// Undoes or applies what the converters of llama.cpp and MLX do between the two sides. A delta is permuted and
+/// transposed but never shifted. Throws a clause that says why when the two cannot be reconciled.
 Transformed transform(const TensorData& source, const Identity& from, const Link& link, const Identity& to,
                       const ModelFacts& facts, bool isDelta);
 

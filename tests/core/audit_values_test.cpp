@@ -112,7 +112,7 @@ private Q_SLOTS:
 
         const QString projector = box.gguf(
             "mmproj-m.gguf", matrices({"v.blk.0.attn_q", "v.blk.0.ffn_up", "v.blk.1.attn_q", "v.blk.1.ffn_up", "mm.1"}),
-            architectureKeys("clip"));
+            {textKey("general.architecture", "clip"), textKey("clip.projector_type", "idefics3")});
         for (const QString& path : {model, projector}) {
             const Audit audit = auditAgainst(path, reference);
             QCOMPARE(familyIn(audit, Family::VisionTower), "preserved: 4 of 4 tensors F32, identical to the reference");

@@ -22,6 +22,8 @@ std::string inBlock(const std::string& role) {
 
 /// A width of 2, with 2 query heads and 1 key head.
 GgufKeys keysOf(const std::string& architecture) {
+    if (architecture == "clip")
+        return {textKey("general.architecture", architecture), textKey("clip.projector_type", "qwen2vl_merger")};
     return architectureKeys(architecture, {{"embedding_length", 2},
                                            {"attention.head_count", 2},
                                            {"attention.head_count_kv", 1},
@@ -142,6 +144,18 @@ private Q_SLOTS:
             {"QKV in order", {"baichuan", {ramp(inLayer("self_attn.W_pack.weight"), {16, 2})}, splitQkv}},
             {"QKV in bailingmoe",
              {"bailingmoe", {ramp(inLayer("attention.query_key_value.weight"), {16, 2})}, splitQkv}},
+            {"QKV leaves its groups",
+             {"gptneox",
+              {ramp(inLayer("attention.query_key_value.weight"), {6, 2})},
+              {floats(inBlock("attn_qkv"), {6, 2}, rows({0, 3, 1, 4, 2, 5}))}}},
+            {"a norm in groups",
+             {"mamba2", {ramp(inLayer("mixer.norm.weight"), {6})}, {ramp(inBlock("ssm_norm"), {2, 3})}}},
+            {"four norms a layer",
+             {"muse-glimmer",
+              {ramp(inLayer("post_attention_layernorm.weight"), {2}),
+               ramp(inLayer("pre_feedforward_layernorm.weight"), {2}, 4), ramp("model.norm.weight", {2})},
+              {ramp(inBlock("post_attention_norm"), {2}, 1), ramp(inBlock("ffn_norm"), {2}, 5),
+               ramp("output_norm.weight", {2})}}},
             {"latent keys and values",
              {"deepseek2",
               {ramp(inLayer("self_attn.kv_b_proj.weight"), {6, 2})},

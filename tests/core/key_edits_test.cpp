@@ -136,8 +136,9 @@ private Q_SLOTS:
                     "mean llama.context_length?", "mean llama.block_count?");
         VERIFY_SAYS(edited(model, {"tokenizer.chat_template=chat.jinja"}).notices, "--set-file");
         VERIFY_SAYS(errorOf([&] { edited(model, {"general.name =x"}); }), "a space");
-        const Model learned = opened(box.gguf("gpt2.gguf", {ramp("position_embd.weight", {8, 2})},
-                                              architectureKeys("gpt2", {{"context_length", 8}})));
+        GgufKeys keys = architectureKeys("gpt2", {{"context_length", 8}});
+        keys.push_back(textKey("tokenizer.ggml.model", "gpt2"));
+        const Model learned = opened(box.gguf("gpt2.gguf", {ramp("position_embd.weight", {8, 2})}, keys));
         VERIFY_SAYS(questionsOf(edited(learned, {"gpt2.context_length=16"})), "position_embd.weight has 8 rows");
     }
 

@@ -54,6 +54,19 @@ std::string datBytes(const std::vector<std::pair<std::string, Floats>>& entries)
     return bytes;
 }
 
+/// The types that a preset gives matrices of these names.
+QStringList presetTypes(const std::string& architecture, const std::vector<std::string>& modules, const char* preset) {
+    const Sandbox box;
+    RawTensors tensors;
+    for (const std::string& module : modules)
+        tensors.push_back(ramp(module + ".weight", {2, 256}));
+    const Model model = opened(box.gguf("m.gguf", tensors, architectureKeys(architecture)));
+    QStringList types;
+    for (const QuantRow& row : planQuantization(model, {.preset = &parsePreset(preset)}, nullptr).rows)
+        types << displayText(row.type->name);
+    return types;
+}
+
 } // namespace
 
 class QuantizeTest : public QObject {
@@ -260,6 +273,14 @@ private Q_SLOTS:
         VERIFY_SAYS(refusal(R"({"weightsmith_recipe": 1, "prest": "Q8_0"})"), "unknown key \"prest\"");
         VERIFY_SAYS(refusal(R"({"weightsmith_recipe": 1, "pure": "yes"})"), "true or false");
         VERIFY_SAYS(refusal(R"({"model_type": "llama"})"), "some other file");
+    }
+
+    void aPresetSparesWhatLlamaQuantizeSpares() {
+        const std::vector<std::string> modules{"blk.0.attn_k_b", "blk.0.attn_q_a", "blk.0.indexer.k_proj",
+                                               "blk.0.engram_gate", "blk.0.attn_k_conv"};
+        QCOMPARE(presetTypes("glm5-next", modules, "Q4_0"), QStringList({"F32", "Q8_0", "F32", "F32", "F32"}));
+        QCOMPARE(presetTypes("deepseek2", modules, "Q4_0"), QStringList({"Q4_0", "Q4_0", "F32", "F32", "F32"}));
+        QCOMPARE(presetTypes("qwen35", {"blk.0.attn_qkv_gate"}, "Q4_K_M"), QStringList{"Q6_K"});
     }
 };
 

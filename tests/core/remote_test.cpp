@@ -15,7 +15,7 @@ using namespace ws::test;
 namespace {
 
 using Request = WebServer::Request;
-using Answer = WebServer::Answer;
+using Served = WebServer::Answer;
 
 /// 8 MiB that differ everywhere, so that no misplaced range can pass.
 const RawTensor& largeHead() {
@@ -138,7 +138,7 @@ private Q_SLOTS:
         putRepository();
         store.putRepository("org/name", m_box.path("repo"));
         int signature = 0;
-        m_server->setFault([&](const Request& request, Answer& answer) {
+        m_server->setFault([&](const Request& request, Served& answer) {
             if (request.path.endsWith(".safetensors"))
                 answer = {302, {{"Location", store.url(request.path + "?signed=%1").arg(++signature).toLatin1()}}};
         });
@@ -147,8 +147,8 @@ private Q_SLOTS:
         const Model model = opened("https://huggingface.co/org/name/blob/main/model-00002-of-00002.safetensors");
         QCOMPARE(signature, 2);
         // The first two signatures expire.
-        store.setFault([](const Request& request, Answer& answer) {
-            answer = request.target.endsWith("=3") ? answer : Answer{403};
+        store.setFault([](const Request& request, Served& answer) {
+            answer = request.target.endsWith("=3") ? answer : Served{403};
         });
         QVERIFY(fetchedHead(model) == largeHead().bytes);
         for (const Request& request : m_server->requests())
@@ -176,7 +176,7 @@ private Q_SLOTS:
         m_server->put("/org/name/resolve/c0ffee/last.safetensors", m_box.read("pages/last.safetensors"));
         m_settings->set("HF_TOKEN", "hf_variable");
         QByteArray third = elsewhere.url("/third").toLatin1();
-        m_server->setFault([&](const Request& request, Answer& answer) {
+        m_server->setFault([&](const Request& request, Served& answer) {
             if (request.target.contains("cursor"))
                 answer = {200, {{"Link", "<?first>; rel=\"prev\", <" + third + ">; rel=next"}}, "[]"};
             else if (request.target.contains("/tree/c0ffee?recursive=true"))
@@ -198,8 +198,8 @@ private Q_SLOTS:
 
     void aMirrorWithoutATreeStillServes() {
         putRepository();
-        m_server->setFault([](const Request& request, Answer& answer) {
-            answer = request.path.contains("/tree/") ? Answer{404} : answer;
+        m_server->setFault([](const Request& request, Served& answer) {
+            answer = request.path.contains("/tree/") ? Served{404} : answer;
         });
         QCOMPARE(namesOf(opened("hf://org/name")), namesOf(opened(m_box.path("repo"))));
     }
@@ -237,8 +237,8 @@ private Q_SLOTS:
         QCOMPARE(written, names);
 
         // Of a server that answers every name, only what can be recognised is believed.
-        m_server->setFault([](const Request&, Answer& answer) {
-            answer = answer.status == 404 ? Answer{200, {}, "Not here"} : answer;
+        m_server->setFault([](const Request&, Served& answer) {
+            answer = answer.status == 404 ? Served{200, {}, "Not here"} : answer;
         });
         QCOMPARE(opened(m_server->url("/files/plain/m/")).companions.size(), 2);
     }
@@ -247,7 +247,7 @@ private Q_SLOTS:
         const Model model = opened(voiceUrl());
         const size_t opening = m_server->requests().size();
         constexpr size_t sent = 2'900'001;
-        m_server->setFault([](const Request&, Answer& answer) { answer.sent = sent; });
+        m_server->setFault([](const Request&, Served& answer) { answer.sent = sent; });
         QVERIFY(fetchedHead(model) == largeHead().bytes);
 
         QByteArrayList ranges;
@@ -263,14 +263,14 @@ private Q_SLOTS:
     }
 
     void aBusyServerIsAskedAgainButNotForEver() {
-        QList<Answer> refusals{{503}, {429, {{"RateLimit", "\"resolvers\";r=0;t=0"}}}, {502, {{"Retry-After", "0"}}}};
+        QList<Served> refusals{{503}, {429, {{"RateLimit", "\"resolvers\";r=0;t=0"}}}, {502, {{"Retry-After", "0"}}}};
         m_server->setFault(
-            [&](const Request&, Answer& answer) { answer = refusals.isEmpty() ? answer : refusals.takeFirst(); });
+            [&](const Request&, Served& answer) { answer = refusals.isEmpty() ? answer : refusals.takeFirst(); });
         const Model model = opened(voiceUrl());
         QVERIFY(refusals.isEmpty());
-        m_server->setFault([](const Request&, Answer& answer) { answer = {500, {{"Retry-After", "0"}}}; });
+        m_server->setFault([](const Request&, Served& answer) { answer = {500, {{"Retry-After", "0"}}}; });
         VERIFY_SAYS(errorOf([&] { fetchedHead(model); }), "keeps failing", "HTTP 500");
-        m_server->setFault([](const Request&, Answer& answer) { answer = {429, {{"Retry-After", "3600"}}}; });
+        m_server->setFault([](const Request&, Served& answer) { answer = {429, {{"Retry-After", "3600"}}}; });
         VERIFY_SAYS(errorOf([&] { fetchedHead(model); }), "limits requests");
         m_server->setFault({});
         QVERIFY(fetchedHead(model) == largeHead().bytes);
@@ -287,7 +287,7 @@ private Q_SLOTS:
     void aCancelStopsAStalledDownloadWhichLaterGoesOn() {
         const Model model = opened(voiceUrl());
         std::stop_source stop;
-        m_server->setFault([&](const Request&, Answer& answer) {
+        m_server->setFault([&](const Request&, Served& answer) {
             answer.sent = 1000;
             answer.hangs = true;
             stop.request_stop();
@@ -300,7 +300,7 @@ private Q_SLOTS:
     void aFailedExportOfEverythingLeavesNoDebtToOneTensor() {
         m_server->put("/m.gguf", ggufBytes({ramp("first", {2048, 1024}), largeHead(), ramp("last", {2048, 1024})}));
         const Model model = opened(m_server->url("/m.gguf"));
-        m_server->setFault([](const Request&, Answer& answer) { answer = {403}; });
+        m_server->setFault([](const Request&, Served& answer) { answer = {403}; });
         VERIFY_SAYS(errorOf([&] { runExport(planExport(model, m_box.path("all.gguf")), {.mayDownload = true}); }),
                     "denies");
         m_server->setFault({});
@@ -309,8 +309,8 @@ private Q_SLOTS:
     }
 
     void eachRefusalNamesItsCause_data() {
-        using Row = std::tuple<QString, Answer, QString>;
-        const Answer whole{200, {}, QByteArray(1 << 20, 'x')};
+        using Row = std::tuple<QString, Served, QString>;
+        const Served whole{200, {}, QByteArray(1 << 20, 'x')};
         addRows<Row>({
             {"missing", {"/api/", {401, {{"X-Error-Code", "RepoNotFound"}}}, "org/name does not exist, or is private"}},
             {"revision", {"/api/", {404, {{"X-Error-Code", "RevisionNotFound"}}}, "no such revision"}},
@@ -328,10 +328,10 @@ private Q_SLOTS:
     }
 
     void eachRefusalNamesItsCause() {
-        using Row = std::tuple<QString, Answer, QString>;
+        using Row = std::tuple<QString, Served, QString>;
         QFETCH(Row, row);
         m_server->putRepository("org/name", m_box.shardedFolder("small", "{}", {{ramp("a", {1})}, {ramp("b", {1})}}));
-        m_server->setFault([&](const Request& request, Answer& answer) {
+        m_server->setFault([&](const Request& request, Served& answer) {
             answer = request.path.contains(std::get<0>(row)) ? std::get<1>(row) : answer;
         });
         VERIFY_SAYS(refusalOf("hf://org/name"), std::get<2>(row));

@@ -88,7 +88,7 @@ private Q_SLOTS:
         VERIFY_SAYS(errorOf([&] { extractVoice(tuned, {{"lonely", "ffn_up"}, base}); }), "nothing in b matches",
                     "the shapes differ");
         const NewVoice head = extractVoice(tuned, {.base = base});
-        QCOMPARE(kindsOf(head.questions), (QStringList{"vocabulary", "architecture"}));
+        QCOMPARE(kindsOf(head.questions), (QStringList{"vocabulary", "architecture", "unknown_rule"}));
         VERIFY_SAYS(head.notices, "quantization error");
         QCOMPARE(kindsOf(extractVoice(tuned, {{"attn_q"}, base}).questions),
                  (QStringList{"architecture", "unknown_rule"}));

@@ -23,6 +23,15 @@ def weightsmith(*arguments, code: int = 0) -> dict:
     return json.loads(_run(program, (*arguments, "--json"), code).stdout)
 
 
+def outline(model: Path, naming: str) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+    """The shapes of the required and of the optional tensors that the model's settings imply."""
+    shapes: dict[str, dict[str, list[int]]] = {"required": {}, "optional": {}}
+    for line in _run(Path(os.environ["WEIGHTSMITH_BIN"]) / "print_outline", (model, naming)).stdout.splitlines():
+        name, presence, *sizes = line.split()
+        shapes[presence][name] = [int(size) for size in sizes]
+    return shapes["required"], shapes["optional"]
+
+
 def llama(program: str, *arguments, log: bool = False) -> str:
     """Returns what the program prints, or with `log` its stderr."""
     drain = (Path(os.environ["WEIGHTSMITH_BIN"]) / "libllama_drain.so").resolve(strict=True)

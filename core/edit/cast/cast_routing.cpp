@@ -1,5 +1,6 @@
 #include "core/edit/cast/cast_routing.h"
 
+#include "core/architectures/constraints.h"
 #include "core/base/grouped_messages.h"
 #include "core/edit/cast/cast_swap.h"
 #include "core/naming/branches.h"
@@ -219,18 +220,18 @@ private:
     }
 
     QString whyNoSpeak() const {
-        using enum Architecture::AddedHead;
-        const auto addedHead = m_facts.rules ? m_facts.rules->addedHead : Loads;
-        if (addedHead != Loads && m_target.format == Format::Gguf)
+        if (takesOwnHead(m_facts.architecture) == Answer::No && m_target.format == Format::Gguf)
             return msg("llama.cpp cannot load a %1 model that has a head of its own", m_facts.architecture);
-        return addedHead == HasNoUse ? msg("a %1 model has no use for a head", m_facts.architecture) : QString();
+        return m_facts.rules && m_facts.rules->structure.hasNoHead
+                   ? msg("a %1 model has no use for a head", m_facts.architecture)
+                   : QString();
     }
 
     std::string headNameBeside(size_t embeddings) const {
         if (m_matcher.identities()[embeddings].convention == Convention::Gguf)
             return "output.weight";
-        if (m_facts.architecture == "whisper")
-            return "proj_out.weight";
+        if (m_facts.rules && !m_facts.rules->structure.head.empty())
+            return std::string(m_facts.rules->structure.head) + ".weight";
         const std::string& name = m_target.tensors[embeddings]->name;
         const size_t inner = name.find("language_model.model.");
         return name.substr(0, inner == std::string::npos ? name.rfind('/') + 1 : inner + 15) + "lm_head.weight";

@@ -1,5 +1,6 @@
 #include "core/edit/keys/key_risks.h"
 
+#include "core/architectures/constraints.h"
 #include "core/edit/keys/known_keys.h"
 #include "core/edit/keys/template_faults.h"
 #include "core/edit/keys/vocabulary_risks.h"
@@ -175,7 +176,7 @@ bool lacksUsualFormat(const Shard& shard) {
 
 QStringList keyRisks(const Model& before, const Model& after) {
     if (after.format == Format::Gguf)
-        return ggufRisks(before, after);
+        return isForLlamaCpp(before) || isForLlamaCpp(after) ? ggufRisks(before, after) : QStringList();
     if (std::ranges::any_of(after.shards, lacksUsualFormat) && std::ranges::none_of(before.shards, lacksUsualFormat))
         return {msg("transformers 4 refuses safetensors metadata unless its format is pt, tf, flax or mlx.")};
     return {};

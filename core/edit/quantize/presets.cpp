@@ -16,7 +16,7 @@ Slot slotOf(const Identity& identity, bool isTied) {
         return Slot::Head;
     if (identity.isTokenEmbeddings() || identity.role == "per_layer_token_embd")
         return isTied ? Slot::Head : Slot::Embeddings;
-    if (hasWord("attn_v attn_qkv attn_kv_b", identity.role))
+    if (hasWord("attn_v attn_qkv attn_qkv_gate attn_kv_b", identity.role))
         return Slot::Value;
     if (identity.role == "attn_k")
         return Slot::Key;
@@ -50,8 +50,8 @@ bool hasEightExperts(const Place& place) {
     return place.experts == 8;
 }
 
-bool isFalcon(const Place& place) {
-    return place.isFalcon;
+bool hasLeanMix(const Place& place) {
+    return place.hasLeanMix;
 }
 
 struct Upgrade {
@@ -65,7 +65,7 @@ struct Upgrade {
 constexpr auto upgrades = std::to_array<Upgrade>({
     {Slot::Head, "Q8_0", always},
     {Slot::Head, "MXFP4", always, "Q8_0"},
-    {Slot::Head, "", isFalcon, "Q8_0"},
+    {Slot::Head, "", hasLeanMix, "Q8_0"},
     {Slot::Head, "", always, "Q6_K"},
     {Slot::Embeddings, "TQ1_0 TQ2_0", always, "Q4_K"},
 
@@ -81,8 +81,8 @@ constexpr auto upgrades = std::to_array<Upgrade>({
     {Slot::Value, "Q4_K_S", [](const Place& at) { return at.index < 4; }, "Q5_K"},
     {Slot::Value, "IQ4_NL IQ4_XS", hasFewKeys, "Q5_K"},
 
-    {Slot::AttentionOutput, "Q3_K_L", isFalcon, "Q4_K"},
-    {Slot::AttentionOutput, "", isFalcon},
+    {Slot::AttentionOutput, "Q3_K_L", hasLeanMix, "Q4_K"},
+    {Slot::AttentionOutput, "", hasLeanMix},
     {Slot::AttentionOutput, "Q2_K Q3_K_S Q3_K_M Q4_K_S Q4_K_M IQ4_NL IQ4_XS", hasEightExperts, "Q5_K"},
     {Slot::AttentionOutput, "", hasEightExperts},
     {Slot::AttentionOutput, "Q2_K", always, "Q3_K"},
@@ -91,11 +91,11 @@ constexpr auto upgrades = std::to_array<Upgrade>({
 
     {Slot::Down, "Q2_K", always, "Q3_K"},
     {Slot::Down, "Q3_K_M", isVeryEarly, "Q5_K"},
-    {Slot::Down, "Q3_K_M", [](const Place& at) { return !at.isFalcon || isFavoured(at); }, "Q4_K"},
-    {Slot::Down, "Q3_K_L", isFalcon, "Q4_K"},
+    {Slot::Down, "Q3_K_M", [](const Place& at) { return !at.hasLeanMix || isFavoured(at); }, "Q4_K"},
+    {Slot::Down, "Q3_K_L", hasLeanMix, "Q4_K"},
     {Slot::Down, "Q3_K_L", always, "Q5_K"},
-    {Slot::Down, "Q4_K_S", [](const Place& at) { return !at.isFalcon && isEarly(at); }, "Q5_K"},
-    {Slot::Down, "Q4_K_M", [](const Place& at) { return at.isFalcon && !isVeryEarly(at) && isFavoured(at); }, "Q5_K"},
+    {Slot::Down, "Q4_K_S", [](const Place& at) { return !at.hasLeanMix && isEarly(at); }, "Q5_K"},
+    {Slot::Down, "Q4_K_M", [](const Place& at) { return at.hasLeanMix && !isVeryEarly(at) && isFavoured(at); }, "Q5_K"},
     {Slot::Down, "Q4_K_M Q5_K_M", isFavoured, "Q6_K"},
     {Slot::Down, "IQ4_NL IQ4_XS", [](const Place& at) { return !at.hasImportance && isEarly(at); }, "Q5_K"},
     {Slot::Down, "Q4_0", [](const Place& at) { return at.hasImportance && isEarly(at); }, "Q4_1"},
@@ -149,6 +149,9 @@ PresetMix::PresetMix(const Preset& preset, const Model& model, const std::vector
     : m_preset(preset), m_identities(identities), m_isTied(std::ranges::none_of(identities, &Identity::isHead)) {
     const ModelFacts facts = factsOf(model);
     const std::string architecture(model.metadata().string("general.architecture"));
+    const Architecture::Constraints constraints = facts.rules ? facts.rules->constraints : Architecture::Constraints();
+    for (const TensorPtr& tensor : model.tensors)
+        m_needsEightBits.push_back(hasPiece(constraints.eightBitsAtLeast, tensor->name));
     int layers = 0;
     for (const Identity& identity : identities) {
         const Slot slot = slotOf(identity, m_isTied);
@@ -160,16 +163,18 @@ PresetMix::PresetMix(const Preset& preset, const Model& model, const std::vector
     m_model = {.count = layers,
                .queriesPerKey = facts.heads / std::max<uint64_t>(facts.keyValueHeadsIn(0), 1),
                .experts = model.metadata().count(architecture + ".expert_count").value_or(0),
-               .isFalcon = architecture == "falcon",
+               .hasLeanMix = constraints.hasLeanMix,
                .hasImportance = hasImportance};
     if (const auto declared = model.metadata().count(architecture + ".block_count"); declared && *declared <= INT32_MAX)
         m_model.count = static_cast<int64_t>(*declared);
-    // llama.cpp tells a model's size by its layers. The first LLaMA of 80 has a key head for each query head.
-    m_model.is70B = m_model.count == 80 && hasWord("llama deci olmo qwen2", architecture) &&
-                    (architecture != "llama" || m_model.queriesPerKey > 1);
+    // llama.cpp tells a model's size by its layers.
+    m_model.is70B = constraints.layersOf70B > 0 && m_model.count == constraints.layersOf70B &&
+                    (!constraints.is70BOnlyWithSharedKeys || m_model.queriesPerKey > 1);
 }
 
 Type PresetMix::typeAt(size_t position) const {
+    if (m_needsEightBits[position] && m_preset.type->bitsPerWeight() < 8)
+        return types::q8Zero;
     const Identity& identity = m_identities[position];
     const Slot slot = slotOf(identity, m_isTied);
     Place place = m_model;

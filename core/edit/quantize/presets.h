@@ -36,7 +36,7 @@ public:
         int64_t count = 0;
         uint64_t queriesPerKey = 1;
         uint64_t experts = 0;
-        bool isFalcon = false;
+        bool hasLeanMix = false;
         bool is70B = false;
         bool hasImportance = false;
     };
@@ -45,7 +45,8 @@ private:
     const Preset& m_preset;
     const std::vector<Identity>& m_identities;
     Place m_model;
-    std::vector<int> m_valueLayers; ///< sorted
+    std::vector<bool> m_needsEightBits; ///< for each tensor
+    std::vector<int> m_valueLayers;     ///< sorted
     bool m_isTied;
 };
 

@@ -3,7 +3,7 @@
 #include "core/base/bounded_regex.h"
 #include "core/base/grouped_messages.h"
 #include "core/edit/encode/output_type.h"
-#include "core/edit/quantize/holds.h"
+#include "core/edit/quantize/exemption.h"
 #include "core/model/scale_sibling.h"
 
 namespace ws {
@@ -12,7 +12,11 @@ namespace {
 class Chooser {
 public:
     Chooser(const Model& model, const QuantRecipe& recipe, QuantPlan& plan)
-        : m_model(model), m_recipe(recipe), m_plan(plan), m_identities(identifyAll(model, factsOf(model))) {}
+        : m_model(model),
+          m_recipe(recipe),
+          m_plan(plan),
+          m_facts(factsOf(model)),
+          m_identities(identifyAll(model, m_facts)) {}
 
     QStringList run(bool hasImportance) {
         listRows();
@@ -24,7 +28,7 @@ public:
         if (m_recipe.preset)
             chooseByPreset(PresetMix(*m_recipe.preset, m_model, m_identities, hasImportance));
         for (QuantRow& row : m_plan.rows)
-            settle(row);
+            fitType(row);
         m_plan.errors += m_errors.messages();
         return m_notices + m_tensorNotices.messages();
     }
@@ -34,21 +38,23 @@ private:
         const ScaleSiblings scales(m_model);
         for (size_t position = 0; position < m_identities.size(); ++position) {
             const TensorPtr& tensor = m_model.tensors[position];
-            m_holds.push_back(scales.isSibling(*tensor) ? Hold::NoWeights : holdOf(*tensor, m_identities[position]));
-            m_plan.rows.push_back(
-                {.source = tensor, .identity = m_identities[position], .canChange = m_holds.back() != Hold::NoWeights});
+            m_exemptions.push_back(scales.isSibling(*tensor) ? Exemption::NoWeights
+                                                             : exemptionOf(*tensor, m_identities[position], m_facts));
+            m_plan.rows.push_back({.source = tensor,
+                                   .identity = m_identities[position],
+                                   .canChange = m_exemptions.back() != Exemption::NoWeights});
             if (!tensor->whyOpaque.isEmpty())
                 m_tensorNotices.add(msg("These tensors stay as they are, as %1", tensor->whyOpaque), tensor->name);
         }
         // Whoever quantizes a projector file means its tower, since it holds nothing else.
-        const bool isAllTower =
-            std::ranges::count(m_holds, Hold::None) == 0 && std::ranges::count(m_holds, Hold::Tower) > 0;
+        const bool isAllTower = std::ranges::count(m_exemptions, Exemption::None) == 0 &&
+                                std::ranges::count(m_exemptions, Exemption::Tower) > 0;
         if (isAllTower && !m_recipe.quantizesTowers && m_recipe.preset)
             m_notices << msg("%1 holds only a tower and its projector, so those are converted.", m_model.label());
         if (isAllTower || m_recipe.quantizesTowers)
-            std::ranges::replace(m_holds, Hold::Tower, Hold::None);
+            std::ranges::replace(m_exemptions, Exemption::Tower, Exemption::None);
         if (m_recipe.quantizesRouters)
-            std::ranges::replace(m_holds, Hold::Router, Hold::None);
+            std::ranges::replace(m_exemptions, Exemption::Router, Exemption::None);
     }
 
     /// Unless something earlier has. A null type keeps the tensor as it is.
@@ -77,7 +83,7 @@ private:
             const auto found = names.find(name);
             if (found == names.end())
                 m_errors.add(msg("The recipe names tensors that %1 lacks", m_model.label()), name);
-            else if (m_holds[found->second] == Hold::NoWeights && type)
+            else if (m_exemptions[found->second] == Exemption::NoWeights && type)
                 m_errors.add(msg("The recipe names tensors that cannot be converted"), name);
             else
                 decideNamed(found->second, type, msg("chosen by hand"));
@@ -93,21 +99,21 @@ private:
             return 0;
         }
         std::vector<size_t> matched;
-        Hold least = Hold::NoWeights;
-        for (size_t position = 0; position < m_holds.size(); ++position) {
-            if (m_holds[position] != Hold::NoWeights &&
+        Exemption least = Exemption::NoWeights;
+        for (size_t position = 0; position < m_exemptions.size(); ++position) {
+            if (m_exemptions[position] != Exemption::NoWeights &&
                 pattern.isFoundIn(QString::fromStdString(m_model.tensors[position]->name))) {
                 matched.push_back(position);
-                least = std::min(least, m_holds[position]);
+                least = std::min(least, m_exemptions[position]);
             }
         }
         size_t decided = 0;
         for (const size_t position : matched) {
             const bool isOpen = m_plan.rows[position].reason.isEmpty();
-            if (m_holds[position] == least || !rule.type) {
+            if (m_exemptions[position] == least || !rule.type) {
                 decideNamed(position, rule.type, msg("rule %1", rule.pattern));
                 decided += isOpen ? 1 : 0;
-            } else if (isOpen && m_holds[position] != Hold::Vector) {
+            } else if (isOpen && m_exemptions[position] != Exemption::Vector) {
                 m_tensorNotices.add(
                     msg("The rule \"%1\" passes over what a preset keeps, unless it matches only that", rule.pattern),
                     m_model.tensors[position]->name);
@@ -125,13 +131,13 @@ private:
     void chooseAlike(const TypeDonor& like) {
         GroupedMessages absent;
         bool matchesAny = false;
-        for (size_t position = 0; position < m_holds.size(); ++position) {
+        for (size_t position = 0; position < m_exemptions.size(); ++position) {
             const std::string& name = m_model.tensors[position]->name;
             const auto found = like.types.find(name);
             matchesAny = matchesAny || found != like.types.end();
-            if (found != like.types.end() && m_holds[position] != Hold::NoWeights)
+            if (found != like.types.end() && m_exemptions[position] != Exemption::NoWeights)
                 decide(position, found->second, msg("like %1", like.source));
-            else if (m_holds[position] == Hold::None && m_plan.rows[position].reason.isEmpty())
+            else if (m_exemptions[position] == Exemption::None && m_plan.rows[position].reason.isEmpty())
                 absent.add(msg(m_recipe.preset ? "These tensors are not in %1, so the preset decides"
                                                : "These tensors are not in %1, and stay as they are",
                                like.source),
@@ -146,9 +152,9 @@ private:
 
     void chooseByPreset(const PresetMix& mix) {
         const Preset& preset = *m_recipe.preset;
-        for (size_t position = 0; position < m_holds.size(); ++position) {
-            if (m_holds[position] != Hold::None) {
-                decide(position, nullptr, holdText(m_holds[position]));
+        for (size_t position = 0; position < m_exemptions.size(); ++position) {
+            if (m_exemptions[position] != Exemption::None) {
+                decide(position, nullptr, exemptionText(m_exemptions[position]));
                 continue;
             }
             const Type type = m_recipe.isPure ? preset.type : mix.typeAt(position);
@@ -156,7 +162,7 @@ private:
         }
     }
 
-    void settle(QuantRow& row) {
+    void fitType(QuantRow& row) {
         const TensorData& data = row.source->data;
         row.type = data.type;
         if (!row.wanted) {
@@ -179,8 +185,9 @@ private:
     const Model& m_model;
     const QuantRecipe& m_recipe;
     QuantPlan& m_plan;
+    ModelFacts m_facts;
     std::vector<Identity> m_identities;
-    std::vector<Hold> m_holds;
+    std::vector<Exemption> m_exemptions;
     QStringList m_notices;
     GroupedMessages m_tensorNotices;
     GroupedMessages m_errors;

@@ -1,5 +1,6 @@
 #include "core/edit/tensors/tensor_risks.h"
 
+#include "core/architectures/constraints.h"
 #include "core/base/grouped_messages.h"
 #include "core/formats/gguf/gguf.h"
 #include "core/model/scale_sibling.h"
@@ -16,8 +17,7 @@ bool runsInLlamaCpp(const Model& model) {
 }
 
 bool takesAddedHead(const Model& model) {
-    const Architecture* rules = factsOf(model).rules;
-    return !rules || rules->addedHead == Architecture::AddedHead::Loads;
+    return takesOwnHead(factsOf(model).architecture) != Answer::No;
 }
 
 void addLost(const Model& before, const Model& after, GroupedMessages& risks) {

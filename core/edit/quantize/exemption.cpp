@@ -1,5 +1,6 @@
-#include "core/edit/quantize/holds.h"
+#include "core/edit/quantize/exemption.h"
 
+#include "core/architectures/constraints.h"
 #include "core/edit/cast/voice.h"
 
 namespace ws {
@@ -10,39 +11,40 @@ constexpr std::string_view delicateNames =
     "position_embd pos_embd pos_embed token_types class_embd patch_embd patch_merger rel_pos attn_rel_b conv1d conv2d "
     "shortconv.conv. altup laurel per_layer_model_proj mm.input_projection sam.neck. sam.net_ time_mix_first. "
     "time_mix_w0. time_mix_w1. time_mix_w2. time_mix_v0. time_mix_v1. time_mix_v2. time_mix_a0. time_mix_a1. "
-    "time_mix_a2. time_mix_g1. time_mix_g2. time_mix_decay_w1. time_mix_decay_w2. time_mix_lerp_fused.";
+    "time_mix_a2. time_mix_g1. time_mix_g2. time_mix_decay_w1. time_mix_decay_w2. time_mix_lerp_fused. "
+    "engram_gate. conv_dw a.gen.wav.quant. indexer.k_proj. indexer.q_proj. a.rvq.codebook mm.a.code_embd";
 
-bool isDelicate(const Tensor& tensor) {
-    static const std::vector<std::string_view> pieces = split(delicateNames, ' ');
+bool isDelicate(const Tensor& tensor, const ModelFacts& facts) {
     const size_t rank = tensor.data.shape.size();
     return !tensor.name.ends_with("weight") || rank > 3 || (rank == 3 && tensor.name.contains("conv")) ||
-           std::ranges::any_of(pieces, [&](std::string_view piece) { return tensor.name.contains(piece); });
+           hasPiece(delicateNames, tensor.name) || needsF32(facts.architecture, tensor.name, tensor.data.shape) ||
+           (facts.rules && hasPiece(facts.rules->constraints.unquantized, tensor.name));
 }
 
 } // namespace
 
-Hold holdOf(const Tensor& tensor, const Identity& identity) {
+Exemption exemptionOf(const Tensor& tensor, const Identity& identity, const ModelFacts& facts) {
     if (!tensor.data.type->holdsWeights() || !tensor.whyUnusable().isEmpty() || tensor.name == deltaMarkerName ||
         tensor.data.elements() == 0)
-        return Hold::NoWeights;
+        return Exemption::NoWeights;
     if (squeezed(tensor.data.shape).size() < 2 || identity.family == Family::Norms ||
         tensor.name.ends_with("_norm.weight"))
-        return Hold::Vector;
-    if (isDelicate(tensor))
-        return Hold::Delicate;
+        return Exemption::Vector;
+    if (isDelicate(tensor, facts))
+        return Exemption::Delicate;
     if (identity.family == Family::Router || identity.role.starts_with("ffn_gate_inp"))
-        return Hold::Router;
-    return identity.tower == Tower::Text || identity.tower == Tower::Mtp ? Hold::None : Hold::Tower;
+        return Exemption::Router;
+    return identity.tower == Tower::Text || identity.tower == Tower::Mtp ? Exemption::None : Exemption::Tower;
 }
 
-QString holdText(Hold hold) {
+QString exemptionText(Exemption exemption) {
     constexpr std::array texts{"",
                                "kept: tower or projector",
                                "kept: router",
                                "kept: no ordinary weight",
                                "kept: norm or bias",
                                "kept: cannot be converted"};
-    return msg(texts[static_cast<size_t>(hold)]);
+    return msg(texts[static_cast<size_t>(exemption)]);
 }
 
 } // namespace ws

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/model/tensor_data.h"
+
+/// The changes of layout and value that converters make, as lazy views. Those that can fail throw a clause.
+namespace ws::layouts {
+
+/// Within the first `rotary` rows of each head (0 for all), turns two halves into pairs, or pairs into halves. A row is
+/// `length` elements.
+TensorData pairedRows(const TensorData& data, uint64_t length, uint64_t heads, uint64_t rotary, bool toPairs);
+
+/// Sorts fused rows that come as a group of query heads, a key head and a value head at a time into all queries, all
+/// keys and all values; or back.
+TensorData ungroupedRows(const TensorData& data, uint64_t heads, uint64_t headRows, bool toSorted);
+
+/// The shape of a kernel [out, in, ...] as [out, ..., in].
+Shape withChannelsLast(Shape shape);
+
+/// The reverse.
+Shape withChannelsFirst(Shape shape);
+
+TensorData withChannelsLast(const TensorData& kernel);
+TensorData withChannelsFirst(const TensorData& kernel);
+
+/// A matrix with each column divided by its length. The first read takes one pass over all of it.
+TensorData withUnitColumns(const TensorData& matrix);
+
+} // namespace ws::layouts
