@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstring>
 #include <list>
 #include <mutex>
 
@@ -12,7 +13,10 @@ namespace ws {
 
 class SlabSource::Slab {
 public:
-    explicit Slab(Range range) : m_begin(range.begin), m_bytes(range.end - range.begin) {}
+    Slab(Range range, Scratch<uint8_t> memory)
+        : m_begin(range.begin), m_memory(std::move(memory)), m_bytes(m_memory.span().first(range.end - range.begin)) {}
+
+    Scratch<uint8_t> takeMemory() && { return std::move(m_memory); }
 
     /// Threads that want the same slab fill it together. A share that fails is left for the next reader.
     ConstBytes filledBy(const SlabSource& source) {
@@ -24,12 +28,12 @@ public:
                 const auto lock =
                     mayWait ? std::unique_lock(share.mutex) : std::unique_lock(share.mutex, std::try_to_lock);
                 if (lock.owns_lock() && !share.isDone) {
-                    source.compute(m_begin, m_bytes.span(), {index, m_shares.size()});
+                    source.compute(m_begin, m_bytes, {index, m_shares.size()});
                     share.isDone = true;
                 }
             }
         }
-        return m_bytes.span();
+        return m_bytes;
     }
 
 private:
@@ -39,7 +43,8 @@ private:
     };
 
     uint64_t m_begin;
-    Scratch<uint8_t> m_bytes;
+    Scratch<uint8_t> m_memory;
+    Bytes m_bytes;
     std::array<ShareState, 16> m_shares;
 };
 
@@ -57,13 +62,21 @@ public:
         else
             m_entries.splice(m_entries.begin(), m_entries, found);
         Entry& entry = m_entries.front();
-        const bool isWanted = !entry.slab && (!isNew || wantedBytes >= smallRead);
-        if (isWanted)
-            entry.bytes = range.end - range.begin;
-        if (isNew || isWanted)
+        if (entry.slab)
+            return entry.slab;
+        if (isNew && wantedBytes < smallRead) {
             dropOldest();
-        if (isWanted)
-            entry.slab = std::make_shared<Slab>(range);
+            return nullptr;
+        }
+        // Large slabs have one size, so that each can take over the memory of an old one. Freed memory would stay with
+        // the thread that allocated it, and add up over many threads.
+        const uint64_t size = range.end - range.begin;
+        entry.bytes = size > slabBytes / 8 ? slabBytes : size;
+        std::list<Entry> dropped = dropOldest();
+        const auto spare = std::ranges::find_if(
+            dropped, [&](const Entry& old) { return old.bytes == entry.bytes && old.slab.use_count() == 1; });
+        entry.slab = std::make_shared<Slab>(range, spare == dropped.end() ? Scratch<uint8_t>(entry.bytes)
+                                                                          : std::move(*spare->slab).takeMemory());
         return entry.slab;
     }
 
@@ -80,16 +93,18 @@ private:
         std::shared_ptr<Slab> slab;
     };
 
-    void dropOldest() {
+    std::list<Entry> dropOldest() {
         // Both halves of a fused expert, and the packed codes under them, each with the slab that comes next.
-        constexpr uint64_t mostBytes = 6 * slabBytes;
+        constexpr uint64_t mostBytes = 7 * slabBytes;
         constexpr size_t mostEntries = 128;
         uint64_t bytes = 0;
         size_t count = 0;
         const auto isTooOld = [&](const Entry& entry) {
             return (bytes += entry.bytes) > mostBytes || ++count > mostEntries;
         };
-        m_entries.erase(std::ranges::find_if(m_entries, isTooOld), m_entries.end());
+        std::list<Entry> dropped;
+        dropped.splice(dropped.end(), m_entries, std::ranges::find_if(m_entries, isTooOld), m_entries.end());
+        return dropped;
     }
 
     std::mutex m_mutex;
@@ -112,7 +127,7 @@ void SlabSource::read(uint64_t offset, Bytes into) const {
         const Bytes part = into.first(std::min<uint64_t>(into.size(), range.end - offset));
         const bool isWholeSlab = part.size() == range.end - range.begin;
         if (const auto slab = isWholeSlab ? nullptr : m_store->slabFor(this, range, part.size()))
-            std::ranges::copy(slab->filledBy(*this).subspan(offset - range.begin, part.size()), part.begin());
+            std::memcpy(part.data(), &slab->filledBy(*this)[offset - range.begin], part.size());
         else
             compute(offset, part, {});
         offset += part.size();

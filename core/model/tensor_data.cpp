@@ -76,7 +76,7 @@ void TensorData::readValues(uint64_t first, std::span<float> into) const {
     }
     const Scratch<float> values(blockCount * type->blockSize);
     type->decode(blocks.data(), values.data(), blockCount);
-    std::ranges::copy(values.span().subspan(first % type->blockSize, into.size()), into.begin());
+    std::copy_n(&values[first % type->blockSize], into.size(), into.data());
 }
 
 uint64_t storedBytes(Type type, uint64_t elements) {

@@ -24,7 +24,7 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def peak_mebibytes(command: list) -> float:
+def peak_mebibytes(command: list, code: int = 0) -> float:
     """The peak resident memory of a command that outlasts a shell's exit.
 
     Linux starts a child's peak at its parent's size. So a small shell starts the command and leaves it to us to reap.
@@ -33,7 +33,7 @@ def peak_mebibytes(command: list) -> float:
         raise OSError(ctypes.get_errno(), "cannot adopt orphaned processes")
     process = int(subprocess.check_output(["sh", "-c", '"$@" >/dev/null & echo $!', "sh", *command]))
     _, status, usage = os.wait4(process, 0)
-    if status != 0:
+    if os.waitstatus_to_exitcode(status) != code:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
     return usage.ru_maxrss / 1024
 

@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.bench import audit, generate, kernels, measure, quantize, report, scale
+from tests.bench import audit, generate, kernels, measure, quantize, report, scale, transposed
 from tests.bench.report import Result
 from tests.peers import ggml_reader
 
@@ -100,7 +100,7 @@ def inspector(setup: Setup) -> list[Result]:
 
 
 MODEL_JOBS = {"cast": cast_and_export, "info": info, "window": window, "inspector": inspector}
-JOBS = [*MODEL_JOBS, "audit", "scale", "quantize", "divergence", "codecs"]
+JOBS = [*MODEL_JOBS, "audit", "transposed", "scale", "quantize", "divergence", "codecs"]
 
 
 def run_on_model(jobs: list[str], runs: int) -> None:
@@ -123,6 +123,9 @@ def run_jobs(jobs: list[str], runs: int) -> None:
         run_on_model(model_jobs, runs)
     if "audit" in jobs:
         print(f"\n{report.table(audit.results(program, FOLDER, runs))}", flush=True)
+    if "transposed" in jobs:
+        print("\nTransposed weights, in processor time on all cores.", flush=True)
+        print(f"\n{report.table(transposed.results(program, FOLDER, runs))}", flush=True)
     if "scale" in jobs:
         print(f"\n{report.table(scale.results(program, FOLDER, runs))}", flush=True)
     if "quantize" in jobs:
