@@ -19,7 +19,7 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 add_subdirectory(core)
 if(WEIGHTSMITH_GUI)
-    find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Charts Svg Concurrent)
+    find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Charts Svg)
     find_package(QCoro6 REQUIRED COMPONENTS Coro Core)
     add_subdirectory(ui)
 endif()

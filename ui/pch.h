@@ -14,9 +14,9 @@
 #include <QMenu>
 #include <QPainter>
 #include <QPointer>
+#include <QPromise>
 #include <QPushButton>
 #include <QStyledItemDelegate>
 #include <QToolButton>
 #include <QTreeView>
-#include <QtConcurrentRun>
 #include <QtEvents>

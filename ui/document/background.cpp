@@ -4,12 +4,11 @@
 
 namespace ws {
 
-QThreadPool& jobPool() {
+ThreadPool& jobPool() {
     // More threads than cores, so that a long export never makes an open wait.
-    static QThreadPool* const pool = [] {
-        auto* created = new QThreadPool(QCoreApplication::instance());
-        created->setMaxThreadCount(16);
-        return created;
+    static ThreadPool* const pool = [] {
+        qAddPostRoutine([] { jobPool().waitForDone(); });
+        return new ThreadPool(16);
     }();
     return *pool;
 }

@@ -1,15 +1,16 @@
 #pragma once
 
-#include "core/base/error.h"
+#include "core/base/thread_pool.h"
 
 #include <QCoroFuture>
 #include <QCoroTask>
-#include <QtConcurrentRun>
+#include <QFutureWatcher>
+#include <QPromise>
 
 namespace ws {
 
 /// Threads that read headers, plan, and wait for the compute pool.
-QThreadPool& jobPool();
+ThreadPool& jobPool();
 
 /// Runs `work` off the UI thread. The future is never cancelled and never throws, as QCoro 0.8 handles neither.
 ///
@@ -17,7 +18,18 @@ QThreadPool& jobPool();
 /// `work` captures values, never a widget, and its awaiter checks a QPointer when it resumes.
 template <typename Work>
 QFuture<Result<std::invoke_result_t<Work>>> inBackground(Work work) {
-    return QtConcurrent::run(&jobPool(), [work = std::move(work)] { return attempt(work); });
+    using Outcome = Result<std::invoke_result_t<Work>>;
+    const auto promise = std::make_shared<QPromise<Outcome>>();
+    const auto finish = [promise](Outcome outcome) {
+        promise->addResult(std::move(outcome));
+        promise->finish();
+    };
+    promise->start();
+    const Result<void> started =
+        attempt([&] { jobPool().start([work = std::move(work), finish] { finish(attempt(work)); }); });
+    if (!started)
+        finish(std::unexpected(started.error()));
+    return promise->future();
 }
 
 /// Of several requests under way, only the newest one's result is wanted.
