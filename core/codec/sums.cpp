@@ -30,7 +30,8 @@ HWY_INLINE DoubleVector wide(const double* from) {
 template <typename Number>
 HWY_INLINE DoubleVector wideRest(const Number* from, size_t count, Number filler) {
     std::array<Number, doubleLanes> padded;
-    std::fill(std::copy_n(from, count, padded.begin()), padded.end(), filler);
+    for (size_t lane = 0; lane < doubleLanes; ++lane)
+        padded[lane] = lane < count ? from[lane] : filler;
     return wide(padded.data());
 }
 
