@@ -10,10 +10,14 @@ target_precompile_headers(tests_support REUSE_FROM tests_pch)
 # Qt Test's headers depend on QT_NETWORK_LIB, which the other users of the precompiled header lack.
 target_compile_options(tests_support PRIVATE -UQT_NETWORK_LIB)
 
+# What CTest runs, without the benchmarks and the helpers of the peer tests.
+add_custom_target(tested_programs)
+
 # One program for a folder, and one CTest test for each NAME_test.cpp in it.
 function(weightsmith_tests folder)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
     add_executable(${folder}_tests ${sources})
+    add_dependencies(tested_programs ${folder}_tests)
     target_link_libraries(${folder}_tests PRIVATE tests_support ${ARGN})
     target_include_directories(${folder}_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${folder}_autogen)
     # Optimising test code would cost more build time than it saves.
@@ -39,6 +43,8 @@ target_precompile_headers(core_tests REUSE_FROM tests_pch)
 weightsmith_tests(cli)
 target_precompile_headers(cli_tests REUSE_FROM tests_pch)
 add_dependencies(cli_tests weightsmith-cli fault_shim)
+# It starts first, as it mostly waits for the disk, which other jobs of .ci/run keep busy.
+set_tests_properties(cli/faults_test PROPERTIES COST 100 TIMEOUT 900)
 
 add_library(fault_shim MODULE faults/shim.cpp)
 add_library(llama_drain MODULE peers/llama_drain.cpp)
@@ -54,10 +60,12 @@ set_target_properties(codec_library fault_shim llama_drain
 if(WEIGHTSMITH_GUI)
     add_library(window_driver STATIC driver/window_driver.cpp driver/window_driver.h)
     target_link_libraries(window_driver PUBLIC ui Qt6::Test)
+    target_precompile_headers(window_driver PRIVATE ${PROJECT_SOURCE_DIR}/ui/pch.h support/pch.h)
 
     weightsmith_tests(ui window_driver)
-    target_precompile_headers(ui_tests PRIVATE ${PROJECT_SOURCE_DIR}/ui/pch.h support/pch.h)
+    target_precompile_headers(ui_tests REUSE_FROM window_driver)
 
+    add_dependencies(tested_programs weightsmith)
     add_test(NAME app/version_needs_no_display COMMAND weightsmith --version)
     set_tests_properties(app/version_needs_no_display PROPERTIES
         ENVIRONMENT QT_QPA_PLATFORM=none PASS_REGULAR_EXPRESSION "weightsmith ${PROJECT_VERSION}")
@@ -69,5 +77,6 @@ if(WEIGHTSMITH_GUI)
     foreach(program IN ITEMS window_bench inspector_bench screenshots)
         target_link_libraries(${program} PRIVATE window_driver)
         target_compile_options(${program} PRIVATE -O0)
+        target_precompile_headers(${program} REUSE_FROM window_driver)
     endforeach()
 endif()

@@ -1,8 +1,10 @@
-set(libraries Qt6::Widgets Qt6::Charts Qt6::Svg Qt6::Concurrent QCoro6::Core)
+set(libraries Qt6::Widgets Qt6::Charts Qt6::Svg QCoro6::Core)
 weightsmith_shared_header(ui_pch pch.h ${libraries})
 
 set(CMAKE_AUTOMOC ON)
 set(CMAKE_AUTORCC ON)
+# Otherwise each layer would wait for the one below it to be built before it even runs moc.
+set(CMAKE_AUTOGEN_ORIGIN_DEPENDS OFF)
 function(ui_layer folder)
     weightsmith_layer(${ARGV})
     target_precompile_headers(ui_${folder} REUSE_FROM ui_pch)

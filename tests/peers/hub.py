@@ -49,3 +49,8 @@ def trained_weights(name: str, count: int) -> np.ndarray:
     length = weights.shape[1] // 256 * 256
     rows = np.linspace(0, len(weights) - 1, min(count // length, len(weights))).astype(int)
     return np.ascontiguousarray(weights[rows, :length], np.float32)
+
+
+if __name__ == "__main__":
+    for wanted in (INSTRUCT, BASE, GPT2, WHISPER, VISION):
+        snapshot(wanted)
