@@ -119,7 +119,7 @@ def _processor_milliseconds(command: list, code: int = 0) -> float:
 def _measure(title: str, program: Path, scratch: Path, runs: int) -> list[Result]:
     folder, converted = scratch / "model", scratch / "model.gguf"
     write(PAIRS[title](), folder, converted)
-    cast = [program, "cast", "--tensor", "*", "--yes"]
+    cast = [program, "cast", "--tensor", "*", "--yes", "--json"]
     jobs = {
         "compare": ([program, "compare", converted, folder], 1),
         "cast onto the GGUF": ([*cast, folder, converted, "-o", scratch / "result.gguf"], 0),

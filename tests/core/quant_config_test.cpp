@@ -164,6 +164,15 @@ private Q_SLOTS:
         VERIFY_SAYS(errorOf([&] { list.find({"a.1", ""}); }), "limit of 2,000");
     }
 
+    void refusesTooManySettings() {
+        const Sandbox box;
+        QJsonObject settings{{"quant_method", "gptq"}};
+        for (int number = 0; number < 1000; ++number)
+            settings[QString::number(number)] = 0;
+        const CheckpointDraft draft{{{"quantization_config", settings}}, {ramp("x", {1})}};
+        VERIFY_SAYS(wordsOf(judge(checkpointAt(draft.write(box)), {})), "limit of 1,000 settings");
+    }
+
     void gptqTakesTheFirstRuleThatMatches() {
         const Sandbox box;
         const std::string config = R"({"quantization_config": {"quant_method": "gptq", "bits": 4,

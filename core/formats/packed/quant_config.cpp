@@ -43,6 +43,8 @@ std::optional<NumberFormat> numberFormatOf(Json json) {
                         .isSymmetric = json["symmetric"].boolean(),
                         .dynamic = json["dynamic"].boolean() == true ? "true" : std::string(json["dynamic"].string())};
     format.strategy = format.groupSize > 0 ? "group" : json["group_size"].number() == -1 ? "channel" : "tensor";
+    const Json order = json["actorder"];
+    format.ordersColumns = order.boolean() == true || order.string() == "group" || order.string() == "dynamic";
     setBlock(format, json["block_structure"]);
     if (json["strategy"].isString())
         format.strategy = json["strategy"].string();
@@ -282,6 +284,10 @@ QuantConfig readQuantConfig(const JsonPtr& document, Json settings, std::string_
     const auto* reader = std::ranges::find_if(readers, [&](const Reader& each) { return hasWord(each.names, method); });
     if (reader == readers.end())
         return quantConfig;
+    // Each weight looks some settings up. Only MLX lists modules among them, and its weights look up none.
+    constexpr uint64_t mostSettings = 1'000;
+    if (reader->method != Method::Mlx && settings.children().size() > mostSettings)
+        fail("The quantization config has more than the limit of %1 settings.", mostSettings);
     quantConfig.method = reader->method;
     reader->read(quantConfig);
     for (QuantGroup& group : quantConfig.groups) {

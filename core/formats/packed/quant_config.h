@@ -16,7 +16,8 @@ struct NumberFormat {
     uint64_t blockRows = 0;
     uint64_t blockColumns = 0;
     std::optional<bool> isSymmetric;
-    std::string dynamic; ///< "true" or "local"; empty if the scales are stored
+    std::string dynamic;        ///< "true" or "local"; empty if the scales are stored
+    bool ordersColumns = false; ///< by their activations, so that the columns of a group are not adjacent
 };
 
 struct QuantGroup {
@@ -61,7 +62,8 @@ struct QuantConfig {
 };
 
 /// From config.json, hf_quant_config.json or quantize_config.json. Nothing if they name no quantization. Throws if
-/// one of the last two cannot be read. A pipeline's component has such files of its own, and throws for any of them.
+/// one of the last two cannot be read, or a limit is passed. A pipeline's component has such files of its own, and
+/// throws for any of them.
 std::optional<QuantConfig> quantConfigOf(const Model& model, std::string_view component = {});
 
 } // namespace ws

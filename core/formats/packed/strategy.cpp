@@ -6,10 +6,7 @@ namespace {
 bool promisesColumnGroups(const Settings& settings) {
     if (settings.isBy(Method::Gptq))
         return settings.quantConfig->settings["desc_act"].boolean() == true && settings.weights()->groupSize > 0;
-    if (!settings.isBy(Method::CompressedTensors) || !settings.group)
-        return false;
-    const Json order = settings.quantConfig->settings["config_groups"][settings.group->name]["weights"]["actorder"];
-    return order.boolean() == true || order.string() == "group" || order.string() == "dynamic";
+    return settings.isBy(Method::CompressedTensors) && settings.weights() && settings.weights()->ordersColumns;
 }
 
 } // namespace
