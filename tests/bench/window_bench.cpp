@@ -46,6 +46,8 @@ std::string measure(const QString& model, const QString& head, const QString& ou
         require(waitUntil([&] { return driver.current()->hasUnsavedChanges(); }), "add the cast");
     });
 
+    Document* source = driver.current();
+
     // The user goes on turning pages while the export runs.
     QTimer browsing;
     QObject::connect(&browsing, &QTimer::timeout, &view,
@@ -56,6 +58,9 @@ std::string measure(const QString& model, const QString& head, const QString& ou
         require(driver.awaitExport(), "export");
     });
     browsing.stop();
+    driver.window.workspace().close(driver.current());
+    driver.window.workspace().setCurrent(source);
+    source->redo();
     QFile::remove(output);
 
     stalls.during([&] {

@@ -211,7 +211,20 @@ private Q_SLOTS:
         VERIFY_SAYS(driver.answer(QMessageBox::Cancel), "already exists", "model.safetensors");
         QCOMPARE(valuesOf(opened(box.path("old")), "a"), Floats(2, 1));
 
-        QVERIFY(driver.trigger("export") && driver.saveAs(box.path("old")));
+        // The same by a click on the folder.
+        QVERIFY(driver.trigger("export"));
+        auto* dialog = driver.await<QFileDialog>();
+        dialog->setViewMode(QFileDialog::List);
+        const auto* list = driver.await<QAbstractItemView>("listView");
+        QModelIndexList rows;
+        QVERIFY(waitUntil([&] {
+            rows = list->model()->match(list->model()->index(0, 0, list->rootIndex()), Qt::DisplayRole, "old");
+            return !rows.isEmpty();
+        }));
+        dialog->findChild<QLineEdit*>("fileNameEdit")->clearFocus();
+        QTest::mouseClick(list->viewport(), Qt::LeftButton, {}, list->visualRect(rows.front()).center());
+        QCOMPARE(dialog->findChild<QLineEdit*>("fileNameEdit")->text(), "old");
+        dialog->findChild<QDialogButtonBox*>()->button(QDialogButtonBox::Save)->click();
         QVERIFY(!driver.answer(QMessageBox::Yes).isEmpty() && driver.awaitExport());
         QCOMPARE(valuesOf(opened(box.path("old")), "a"), Floats(2, 2));
         QCOMPARE(box.read("old/notes.txt"), "mine");

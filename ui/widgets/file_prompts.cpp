@@ -39,6 +39,10 @@ public:
         setDirectory(QFileInfo(request.suggestedPath).absolutePath());
         resize(fileDialogSize);
         m_name = findChild<QLineEdit*>("fileNameEdit");
+        connect(this, &QFileDialog::currentChanged, this, [this](const QString& path) {
+            if (!m_name->hasFocus() && !path.isEmpty() && isReplaceable(path))
+                m_name->setText(directory().relativeFilePath(path));
+        });
         // Queued, to come after Qt has labelled the button Open.
         connect(
             m_name, &QLineEdit::textChanged, this,
@@ -59,9 +63,15 @@ public:
 private:
     bool choosesFolder() const {
         const QString name = m_name->text();
-        const QDir folder(typedPath(*this));
-        if (selectedNameFilter() != m_folderFilter || name.isEmpty() || name.endsWith('/') || name.endsWith('.') ||
-            !folder.exists())
+        const QString path = typedPath(*this);
+        const bool leadsOn = name.isEmpty() || name.endsWith('/') || name.endsWith('.');
+        // Another folder may have been clicked since the name was typed.
+        return !leadsOn && isReplaceable(path) && selectedFiles().contains(path);
+    }
+
+    bool isReplaceable(const QString& path) const {
+        const QDir folder(path);
+        if (selectedNameFilter() != m_folderFilter || !folder.exists())
             return false;
         return folder.isEmpty() ||
                !folder.entryList({"config.json", "model_index.json", "*.safetensors"}, QDir::Files).isEmpty();
