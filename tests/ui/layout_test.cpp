@@ -67,6 +67,9 @@ private Q_SLOTS:
         for (const QString& shown : {name, QString("…layers.17.self_attn.q_proj.weight"),
                                      QString("…17.self_attn.q_proj.weight"), QString("…17.self_attn.q_proj…")})
             QCOMPARE(elidedName(name, metrics, metrics.horizontalAdvance(shown) + 2), shown);
+        QCOMPARE(elidedName("vision_tower.patch_embedding.weight", metrics,
+                            metrics.horizontalAdvance("…er.patch_embedding.weight")),
+                 "…patch_embedding.weight");
     }
 
     void noDialogOutgrowsASmallScreen() {

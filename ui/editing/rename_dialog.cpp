@@ -15,7 +15,7 @@ RenameDialog::RenameDialog(ModelPtr model, std::vector<std::string> selection, b
     if (isByPattern) {
         body()->addLayout(makePatternForm());
         body()->addWidget(makePreview(), 1);
-        resizeTo(110, 36);
+        resizeTo(132, 36);
         m_find->setFocus();
     } else {
         m_replacement->setText(QString::fromStdString(m_selection.front()));

@@ -32,7 +32,7 @@ QString describeSource(const Document* source) {
     if (source && source->hasUnsavedChanges())
         return msg("%1 has changes that are still pending.", source->title());
     if (source && source->hasChangesAside())
-        return msg("The source is as on disk again; Redo there brings its changes back.");
+        return msg("Redo on the source brings the changes back.");
     return {};
 }
 

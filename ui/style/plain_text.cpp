@@ -41,8 +41,10 @@ QString elidedName(const QString& name, const QFontMetrics& metrics, int width) 
     if (fits(name))
         return name;
     const qsizetype layer = name.indexOf(layerNumber);
+    // Without a layer, the last module and its suffix say the most.
+    const qsizetype kept = layer >= 0 ? layer : name.size() - name.section('.', -2).size();
     QString rest = name;
-    for (qsizetype dot = name.indexOf('.'); dot >= 0 && dot < layer; dot = name.indexOf('.', dot + 1)) {
+    for (qsizetype dot = name.indexOf('.'); dot >= 0 && dot < kept; dot = name.indexOf('.', dot + 1)) {
         rest = ellipsis + name.mid(dot + 1);
         if (fits(rest))
             return rest;

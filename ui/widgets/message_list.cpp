@@ -58,6 +58,7 @@ bool MessageList::allAnswered() const {
 QWidget* MessageList::makeFoldButton(QLabel& label, const QString& whole, const QString& counted) {
     QPushButton* button = linkButton({});
     button->setObjectName("showNames");
+    button->setFixedHeight(fontMetrics().height() + 4);
     const auto follow = [=, this, &label] {
         label.setText(m_unfolded.contains(whole) ? whole : counted);
         button->setText(m_unfolded.contains(whole) ? tr("Hide names") : tr("Show names"));
