@@ -1,3 +1,4 @@
+#include "core/base/hints.h"
 #include "ui/document/settings.h"
 #include "ui/shell/main_window.h"
 
@@ -36,6 +37,10 @@ int main(int argc, char** argv) {
         "MODEL", ws::msg("A GGUF, safetensors or npy file, a model folder, a URL or hf://org/repo"), "[MODEL...]");
     parser.process(*application);
 
+    ws::setHintWords({{ws::Hint::KeepVectors, ws::msg("tick “Leave norms and biases as they are”")},
+                      {ws::Hint::ChooseBranch, ws::msg("under Branch")},
+                      {ws::Hint::ChooseComponent, ws::msg("beside the branch")},
+                      {ws::Hint::ValueFromFile, ws::msg("with “Load from file…”")}});
     ws::applyTheme(ws::settings::theme());
     ws::MainWindow window;
     window.show();

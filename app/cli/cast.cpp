@@ -1,5 +1,7 @@
 #include "core/edit/cast/cast.h"
 #include "app/cli/commands.h"
+#include "app/cli/interruptible.h"
+#include "core/edit/cast/cast_chain.h"
 #include "core/edit/file_sizes.h"
 #include "core/voices/library.h"
 
@@ -32,27 +34,6 @@ double parseStrength(const std::string& text) {
     return strength;
 }
 
-/// Continues `plan` from its pending result, so that a tensor is still encoded only once.
-void fuseNext(CastPlan& plan, const ModelPtr& delta, double strength, const CastOptions& first) {
-    if (!isDelta(*delta))
-        fail("%1 is not a delta, so --fuse cannot take it.", delta->label());
-    if (!plan.result)
-        return;
-    const CastPlan next = planCast(CastInputs::load(delta, plan.result), {.architecture = first.architecture,
-                                                                          .type = first.type,
-                                                                          .keepsVectors = first.keepsVectors,
-                                                                          .strength = strength,
-                                                                          .speak = first.speak,
-                                                                          .unmatched = first.unmatched});
-    std::ranges::copy(next.rows, std::back_inserter(plan.rows));
-    std::ranges::copy(next.questions, std::back_inserter(plan.questions));
-    plan.notices += next.notices;
-    plan.notices.removeDuplicates();
-    plan.errors = next.errors;
-    plan.bytesAfter = next.bytesAfter;
-    plan.result = next.result;
-}
-
 void printPlan(const CastPlan& plan, const Model& target) {
     std::vector<QStringList> rows;
     for (const CastRow& row : plan.rows) {
@@ -62,6 +43,8 @@ void printPlan(const CastPlan& plan, const Model& target) {
                                                                     : displayText(row.type->name);
         rows.push_back({displayText(row.source->name), "→ " + displayText(row.target), matchText(row.matchedBy),
                         row.steps.join(", "), type, formatBytes(row.bytes)});
+        if (row.survival)
+            rows.back() << msg("%1% survives", qRound(100 * std::max(*row.survival, 0.0)));
     }
     Console::printTable(rows);
     Console::print(describeSizeChange(fileSizesOf(target), fileSizesOf(*plan.result)));
@@ -90,6 +73,10 @@ void addPlanFields(JsonWriter& json, const CastPlan& plan, const Model& target) 
         if (row.status == CastRow::Status::Cast) {
             json.key("target").string(std::string_view(row.target)).key("matched_by").string(matchName(row.matchedBy));
             json.key("steps").strings(row.steps).key("type").string(row.type->name).key("bytes").count(row.bytes);
+            if (row.survival)
+                json.key("survival").number(*row.survival);
+            else if (row.isBlend)
+                json.key("survival").raw("null");
         }
         if (!row.error.isEmpty())
             json.key("error").string(row.error);
@@ -104,6 +91,25 @@ void addPlanFields(JsonWriter& json, const CastPlan& plan, const Model& target) 
         addSwapFields(json, *plan.swap);
 }
 
+CastPlan planWithDeltas(const CastInputs& inputs, const CastArguments& arguments) {
+    std::vector<std::pair<ModelPtr, double>> deltas;
+    deltas.reserve(arguments.furtherDeltas.size());
+    for (const auto& [delta, strength] : arguments.furtherDeltas)
+        deltas.emplace_back(openVoice(delta), parseStrength(strength));
+    CastPlan plan;
+    const auto planAll = [&](const Job& /*job*/) {
+        plan = planCast(inputs, arguments.options);
+        for (const auto& [delta, strength] : deltas)
+            fuseFurther(plan, delta, strength, arguments.options);
+    };
+    // A type is chosen from samples, and a dry run downloads none.
+    if (arguments.dryRun)
+        planAll({});
+    else if (const Result<void> done = runUntilInterrupted(planAll, [](int, double) { return msg("Planning"); }); !done)
+        throw Error(done.error());
+    return plan;
+}
+
 ExitCode runCast(const Console& console, CastArguments arguments) {
     requireOutput(arguments.output, arguments.dryRun);
     arguments.options.type = TypeRequest::parse(arguments.quant);
@@ -114,9 +120,7 @@ ExitCode runCast(const Console& console, CastArguments arguments) {
     }
     const ModelPtr voice = openVoice(arguments.voice);
     const ModelPtr target = openShared(arguments.model);
-    CastPlan plan = planCast(CastInputs::load(voice, target), arguments.options);
-    for (const auto& [delta, strength] : arguments.furtherDeltas)
-        fuseNext(plan, openVoice(delta), parseStrength(strength), arguments.options);
+    const CastPlan plan = planWithDeltas(CastInputs::load(voice, target), arguments);
 
     Outcome outcome{.notices = plan.notices, .questions = plan.questions, .errors = plan.errors};
     if (std::ranges::count(plan.rows, CastRow::Status::Unmatched, &CastRow::status) > 0)

@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 #include "core/analysis/inventory.h"
 #include "core/edit/file_sizes.h"
+#include "core/formats/packed/folding.h"
 
 namespace ws::cli {
 namespace {
@@ -118,8 +119,10 @@ void printText(const Model& model, const Inventory& inventory) {
 }
 
 ExitCode runInfo(const Console& console, const std::string& path) {
-    const ModelPtr opened = openShared(path);
-    const Model& model = *opened;
+    Model model = *openShared(path);
+    // A GGUF's side tensors are listed as the file has them.
+    if (model.format == Format::Gguf)
+        model.tensors = unfolded(model.tensors);
     const Inventory inventory = takeInventory(model);
     if (console.json)
         printJson(model, inventory);

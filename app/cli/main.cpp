@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/disk_changes.h"
+#include "core/base/hints.h"
 #include "core/io/platform.h"
 
 #include <QCoreApplication>
@@ -49,6 +50,10 @@ int main(int argc, char** argv) {
         application.emplace(ownWords, argv);
         std::setlocale(LC_ALL, "C");
     }
+    ws::setHintWords({{ws::Hint::KeepVectors, "see --keep-vectors"},
+                      {ws::Hint::ChooseBranch, "see --strip-prefix"},
+                      {ws::Hint::ChooseComponent, "as in --add-prefix NAME/"},
+                      {ws::Hint::ValueFromFile, "see --set-file"}});
     const auto code = ws::attempt([&] { return runCommandLine({argv, static_cast<size_t>(argc)}); });
     return static_cast<int>(exitCodeAfter(code));
 }

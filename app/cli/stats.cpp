@@ -2,8 +2,7 @@
 #include "app/cli/figures.h"
 #include "core/analysis/type_trials.h"
 #include "core/base/grouped_messages.h"
-#include "core/model/scale_sibling.h"
-#include "core/naming/patterns.h"
+#include "core/edit/tensors/selection.h"
 
 namespace ws::cli {
 namespace {
@@ -52,7 +51,7 @@ QString whyNotTried(const Tensor& stored, Type type) {
 }
 
 std::vector<Trial> trialsOf(const Tensor& stored, const TensorData& values, const std::vector<Type>& types,
-                            const Job& job) {
+                            TensorScale scale, const Job& job) {
     std::vector<Trial> trials;
     std::vector<Type> tried;
     for (const Type type : types) {
@@ -66,7 +65,7 @@ std::vector<Trial> trialsOf(const Tensor& stored, const TensorData& values, cons
         job.progress->done += types.empty() ? 0 : values.elements();
         return trials;
     }
-    for (const TypeTrial& result : tryTypes(values, tried, Extent::Whole, Detail::Figures, job))
+    for (const TypeTrial& result : tryTypes(values, tried, Extent::Whole, Detail::Figures, job, scale))
         *std::ranges::find(trials, result.type, &Trial::type) = {result.type, result.bytes, result.error,
                                                                  result.whyNoFigures()};
     return trials;
@@ -74,18 +73,19 @@ std::vector<Trial> trialsOf(const Tensor& stored, const TensorData& values, cons
 
 void measure(const Model& model, std::vector<StatsRow>& rows, const std::optional<std::vector<Type>>& types,
              const Job& job) {
-    const ScaleSiblings scales(model);
+    const gguf::ScaleRules scales(model);
     for (const StatsRow& row : rows)
         job.progress->total += row.tensor->data.elements() * (types && types->empty() ? 1 : 2);
     for (StatsRow& row : rows) {
-        const auto values = attempt([&] { return scales.readableValues(*row.tensor); });
+        const auto values = attempt([&] { return row.tensor->readableValues(); });
         if (!values) {
             row.note = values.error().message();
             continue;
         }
         row.stats = measureValues(*values, Extent::Whole, job);
         row.stats->histogram = {};
-        row.trials = trialsOf(*row.tensor, *values, types ? *types : typesToTry(values->shape), job);
+        row.trials = trialsOf(*row.tensor, *values, types ? *types : typesToTry(values->shape),
+                              tensorScaleFor(scales, row.tensor->name), job);
     }
     model.verifyUnchanged();
 }
@@ -151,16 +151,15 @@ void printText(const std::vector<StatsRow>& rows) {
 
 ExitCode runStats(const Console& console, const StatsArguments& arguments) {
     const auto types = parseTypes(arguments.types);
-    const ModelPtr opened = openShared(arguments.model);
-    const Model& model = *opened;
+    Model model = *openShared(arguments.model);
     std::vector<StatsRow> rows;
-    QStringList errors;
-    for (const size_t position : TensorFinder(model.tensors).findAll(arguments.tensors, model.label(), errors))
+    for (const size_t position : selectTensors(model, arguments.tensors))
         rows.push_back({model.tensors[position]});
-    throwIfAny(errors);
-    if (arguments.tensors.empty())
-        std::ranges::transform(model.tensors, std::back_inserter(rows),
-                               [](const TensorPtr& tensor) { return StatsRow{tensor}; });
+    for (const TensorPtr& tensor : arguments.tensors.empty() ? model.tensors : std::vector<TensorPtr>()) {
+        rows.push_back({tensor});
+        for (const TensorPtr& side : tensor->packing ? std::vector<TensorPtr>() : tensor->parts())
+            rows.push_back({side});
+    }
 
     Console::analyse([&](const Job& job) { measure(model, rows, types, job); });
     if (!rows.empty() && std::ranges::none_of(rows, [](const StatsRow& row) { return row.stats.has_value(); }))

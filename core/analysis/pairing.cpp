@@ -1,9 +1,10 @@
 #include "core/analysis/pairing.h"
 
+#include "core/analysis/caveats.h"
 #include "core/base/grouped_messages.h"
 #include "core/formats/packed/folding.h"
-#include "core/model/scale_sibling.h"
 #include "core/naming/transform.h"
+#include "core/naming/tying.h"
 
 namespace ws {
 namespace {
@@ -14,11 +15,7 @@ bool areStoredAlike(const Tensor& a, const Tensor& b) {
     const auto areAlike = [](const TensorPtr& x, const TensorPtr& y) {
         return x->data.type == y->data.type && x->data.shape == y->data.shape && x->data.bytes == y->data.bytes;
     };
-    return !a.packing || std::ranges::equal(a.packing->parts, b.packing->parts, areAlike);
-}
-
-TensorData storedDataOf(const Tensor& tensor) {
-    return tensor.packing ? joinedParts(*tensor.packing) : tensor.data;
+    return std::ranges::equal(a.parts(), b.parts(), areAlike);
 }
 
 struct LikenessWords {
@@ -50,10 +47,10 @@ public:
           m_facts(facts),
           m_matcher(model, facts),
           m_identities(identifyAll(reference, referenceFacts)),
-          m_modelScales(model),
-          m_referenceScales(reference),
-          m_modelShapes(model),
-          m_referenceShapes(reference),
+          m_modelTying(tyingOf(model, m_matcher.identities())),
+          m_referenceTying(tyingOf(reference, m_identities)),
+          m_modelCaveats(model),
+          m_referenceCaveats(reference),
           m_pieces(model.tensors.size()),
           m_whyUnpaired(reference.tensors.size()),
           m_isPaired(reference.tensors.size()) {}
@@ -62,11 +59,11 @@ public:
         for (size_t source = 0; source < m_reference.tensors.size(); ++source)
             route(source);
         for (size_t position = 0; position < m_model.tensors.size(); ++position) {
-            if (!m_modelScales.isSibling(*m_model.tensors[position]))
-                pairing.pairs.push_back(pairAt(position));
+            pairing.pairs.push_back(pairAt(position));
+            pairInputScales(pairing.pairs);
         }
         for (size_t source = 0; source < m_reference.tensors.size(); ++source) {
-            if (m_isPaired[source] || m_referenceScales.isSibling(*m_reference.tensors[source]))
+            if (m_isPaired[source])
                 continue;
             const QString& reason = m_whyUnpaired[source];
             pairing.pairs.push_back({.references = {m_reference.tensors[source]},
@@ -95,29 +92,47 @@ private:
         }
     }
 
+    /// Adds a pair for the input scales of the last pair's weights. They have no share in a weight's values, but two
+    /// GGUFs that differ in them are not the same.
+    void pairInputScales(std::vector<TensorPair>& pairs) const {
+        const TensorPair& weights = pairs.back();
+        const TensorPtr ours = weights.tensor->side.inputScale;
+        const TensorPtr theirs = weights.references.size() == 1 ? weights.references.front()->side.inputScale : nullptr;
+        if (!ours && !theirs)
+            return;
+        TensorPair pair{.tensor = ours, .position = weights.position, .isInputScale = true};
+        if (theirs)
+            pair.references = {theirs};
+        if (!ours || !theirs)
+            pair.likeness = ours ? Likeness::Added : Likeness::Missing;
+        else if (ours->data.shape != theirs->data.shape)
+            pair.likeness = Likeness::ShapeDiffers;
+        else if (!(ours->whyUnusable() + theirs->whyUnusable()).isEmpty())
+            pair.likeness = Likeness::NotCompared;
+        else
+            pair.sides = {ours->data, theirs->data};
+        pairs.push_back(std::move(pair));
+    }
+
     /// An npy file has no names, so its tensor stands for the other side's only tensor, or for its head.
     std::vector<Link> linksWithoutName(size_t source) const {
-        const auto headOf = [](const std::vector<Identity>& identities) {
-            auto head = std::ranges::find_if(identities, &Identity::isHead);
-            if (head == identities.end())
-                head = std::ranges::find_if(identities, &Identity::isTokenEmbeddings);
-            return identities.size() == 1 ? 0 : static_cast<size_t>(head - identities.begin());
+        const auto headOf = [](const Model& model, const Tying& tying) {
+            return model.tensors.size() == 1 ? std::optional<size_t>(0) : tying.servingHead();
         };
-        const size_t target = headOf(m_matcher.identities());
-        if (source != headOf(m_identities) || target == m_model.tensors.size())
+        const std::optional<size_t> target = headOf(m_model, m_modelTying);
+        if (!target || source != headOf(m_reference, m_referenceTying))
             return {};
-        const Shape& shape = m_referenceShapes.orStored(*m_reference.tensors[source]);
-        return {m_matcher.linkTo(target, MatchKind::Head, m_identities[source], shape)};
+        return {
+            m_matcher.linkTo(*target, MatchKind::Head, m_identities[source], m_reference.tensors[source]->trueShape())};
     }
 
     void route(size_t source) {
         const Tensor& tensor = *m_reference.tensors[source];
-        if (m_referenceScales.isSibling(tensor))
-            return;
+
         const auto links = attempt([&] {
             if (m_model.format == Format::Npy || m_reference.format == Format::Npy)
                 return linksWithoutName(source);
-            return m_matcher.match(tensor.name, m_identities[source], m_referenceShapes.orStored(tensor));
+            return m_matcher.match(tensor.name, m_identities[source], tensor.trueShape());
         });
         if (!links)
             m_whyUnpaired[source] = msg("several tensors of the model match it");
@@ -143,8 +158,8 @@ private:
         const std::vector<Piece> pieces = withoutRivals(std::move(m_pieces[position]));
         if (pieces.empty()) {
             pair.likeness = Likeness::Added;
-            if (identity.isHead())
-                measureAgainstTiedHead(pair);
+            if (position == m_modelTying.head || position == m_modelTying.embeddings)
+                measureAgainstSharedMatrix(pair);
             return pair;
         }
         for (const Piece& piece : pieces) {
@@ -160,22 +175,19 @@ private:
         return pair;
     }
 
-    /// A head that was added to a tied model took over from its embeddings.
-    void measureAgainstTiedHead(TensorPair& pair) {
-        const auto embeddings = std::ranges::find_if(m_identities, &Identity::isTokenEmbeddings);
-        if (embeddings == m_identities.end())
+    /// Untying a model adds a head, or embeddings, that took over from the one matrix.
+    void measureAgainstSharedMatrix(TensorPair& pair) {
+        const std::optional<size_t> shared = m_referenceTying.servingHead();
+        if (!shared || !m_referenceTying.isShared())
             return;
-        const TensorPtr& tied = m_reference.tensors[embeddings - m_identities.begin()];
+        const TensorPtr& tied = m_reference.tensors[*shared];
         if (tied->data.shape != pair.tensor->data.shape ||
             !(tied->whyUnusable() + pair.tensor->whyUnusable()).isEmpty())
             return;
-        const auto sides = attempt([&] {
-            return TensorPair::Sides{m_modelScales.trueValues(*pair.tensor), m_referenceScales.trueValues(*tied)};
-        });
-        if (sides) {
-            pair.sides = *sides;
-            pair.note = msg("measured against %1, which is the reference's head too", tied->name);
-        }
+        pair.sides = {pair.tensor->values(), tied->values()};
+        pair.note = msg(m_referenceTying.head ? "measured against %1, which is the reference's embeddings too"
+                                              : "measured against %1, which is the reference's head too",
+                        tied->name);
     }
 
     /// Throws a clause unless the two can be compared as bytes, or as values.
@@ -194,25 +206,31 @@ private:
         return isOpaque;
     }
 
+    void noteDoubts(TensorPair& pair) {
+        pair.doubts << m_modelCaveats.of(*pair.tensor);
+        pair.doubts.removeAll(QString());
+        pair.doubts.removeDuplicates();
+        for (const QString& doubt : std::as_const(pair.doubts))
+            m_doubts.add(msg("%1; they are compared as they are", doubt), pair.tensor->name);
+    }
+
     void align(TensorPair& pair, const std::vector<Piece>& pieces) {
-        m_modelShapes.verify(*pair.tensor);
+        pair.tensor->verifyShape();
         for (const TensorPtr& reference : pair.references)
-            m_referenceShapes.verify(*reference);
+            reference->verifyShape();
         if (needsBytes(pair)) {
-            pair.sides = {storedDataOf(*pair.tensor), storedDataOf(*pair.references.front()), false};
+            pair.sides = {joinedParts(pair.tensor), joinedParts(pair.references.front()), false};
             pair.note = msg("stored bytes only");
             return;
         }
-        TensorData values = m_modelScales.trueValues(*pair.tensor);
+        TensorData values = pair.tensor->values();
         std::vector<Inlay> inlays;
         QStringList steps;
         uint64_t covered = 0;
         for (const auto& [source, link] : pieces) {
-            const Transformed part =
-                transform(m_referenceScales.trueValues(*m_reference.tensors[source]), m_identities[source], link,
-                          m_matcher.identities()[pair.position], m_facts, false);
-            if (!part.doubt.isEmpty())
-                m_doubts.add(msg("%1; they are compared as they are", part.doubt), pair.tensor->name);
+            const Transformed part = transform(m_reference.tensors[source]->values(), m_identities[source], link,
+                                               m_matcher.identities()[pair.position], m_facts, false);
+            pair.doubts << part.doubt << m_referenceCaveats.of(*m_reference.tensors[source]);
             // A cast bends shapes to fit, but a comparison has to say that they differ.
             if (part.sharesSomeRows || part.isMirrored)
                 pair.likeness = Likeness::ShapeDiffers;
@@ -222,6 +240,7 @@ private:
             covered += part.where.count;
             inlays.push_back({part.where, part.data});
         }
+        noteDoubts(pair);
         if (covered != values.elements())
             throw Error(msg("the reference has only a part of it"), Error::Kind::ShapesDiffer);
         steps.removeDuplicates();
@@ -236,10 +255,10 @@ private:
     const ModelFacts& m_facts;
     Matcher m_matcher;
     std::vector<Identity> m_identities;
-    ScaleSiblings m_modelScales;
-    ScaleSiblings m_referenceScales;
-    gguf::OriginalShapes m_modelShapes;
-    gguf::OriginalShapes m_referenceShapes;
+    Tying m_modelTying;
+    Tying m_referenceTying;
+    Caveats m_modelCaveats;
+    Caveats m_referenceCaveats;
     std::vector<std::vector<Piece>> m_pieces;
     std::vector<QString> m_whyUnpaired;
     std::vector<bool> m_isPaired;

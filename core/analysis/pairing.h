@@ -19,6 +19,8 @@ struct TensorPair {
     std::vector<TensorPtr> references;     ///< several if the reference keeps the weights in pieces
     Likeness likeness = Likeness::Pending; ///< Pending unless the headers settle it
     QString note;
+    QStringList doubts;        ///< what could keep the two sides from meaning the same, and is not known
+    bool isInputScale = false; ///< `position` is then its weight's
     bool isVocabulary = false; ///< its rows stand for tokens
 
     /// What can be compared, laid out as the model has it: all of the tensor, or the rows that both sides have.

@@ -85,19 +85,20 @@ std::vector<Type> typesToTry(const Shape& shape) {
 }
 
 std::vector<TypeTrial> tryTypes(const TensorData& values, const std::vector<Type>& types, Extent extent, Detail detail,
-                                const Job& job) {
+                                const Job& job, TensorScale scale) {
+    const auto isScaled = [scale](Type type) { return type == types::nvfp4 && scale == TensorScale::Written; };
     const Tiling tiles(values.elements(), extent);
     const TensorData scales = nvfp4ScalesFor(values);
     std::vector<TypeTrial> trials;
     for (const Type type : types) {
-        const uint64_t scaleBytes = type == types::nvfp4 ? scales.bytes : 0;
+        const uint64_t scaleBytes = isScaled(type) ? scales.bytes : 0;
         trials.push_back({type, storedBytes(type, values.elements()) + scaleBytes, 0, {.isSample = tiles.isSample()}});
     }
     const auto tryTile = [&](size_t index) {
         const Original original(values, tiles[index]);
         std::vector<TypeTrial> parts;
         for (const Type type : types) {
-            if (type != types::nvfp4)
+            if (!isScaled(type))
                 parts.push_back(tryType(type, original.values(), original, detail, [](std::span<float>) {}));
             else if (tiles.isSample()) // a run's own scale gives nearly the same error, and needs no other values
                 parts.push_back(tryNvfp4(nvfp4ScaleFor(original.values()), tiles[index].count, 0, original, detail));
@@ -120,8 +121,8 @@ std::vector<TypeTrial> tryTypes(const TensorData& values, const std::vector<Type
     return trials;
 }
 
-TensorData roundTripped(const TensorData& values, Type type) {
-    if (type != types::nvfp4)
+TensorData roundTripped(const TensorData& values, Type type, TensorScale scale) {
+    if (type != types::nvfp4 || scale == TensorScale::LeftOut)
         return encoded(values, type);
     const TensorData scales = nvfp4ScalesFor(values);
     return timesScales(encoded(overScales(values, scales), type), scales);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/error_stats.h"
+#include "core/formats/gguf/side_data.h"
 
 /// What encoding would do to a tensor, found by encoding it and decoding it again.
 namespace ws {
@@ -18,12 +19,19 @@ struct TypeTrial {
 /// The types that can store a tensor's rows and are narrower than F32, from wide to narrow.
 std::vector<Type> typesToTry(const Shape& shape);
 
-/// Every type has an encoder and fits the rows. NVFP4 gets its tensor scale.
+/// Whether NVFP4 comes with a scale for the whole tensor. An export writes one only where llama.cpp applies it.
+enum class TensorScale : uint8_t { Written, LeftOut };
+
+inline TensorScale tensorScaleFor(const gguf::ScaleRules& rules, std::string_view weightName) {
+    return rules.takesScale(weightName, types::nvfp4) ? TensorScale::Written : TensorScale::LeftOut;
+}
+
+/// Every type has an encoder and fits the rows.
 std::vector<TypeTrial> tryTypes(const TensorData& values, const std::vector<Type>& types, Extent extent, Detail detail,
-                                const Job& job);
+                                const Job& job, TensorScale scale = TensorScale::Written);
 
 /// The values as they would come back from `type`.
-TensorData roundTripped(const TensorData& values, Type type);
+TensorData roundTripped(const TensorData& values, Type type, TensorScale scale = TensorScale::Written);
 
 /// What to read for `extent`. A pending NVFP4 encoding has to see the whole tensor before it gives one value, so a
 /// sample of a large one gets a stand-in that scales each run by itself. Anything else is returned as it is.

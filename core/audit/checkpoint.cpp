@@ -96,6 +96,7 @@ CheckpointPtr loadCheckpoint(const ModelPtr& model, ModelPtr projector) {
     auto checkpoint =
         std::make_shared<Checkpoint>(Checkpoint{.model = joined, .projector = projector, .facts = factsOf(*joined)});
     checkpoint->identities = identifyAll(*joined, checkpoint->facts);
+    checkpoint->tying = tyingOf(*joined, checkpoint->identities);
     checkpoint->absent = absentFrom(*joined, checkpoint->facts);
     const auto readQuantConfigOf = [&](std::string_view component) {
         const auto quantConfig = attempt([&] { return quantConfigOf(*joined, component); });

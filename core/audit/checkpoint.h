@@ -2,7 +2,7 @@
 
 #include "core/architectures/constraints.h"
 #include "core/formats/packed/quant_config.h"
-#include "core/naming/identity.h"
+#include "core/naming/tying.h"
 
 #include <map>
 
@@ -20,6 +20,7 @@ struct Checkpoint {
     ModelPtr projector; ///< null unless a GGUF has one
     ModelFacts facts;
     std::vector<Identity> identities; ///< one for each of Model::tensors
+    Tying tying;
     std::vector<Absent> absent;
     std::optional<QuantConfig> quantConfig;
     std::map<std::string, QuantConfig> componentQuantConfigs; ///< of a diffusers pipeline

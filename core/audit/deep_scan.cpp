@@ -3,7 +3,6 @@
 #include "core/audit/tile_walk.h"
 #include "core/base/scratch.h"
 #include "core/codec/sums.h"
-#include "core/model/scale_sibling.h"
 
 #include <cmath>
 
@@ -51,7 +50,7 @@ Counts countsOf(const TensorData& data, Tile tile) {
 }
 
 std::vector<Scanned> whatToScan(const Checkpoint& checkpoint, Findings& findings) {
-    const ScaleSiblings siblings(*checkpoint.model);
+
     std::vector<Scanned> items;
     for (size_t position = 0; position < checkpoint.identities.size(); ++position) {
         const Tensor& tensor = checkpoint.tensor(position);
@@ -60,10 +59,9 @@ std::vector<Scanned> whatToScan(const Checkpoint& checkpoint, Findings& findings
                 .tensors.push_back(position);
         else if (tensor.data.type->holdsWeights())
             items.push_back(
-                {position, tensor.data,
-                 siblings.isSibling(tensor) || tensor.name.ends_with(".k_scale") || tensor.name.ends_with(".v_scale")});
+                {position, tensor.data, tensor.name.ends_with(".k_scale") || tensor.name.ends_with(".v_scale")});
         // A scale in bytes is a code, whose faults show in the weight's values.
-        for (const TensorPtr& scale : tensor.packing ? tensor.packing->scales : std::vector<TensorPtr>()) {
+        for (const TensorPtr& scale : tensor.packing ? tensor.packing->scales : tensor.parts()) {
             if (scale->whyUnusable().isEmpty() && scale->data.type->holdsWeights())
                 items.push_back({position, scale->data, true});
         }

@@ -213,7 +213,7 @@ private:
         const std::vector<Json> classes = m_checkpoint.config()["architectures"].children();
         const std::string_view name = classes.empty() ? "" : classes.front().string();
         const bool generates = name.ends_with("CausalLM") || name.ends_with("ConditionalGeneration");
-        if (generates && m_checkpoint.facts.declaresOwnHead && m_entries[Family::LmHead].empty() &&
+        if (generates && m_checkpoint.tying.lacksHead() && m_entries[Family::LmHead].empty() &&
             !mayBeUnderAnotherName(Family::LmHead))
             reportMissing(Family::LmHead, msg("The config says that the head is not tied, but no head is stored."));
     }

@@ -152,8 +152,7 @@ private:
         for (const Identity& identity : m_checkpoint.identities)
             families.insert(identity.family);
         const bool crossesFormats = m_checkpoint.model->format != m_reference.model->format;
-        const bool isTied =
-            !m_checkpoint.find(&Identity::isHead) && !m_reference.facts.declaresOwnHead && m_reference.model->config;
+        const bool isTied = !m_checkpoint.tying.head && m_reference.tying.isTied != Answer::No;
         for (const TensorPair& pair : m_pairing.pairs) {
             if (pair.tensor || isExempt(pair.name()))
                 continue;

@@ -1,4 +1,5 @@
 #include "core/audit/reference_check.h"
+#include "core/naming/routing_bias.h"
 
 #include <cmath>
 
@@ -50,6 +51,10 @@ void reportStanding(const Checkpoint& checkpoint, size_t position, const Standin
         // A tune may have added tokens, which leaves rows to compare.
         say(standing.error.finite > 0 && !isTower(family) ? Warning : Fault, "changed",
             msg("shapes differ from the reference’s."));
+    } else if (standing.kind == Kind::Rounded && isRoutingBias(tensor)) {
+        say(Warning, "routing_bias",
+            msg("routing biases are rounded to %1, which can send tokens to other experts.",
+                tensor.storedType()->name));
     } else if (standing.kind != Kind::Differs) {
         return;
     } else if (standing.error.unequalNonFinite > 0) {

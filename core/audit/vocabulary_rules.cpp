@@ -29,11 +29,11 @@ void checkTokenIds(const Checkpoint& checkpoint, size_t embeddings, uint64_t row
 
 void checkVocabulary(const Checkpoint& checkpoint, Findings& findings) {
     const Model& model = *checkpoint.model;
-    const std::optional<size_t> head = checkpoint.find(&Identity::isHead);
-    const Json tie = checkpoint.config()["tie_word_embeddings"].exists()
-                         ? checkpoint.config()["tie_word_embeddings"]
-                         : checkpoint.textSetting("tie_word_embeddings");
-    if (head && tie.boolean() == true) {
+    const std::optional<size_t> head = checkpoint.tying.head;
+    const std::optional<size_t> embeddings = checkpoint.tying.embeddings;
+    // Many checkpoints that are tied by default store a copy, and mean nothing by it.
+    const bool isSaid = checkpoint.textSetting("tie_word_embeddings").exists();
+    if (head && embeddings && isSaid && checkpoint.tying.isTied == Answer::Yes) {
         findings
             .say(Warning, "tied_head",
                  msg("The config says that the head is tied, yet a head is stored. Some loaders will ignore it."),
@@ -46,7 +46,7 @@ void checkVocabulary(const Checkpoint& checkpoint, Findings& findings) {
     const std::optional<uint64_t> declared =
         isGguf ? model.metadata().count(std::string(model.metadata().string("general.architecture")) + ".vocab_size")
                : checkpoint.textSetting("vocab_size").count();
-    const std::optional<size_t> embeddings = checkpoint.find(&Identity::isTokenEmbeddings);
+
     const auto rowsOf = [&](size_t position) {
         const Tensor& tensor = checkpoint.tensor(position);
         return tensor.data.shape.size() == 2 && tensor.whyOpaque.isEmpty() ? tensor.data.shape.front() : 0;

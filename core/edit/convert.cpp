@@ -1,22 +1,18 @@
 #include "core/edit/convert.h"
 
+#include "core/analysis/caveats.h"
 #include "core/base/grouped_messages.h"
 #include "core/edit/cast/voice.h"
-#include "core/edit/checkpoint/comfy_header.h"
-#include "core/edit/checkpoint/quant_config_edits.h"
-#include "core/edit/encode/encoding.h"
 #include "core/edit/encode/output_type.h"
+#include "core/edit/encode/retype.h"
 #include "core/edit/history.h"
 #include "core/edit/tensor_edits.h"
-#include "core/formats/gguf/file_type.h"
-#include "core/formats/gguf/gguf.h"
-#include "core/formats/gguf/original_shape.h"
+#include "core/edit/tensors/selection.h"
 #include "core/formats/gguf/split.h"
 #include "core/formats/packed/folding.h"
 #include "core/formats/safetensors/safetensors.h"
-#include "core/model/scale_sibling.h"
 #include "core/naming/branches.h"
-#include "core/naming/patterns.h"
+#include "core/naming/routing_bias.h"
 
 #include <unordered_set>
 
@@ -25,40 +21,41 @@ namespace {
 
 class Converter {
 public:
-    Converter(const Model& model, Format format, const Conversion& conversion)
-        : m_source(model),
+    Converter(Draft& draft, const Model& source, Format format, const Conversion& conversion)
+        : m_draft(draft),
+          m_source(source),
           m_format(format),
           m_conversion(conversion),
-          m_takesBranch(choosesBranch(model, conversion.stripPrefix)),
-          m_scales(model),
-          m_shapes(model),
-          m_encoding(model),
-          m_result(model) {}
+          m_takesBranch(choosesBranch(source, conversion.stripPrefix)),
+          m_result(draft.model) {}
 
-    Model run(QStringList& notices) {
+    void run() {
         const bool namesTensors = !m_conversion.tensors.empty();
         const bool isSelection = namesTensors || m_takesBranch;
+        m_result.pendingOperation = m_source.pendingOperation;
         if (m_takesBranch)
             takeBranch();
         if (namesTensors)
             select();
         checkProblems(namesTensors);
-        convertTensors();
-        relabel();
-        unfold(isSelection);
-        if (m_format == Format::Gguf && (isSelection || !m_conversion.stripPrefix.empty()))
-            updateShapeKeys();
+        const std::vector<Retyping> retypings = chooseTypes();
+        if (isSelection || m_format != m_source.format)
+            detach();
+        if (m_errors.isEmpty() && m_tensorErrors.messages().isEmpty())
+            encodeAgain(m_draft, retypings, wantedLabel());
+        if (m_format != Format::Gguf)
+            dropSideData();
+        if (isSelection && m_result.hasPackedWeights() && !m_source.companions.empty())
+            m_draft.notices << msg("The packed weights are written as their stored parts, and some schemes cannot be "
+                                   "decoded without the config. Choose a type to write their values instead.");
         stripPrefix();
         markDelta();
         checkNames();
         throwIfAny(m_errors + m_tensorErrors.messages());
 
-        if (isSelection || m_format != m_source.format)
-            detach();
         if (isSelection || !m_history.types.empty() || !m_conversion.stripPrefix.empty())
             appendHistory(m_result, m_history);
-        notices += m_notices + m_tensorNotices.messages();
-        return std::move(m_result);
+        m_draft.notices += m_tensorNotices.messages();
     }
 
 private:
@@ -70,15 +67,14 @@ private:
         const size_t others =
             std::erase_if(m_result.tensors, [&](const TensorPtr& tensor) { return !hasPrefix(*tensor); });
         if (others > 0 && m_conversion.tensors.empty())
-            m_notices << msg("Only the branch under \"%1\" is exported, which leaves out %2.", m_conversion.stripPrefix,
-                             counted(others, "%1 tensor", "%1 tensors"));
+            m_draft.notices << msg("Only the branch under \"%1\" is exported, which leaves out %2.",
+                                   m_conversion.stripPrefix, counted(others, "%1 tensor", "%1 tensors"));
     }
 
     void select() {
         std::unordered_set<TensorPtr> chosen;
-        for (const size_t position :
-             TensorFinder(m_result.tensors).findAll(m_conversion.tensors, m_source.label(), m_errors))
-            chosen.insert({m_result.tensors[position], m_scales.of(*m_result.tensors[position])});
+        for (const size_t position : selectTensors(m_result, m_conversion.tensors, m_errors))
+            chosen.insert(m_result.tensors[position]);
         std::erase_if(m_result.tensors, [&](const TensorPtr& tensor) { return !chosen.contains(tensor); });
         for (const TensorPtr& tensor : m_result.tensors)
             m_history.tensors.push_back(tensor->name);
@@ -89,21 +85,37 @@ private:
             if (problem.severity == Problem::Severity::MissingData && !namesTensors)
                 m_errors << msg("%1 cannot be exported whole. %2", m_source.label(), problem.text);
             else if (problem.severity == Problem::Severity::Damage)
-                m_notices << msg("%1 is damaged, and the result may be too. %2", m_source.label(), problem.text);
+                m_draft.notices << msg("%1 is damaged, and the result may be too. %2", m_source.label(), problem.text);
         }
     }
 
+    bool isSpared(const Tensor& tensor) {
+        if (tensor.packing)
+            return false;
+        if (tensor.name == deltaMarkerName ||
+            (m_conversion.keepsVectors && countsAsVector(m_source, tensor.name, tensor.data.shape)))
+            return true;
+        // Whoever names a tensor means it.
+        if (tensor.data.type != types::f32 || m_conversion.type->bitsPerWeight() >= 32 ||
+            !m_conversion.tensors.empty() || !isRoutingBias(tensor))
+            return false;
+        m_tensorNotices.add(msg("These routing biases stay F32, since rounding them can send tokens to other experts"),
+                            tensor.name);
+        return true;
+    }
+
+    /// Only GGUF has a place for a scale beside its weight.
+    bool losesScale(const Tensor& tensor) const { return tensor.side.scale && m_format != Format::Gguf; }
+
     /// The type that the tensor must take, or null if the format has no place for it.
-    Type typeFor(const Tensor& tensor) const {
+    Type typeFor(const Tensor& tensor) {
         const Type own = tensor.data.type;
-        const bool isSpared = tensor.name == deltaMarkerName || m_scales.isSibling(tensor) ||
-                              (m_conversion.keepsVectors && tensor.data.shape.size() < 2);
         // Opaque bytes may be weights too: the conversion has to fail on them, not pass them by.
-        if (m_conversion.type && (!isSpared || tensor.packing) && (own->holdsWeights() || !tensor.whyOpaque.isEmpty()))
+        if (m_conversion.type && (own->holdsWeights() || !tensor.whyOpaque.isEmpty()) && !isSpared(tensor))
             return m_conversion.type;
         if (tensor.packing)
             return m_format == Format::Safetensors ? tensor.packing->scheme : types::f32;
-        if (crossesAsItIs(own, m_source.format, m_format))
+        if (crossesAsItIs(own, m_source.format, m_format) && !losesScale(tensor))
             return own;
         if (!own->holdsWeights())
             return nullptr;
@@ -111,114 +123,103 @@ private:
         return m_format == Format::Gguf ? types::bf16 : types::f32;
     }
 
-    TensorPtr converted(const TensorPtr& tensor) {
-        if (!tensor->whyMissing.isEmpty())
-            throw Error(tensor->whyMissing);
-        const Type own = tensor->storedType();
-        const Type type = typeFor(*tensor);
-        if (tensor->packing && type == own)
-            return tensor;
+    /// Null for a tensor whose bytes are copied. Throws a clause if it cannot be exported.
+    Type newTypeOf(const Tensor& tensor) {
+        if (!tensor.whyMissing.isEmpty())
+            throw Error(tensor.whyMissing);
+        if (m_format != Format::Gguf)
+            tensor.verifyShape();
+        const Type own = tensor.storedType();
+        const Type type = typeFor(tensor);
+        if (tensor.packing && type == own)
+            return nullptr;
         if (!type)
             fail("%1 has no type %2", formatTitle(m_format), own->name);
-        if (type == own && formatHasType(m_format, own)) {
+        if (type == own && formatHasType(m_format, own) && !losesScale(tensor)) {
             const bool isWellFormed =
-                own->kind != TypeKind::Unknown && tensor->data.bytes == storedBytes(own, tensor->data.elements());
+                own->kind != TypeKind::Unknown && tensor.data.bytes == storedBytes(own, tensor.data.elements());
             if (m_format != m_source.format && !isWellFormed)
-                throw Error(tensor->whyOpaque);
-            return tensor;
+                throw Error(tensor.whyOpaque);
+            return nullptr;
         }
         for (const QString& reason :
-             {tensor->whyUnusable(), whyUnwritable(type, m_format, rowLength(tensor->data.shape))}) {
+             {tensor.whyUnusable(), whyUnwritable(type, m_format, rowLength(tensor.data.shape))}) {
             if (!reason.isEmpty())
                 throw Error(reason);
         }
+        return type;
+    }
 
-        if (tensor->packing && type != m_conversion.type)
-            m_tensorNotices.add(msg("Decoded to %1, as %2 has no packed weights", type->name, formatTitle(m_format)),
-                                tensor->name);
-        else if (type != m_conversion.type && formatHasType(m_format, own))
-            m_tensorNotices.add(msg("Decoded to %1, as only a recent llama.cpp reads %2", type->name, own->name),
-                                tensor->name);
-        else if (type != m_conversion.type)
-            m_tensorNotices.add(
-                msg("Decoded to %1, as %2 has no type %3", type->name, formatTitle(m_format), own->name), tensor->name);
-        else if ((own->isBlock() || tensor->packing) && type->isBlock())
+    QString whyDecoded(const Tensor& tensor) const {
+        const Type own = tensor.storedType();
+        if (tensor.packing)
+            return msg("%1 has no packed weights", formatTitle(m_format));
+        if (!formatHasType(m_format, own))
+            return msg("%1 has no type %2", formatTitle(m_format), own->name);
+        return losesScale(tensor) ? msg("%1 has no place for their scales", formatTitle(m_format))
+                                  : msg("only a recent llama.cpp reads %1", own->name);
+    }
+
+    void explain(const Tensor& tensor, Type type) {
+        const Type own = tensor.storedType();
+        if (type != m_conversion.type) {
+            m_tensorNotices.add(msg("Decoded to %1, as %2", type->name, whyDecoded(tensor)), tensor.name);
+        } else if ((own->isBlock() || tensor.packing) && type->isBlock()) {
             m_tensorNotices.add(msg("Quantized data is encoded again as %1, which adds error", type->name),
-                                tensor->name);
-        if (m_format == Format::Gguf && tensor->data.shape.size() < 2 && own == types::f32)
-            m_tensorNotices.add(gguf::vectorTypeNotice(), tensor->name);
-        if (const TensorPtr scale = m_scales.of(*tensor))
-            m_foldedScales.insert(scale->id);
-        m_history.types.insert(type->name);
-        m_converted.push_back(tensor->name);
-        const ConvertedWeight result = m_encoding.convert(*tensor, m_scales.trueValues(*tensor), type);
-        if (!result.notice.isEmpty())
-            m_tensorNotices.add(result.notice, tensor->name);
-        if (result.scale)
-            m_newScales.push_back(result.scale);
-        return result.weight;
-    }
-
-    /// Only GGUF has a key for it. The other formats have no blocks either, so any shape fits their types.
-    TensorPtr inTrueShape(const TensorPtr& tensor) const {
-        if (m_format == Format::Gguf || m_shapes.of(*tensor) == tensor->data.shape)
-            return tensor;
-        auto reshaped = std::make_shared<Tensor>(*tensor);
-        reshaped->data.shape = m_shapes.of(*tensor);
-        return reshaped;
-    }
-
-    void convertTensors() {
-        for (TensorPtr& tensor : m_result.tensors) {
-            if (const auto result = attempt([&] { return inTrueShape(converted(tensor)); }))
-                tensor = *result;
-            else
-                m_tensorErrors.add(msg("These tensors cannot be exported, as %1", result.error().message()),
-                                   tensor->name);
+                                tensor.name);
         }
-        std::erase_if(m_result.tensors, [&](const TensorPtr& tensor) { return m_foldedScales.contains(tensor->id); });
-        std::ranges::copy(m_newScales, std::back_inserter(m_result.tensors));
-        if (m_format != Format::Npy)
-            m_notices += unlistFromComfyHeader(m_result, m_converted);
     }
 
-    void relabel() {
-        if (m_conversion.type && m_format == Format::Gguf && m_result.metadata().find("general.file_type"))
-            gguf::setFileType(m_result, gguf::fileTypeFor(m_conversion.type));
+    std::vector<Retyping> chooseTypes() {
+        std::vector<Retyping> retypings;
+        for (size_t position = 0; position < m_result.tensors.size(); ++position) {
+            const Tensor& tensor = *m_result.tensors[position];
+            const Result<Type> type = attempt([&] { return newTypeOf(tensor); });
+            if (!type) {
+                m_tensorErrors.add(msg("These tensors cannot be exported, as %1", type.error().message()), tensor.name);
+            } else if (*type) {
+                explain(tensor, *type);
+                retypings.push_back({position, *type});
+                m_history.types.insert((*type)->name);
+            }
+        }
+        return retypings;
     }
 
-    /// From here on the tensors are those of the files.
-    void unfold(bool isSelection) {
-        if (isSelection && m_result.hasPackedWeights() && !m_source.companions.empty())
-            m_notices << msg("The packed weights are written as their stored parts, and some schemes cannot be decoded "
-                             "without the config. Choose a type to write their values instead.");
-        if (!isSelection && m_format == Format::Safetensors && m_source.hasPackedWeights() &&
-            !m_result.hasPackedWeights())
-            m_notices += removeQuantConfig(m_result);
-        m_result.tensors = unfolded(m_result.tensors);
+    std::optional<WantedLabel> wantedLabel() const {
+        if (!m_conversion.type || !m_result.metadata().find("general.file_type"))
+            return std::nullopt;
+        return WantedLabel{gguf::fileTypeFor(m_conversion.type)};
     }
 
-    void updateShapeKeys() {
-        std::unordered_map<std::string, std::string> newNames;
-        for (const TensorPtr& tensor : m_result.tensors)
-            newNames[tensor->name] = tensor->name.substr(hasPrefix(*tensor) ? m_conversion.stripPrefix.size() : 0);
-        for (Shard& shard : m_result.shards)
-            gguf::renameOriginalShapes(shard.metadata, newNames);
+    /// The other formats have no blocks, so the true shape fits their types.
+    void dropSideData() {
+        for (TensorPtr& tensor : m_result.tensors) {
+            if (!tensor->originalShape && !tensor->side.scale && !tensor->side.inputScale)
+                continue;
+            auto plain = std::make_shared<Tensor>(*tensor);
+            plain->data.shape = tensor->trueShape();
+            plain->originalShape = nullptr;
+            plain->side = {};
+            tensor = std::move(plain);
+        }
     }
 
     void stripPrefix() {
         const std::string& prefix = m_conversion.stripPrefix;
         if (prefix.empty())
             return;
+        m_draft.isNamedForAnotherLoader = true;
         bool found = false;
         for (TensorPtr& tensor : m_result.tensors) {
             if (!hasPrefix(*tensor))
                 continue;
-            auto renamed = std::make_shared<Tensor>(*tensor);
-            renamed->name.erase(0, prefix.size());
-            if (renamed->name.starts_with('.'))
+            tensor = changedWithParts(*tensor, [&](Tensor& each) {
+                if (hasPrefix(each))
+                    each.name.erase(0, prefix.size());
+            });
+            if (tensor->name.starts_with('.'))
                 fail("The prefix \"%1\" would leave names that start with a dot. Write \"%1.\".", prefix);
-            tensor = std::move(renamed);
             found = true;
         }
         if (!found)
@@ -231,9 +232,10 @@ private:
             return;
         if (m_format == Format::Npy) {
             std::erase_if(m_result.tensors, [](const TensorPtr& tensor) { return tensor->name == deltaMarkerName; });
-            m_notices << msg("%1 is a delta, which an npy file cannot say. To cast the result, put a voice.json with "
-                             "\"type\": \"delta\" beside it, alone in a folder.",
-                             m_source.label());
+            m_draft.notices << msg(
+                "%1 is a delta, which an npy file cannot say. To cast the result, put a voice.json with "
+                "\"type\": \"delta\" beside it, alone in a folder.",
+                m_source.label());
         } else if (!m_result.find(deltaMarkerName)) {
             m_result.tensors.push_back(makeDeltaMarker());
         }
@@ -242,8 +244,9 @@ private:
     void checkNames() {
         if (m_format == Format::Npy && m_result.tensors.size() != 1 && m_errors.isEmpty())
             m_errors << msg("An npy file holds one tensor, and this would be %1. Choose one.", m_result.tensors.size());
+        const std::vector<TensorPtr> stored = unfolded(m_result.tensors);
         std::unordered_set<std::string_view> names;
-        for (const TensorPtr& tensor : m_result.tensors) {
+        for (const TensorPtr& tensor : stored) {
             const std::string& name = tensor->name;
             if (!names.insert(name).second && (m_format == Format::Safetensors || !m_conversion.stripPrefix.empty()))
                 m_tensorErrors.add(msg("The result would have duplicate tensor names"), name);
@@ -267,9 +270,10 @@ private:
             metadata.setString("format", "pt");
         if (m_format != Format::Npy && m_source.format != Format::Npy && m_conversion.tensors.empty() &&
             !m_takesBranch) {
-            m_notices << msg("The tensors keep their names and layout, and the settings and tokenizer stay behind. The "
-                             "result serves for inspecting and casting; to run a model in the other format, use "
-                             "llama.cpp's converter.");
+            m_draft.notices << msg(
+                "The tensors keep their names and layout, and the settings and tokenizer stay behind. The "
+                "result serves for inspecting and casting; to run a model in the other format, use "
+                "llama.cpp's converter.");
         }
         return metadata;
     }
@@ -282,31 +286,42 @@ private:
         mergeShards(m_result);
         m_result.metadata() = std::move(metadata);
         m_result.companions.clear();
+        m_result.config = nullptr;
         m_result.format = m_format;
+        askAboutLostCaveats();
     }
 
+    /// What says that values are not what they seem may stay behind, and then nothing can warn of them.
+    void askAboutLostCaveats() {
+        const Caveats before(m_source);
+        const Caveats after(m_result);
+        GroupedMessages lost;
+        for (const TensorPtr& tensor : m_result.tensors) {
+            if (const QString caveat = before.of(*tensor); !caveat.isEmpty() && after.of(*tensor).isEmpty())
+                lost.add(caveat, tensor->name);
+        }
+        for (const QString& text : lost.messages())
+            m_draft.questions.push_back(
+                {Question::Kind::UnknownRule, msg("%1 The result would not say so. Export them as they are?", text)});
+    }
+
+    Draft& m_draft;
     const Model& m_source;
     Format m_format;
     const Conversion& m_conversion;
     bool m_takesBranch;
-    ScaleSiblings m_scales;
-    gguf::OriginalShapes m_shapes;
-    EncodingRules m_encoding;
-    Model m_result;
+    Model& m_result;
     HistoryEntry m_history{.operation = "export", .source = m_source.label()};
-    std::unordered_set<uint64_t> m_foldedScales;
-    std::vector<TensorPtr> m_newScales;
-    std::vector<std::string> m_converted;
     QStringList m_errors;
-    QStringList m_notices;
+
     GroupedMessages m_tensorErrors;
     GroupedMessages m_tensorNotices;
 };
 
 } // namespace
 
-Model convertModel(const Model& model, Format format, const Conversion& conversion, QStringList& notices) {
-    return Converter(model, format, conversion).run(notices);
+Edit convertModel(const Model& model, Format format, const Conversion& conversion) {
+    return makeEdit(model, [&](Draft& draft) { Converter(draft, model, format, conversion).run(); });
 }
 
 } // namespace ws

@@ -1,18 +1,18 @@
 #pragma once
 
-#include "core/model/model.h"
+#include "core/edit/edit.h"
 
 namespace ws {
 
 struct Conversion {
     std::vector<std::string> tensors; ///< patterns; none means the whole model
     Type type = nullptr;              ///< for every float or quantized tensor; null keeps what the format allows
-    bool keepsVectors = false;        ///< `type` leaves tensors of fewer than two dimensions alone
+    bool keepsVectors = false;        ///< `type` leaves norms, biases and what else llama.cpp needs in F32 alone
     std::string stripPrefix;
 };
 
 /// The model, or a selection of it, as a file of `format` can hold it. A selection or a change of format gives one
 /// shard. Throws with every reason why it cannot be done.
-Model convertModel(const Model& model, Format format, const Conversion& conversion, QStringList& notices);
+Edit convertModel(const Model& model, Format format, const Conversion& conversion);
 
 } // namespace ws

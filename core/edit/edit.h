@@ -5,7 +5,7 @@
 
 #include <functional>
 
-/// What every edit other than a cast has in common. docs/editing.md has the rules.
+/// What every edit has in common, casts and conversions included. docs/editing.md has the rules.
 namespace ws {
 
 /// A copy of a model that is being changed.
@@ -14,6 +14,7 @@ struct Draft {
     QStringList steps; ///< what was done, in a few words each
     QStringList notices;
     std::vector<Question> questions;
+    bool isNamedForAnotherLoader = false; ///< so the old names are not missed
 };
 
 /// Changes the draft and adds its step, or throws. One that finds nothing to do adds no step.
@@ -27,7 +28,7 @@ struct Edit {
 };
 
 /// Applies `change` to a copy, and asks about whatever could keep the result from loading. Only the end state is
-/// judged, so steps that need each other can go together. This reads no weights.
+/// judged, so steps that need each other can go together.
 Edit makeEdit(const Model& model, const Change& change);
 
 } // namespace ws

@@ -5,6 +5,7 @@
 #include "core/formats/gguf/gguf.h"
 #include "core/formats/gguf/split.h"
 #include "core/formats/npy/npy.h"
+#include "core/formats/packed/folding.h"
 #include "core/formats/safetensors/safetensors.h"
 #include "core/formats/safetensors/shard_index.h"
 
@@ -34,8 +35,8 @@ FileSizes sizesOnDisk(const Model& model) {
 }
 
 FileSizes sizesAfterExport(const Model& edited) {
-    QStringList notices;
-    Model model = convertModel(edited, edited.format, {}, notices);
+    Model model = *convertModel(edited, edited.format, {}).result;
+    model.tensors = unfolded(model.tensors);
     if (model.format == Format::Gguf)
         gguf::updateSplitKeys(model);
     std::vector<std::vector<TensorPtr>> byShard(model.shards.size());

@@ -8,6 +8,7 @@
 #include "core/formats/gguf/gguf.h"
 #include "core/formats/gguf/split.h"
 #include "core/formats/npy/npy.h"
+#include "core/formats/packed/folding.h"
 #include "core/formats/safetensors/safetensors.h"
 #include "core/formats/safetensors/shard_index.h"
 #include "core/formats/shard_names.h"
@@ -143,7 +144,11 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
     ExportPlan plan{.path = absolutePath(path)};
     plan.folder = QFileInfo(plan.path).absolutePath();
     plan.notices = undoInterruptedExports(plan.path);
-    plan.model = convertModel(model, format.value_or(Format::Safetensors), conversion, plan.notices);
+    const Edit converted = convertModel(model, format.value_or(Format::Safetensors), conversion);
+    plan.model = *converted.result;
+    plan.model.tensors = unfolded(plan.model.tensors);
+    plan.notices += converted.notices;
+    plan.questions = converted.questions;
 
     if (!format) {
         plan.layout = Layout::Folder;

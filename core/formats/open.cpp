@@ -3,6 +3,7 @@
 #include "core/formats/checks.h"
 #include "core/formats/detect.h"
 #include "core/formats/gguf/projector_files.h"
+#include "core/formats/gguf/side_data.h"
 #include "core/formats/gguf/split.h"
 #include "core/formats/npy/npy.h"
 #include "core/formats/safetensors/folder.h"
@@ -68,23 +69,39 @@ Model openFolder(const FolderPtr& folder) {
     return openFile(folder, models.front());
 }
 
-void readVoiceInfo(Model& model) {
-    const QString path = model.source->pathOf("voice.json");
-    if (!model.source->has("voice.json"))
-        return;
-    if (model.source->filesMatching({"*.gguf", "*.safetensors", "*.npy"}).size() > std::ssize(model.shards)) {
-        model.ignoresVoiceInfo = true;
-        report(model, Problem::Severity::Note,
-               msg("voice.json is ignored, because its folder holds other weight files."));
-        return;
+/// False if the folder has none that is surely about this model.
+bool readVoiceInfoIn(const Folder& folder, Model& model) {
+    if (!folder.has("voice.json"))
+        return false;
+    const auto info = attempt([&] { return readJsonFile(*folder.open("voice.json")); });
+    if (folder.filesMatching({"*.gguf", "*.safetensors", "*.npy"}).size() > std::ssize(model.shards)) {
+        model.ignoredVoiceInfo = info.value_or(JsonDocument::parse("{}"));
+        return false;
     }
     // Ignoring a broken one could cast a delta as if it were the weights themselves.
-    const auto info = attempt([&] { return readJsonFile(*model.source->open("voice.json")); });
     if (!info)
         fail("%1 Mend or remove it: it says whether %2 is a delta.", info.error().message(), model.label());
     if (!(*info)->root().isObject())
-        fail("%1 must hold a JSON object.", path);
+        fail("%1 must hold a JSON object.", folder.pathOf("voice.json"));
     model.voiceInfo = *info;
+    model.ignoredVoiceInfo = nullptr;
+    return true;
+}
+
+/// A link to a delta is a delta too, so the search follows each link to the folder that it leads into.
+void readVoiceInfo(Model& model) {
+    constexpr int mostLinks = 40;
+    bool isFound = readVoiceInfoIn(*model.source, model);
+    QFileInfo entry(model.isRemote() ? QString() : model.source->pathOf(model.shards.front().name));
+    for (int links = 0; !isFound && entry.isSymLink() && links < mostLinks; ++links) {
+        // A relative link starts from where its folder really is.
+        entry.setFile(QFileInfo(entry.absolutePath()).canonicalFilePath() + '/' + entry.fileName());
+        entry.setFile(entry.symLinkTarget());
+        isFound = readVoiceInfoIn(*Folder::onDisk(entry.absolutePath()), model);
+    }
+    if (model.ignoredVoiceInfo)
+        report(model, Problem::Severity::Note,
+               msg("voice.json is ignored, because its folder holds other weight files."));
 }
 
 /// "SmolLM2-135M" for a snapshot in the Hugging Face cache, whose own name is a hash.
@@ -153,6 +170,7 @@ Model openModel(const FolderPtr& folder, const QString& name, Unreadable unreada
     if (!model)
         throw Error(model.error());
     checkWholeModel(*model);
+    gguf::foldSideData(*model);
     std::ranges::stable_sort(model->problems, std::greater(), &Problem::severity);
     return *std::move(model);
 }

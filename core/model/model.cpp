@@ -1,5 +1,7 @@
 #include "core/model/model.h"
 
+#include "core/model/tensor_scale.h"
+
 #include <algorithm>
 #include <array>
 
@@ -26,12 +28,42 @@ uint64_t newTensorId() {
 }
 
 uint64_t Tensor::storedSize() const {
-    if (!packing)
-        return data.bytes;
-    uint64_t total = 0;
-    for (const TensorPtr& part : packing->parts)
+    uint64_t total = packing ? 0 : data.bytes;
+    for (const TensorPtr& part : parts())
         total = std::min(total + part->data.bytes, largestSize);
     return total;
+}
+
+std::vector<TensorPtr> Tensor::parts() const {
+    if (packing)
+        return packing->parts;
+    std::vector<TensorPtr> tensors;
+    for (const TensorPtr& tensor : {side.scale, side.inputScale}) {
+        if (tensor)
+            tensors.push_back(tensor);
+    }
+    return tensors;
+}
+
+TensorData Tensor::values() const {
+    if (!side.fault.isEmpty())
+        throw Error(side.fault);
+    return side.scale ? timesScales(data, side.scale->data) : data;
+}
+
+TensorData Tensor::readableValues() const {
+    if (const QString reason = whyUnusable(); !reason.isEmpty())
+        throw Error(reason);
+    return values();
+}
+
+const Shape& Tensor::trueShape() const {
+    return originalShape && originalShape->fault.isEmpty() ? originalShape->shape : data.shape;
+}
+
+void Tensor::verifyShape() const {
+    if (originalShape && !originalShape->fault.isEmpty())
+        throw Error(originalShape->fault);
 }
 
 QString Tensor::whyUnusable() const {
@@ -39,7 +71,27 @@ QString Tensor::whyUnusable() const {
         return whyMissing;
     if (!whyOpaque.isEmpty())
         return whyOpaque;
+    if (!side.fault.isEmpty())
+        return side.fault;
     return data.type->decode ? QString() : msg("its type, %1, cannot be decoded", data.type->name);
+}
+
+TensorPtr changedWithParts(const Tensor& tensor, const std::function<void(Tensor&)>& change) {
+    auto changed = std::make_shared<Tensor>(tensor);
+    change(*changed);
+    for (TensorPtr* side : {&changed->side.scale, &changed->side.inputScale}) {
+        if (*side)
+            *side = changedWithParts(**side, change);
+    }
+    if (tensor.packing) {
+        auto packing = std::make_shared<Packing>(*tensor.packing);
+        for (TensorPtr& part : packing->parts) {
+            const TensorPtr old = std::exchange(part, changedWithParts(*part, change));
+            std::ranges::replace(packing->scales, old, part);
+        }
+        changed->packing = std::move(packing);
+    }
+    return changed;
 }
 
 TensorPtr Model::find(std::string_view tensorName) const {

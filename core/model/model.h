@@ -8,6 +8,7 @@
 
 #include <QStringList>
 
+#include <functional>
 #include <unordered_map>
 
 namespace ws {
@@ -35,6 +36,20 @@ struct Packing {
     QString fault;                 ///< a clause, if a part is missing or has the wrong shape or type
 };
 
+/// The tensors that a GGUF stores beside a weight, and that mean nothing without it.
+struct SideTensors {
+    TensorPtr scale;      ///< multiplies the stored values: one number, or one for each expert
+    TensorPtr inputScale; ///< of the activations that meet the weight
+    QString fault;        ///< a clause, if the scale cannot be applied
+};
+
+/// ComfyUI-GGUF stores some tensors as rows of 256, so that they are whole blocks, and keeps each true shape in a key.
+struct OriginalShape {
+    ValuePtr key;
+    Shape shape;
+    QString fault; ///< a clause, if the key is no shape of this tensor
+};
+
 struct Tensor {
     std::string name; ///< in a diffusers folder, "component/name"
     TensorData data;
@@ -48,12 +63,36 @@ struct Tensor {
     /// Set for a packed weight. `data` then has its true shape, and computes its values in F32.
     std::shared_ptr<const Packing> packing;
 
+    SideTensors side;
+    std::shared_ptr<const OriginalShape> originalShape;
+
+    /// The values before a pending blend or fuse, so that a later encoding can tell whether it would erase that.
+    std::shared_ptr<const TensorData> beforeBlend;
+
     Type storedType() const { return packing ? packing->scheme : data.type; }
     uint64_t storedSize() const;
+
+    /// The other tensors that the files hold for it: all of a packed weight's, or its side tensors.
+    std::vector<TensorPtr> parts() const;
+
+    /// The true values, in the stored shape. Throws a clause if its scale cannot be applied.
+    TensorData values() const;
+
+    /// The same, or a clause for whatever reason they cannot be had.
+    TensorData readableValues() const;
+
+    /// The original shape, or the stored one where there is none or its key is faulty.
+    const Shape& trueShape() const;
+
+    /// Throws a clause if the key of its original shape is faulty.
+    void verifyShape() const;
 
     /// Why the true values cannot be had, or nothing.
     QString whyUnusable() const;
 };
+
+/// A copy in which `change` has been applied to the tensor and to each of its parts.
+TensorPtr changedWithParts(const Tensor& tensor, const std::function<void(Tensor&)>& change);
 
 struct Problem {
     enum class Severity : uint8_t {
@@ -114,11 +153,11 @@ struct Model {
     std::vector<ShardIndex> indexes;
     std::vector<TensorPtr> tensors;
     std::vector<Companion> companions;
-    QStringList otherWeights;      ///< in the folder but no part of this model: other variants and formats
-    JsonPtr config;                ///< config.json
-    JsonPtr voiceInfo;             ///< voice.json
-    bool ignoresVoiceInfo = false; ///< there is one, but it could be about another file
-    std::vector<FilePtr> inputs;   ///< every file that the tensors are read from, voices included
+    QStringList otherWeights;    ///< in the folder but no part of this model: other variants and formats
+    JsonPtr config;              ///< config.json
+    JsonPtr voiceInfo;           ///< voice.json
+    JsonPtr ignoredVoiceInfo;    ///< one that could be about another file
+    std::vector<FilePtr> inputs; ///< every file that the tensors are read from, voices included
     std::vector<Problem> problems;
     QString pendingOperation = "export"; ///< the last kind of edit, as the operation log names it
 

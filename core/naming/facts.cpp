@@ -2,6 +2,7 @@
 
 #include "core/architectures/settings.h"
 #include "core/base/json_writer.h"
+#include "core/naming/tying.h"
 #include "core/tokenizer/vocabulary.h"
 
 #include <array>
@@ -72,8 +73,6 @@ ModelFacts fromConfig(const Model& model) {
     const Json config = model.config->root();
     const auto lookUp = [&](std::string_view key) { return textModelField(config, key); };
     ModelFacts facts = fromSettings(model);
-    facts.declaresOwnHead =
-        config["tie_word_embeddings"].boolean() != true && lookUp("tie_word_embeddings").boolean() == false;
     // Whisper's count is its encoder's.
     if (config["decoder_layers"].exists())
         facts.textLayers = 0;
@@ -175,6 +174,8 @@ std::string originOf(const Model& model) {
     json.key("architecture").string(std::string_view(facts.architecture));
     json.key("projector").string(std::string_view(facts.projector));
     json.key("tokenizer").string(std::string_view(tokenizerFingerprint(model)));
+    if (const Answer isTied = tyingOf(model).isTied; isTied != Answer::Unknown)
+        json.key("tied").boolean(isTied == Answer::Yes);
     json.key("mrope").boolean(facts.usesMRope).key("swapped_vision_ffn").boolean(facts.hasSwappedVisionFfn);
     for (const CountFact& fact : countFacts) {
         if (facts.*fact.field > 0)

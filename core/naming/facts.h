@@ -24,7 +24,6 @@ struct ModelFacts {
     uint64_t latentValueDims = 0; ///< of a head, under latent attention
     std::vector<uint64_t> keyValueHeadsByLayer;
     bool usesMRope = false;
-    bool declaresOwnHead = false; ///< the config says that the head is not tied
 
     /// Older projector files exchange the names `ffn_up` and `ffn_down`.
     bool hasSwappedVisionFfn = false;

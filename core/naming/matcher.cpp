@@ -33,7 +33,7 @@ Matcher::Matcher(const Model& model, ModelFacts facts)
     : m_model(model),
       m_facts(std::move(facts)),
       m_identities(identifyAll(model, m_facts)),
-      m_shapes(model),
+
       m_names(indexByName(model.tensors)) {
     for (size_t position = 0; position < model.tensors.size(); ++position) {
         const Identity& identity = m_identities[position];
@@ -43,7 +43,7 @@ Matcher::Matcher(const Model& model, ModelFacts facts)
             m_namesInComponents.emplace(inner, position);
         m_tails[tailKey(identity)].push_back(position);
         m_sizes[tensor.data.elements()].push_back(position);
-        for (Part& part : partsOf(identity, m_shapes.orStored(tensor), m_facts)) {
+        for (Part& part : partsOf(identity, tensor.trueShape(), m_facts)) {
             const std::string key = keyOf(identity, part.expert, part.role, part.suffix);
             m_parts[key].push_back({position, std::move(part)});
         }
@@ -65,7 +65,7 @@ std::vector<Link> Matcher::match(std::string_view name, const Identity& identity
 
 Link Matcher::linkTo(size_t target, MatchKind kind, const Identity& identity, const Shape& shape) const {
     const Identity& other = m_identities[target];
-    const Shape& otherShape = m_shapes.orStored(*m_model.tensors[target]);
+    const Shape& otherShape = m_model.tensors[target]->trueShape();
     const bool crossesConventions = identity.convention != Convention::Unknown &&
                                     other.convention != Convention::Unknown &&
                                     (identity.convention != other.convention || identity.isMlx != other.isMlx);
@@ -173,15 +173,6 @@ const Matcher::Candidate* Matcher::findPart(const Identity& identity, const Part
         positions.push_back(candidate.tensor);
     }
     return only(positions) ? found : nullptr;
-}
-
-std::optional<size_t> Matcher::findOnly(bool (Identity::*test)() const) const {
-    std::vector<size_t> found;
-    for (size_t position = 0; position < m_identities.size(); ++position) {
-        if ((m_identities[position].*test)())
-            found.push_back(position);
-    }
-    return only(found);
 }
 
 QStringList Matcher::namesOfSize(uint64_t elements) const {

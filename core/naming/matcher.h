@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/formats/gguf/original_shape.h"
 #include "core/naming/parts.h"
 
 namespace ws {
@@ -29,9 +28,6 @@ public:
     /// A link to a target that the user chose. The layout rules still apply where the roles are known.
     Link linkTo(size_t target, MatchKind kind, const Identity& identity, const Shape& shape) const;
 
-    /// The one tensor that passes `test`, if any. Throws if several do.
-    std::optional<size_t> findOnly(bool (Identity::*test)() const) const;
-
     /// Up to three names of tensors with this many elements.
     QStringList namesOfSize(uint64_t elements) const;
 
@@ -52,7 +48,7 @@ private:
     const Model& m_model;
     ModelFacts m_facts;
     std::vector<Identity> m_identities;
-    gguf::OriginalShapes m_shapes;
+
     NameIndex m_names;
     NameIndex m_namesInComponents;
     std::unordered_map<std::string, std::vector<size_t>> m_tails;

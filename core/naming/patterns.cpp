@@ -10,11 +10,19 @@ namespace {
 
 constexpr std::string_view headName = "output.weight";
 
+bool isGlob(const std::string& pattern) {
+    return pattern.find_first_of("*?[") != std::string::npos;
+}
+
 } // namespace
+
+bool patternFits(const std::string& pattern, const std::string& name) {
+    return isGlob(pattern) ? ::fnmatch(pattern.c_str(), name.c_str(), FNM_NOESCAPE) == 0 : name.contains(pattern);
+}
 
 TensorFinder::TensorFinder(const std::vector<TensorPtr>& tensors) : m_tensors(tensors), m_names(indexByName(tensors)) {}
 
-std::vector<size_t> TensorFinder::find(const std::string& pattern) const {
+std::vector<size_t> TensorFinder::candidates(const std::string& pattern) const {
     std::vector<size_t> found;
     for (auto [entry, end] = m_names.equal_range(pattern); entry != end; ++entry)
         found.push_back(entry->second);
@@ -22,13 +30,16 @@ std::vector<size_t> TensorFinder::find(const std::string& pattern) const {
     if (!found.empty() || pattern.empty() || pattern == headName)
         return found;
 
-    const bool isGlob = pattern.find_first_of("*?[") != std::string::npos;
     for (size_t position = 0; position < m_tensors.size(); ++position) {
-        const std::string& name = m_tensors[position]->name;
-        if (isGlob ? ::fnmatch(pattern.c_str(), name.c_str(), FNM_NOESCAPE) == 0 : name.contains(pattern))
+        if (patternFits(pattern, m_tensors[position]->name))
             found.push_back(position);
     }
-    if (!isGlob && found.size() > 1) {
+    return found;
+}
+
+std::vector<size_t> TensorFinder::find(const std::string& pattern) const {
+    std::vector<size_t> found = candidates(pattern);
+    if (found.size() > 1 && !isGlob(pattern) && !m_names.contains(pattern)) {
         QStringList names;
         for (const size_t position : found)
             names << displayText(m_tensors[position]->name);

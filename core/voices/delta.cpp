@@ -1,24 +1,15 @@
 #include "core/voices/delta.h"
 
+#include "core/analysis/caveats.h"
 #include "core/analysis/pairing.h"
 #include "core/base/grouped_messages.h"
 #include "core/edit/tensor_edits.h"
 #include "core/model/arithmetic.h"
-#include "core/model/scale_sibling.h"
 #include "core/model/stripes.h"
-#include "core/voices/heads.h"
-
-#include <unordered_set>
+#include "core/naming/transform.h"
 
 namespace ws {
 namespace {
-
-/// A pairing has notices about damage and about unknown rules. Without the damage, the rules remain.
-std::shared_ptr<Model> withoutProblems(const Model& model) {
-    auto copy = std::make_shared<Model>(model);
-    copy->problems.clear();
-    return copy;
-}
 
 class Subtractor {
 public:
@@ -27,7 +18,8 @@ public:
           m_tuned(tuned),
           m_base(base),
           m_architecture(architecture),
-          m_pairing(pairTensors(withoutProblems(*tuned.model), withoutProblems(*base.model), architecture)) {}
+
+          m_pairing(pairTensors(tuned.model, base.model, architecture)) {}
 
     void run() {
         checkModels();
@@ -46,7 +38,8 @@ public:
         throwIfAny(errors.messages());
         m_voice.notices += m_notices.messages();
         askAboutModels();
-        askAboutRules();
+        for (const QString& doubt : m_doubts.messages())
+            ask(Question::Kind::UnknownRule, msg("%1 Make the delta anyway?", doubt));
         m_voice.base = m_base.model;
     }
 
@@ -65,20 +58,39 @@ private:
     bool goesToHead(const TensorPtr& tensor) const {
         if (m_tuned.model->format == Format::Npy || identify(tensor->name, m_tuned.facts).isHead())
             return true;
-        return m_voice.tensors.size() == 1 && attempt([&] { return servingHead(m_tuned); }).value_or(nullptr) == tensor;
+        return m_voice.tensors.size() == 1 &&
+               attempt([&] { return m_tuned.servingHead(); }).value_or(nullptr) == tensor;
     }
 
     TensorPair headsOf(const TensorPtr& tensor) {
-        const Result<TensorPtr> head = attempt([&] { return servingHead(m_base); });
+        const Result<TensorPtr> head = attempt([&] { return m_base.servingHead(); });
         if (!head)
-            fail("the base's head is in doubt (%1)", head.error().message().chopped(1));
+            fail("the base's head is in doubt: %1", head.error().message());
         if (!*head)
             return {.tensor = tensor, .likeness = Likeness::Added};
-        TensorPair::Sides sides{ScaleSiblings(*m_tuned.model).readableValues(*tensor),
-                                ScaleSiblings(*m_base.model).readableValues(**head)};
+        const Transformed reference = laidOutLike(*tensor, **head);
+        TensorPair::Sides sides{tensor->readableValues(), reference.data};
         if (sides.values.shape != sides.reference.shape)
             keepSharedRows(sides);
-        return {.tensor = tensor, .references = {*head}, .isVocabulary = true, .sides = sides};
+        QStringList doubts{reference.doubt, Caveats(*m_tuned.model).of(*tensor), Caveats(*m_base.model).of(**head)};
+        doubts.removeAll(QString());
+        return {.tensor = tensor, .references = {*head}, .doubts = doubts, .isVocabulary = true, .sides = sides};
+    }
+
+    /// Some converters scale or normalise a head.
+    Transformed laidOutLike(const Tensor& tuned, const Tensor& head) const {
+        ModelFacts facts = m_tuned.facts.orElse(m_base.facts);
+        if (!m_architecture.empty())
+            facts.setArchitecture(m_architecture);
+        const auto identityIn = [&](const Voice& side, const Tensor& tensor) {
+            return side.model->format == Format::Npy ? Identity() : identify(tensor.name, side.facts.orElse(facts));
+        };
+        const Identity from = identityIn(m_base, head);
+        const Identity to = identityIn(m_tuned, tuned);
+        const Link link{.kind = MatchKind::Head,
+                        .from = Part::whole(from, head.data.shape),
+                        .to = Part::whole(to, head.data.shape)};
+        return transform(head.readableValues(), from, link, to, facts, false);
     }
 
     void keepSharedRows(TensorPair::Sides& sides) {
@@ -104,10 +116,10 @@ private:
         if (!pair.sides || !pair.sides->areDecodable)
             throw Error(pair.note);
         checkType(*pair.tensor, m_tuned, pair.tensor->name);
-        for (const TensorPtr& reference : pair.references) {
+        for (const TensorPtr& reference : pair.references)
             checkType(*reference, m_base, pair.tensor->name);
-            m_references.insert(reference);
-        }
+        for (const QString& doubt : pair.doubts)
+            m_doubts.add(doubt, pair.tensor->name);
         m_touchesVocabulary = m_touchesVocabulary || pair.isVocabulary;
         return difference(pair.sides->values, pair.sides->reference);
     }
@@ -135,23 +147,13 @@ private:
                                                "base. Make the delta anyway?"));
     }
 
-    /// Only a doubt about the chosen tensors counts, so their counterparts are paired again, alone.
-    void askAboutRules() {
-        if (m_pairing.notices.isEmpty())
-            return;
-        const auto used = withoutProblems(*m_base.model);
-        std::erase_if(used->tensors, [&](const TensorPtr& tensor) { return !m_references.contains(tensor); });
-        const Pairing narrowed = pairTensors(m_pairing.model, used, m_architecture);
-        for (const QString& doubt : narrowed.notices)
-            ask(Question::Kind::UnknownRule, msg("%1 Make the delta anyway?", doubt));
-    }
-
     NewVoice& m_voice;
     const Voice& m_tuned;
     const Voice& m_base;
+
     const std::string& m_architecture;
     Pairing m_pairing;
-    std::unordered_set<TensorPtr> m_references;
+    GroupedMessages m_doubts;
     GroupedMessages m_notices;
     bool m_touchesVocabulary = false;
 };

@@ -1,11 +1,11 @@
 #include "core/voices/extract.h"
 
+#include "core/analysis/caveats.h"
 #include "core/base/grouped_messages.h"
 #include "core/edit/history.h"
 #include "core/edit/tensor_edits.h"
 #include "core/naming/patterns.h"
 #include "core/voices/delta.h"
-#include "core/voices/heads.h"
 
 namespace ws {
 namespace {
@@ -13,10 +13,10 @@ namespace {
 std::vector<TensorPtr> chosenTensors(const Voice& source, const std::vector<std::string>& patterns) {
     if (patterns.empty()) {
         const Result<TensorPtr> head =
-            source.kind == VoiceKind::Lone ? source.tensors.front() : attempt([&] { return servingHead(source); });
+            source.kind == VoiceKind::Lone ? source.tensors.front() : attempt([&] { return source.servingHead(); });
         if (!head || !*head)
-            fail("%1 Choose the tensors to extract.",
-                 head ? msg("%1 has no head.", source.model->label()) : head.error().message());
+            fail("Choose the tensors to extract, as %1.",
+                 head ? msg("%1 has no head", source.model->label()) : head.error().message());
         return {*head};
     }
     QStringList errors;
@@ -54,11 +54,22 @@ void noteLoneEmbeddings(NewVoice& voice, const Voice& source) {
     if (source.kind == VoiceKind::Lone || voice.tensors.size() > 1 ||
         !identify(first->name, source.facts).isTokenEmbeddings())
         return;
-    const bool isTied = attempt([&] { return servingHead(source); }).value_or(nullptr) == first;
-    voice.notices << msg(isTied ? "The head of %1 is tied to its embeddings, so the voice is %2."
-                                : "%2 is not the head of %1, but embeddings that stand alone are cast onto a model's "
-                                  "head. Name their target when you cast them.",
+    voice.notices << msg(source.tying.isTied == Answer::No
+                             ? "%2 is not the head of %1, so the voice is cast onto a model's embeddings."
+                             : "The head of %1 is tied to its embeddings, so the voice is %2.",
                          source.model->label(), first->name);
+}
+
+/// A voice leaves behind whatever stood beside its tensors.
+void askAboutCaveats(NewVoice& voice) {
+    const Caveats caveats(*voice.source);
+    GroupedMessages doubts;
+    for (const TensorPtr& tensor : voice.tensors) {
+        if (const QString caveat = caveats.of(*tensor); !caveat.isEmpty())
+            doubts.add(caveat, tensor->name);
+    }
+    for (const QString& doubt : doubts.messages())
+        voice.questions.push_back({Question::Kind::UnknownRule, msg("%1 Take them as they are?", doubt)});
 }
 
 NewVoice startVoice(const Voice& source, std::vector<TensorPtr> tensors) {
@@ -67,7 +78,7 @@ NewVoice startVoice(const Voice& source, std::vector<TensorPtr> tensors) {
         fail("%1 holds no tensor to cast.", model.label());
     refuseUnusable(tensors);
     NewVoice voice{.source = source.model, .tensors = std::move(tensors), .name = model.name};
-    if (model.ignoresVoiceInfo && !source.isDelta)
+    if (mayBeDelta(model))
         voice.notices << msg("The voice.json beside %1 is ignored, because the folder holds other weight files. So "
                              "this is not marked as a delta; if it is one, give it a folder of its own first.",
                              model.label());
@@ -77,10 +88,12 @@ NewVoice startVoice(const Voice& source, std::vector<TensorPtr> tensors) {
 
 NewVoice extractFrom(const Voice& source, const Extraction& extraction) {
     NewVoice voice = startVoice(source, chosenTensors(source, extraction.tensors));
-    if (extraction.base)
+    if (extraction.base) {
         subtractBase(voice, source, Voice::load(extraction.base), extraction.architecture);
-    else
+    } else {
+        askAboutCaveats(voice);
         unpack(voice);
+    }
     voice.name += extraction.base              ? "-delta"
                   : extraction.tensors.empty() ? "-head"
                   : voice.tensors.size() > 1   ? "-pack"
@@ -117,7 +130,9 @@ Model modelOf(const NewVoice& voice, Format format, QStringList& notices) {
     if (voice.isCopy)
         return *voice.source;
     Conversion selection;
-    Model model = convertModel(sourceWithVoice(voice, selection), format, selection, notices);
+    const Edit selected = convertModel(sourceWithVoice(voice, selection), format, selection);
+    notices += selected.notices;
+    Model model = *selected.result;
     model.problems.clear();
     // The origin has the tokenizer's fingerprint, and the history of the model is not that of the voice.
     std::erase_if(model.metadata().entries, [](const Metadata::Entry& entry) {
@@ -154,6 +169,8 @@ NewVoice voiceToKeep(const ModelPtr& model) {
     unpack(voice);
     voice.isCopy = model->format != Format::Npy && model->shards.size() == 1 && !model->isFolder &&
                    voice.tensors == source.tensors;
+    if (!voice.isCopy)
+        askAboutCaveats(voice);
     return voice;
 }
 

@@ -12,6 +12,7 @@ QString doubtOf(Question::Kind kind) {
     static const std::map<Question::Kind, const char*> doubts{{Architecture, "May not fit: other architecture"},
                                                               {Tokenizer, "May not fit: other tokenizer"},
                                                               {Vocabulary, "May not fit: other vocabulary size"},
+                                                              {Unloadable, "May not fit: the result may not load"},
                                                               {AlreadyFused, "Already fused into this model"}};
     return msg(doubts.contains(kind) ? doubts.at(kind) : "May not fit: unknown layout");
 }
@@ -49,7 +50,9 @@ std::vector<VoiceFit> fitsOf(const std::vector<LibraryVoice>& voices, const Mode
             continue;
         }
         inputs.voice = *each.voice;
-        fits.push_back(fitOf(planCast(inputs, optionsForDrop(inputs, {}, {}))));
+        CastOptions options = optionsForDrop(inputs, {}, {});
+        options.measuresSurvival = false;
+        fits.push_back(fitOf(planCast(inputs, options)));
     }
     return fits;
 }

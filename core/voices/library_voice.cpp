@@ -17,7 +17,7 @@ void refuseFaults(const Voice& voice) {
         fail("Its voice.json has version %1, which needs a newer Weightsmith.", version.raw());
     if (!model.problems.empty() && model.problems.front().severity >= Problem::Severity::Damage)
         throw Error(model.problems.front().text);
-    if (model.ignoresVoiceInfo)
+    if (model.ignoredVoiceInfo)
         fail("Its folder holds several weight files. Give each voice a folder of its own.");
     if (voice.tensors.empty())
         fail("It holds no tensor to cast.");

@@ -7,7 +7,7 @@ using namespace ws::test;
 
 namespace {
 
-struct Change {
+struct ValueChange {
     std::function<void(CheckpointDraft&)> apply;
     QStringList outcomes;
     QString tower; ///< how the vision tower's line starts, if that matters
@@ -34,7 +34,7 @@ class AuditValuesTest : public QObject {
 private Q_SLOTS:
     void againstAReference_data() {
         const float infinity = std::numeric_limits<float>::infinity();
-        addRows<Change>({
+        addRows<ValueChange>({
             {"as it should be",
              {[](CheckpointDraft&) {}, {}, "preserved: 4 of 4 tensors F32, identical to the reference"}},
             {"under older names",
@@ -83,7 +83,7 @@ private Q_SLOTS:
     }
 
     void againstAReference() {
-        QFETCH(const Change, row);
+        QFETCH(const ValueChange, row);
         const Sandbox box;
         CheckpointDraft draft = CheckpointDraft::quantized();
         row.apply(draft);
@@ -134,7 +134,7 @@ private Q_SLOTS:
 
     void theDeepScan_data() {
         const float infinity = std::numeric_limits<float>::infinity();
-        addRows<Change>({
+        addRows<ValueChange>({
             {"nothing", {[](CheckpointDraft&) {}, {}}},
             {"NaN",
              {[](CheckpointDraft& d) { d.tensors.front().bytes.replace(508, 4, littleEndian(std::nanf(""))); },
@@ -159,7 +159,7 @@ private Q_SLOTS:
     }
 
     void theDeepScan() {
-        QFETCH(const Change, row);
+        QFETCH(const ValueChange, row);
         const Sandbox box;
         CheckpointDraft draft = CheckpointDraft::quantized();
         row.apply(draft);

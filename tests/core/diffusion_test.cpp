@@ -1,7 +1,7 @@
 #include "core/analysis/comparison.h"
 #include "core/audit/quant_config_text.h"
 #include "core/formats/detect.h"
-#include "core/formats/gguf/original_shape.h"
+#include "core/formats/gguf/side_data.h"
 #include "tests/support/checks.h"
 
 #include <QJsonArray>

@@ -192,8 +192,7 @@ private Q_SLOTS:
     void warnsOfNormsThatLlamaCppDoesNotRun() {
         const Sandbox box;
         const RawTensors norms{filled("output_norm.weight", {32}, 1, "F16")};
-        VERIFY_SAYS(problemsOf(opened(box.gguf("text.gguf", norms, {textKey("tokenizer.ggml.model", "llama")}))),
-                    "in F32", "output_norm.weight");
+        VERIFY_SAYS(problemsOf(opened(box.gguf("text.gguf", norms, runnableKeys()))), "in F32", "output_norm.weight");
         QCOMPARE(problemsOf(opened(box.gguf("pack.gguf", norms))), "");
     }
 

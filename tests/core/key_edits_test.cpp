@@ -1,3 +1,4 @@
+#include "core/base/hints.h"
 #include "core/edit/keys/chat_templates.h"
 #include "core/edit/keys/editable_text.h"
 #include "core/edit/keys/key_edits.h"
@@ -134,6 +135,7 @@ private Q_SLOTS:
             "100000");
         VERIFY_SAYS(edited(model, {"llama.context_lenght=1", "llama.block_cont=1"}).notices,
                     "mean llama.context_length?", "mean llama.block_count?");
+        setHintWords({{Hint::ValueFromFile, "see --set-file"}});
         VERIFY_SAYS(edited(model, {"tokenizer.chat_template=chat.jinja"}).notices, "--set-file");
         VERIFY_SAYS(errorOf([&] { edited(model, {"general.name =x"}); }), "a space");
         GgufKeys keys = architectureKeys("gpt2", {{"context_length", 8}});

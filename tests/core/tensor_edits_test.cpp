@@ -2,7 +2,6 @@
 #include "core/edit/tensors/add_remove.h"
 #include "core/edit/tensors/rename.h"
 #include "core/edit/tensors/shards.h"
-#include "core/model/scale_sibling.h"
 #include "tests/support/checks.h"
 
 #include <QFileInfo>
@@ -179,13 +178,13 @@ private Q_SLOTS:
         const Sandbox box;
         const Model other =
             opened(box.gguf("other.gguf", {quantized("x.weight", {1, 64}, "NVFP4"), filled("x.scale", {1}, 4)}));
-        const Floats expected = valuesOf(ScaleSiblings(other).trueValues(*other.tensors.front()));
+        const Floats expected = valuesOf(other.tensors.front()->values());
         for (const QString& path :
              {box.gguf("m.gguf", {ramp("a", {1})}), box.safetensors("m.safetensors", {ramp("a", {1})})}) {
             const Edit edit =
                 makeEdit(opened(path), [&](Draft& draft) { addTensors(draft, other, {{"x.weight", "y.weight"}}); });
             const Model result = exported(*edit.result, path);
-            QCOMPARE(valuesOf(ScaleSiblings(result).trueValues(*result.find("y.weight"))), expected);
+            QCOMPARE(valuesOf(result.find("y.weight")->values()), expected);
         }
     }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <random>
 #include <ranges>
 
 namespace ws::test {
@@ -124,6 +125,18 @@ GgufKeys architectureKeys(const std::string& name, const std::vector<std::pair<s
     for (const auto& [key, count] : counts)
         keys.push_back(countKey(prefix + key, count));
     return keys;
+}
+
+GgufKeys runnableKeys(const std::string& architecture) {
+    return {textKey("general.architecture", architecture), textKey("tokenizer.ggml.model", "llama")};
+}
+
+Floats bellNoise(uint64_t count, float deviation, uint32_t seed) {
+    std::mt19937 generator(seed);
+    std::normal_distribution<float> bell(0, deviation);
+    Floats values(static_cast<qsizetype>(count));
+    std::ranges::generate(values, [&] { return bell(generator); });
+    return values;
 }
 
 GgufKeys splitKeys(uint16_t number, uint16_t parts, int32_t tensors) {

@@ -35,6 +35,9 @@ RawTensor floats(const std::string& name, const Dimensions& shape, const Floats&
 RawTensor ramp(const std::string& name, const Dimensions& shape, float first = 0);
 RawTensor filled(const std::string& name, const Dimensions& shape, float value, const std::string& type = "F32");
 
+/// Values around 0 with this standard deviation.
+Floats bellNoise(uint64_t count, float deviation, uint32_t seed = 1);
+
 /// Random codes under finite scales, as Q8_0, Q4_0, Q4_K, IQ3_S or NVFP4.
 RawTensor quantized(const std::string& name, const Dimensions& shape, const std::string& type, uint32_t seed = 1);
 
@@ -58,6 +61,9 @@ GgufKey tokensKey(const std::vector<std::string>& tokens);
 
 /// `general.architecture`, and counts whose names follow "ARCHITECTURE.".
 GgufKeys architectureKeys(const std::string& name, const std::vector<std::pair<std::string, uint32_t>>& counts = {});
+
+/// The least that marks a GGUF as one for llama.cpp to run.
+GgufKeys runnableKeys(const std::string& architecture = "llama");
 
 /// The keys of part `number`, counted from 0.
 GgufKeys splitKeys(uint16_t number, uint16_t parts, int32_t tensors);

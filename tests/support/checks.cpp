@@ -1,6 +1,7 @@
 #include "tests/support/checks.h"
 
 #include "core/formats/open.h"
+#include "core/formats/packed/folding.h"
 
 #include <QJsonDocument>
 #include <QProcess>
@@ -21,9 +22,16 @@ auto orFail(const Work& work) {
     return result.value_or(std::invoke_result_t<Work>());
 }
 
+/// A GGUF's side tensors count as the file lists them.
+std::vector<TensorPtr> listedIn(const Model& model) {
+    return model.format == Format::Gguf ? unfolded(model.tensors) : model.tensors;
+}
+
 TensorData dataOf(const Model& model, std::string_view name) {
-    if (const TensorPtr tensor = model.find(name))
-        return tensor->data;
+    for (const TensorPtr& tensor : listedIn(model)) {
+        if (tensor->name == name)
+            return tensor->data;
+    }
     failTest(msg("There is no tensor %1 among %2", name, namesOf(model).join(", ")));
     return inMemory({0}, types::f32, {});
 }
@@ -69,7 +77,7 @@ Model resultOf(const Sandbox& box, const CastPlan& plan) {
 
 QStringList namesOf(const Model& model) {
     QStringList names;
-    for (const TensorPtr& tensor : model.tensors)
+    for (const TensorPtr& tensor : listedIn(model))
         names << QString::fromStdString(tensor->name);
     return names;
 }

@@ -76,8 +76,11 @@ QWidget* CastDialog::makeTable(const CastPlan& firstPlan) {
     // "was F8_E4M3" takes its room from the steps.
     const auto hadLongType = [](const CastRow& row) { return row.oldType && row.oldType->name.size() > 4; };
     const int shift = std::ranges::any_of(firstPlan.rows, hadLongType) ? 3 : 0;
-    table->setColumnWidths({0, 0, 10, 19 - shift, 16 + shift, 10, 8});
+
     table->setNameColumns({CastRowsModel::Source, CastRowsModel::Target});
+    table->setColumnWidths({0, 0, 10, 19 - shift, 16 + shift, 8, 10, 8});
+    connect(m_rows, &CastRowsModel::modelReset, table, [this, table] { showSurvival(*table); });
+    connect(m_rows, &CastRowsModel::dataChanged, table, [this, table] { showSurvival(*table); });
     table->setSelectionMode(QAbstractItemView::SingleSelection);
     table->setSelectionBehavior(QAbstractItemView::SelectItems);
     table->setEditTriggers(QAbstractItemView::EditKeyPressed | QAbstractItemView::AnyKeyPressed);
@@ -97,6 +100,10 @@ QWidget* CastDialog::makeTable(const CastPlan& firstPlan) {
     card->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
     card->setFocusProxy(table);
     return card;
+}
+
+void CastDialog::showSurvival(QTreeView& table) const {
+    table.setColumnHidden(CastRowsModel::Survives, !m_plan || std::ranges::none_of(m_plan->rows, &CastRow::isBlend));
 }
 
 QLayout* CastDialog::makeErrorLine(const QAbstractItemView& table) {

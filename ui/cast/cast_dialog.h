@@ -36,6 +36,7 @@ protected:
 
 private:
     QWidget* makeTable(const CastPlan& firstPlan);
+    void showSurvival(QTreeView& table) const;
     QLayout* makeErrorLine(const QAbstractItemView& table);
     void replan();
     void showPlan(const ShownCastPtr& shown);
@@ -49,7 +50,7 @@ private:
 
     bool m_isEditing = false;
 
-    CastRowsModel* m_rows = new CastRowsModel(m_options, {m_inputs->target, m_inputs->voice.model}, this);
+    CastRowsModel* m_rows = new CastRowsModel(m_options, *m_inputs, this);
     CastOptionsForm* m_form = new CastOptionsForm(*m_inputs, m_options);
     QWidget* m_tableCard = nullptr;
 };

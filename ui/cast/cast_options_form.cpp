@@ -138,7 +138,7 @@ void CastOptionsForm::addType(Format format) {
     box->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
     fillTypeChoices(*box, format);
     connect(box, &QComboBox::currentIndexChanged, this, [this, box, format] {
-        m_options.keepsVectors = format == Format::Gguf;
+        m_options.keepsVectors = keepsVectorsByDefault(format);
         m_options.type = TypeRequest::parse(box->currentData().toString().toStdString());
         m_options.typeByTarget.clear();
         Q_EMIT optionsEdited();

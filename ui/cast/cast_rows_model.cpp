@@ -1,5 +1,6 @@
 #include "ui/cast/cast_rows_model.h"
 
+#include "core/edit/encode/survival.h"
 #include "ui/style/plain_text.h"
 #include "ui/style/theme.h"
 #include "ui/widgets/data_table.h"
@@ -12,7 +13,17 @@ bool isLeftOut(const CastRow& row) {
 }
 
 int alignmentOf(int column) {
-    return Qt::AlignVCenter | (column >= CastRowsModel::AddedError ? Qt::AlignRight : Qt::AlignLeft);
+    return Qt::AlignVCenter | (column >= CastRowsModel::Survives ? Qt::AlignRight : Qt::AlignLeft);
+}
+
+bool isErased(const CastRow& row) {
+    return row.survival && *row.survival < leastSurvival;
+}
+
+QString survivalText(const CastRow& row) {
+    if (!row.survival)
+        return row.isBlend ? msg("unknown") : QString();
+    return msg(isErased(row) ? "only %1%" : "%1%", qRound(100 * std::max(*row.survival, 0.0)));
 }
 
 Ink inkOf(const CastRow& row, int column) {
@@ -20,13 +31,18 @@ Ink inkOf(const CastRow& row, int column) {
         return Ink::Disabled;
     if (!row.error.isEmpty() && column != CastRowsModel::Source)
         return column == CastRowsModel::Target && row.target.empty() ? Ink::Accent : Ink::Danger;
+    if (column == CastRowsModel::Survives && isErased(row))
+        return Ink::Danger;
     return column == CastRowsModel::Matched || column == CastRowsModel::OutputType ? Ink::Muted : Ink::Text;
 }
 
 } // namespace
 
-CastRowsModel::CastRowsModel(CastOptions& options, Sources sources, QObject* parent)
-    : QAbstractTableModel(parent), m_options(options), m_sources(std::move(sources)) {
+CastRowsModel::CastRowsModel(CastOptions& options, const CastInputs& inputs, QObject* parent)
+    : QAbstractTableModel(parent),
+      m_options(options),
+      m_target(inputs.target),
+      m_sources{inputs.voice.model, inputs.target} {
     // Only this column, or an open editor would lose what is typed in it.
     connect(&m_errors, &CastErrors::changed, this,
             [this] { Q_EMIT dataChanged(index(0, AddedError), index(rowCount() - 1, AddedError)); });
@@ -89,6 +105,8 @@ QString CastRowsModel::textOf(const CastRow& row, int column) const {
     case OutputType:
         return row.type && row.oldType && row.oldType != row.type ? tr("was %1").arg(displayText(row.oldType->name))
                                                                   : QString();
+    case Survives:
+        return survivalText(row);
     case AddedError:
         return m_errors.briefOf(row);
     default:
@@ -99,7 +117,7 @@ QString CastRowsModel::textOf(const CastRow& row, int column) const {
 QString CastRowsModel::editTextOf(const CastRow& row, int column) const {
     if (column != OutputType)
         return QString::fromStdString(row.target);
-    const TypeRequest request = m_options.typeFor(row.target, row.source->data.shape);
+    const TypeRequest request = m_options.typeFor(*m_target, row.target, row.source->data.shape);
     return request.type ? displayText(request.type->name) : request.kind == TypeRequest::Kind::Keep ? "keep" : "target";
 }
 
@@ -123,6 +141,11 @@ QVariant CastRowsModel::data(const QModelIndex& index, int role) const {
     case Qt::ForegroundRole:
         return ink(inkOf(row, column));
     case Qt::ToolTipRole:
+        if (column == Survives && row.isBlend)
+            return plainToolTip(
+                row.survival
+                    ? tr("The share of the intended change that is left after rounding to the type, from a sample.")
+                    : tr("No change was found in these values, or they are not downloaded yet."));
         if (column == AddedError && row.values)
             return plainToolTip(m_errors.detailOf(row));
         return plainToolTip(row.error.isEmpty() ? textOf(row, column) : row.error);
@@ -139,8 +162,8 @@ QVariant CastRowsModel::data(const QModelIndex& index, int role) const {
 
 QVariant CastRowsModel::headerData(int section, Qt::Orientation orientation, int role) const {
     if (orientation == Qt::Horizontal && role == Qt::DisplayRole)
-        return QStringList{tr("From the voice"), tr("Onto"),      tr("Matched by"), tr("What is done"),
-                           tr("Type"),           tr("Rel. RMSE"), tr("Size")}
+        return QStringList{tr("From the voice"), tr("Onto"),     tr("Matched by"), tr("What is done"),
+                           tr("Type"),           tr("Survives"), tr("Rel. RMSE"),  tr("Size")}
             .value(section);
     return role == Qt::TextAlignmentRole ? alignmentOf(section) : QVariant();
 }

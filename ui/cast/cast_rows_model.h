@@ -11,12 +11,12 @@ class CastRowsModel : public QAbstractTableModel {
     Q_OBJECT
 
 public:
-    enum Column : uint8_t { Source, Target, Matched, Steps, OutputType, AddedError, Size, ColumnCount };
+    enum Column : uint8_t { Source, Target, Matched, Steps, OutputType, Survives, AddedError, Size, ColumnCount };
 
     /// The length of the target's rows, or 0 if that is not known.
     static constexpr int rowLengthRole = Qt::UserRole + 20;
 
-    CastRowsModel(CastOptions& options, Sources sources, QObject* parent);
+    CastRowsModel(CastOptions& options, const CastInputs& inputs, QObject* parent);
 
     void setPlan(std::shared_ptr<const CastPlan> plan);
 
@@ -38,6 +38,7 @@ private:
     QString editTextOf(const CastRow& row, int column) const;
 
     CastOptions& m_options;
+    ModelPtr m_target;
     Sources m_sources;
     CastErrors m_errors;
     std::shared_ptr<const CastPlan> m_plan;

@@ -98,10 +98,8 @@ QCoro::Task<> ExportFlow::startWithOptions(QPointer<Document> document, std::vec
     // Such a type settles the format, so rows that it does not fit are refused before a name is asked for.
     if (conversion.type && !conversion.type->inSafetensors) {
         const QPointer self(this);
-        const auto trying = inBackground([model = document->snapshot()->model, conversion] {
-            QStringList notices;
-            convertModel(*model, Format::Gguf, conversion, notices);
-        });
+        const auto trying = inBackground(
+            [model = document->snapshot()->model, conversion] { convertModel(*model, Format::Gguf, conversion); });
         const Result<void> outcome = co_await trying;
         if (!self || !document)
             co_return;
@@ -146,9 +144,10 @@ QCoro::Task<> ExportFlow::exportTo(QPointer<Document> document, QString path, Co
 QCoro::Task<bool> ExportFlow::deliver(PlanPtr plan, Workspace::Export origin) {
     const QPointer self(this);
     for (const Question& question : plan->questions) {
-        auto asking = confirm(&m_window, tr("Export"), question.text, tr("Replace"));
-        const bool mayReplace = co_await asking;
-        if (!mayReplace)
+        const QString yes = question.kind == Question::Kind::OutputExists ? tr("Replace") : tr("Export anyway");
+        auto asking = confirm(&m_window, tr("Export"), question.text, yes);
+        const bool isAgreed = co_await asking;
+        if (!isAgreed)
             co_return false;
     }
     if (refuseWhileRunning())

@@ -29,7 +29,7 @@ ExportOptionsDialog::ExportOptionsDialog(const Model& model, std::vector<std::st
     for (const Type type : writableTypes(Format::Gguf))
         m_type->addItem(type->inSafetensors ? displayText(type->name) : msg("%1 (GGUF only)", type->name),
                         displayText(type->name));
-    m_keepsVectors->setChecked(model.format == Format::Gguf && m_selection.empty());
+    m_keepsVectors->setChecked(keepsVectorsByDefault(model.format) && m_selection.empty());
     m_keepsVectors->setEnabled(false);
     connect(m_type, &QComboBox::currentIndexChanged, this,
             [this](int index) { m_keepsVectors->setEnabled(index > 0); });

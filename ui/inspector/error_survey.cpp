@@ -21,14 +21,14 @@ std::vector<ErrorSurvey::Finding> measure(const Subject& subject, bool withStore
     if (types.empty() || !basis.original)
         return findings;
     for (const TypeTrial& trial :
-         tryTypes(readableFor(extent, *basis.original), types, extent, Detail::WithHistogram, job)) {
+         tryTypes(readableFor(extent, *basis.original), types, extent, Detail::WithHistogram, job, subject.scale)) {
         const QString reason = trial.whyNoFigures();
         findings.push_back({trial.type, false, trial.bytes, trial.error, reason.isEmpty() ? reason : reason + '.'});
         // All types' first figures are awaited together, so their close-ups can come with the exact ones.
         if (!trial.error.isSample) {
             findings.back().error.closeUp =
-                closeUpOf(difference(roundTripped(*basis.original, trial.type), *basis.original), trial.error.histogram,
-                          Extent::Whole, job);
+                closeUpOf(difference(roundTripped(*basis.original, trial.type, subject.scale), *basis.original),
+                          trial.error.histogram, Extent::Whole, job);
         }
     }
     return findings;

@@ -1,7 +1,6 @@
 #include "ui/inspector/inspector.h"
 
 #include "core/model/arithmetic.h"
-#include "core/model/scale_sibling.h"
 #include "ui/charts/save_picture.h"
 #include "ui/style/plain_text.h"
 
@@ -31,7 +30,7 @@ QString describeType(const Tensor& tensor) {
 SubjectPtr subjectOf(const ModelPtr& model, size_t position, const PairedModelsPtr& paired,
                      const QString& referenceLabel) {
     const Tensor& tensor = *model->tensors[position];
-    const auto values = attempt([&] { return ScaleSiblings(*model).readableValues(tensor); });
+    const auto values = attempt([&] { return tensor.readableValues(); });
     if (!values)
         fail("The values cannot be shown, as %1.", values.error().message());
     // The last value is the last to arrive.
@@ -39,7 +38,8 @@ SubjectPtr subjectOf(const ModelPtr& model, size_t position, const PairedModelsP
         exact(tensor.data).readValues(values->elements() - 1, last);
     const TensorPair* pair = paired ? paired->byPosition[position] : nullptr;
     return std::make_shared<Subject>(Subject{paired ? paired->sources() : Sources{model}, tensor.storedType(), *values,
-                                             errorBasisOf(tensor.storedType(), *values, pair, referenceLabel)});
+                                             errorBasisOf(tensor.storedType(), *values, pair, referenceLabel),
+                                             tensorScaleFor(gguf::ScaleRules(*model), tensor.name)});
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/error_basis.h"
+#include "core/analysis/type_trials.h"
 #include "ui/document/latest_job.h"
 
 #include <QFrame>
@@ -13,6 +14,7 @@ struct Subject {
     Type type = nullptr; ///< as stored
     TensorData values;   ///< the true ones
     ErrorBasis basis;
+    TensorScale scale = TensorScale::Written; ///< what an export as NVFP4 would do
 };
 
 using SubjectPtr = std::shared_ptr<const Subject>;

@@ -106,7 +106,7 @@ void MapTab::followChoice() {
     clear();
     const ErrorBasis& basis = subject()->basis;
     if (const auto type = m_choice->currentData().value<Type>(); type && basis.original)
-        m_mapped = {roundTripped(*basis.original, type), basis.original};
+        m_mapped = {roundTripped(*basis.original, type, subject()->scale), basis.original};
     else if (m_choice->currentIndex() == magnitudeChoice)
         m_mapped = {subject()->values};
     else if (basis.stored)

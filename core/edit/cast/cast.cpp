@@ -1,10 +1,9 @@
 #include "core/edit/cast/cast.h"
 
-#include "core/edit/cast/cast_unpacking.h"
 #include "core/edit/cast/cast_values.h"
 #include "core/edit/history.h"
 #include "core/edit/tensor_edits.h"
-#include "core/model/tensor_scale.h"
+#include "core/edit/untying.h"
 
 #include <cmath>
 
@@ -55,10 +54,6 @@ std::vector<Destination> destinationsOf(const std::vector<Route>& routes, const 
     return destinations;
 }
 
-TensorData trueValuesOf(const Encoded& tensor) {
-    return tensor.scale ? timesScales(tensor.data, *tensor.scale) : tensor.data;
-}
-
 class Planner {
 public:
     Planner(const CastInputs& inputs, const CastOptions& options)
@@ -68,11 +63,8 @@ public:
           m_target(*inputs.target),
           m_facts(sharedFacts()),
           m_matcher(m_target, m_facts),
-          m_caster(inputs, options, m_facts, m_matcher),
-          m_targetScales(m_target),
-          m_voiceShapes(*m_voice.model),
+          m_tying(tyingOf(m_target, m_matcher.identities())),
           m_targetNames(indexByName(m_target.tensors)),
-          m_result(m_target),
           m_history{.operation = m_voice.isDelta ? "fuse" : "cast",
                     .source = m_voice.model->label(),
                     .fingerprint = m_voice.fingerprint,
@@ -80,16 +72,18 @@ public:
 
     CastPlan run() {
         checkInputs();
-        const std::vector<Route> routes = routeVoice(m_inputs, m_options, m_facts, m_matcher, m_plan);
+        const std::vector<Route> routes = routeVoice(m_inputs, m_options, m_facts, m_matcher, m_tying, m_plan);
         for (const Route& route : routes) {
             if (route.row.status != Status::Cast)
                 m_plan.rows.push_back(route.row);
         }
-        for (Destination& destination : destinationsOf(routes, m_target))
-            fill(destination);
+        std::vector<Destination> destinations = destinationsOf(routes, m_target);
+        ValueCaster caster(m_inputs, m_options, m_facts, m_matcher, destinations.size());
+        for (Destination& destination : destinations)
+            fill(destination, caster);
         orderRows();
         askAboutModels();
-        m_caster.report(m_plan);
+        caster.report(m_plan);
         reportFailures();
         finish();
         return std::move(m_plan);
@@ -107,6 +101,19 @@ private:
         return m_options.strength == 1 ? QString() : msg(" at %1%", QString::number(100 * m_options.strength, 'g', 4));
     }
 
+    /// Weights and differences look alike, and taking one for the other ruins the result.
+    void checkKinds() {
+        const QString voice = m_voice.model->label();
+        if (mayBeDelta(*m_voice.model))
+            m_plan.notices << msg("The voice.json beside %1 is ignored, because the folder holds other weight files. "
+                                  "So this is not fused as a delta; if it is one, give it a folder of its own.",
+                                  voice);
+        if (isDelta(m_target) && !m_voice.isDelta)
+            m_plan.errors << msg("%1 is a delta and %2 holds weights, which cannot take the place of differences. To "
+                                 "fuse the delta, cast it onto the model.",
+                                 m_target.label(), voice);
+    }
+
     void checkInputs() {
         if (!std::isfinite(static_cast<float>(m_options.strength)))
             m_plan.errors << msg("The strength must be a finite number.");
@@ -118,11 +125,7 @@ private:
             m_plan.notices << msg(
                 "A strength of %1 is %1 times the voice, which is likely to ruin the model. For %1% write %2.",
                 QString::number(m_options.strength), QString::number(m_options.strength / 100));
-        if (m_voice.model->ignoresVoiceInfo && !m_voice.isDelta) {
-            m_plan.notices << msg("The voice.json beside %1 is ignored, because the folder holds other weight files. "
-                                  "So this is not fused as a delta; if it is one, give it a folder of its own.",
-                                  m_voice.model->label());
-        }
+        checkKinds();
         if (!m_options.architecture.empty() && !m_facts.rules)
             m_plan.errors << msg("Weightsmith has no rules for the architecture \"%1\".", m_options.architecture);
         for (const Problem& problem : m_target.problems) {
@@ -139,74 +142,77 @@ private:
         }
     }
 
-    void fill(Destination& destination) {
-        const auto tensor = attempt([&] {
-            Encoded cast = m_caster.cast(destination.name, destination.deliveries);
-            place(destination, cast);
-            return cast;
+    void fill(Destination& destination, ValueCaster& caster) {
+        const Result<CastWeight> cast = attempt([&] {
+            CastWeight made = caster.cast(destination.name, destination.deliveries);
+            accept(destination, made.weight);
+            return made;
         });
-        const auto values = tensor ? std::optional(trueValuesOf(*tensor)) : std::nullopt;
+        throwIfJobStopped();
+        CastRow outcome{.status = cast ? Status::Cast : Status::Failed, .target = destination.name};
+        if (cast) {
+            const Encoded& result = cast->weight.encoded;
+            outcome.type = result.data.type;
+            outcome.bytes = result.data.bytes;
+            outcome.values = result.values();
+            outcome.isBlend = cast->weight.beforeBlend != nullptr;
+            outcome.survival = cast->survival;
+        } else {
+            outcome.error = cast.error().message();
+        }
         const Route* previous = nullptr;
         for (const auto& [route, link, steps] : destination.deliveries) {
             if (std::exchange(previous, route) == route)
                 continue;
-            m_plan.rows.push_back(
-                {.source = route->row.source,
-                 .status = tensor ? Status::Cast : Status::Failed,
-                 .target = destination.name,
-                 .matchedBy = link ? link->kind : MatchKind::Added,
-                 .steps = steps,
-                 .oldType = destination.isNew ? nullptr : m_target.tensors[link->target]->storedType(),
-                 .type = tensor ? tensor->data.type : nullptr,
-                 .bytes = tensor ? tensor->data.bytes : 0,
-                 .error = tensor ? QString() : tensor.error().message(),
-                 .values = values});
+            CastRow& row = m_plan.rows.emplace_back(outcome);
+            row.source = route->row.source;
+            row.matchedBy = link ? link->kind : MatchKind::Added;
+            row.steps = steps;
+            row.oldType = destination.isNew ? nullptr : m_target.tensors[link->target]->storedType();
         }
     }
 
-    void place(const Destination& destination, const Encoded& cast) {
-        const Delivery& first = destination.deliveries.front();
-        const QString change =
-            msg(m_voice.isDelta ? "fused with %1" : "cast from %1", m_voice.model->label()) + strengthText();
+    /// Throws a clause if the weight has no place in the target.
+    void accept(const Destination& destination, NewWeight weight) {
+        const Link* link = destination.deliveries.front().link;
         if (destination.isNew) {
             if (m_targetNames.contains(destination.name))
                 fail("%1 already has another tensor of that name", m_target.label());
-            appendTensor(m_result, destination.name, cast.data, change);
-            if (const ValuePtr shape = m_voiceShapes.keyOf(*first.route->row.source);
-                shape && !first.link && m_target.format == Format::Gguf)
-                m_result.metadata().set(gguf::originalShapeKey(destination.name), shape);
-            if (cast.data.shape.size() == 2 && destination.name.ends_with(".weight"))
-                m_addedWeights.push_back(destination.name);
+            shardForNewTensor(m_target, destination.name);
         } else {
-            const Tensor& old = *m_target.tensors[first.link->target];
-            m_result.tensors[first.link->target] = withData(old, cast.data, change);
-            if (const TensorPtr scale = m_targetScales.of(old))
-                m_obsoleteScales.insert(scale);
+            weight.position = link->target;
         }
-        if (cast.scale) {
-            const std::string name = ScaleSiblings::nameFor(destination.name);
-            if (const auto other = m_targetNames.find(name);
-                other != m_targetNames.end() && !m_obsoleteScales.contains(m_target.tensors[other->second]))
-                fail("its NVFP4 scale would replace %1, which is no such scale; choose another type", name);
-            appendTensor(m_result, name, *cast.scale, change);
-        }
-        if (first.link) {
-            const Identity& identity = m_matcher.identities()[first.link->target];
-            m_touchesVocabulary = m_touchesVocabulary || identity.isHead() || identity.isTokenEmbeddings();
-            if (first.route->isHead && (destination.isNew || identity.isHead()))
-                untie(destination.isNew);
-        }
+        if (const std::string name = gguf::scaleNameFor(weight.name);
+            weight.encoded.scale && m_targetNames.contains(name))
+            fail("its scale would replace %1, which is no such scale; choose another type", name);
+        if (const Tensor* old = weight.position ? m_target.tensors[*weight.position].get() : nullptr;
+            old && old->packing)
+            m_unpacked.add(
+                m_options.onlyType
+                    ? msg("The swapped weights need no scales, so their scale tensors go")
+                    : msg("Weightsmith does not write packed weights, so %1 becomes %2, and its scale tensors go",
+                          old->storedType()->name, weight.encoded.data.type->name),
+                old->name);
+        m_touchesVocabulary =
+            m_touchesVocabulary || (link && (link->target == m_tying.head || link->target == m_tying.embeddings));
+        weight.change =
+            msg(m_voice.isDelta ? "fused with %1" : "cast from %1", m_voice.model->label()) + strengthText();
         m_history.tensors.push_back(destination.name);
-        m_history.types.insert(cast.data.type->name);
+        m_history.types.insert(weight.encoded.data.type->name);
+        m_weights.push_back(std::move(weight));
     }
 
-    void untie(bool addsHead) {
-        if (untieHead(m_result, addsHead))
-            m_plan.notices << msg("config.json gets \"tie_word_embeddings\": false, so that loaders use the new head.");
-        else if (addsHead && m_target.format == Format::Safetensors && !m_target.config)
-            m_plan.notices << msg(
-                "%1 has no config.json. Set \"tie_word_embeddings\" to false in the one you load it with.",
-                m_target.label());
+    /// A model that stores its one matrix as the head keeps that as its embeddings when it is given a head of its own.
+    void keepEmbeddings() {
+        if (!m_options.speak || !m_plan.tiedHead || !m_tying.head)
+            return;
+        const std::string name = nameOfUnstoredSide(m_target, m_tying);
+        const Tensor& shared = *m_target.tensors[*m_tying.head];
+        if (std::ranges::count(m_weights, name, &NewWeight::name) == 0)
+            m_weights.push_back({.name = name,
+                                 .encoded = {shared.packing ? encoded(shared.data, types::bf16) : shared.data,
+                                             std::nullopt, msg("The old head stays in the model as its embeddings")},
+                                 .change = msg("copied from %1", shared.name)});
     }
 
     /// Faults first, so that they are seen together; then the voice's order.
@@ -268,23 +274,36 @@ private:
         }
     }
 
+    void apply(Draft& draft) {
+        keepEmbeddings();
+        replaceWeights(draft, m_weights);
+        if (m_touchesVocabulary || !m_tying.head || !m_tying.embeddings)
+            untieIfBothAreStored(draft, m_tying);
+        appendHistory(draft.model, m_history);
+        draft.model.pendingOperation = "cast";
+        std::ranges::copy(m_voice.model->inputs, std::back_inserter(draft.model.inputs));
+    }
+
     void finish() {
-        followUnpacking(m_target, m_result, m_addedWeights, m_options, m_plan);
-        std::erase_if(m_result.tensors, [&](const TensorPtr& tensor) { return m_obsoleteScales.contains(tensor); });
-        m_plan.bytesBefore = m_target.tensorBytes();
-        m_plan.bytesAfter = m_result.tensorBytes();
+        m_plan.notices += m_unpacked.messages();
         m_plan.notices.removeDuplicates();
+        m_plan.bytesBefore = m_plan.bytesAfter = m_target.tensorBytes();
         if (!m_plan.errors.isEmpty())
             return;
+        const Result<Edit> edit = attempt([&] { return makeEdit(m_target, [&](Draft& draft) { apply(draft); }); });
+        if (!edit) {
+            m_plan.errors << edit.error().message();
+            return;
+        }
+        m_plan.notices += edit->notices;
+        std::ranges::copy(edit->questions, std::back_inserter(m_plan.questions));
+        m_plan.result = edit->result;
+        m_plan.bytesAfter = edit->result->tensorBytes();
         const QString targets = m_history.tensors.size() == 1 ? displayText(m_history.tensors.front())
                                                               : msg("%1 tensors", m_history.tensors.size());
         m_plan.summary =
             msg(m_voice.isDelta ? "fuse \"%1\" → %2" : "cast \"%1\" → %2", m_voice.model->name.toStdString(), targets);
         m_plan.summary += strengthText();
-        appendHistory(m_result, m_history);
-        m_result.pendingOperation = "cast";
-        std::ranges::copy(m_voice.model->inputs, std::back_inserter(m_result.inputs));
-        m_plan.result = std::make_shared<Model>(std::move(m_result));
     }
 
     const CastInputs& m_inputs;
@@ -293,14 +312,11 @@ private:
     const Model& m_target;
     ModelFacts m_facts;
     Matcher m_matcher;
-    ValueCaster m_caster;
-    ScaleSiblings m_targetScales;
-    gguf::OriginalShapes m_voiceShapes;
+    Tying m_tying;
     NameIndex m_targetNames;
-    Model m_result;
     HistoryEntry m_history;
-    std::set<TensorPtr> m_obsoleteScales;
-    std::vector<std::string> m_addedWeights;
+    std::vector<NewWeight> m_weights;
+    GroupedMessages m_unpacked;
     bool m_touchesVocabulary = false;
     CastPlan m_plan;
 };
@@ -316,10 +332,10 @@ CastInputs CastInputs::load(ModelPtr voice, ModelPtr target) {
     return inputs;
 }
 
-TypeRequest CastOptions::typeFor(const std::string& target, const Shape& shape) const {
+TypeRequest CastOptions::typeFor(const Model& model, const std::string& target, const Shape& shape) const {
     if (const auto own = typeByTarget.find(target); own != typeByTarget.end())
         return own->second;
-    return keepsVectors && shape.size() < 2 ? TypeRequest() : type;
+    return keepsVectors && countsAsVector(model, target, shape) ? TypeRequest() : type;
 }
 
 const char* statusName(CastRow::Status status) {

@@ -32,14 +32,16 @@ struct CastOptions {
     std::string architecture; ///< whose rules apply, where the files do not say
     Type onlyType = nullptr;  ///< replaces only the matrices of this type, and their biases
     TypeRequest type;
-    bool keepsVectors = false; ///< `type` leaves tensors of fewer than two dimensions to `keep`
+    bool keepsVectors = false; ///< `type` leaves norms, biases and what else llama.cpp needs in F32 to `keep`
     double strength = 1;
     bool speak = false;
     Unmatched unmatched = Unmatched::Refuse;
     std::map<std::string, std::string> targetBySource;
     std::map<std::string, TypeRequest> typeByTarget;
 
-    TypeRequest typeFor(const std::string& target, const Shape& shape) const;
+    bool measuresSurvival = true; ///< off for a plan that only shows whether the voice fits
+
+    TypeRequest typeFor(const Model& model, const std::string& target, const Shape& shape) const;
 };
 
 struct CastRow {
@@ -55,6 +57,8 @@ struct CastRow {
     uint64_t bytes = 0; ///< of the target afterwards
     QString error;
     std::optional<TensorData> values; ///< the target's true values afterwards
+    bool isBlend = false;             ///< fused or blended, so that some of the change can be lost
+    std::optional<double> survival;   ///< of that change in `type`; absent if none was found or it cannot be read yet
 };
 
 /// "cast", "excluded", ... and "name", "role", ..., as JSON has them.
@@ -94,7 +98,7 @@ struct CastPlan {
     ModelPtr result; ///< null if there are errors
 };
 
-/// Reads and computes nothing, and reports every fault in the plan instead of throwing.
+/// Reads only samples of what is fused or blended, and reports every fault in the plan instead of throwing.
 CastPlan planCast(const CastInputs& inputs, const CastOptions& options);
 
 } // namespace ws

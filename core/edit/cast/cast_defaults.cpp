@@ -12,7 +12,7 @@ std::vector<std::string> counterpartsInVoice(const CastInputs& inputs, const Ten
     const ModelFacts facts = inputs.targetFacts.orElse(inputs.voice.facts);
     const Matcher matcher(voice, facts);
     const std::string name = branch.empty() ? target.name : branch + target.name.substr(target.name.find('/') + 1);
-    const auto links = attempt([&] { return matcher.match(name, identify(name, facts), target.data.shape); });
+    const auto links = attempt([&] { return matcher.match(name, identify(name, facts), target.trueShape()); });
     std::vector<std::string> names;
     for (const Link& link : links.value_or(std::vector<Link>()))
         names.push_back(voice.tensors[link.target]->name);
@@ -55,7 +55,9 @@ CastOptions optionsForDrop(const CastInputs& inputs, std::vector<std::string> te
         else if (options.tensors.empty())
             options.tensors = counterpartsInVoice(inputs, *target, options.stripPrefix);
     }
-    const std::optional<TiedHead> tied = planCast(inputs, options).tiedHead;
+    CastOptions trial = options;
+    trial.measuresSurvival = false;
+    const std::optional<TiedHead> tied = planCast(inputs, trial).tiedHead;
     options.speak = !options.onlyType && tied && tied->voiceIsTrueHead && tied->whyNoSpeak.isEmpty();
     return options;
 }

@@ -1,8 +1,8 @@
 #include "core/edit/cast/cast_routing.h"
 
-#include "core/architectures/constraints.h"
 #include "core/base/grouped_messages.h"
 #include "core/edit/cast/cast_swap.h"
+#include "core/edit/untying.h"
 #include "core/naming/branches.h"
 #include "core/naming/patterns.h"
 
@@ -14,7 +14,7 @@ using Status = CastRow::Status;
 class Router {
 public:
     Router(const CastInputs& inputs, const CastOptions& options, const ModelFacts& facts, const Matcher& matcher,
-           CastPlan& plan)
+           const Tying& tying, CastPlan& plan)
         : m_inputs(inputs),
           m_voice(inputs.voice),
           m_target(*inputs.target),
@@ -22,7 +22,7 @@ public:
           m_facts(facts),
           m_voiceFacts(inputs.voice.facts.orElse(facts)),
           m_matcher(matcher),
-          m_voiceShapes(*inputs.voice.model),
+          m_tying(tying),
           m_targets(m_target.tensors),
           m_plan(plan) {}
 
@@ -62,7 +62,7 @@ private:
         return m_options.addPrefix + std::string(name);
     }
 
-    const Shape& shapeOf(const Route& route) const { return m_voiceShapes.orStored(*route.row.source); }
+    static const Shape& shapeOf(const Route& route) { return route.row.source->trueShape(); }
 
     bool isNameless() const { return m_voice.model->format == Format::Npy; }
 
@@ -106,22 +106,31 @@ private:
             routes.push_back(routeOf(tensor));
 
         m_takesHead = m_options.tensors.empty() && !m_options.onlyType && m_voice.kind == VoiceKind::WholeModel;
-        if (m_takesHead) {
-            const bool hasHead = std::ranges::any_of(routes, &Identity::isHead, &Route::identity);
-            if (!hasHead && m_voice.facts.declaresOwnHead) {
-                m_plan.errors << msg("The config of %1 says that its head is not tied, but no tensor is named like a "
-                                     "head. Name the one to take.",
-                                     label);
-                return {};
-            }
-            std::erase_if(routes, [&](const Route& route) {
-                return !(hasHead ? route.identity.isHead() : route.identity.isTokenEmbeddings());
-            });
-            m_plan.notices << msg(hasHead ? "%1 is a whole model, so only its head is taken."
-                                          : "%1 is a whole model with a tied head, so only its embeddings are taken.",
-                                  label);
-        }
+        if (m_takesHead)
+            narrowToHead(routes);
         return routes;
+    }
+
+    bool isVoicesHead(const Route& route) const {
+        return route.identity.isHead() ||
+               (m_voice.tying.head && m_voice.model->tensors[*m_voice.tying.head] == route.row.source);
+    }
+
+    void narrowToHead(std::vector<Route>& routes) {
+        const QString label = m_voice.model->label();
+        if (m_voice.tying.lacksHead()) {
+            m_plan.errors << msg(
+                "The head of %1 is not tied, but no tensor is named like a head. Name the one to take.", label);
+            routes.clear();
+            return;
+        }
+        const bool hasHead = m_voice.tying.head.has_value();
+        std::erase_if(routes, [&](const Route& route) {
+            return !(hasHead ? isVoicesHead(route) : route.identity.isTokenEmbeddings());
+        });
+        m_plan.notices << msg(hasHead ? "%1 is a whole model, so only its head is taken."
+                                      : "%1 is a whole model with a tied head, so only its embeddings are taken.",
+                              label);
     }
 
     void exclude(std::vector<Route>& routes) {
@@ -141,10 +150,15 @@ private:
         }
     }
 
-    bool goesToHead(const Identity& identity) const {
-        const bool standsForHead =
-            m_takesHead || m_voice.kind == VoiceKind::Lone || (m_options.speak && m_included == 1);
-        return isNameless() || identity.isHead() || (identity.isTokenEmbeddings() && standsForHead);
+    bool goesToHead(const Route& route) const {
+        if (isNameless() || isVoicesHead(route))
+            return true;
+        if (!route.identity.isTokenEmbeddings())
+            return false;
+        // Embeddings that stand alone are a tied model's head, unless they say that their model had another.
+        if (m_voice.kind == VoiceKind::Lone)
+            return m_voice.tying.isTied != Answer::No;
+        return m_takesHead || (m_options.speak && m_included == 1);
     }
 
     void direct(Route& route) {
@@ -155,86 +169,109 @@ private:
         const bool namesAbsentHead = identify(onto, m_facts).isHead() && !m_target.find(onto);
         if (!onto.empty() && !namesAbsentHead)
             directByHand(route, onto);
-        else if (namesAbsentHead || goesToHead(route.identity))
-            directToHead(route);
+        else if (namesAbsentHead || goesToHead(route))
+            directToHead(route, namesAbsentHead);
 
         if (route.links.empty())
             route.links = m_matcher.match(renamed(source.name), route.identity, shapeOf(route));
+        if (route.links.empty() && route.identity.isTokenEmbeddings())
+            directToStoredHead(route);
         if (route.links.empty() && !m_options.onlyType)
             miss(route);
     }
 
     void directByHand(Route& route, const std::string& onto) const {
-        const auto found = attempt([&] { return m_targets.find(onto); });
-        if (!found)
-            throw Error(found.error().message().chopped(1));
-        if (found->size() != 1)
-            fail(found->empty() ? "the target \"%1\" matches no tensor in %2"
-                                : "the target \"%1\" matches several tensors in %2",
-                 onto, m_target.label());
-        route.links = {m_matcher.linkTo(found->front(), MatchKind::ByHand, route.identity, shapeOf(route))};
-        route.isHead = m_matcher.identities()[found->front()].isHead();
+        const std::vector<size_t> found = m_targets.candidates(onto);
+        if (found.empty())
+            fail("the target \"%1\" matches no tensor in %2", onto, m_target.label());
+        if (found.size() > 1) {
+            QStringList names;
+            for (const size_t position : found)
+                names << displayText(m_target.tensors[position]->name);
+            fail("the target \"%1\" is ambiguous: it fits %2", onto, formatList(names));
+        }
+        route.links = {m_matcher.linkTo(found.front(), MatchKind::ByHand, route.identity, shapeOf(route))};
+        route.isHead = found.front() == m_tying.head;
     }
 
-    void directToHead(Route& route) {
-        const auto head = m_matcher.findOnly(&Identity::isHead);
-        const auto target = head ? head : m_matcher.findOnly(&Identity::isTokenEmbeddings);
+    void directToHead(Route& route, bool isNamed) {
+        if (!m_tying.rivals.isEmpty())
+            fail("several tensors of %1 match (%2), so name the one you mean", m_target.label(),
+                 formatList(m_tying.rivals));
+        const std::optional<size_t> target = m_tying.head ? m_tying.head : m_tying.embeddings;
         if (!target)
             return;
-        const std::string& name = m_target.tensors[*target]->name;
-        const MatchKind kind = name == route.row.source->name ? MatchKind::Name : MatchKind::Head;
+        const MatchKind kind =
+            m_target.tensors[*target]->name == route.row.source->name ? MatchKind::Name : MatchKind::Head;
         route.links = {m_matcher.linkTo(*target, kind, route.identity, shapeOf(route))};
         route.isHead = true;
-        if (head)
+        if (m_tying.head && !m_tying.isShared()) {
+            if (!isNamed)
+                noteEmbeddingsAsHead(route);
             return;
-
-        if (m_facts.declaresOwnHead && !m_options.speak)
-            fail("the config of %1 says that its head is not tied, but no tensor is named like a head, so name the "
-                 "target",
+        }
+        if (m_tying.lacksHead() && !m_options.speak)
+            fail("the head of %1 is not tied, but no tensor is named like a head, so name the target",
                  m_target.label());
-        m_plan.tiedHead = {.voiceIsTrueHead = !route.identity.isTokenEmbeddings(), .whyNoSpeak = whyNoSpeak()};
+        m_plan.tiedHead = {.voiceIsTrueHead = !route.identity.isTokenEmbeddings(),
+                           .whyNoSpeak = whyNotUntied(m_target, m_tying)};
         if (!m_options.speak)
             return;
         if (!m_plan.tiedHead->whyNoSpeak.isEmpty())
             fail("speak is refused, as %1", m_plan.tiedHead->whyNoSpeak);
-        route.newName = headNameBeside(*target);
-        route.links.front().kind = MatchKind::Head;
-    }
-
-    /// However the embeddings were reached, the user should hear that they are also the head.
-    void noteSharedEmbeddings(const std::vector<Route>& routes) {
-        const std::vector<Identity>& identities = m_matcher.identities();
-        const auto addsHead = [](const Route& route) { return route.isHead && !route.newName.empty(); };
-        if (m_facts.declaresOwnHead || std::ranges::any_of(identities, &Identity::isHead) ||
-            std::ranges::any_of(routes, addsHead))
-            return;
-        for (const Route& route : routes) {
-            if (route.links.size() != 1 || !identities[route.links.front().target].isTokenEmbeddings())
-                continue;
-            m_plan.notices << msg(
-                route.identity.isTokenEmbeddings() && !route.isHead
-                    ? "The head of %1 is tied to its embeddings, so changing %2 changes the output side too."
-                    : "The head of %1 is tied to its embeddings, so changing %2 changes the input side too.",
-                m_target.label(), m_target.tensors[route.links.front().target]->name);
+        if (!m_tying.head) {
+            route.newName = nameOfUnstoredSide(m_target, m_tying);
+            route.links.front().kind = MatchKind::Head;
         }
     }
 
-    QString whyNoSpeak() const {
-        if (takesOwnHead(m_facts.architecture) == Answer::No && m_target.format == Format::Gguf)
-            return msg("llama.cpp cannot load a %1 model that has a head of its own", m_facts.architecture);
-        return m_facts.rules && m_facts.rules->structure.hasNoHead
-                   ? msg("a %1 model has no use for a head", m_facts.architecture)
-                   : QString();
+    /// The embeddings of a model that stores its one matrix as the head.
+    void directToStoredHead(Route& route) const {
+        if (!m_tying.head || !m_tying.isShared())
+            return;
+        route.links = {m_matcher.linkTo(*m_tying.head, MatchKind::Role, route.identity, shapeOf(route))};
+        if (m_options.speak && whyNotUntied(m_target, m_tying).isEmpty())
+            route.newName = nameOfUnstoredSide(m_target, m_tying);
     }
 
-    std::string headNameBeside(size_t embeddings) const {
-        if (m_matcher.identities()[embeddings].convention == Convention::Gguf)
-            return "output.weight";
-        if (m_facts.rules && !m_facts.rules->structure.head.empty())
-            return std::string(m_facts.rules->structure.head) + ".weight";
-        const std::string& name = m_target.tensors[embeddings]->name;
-        const size_t inner = name.find("language_model.model.");
-        return name.substr(0, inner == std::string::npos ? name.rfind('/') + 1 : inner + 15) + "lm_head.weight";
+    /// For embeddings that go to a head which the model has beside its own embeddings.
+    void noteEmbeddingsAsHead(const Route& route) {
+        if (!route.identity.isTokenEmbeddings() || m_voice.tying.isTied != Answer::Unknown || m_takesHead ||
+            m_options.speak || !m_tying.embeddings)
+            return;
+        const QString doubt = msg("%1 holds embeddings, and does not say whether they were also its model's head.",
+                                  m_voice.model->label());
+        // Embeddings on their own are published as heads. A delta of them is as often meant for the input side.
+        if (m_voice.isDelta)
+            m_plan.questions.push_back(
+                {Question::Kind::UnknownRule,
+                 msg("%1 To change the embeddings, name them as the target. Fuse it into the head?", doubt)});
+        else
+            m_plan.notices << msg("%1 They are cast onto the head. To change the embeddings, name them as the target.",
+                                  doubt);
+    }
+
+    /// However a shared matrix was reached, the user should hear that it does both jobs.
+    void noteSharedEmbeddings(const std::vector<Route>& routes) {
+        const bool castsHead = std::ranges::any_of(routes, &Route::isHead);
+        for (const Route& route : routes) {
+            if (route.links.size() != 1 || route.links.front().target != m_tying.servingEmbeddings())
+                continue;
+            const std::string& name = m_target.tensors[route.links.front().target]->name;
+            const bool isInputSide = route.identity.isTokenEmbeddings() && !route.isHead;
+            if (!m_tying.isShared()) {
+                if (isInputSide && !castsHead && m_voice.tying.isTied == Answer::Yes && m_tying.head)
+                    m_plan.notices << msg("The embeddings of %1 were also its head, but %2 has a head of its own, "
+                                          "which stays as it is.",
+                                          m_voice.model->label(), m_target.label());
+            } else if (!m_options.speak || !castsHead) {
+                m_plan.notices << msg(
+                    m_tying.isTied == Answer::Yes
+                        ? "The head of %1 is tied to its embeddings, so changing %2 changes the %3 too."
+                        : "%1 stores no head. If it is tied to its embeddings, changing %2 changes the %3 too.",
+                    m_target.label(), name, msg(isInputSide ? "output side" : "input side"));
+            }
+        }
     }
 
     void miss(Route& route) {
@@ -270,7 +307,7 @@ private:
     const ModelFacts& m_facts;
     ModelFacts m_voiceFacts;
     const Matcher& m_matcher;
-    gguf::OriginalShapes m_voiceShapes;
+    const Tying& m_tying;
     TensorFinder m_targets;
     CastPlan& m_plan;
     GroupedMessages m_notices;
@@ -281,8 +318,8 @@ private:
 } // namespace
 
 std::vector<Route> routeVoice(const CastInputs& inputs, const CastOptions& options, const ModelFacts& facts,
-                              const Matcher& matcher, CastPlan& plan) {
-    return Router(inputs, options, facts, matcher, plan).run();
+                              const Matcher& matcher, const Tying& tying, CastPlan& plan) {
+    return Router(inputs, options, facts, matcher, tying, plan).run();
 }
 
 } // namespace ws

@@ -9,8 +9,8 @@ struct Route {
     CastRow row; ///< with its source, and its status if it goes nowhere
     Identity identity;
     std::vector<Link> links;
-    std::string
-        newName; ///< set when it becomes a new tensor: a spoken head, whose link is to the embeddings, or a miss
+    /// Set when it becomes a new tensor: a miss, or the unstored side of a shared matrix, which `links` then lead to.
+    std::string newName;
     bool isHead = false;
 
     void refuse(const QString& reason) {
@@ -19,8 +19,9 @@ struct Route {
     }
 };
 
-/// Adds what it has to say to `plan`'s notices and errors, and fills in its tied head.
+/// Adds what it has to say to `plan`'s notices, questions and errors, and fills in its tied head. `tying` is the
+/// target's.
 std::vector<Route> routeVoice(const CastInputs& inputs, const CastOptions& options, const ModelFacts& facts,
-                              const Matcher& matcher, CastPlan& plan);
+                              const Matcher& matcher, const Tying& tying, CastPlan& plan);
 
 } // namespace ws

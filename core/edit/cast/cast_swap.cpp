@@ -1,7 +1,7 @@
 #include "core/edit/cast/cast_swap.h"
 
 #include "core/base/grouped_messages.h"
-#include "core/formats/gguf/original_shape.h"
+#include "core/base/hints.h"
 #include "core/naming/branches.h"
 
 namespace ws {
@@ -39,8 +39,7 @@ public:
           m_target(*inputs.target),
           m_options(options),
           m_matcher(matcher),
-          m_voiceShapes(*inputs.voice.model),
-          m_targetShapes(m_target),
+
           m_targetNames(indexByName(m_target.tensors)),
           m_report{.type = options.onlyType} {
         for (Route& route : routes)
@@ -64,7 +63,7 @@ public:
 private:
     bool isSwappable(const Link& link) const {
         const Tensor& target = *m_target.tensors[link.target];
-        return isStoredIn(target, m_options.onlyType) && m_targetShapes.orStored(target).size() == 2;
+        return isStoredIn(target, m_options.onlyType) && target.trueShape().size() == 2;
     }
 
     std::optional<size_t> biasBeside(size_t weight) const {
@@ -113,7 +112,7 @@ private:
             return;
         }
         bias = {.row = {.source = bias.row.source}, .identity = bias.identity};
-        const Shape& shape = m_voiceShapes.of(*bias.row.source);
+        const Shape& shape = bias.row.source->trueShape();
         if (const auto target = biasBeside(first.target)) {
             bias.links = {m_matcher.linkTo(*target, first.kind, bias.identity, shape)};
             return;
@@ -156,8 +155,7 @@ private:
     const Model& m_target;
     const CastOptions& m_options;
     const Matcher& m_matcher;
-    gguf::OriginalShapes m_voiceShapes;
-    gguf::OriginalShapes m_targetShapes;
+
     NameIndex m_targetNames;
     std::unordered_map<std::string_view, Route*> m_byName;
     std::vector<const Route*> m_weights;
@@ -196,11 +194,10 @@ QString whyNoSwap(const CastInputs& inputs, const CastOptions& options) {
         return {};
     const Model& voice = *inputs.voice.model;
     if (options.stripPrefix.empty() && branchesIn(voice).size() > 1 && branchesIn(*inputs.target).empty())
-        return msg("%1 has several branches. Choose the one to cast (see --strip-prefix).", voice.label());
+        return msg("%1 has several branches. Choose the one to cast%2.", voice.label(), hint(Hint::ChooseBranch));
     if (const QStringList rivals = rivalComponents(inputs, options); !rivals.isEmpty())
-        return msg(
-            "Several components of %1 have these weights (%2). Choose the one to cast onto (as in --add-prefix %3/).",
-            inputs.target->label(), formatList(rivals), rivals.front());
+        return msg("Several components of %1 have these weights (%2). Choose the one to cast onto%3.",
+                   inputs.target->label(), formatList(rivals), hint(Hint::ChooseComponent));
     return {};
 }
 

@@ -1,7 +1,7 @@
 #include "core/edit/cast/cast_values.h"
 
+#include "core/architectures/constraints.h"
 #include "core/edit/cast/cast_swap.h"
-#include "core/model/arithmetic.h"
 #include "core/naming/transform.h"
 
 namespace ws {
@@ -30,6 +30,16 @@ bool isStoredAsCodes(const Tensor& tensor) {
     return tensor.packing || tensor.data.type->isBlock();
 }
 
+/// Whether the link joins two whole tensors of one layout.
+bool isOneToOne(const Link& link) {
+    return link.from.isWhole && link.to.isWhole && link.from.shape == link.to.shape &&
+           link.from.isTransposed == link.to.isTransposed;
+}
+
+std::optional<TensorData> scaleOf(const Tensor& tensor) {
+    return tensor.side.scale ? std::optional(tensor.side.scale->data) : std::nullopt;
+}
+
 } // namespace
 
 struct ValueCaster::Incoming {
@@ -37,17 +47,22 @@ struct ValueCaster::Incoming {
     bool isStoredBytes = false; ///< of the voice, in some order
 };
 
+/// All that goes into one tensor.
+struct ValueCaster::Contents {
+    std::vector<Inlay> inlays;
+    TypeSituation situation;
+};
+
 ValueCaster::ValueCaster(const CastInputs& inputs, const CastOptions& options, const ModelFacts& facts,
-                         const Matcher& matcher)
+                         const Matcher& matcher, size_t tensors)
     : m_inputs(inputs),
       m_options(options),
       m_facts(facts),
       m_matcher(matcher),
-      m_voiceScales(*inputs.voice.model),
-      m_targetScales(*inputs.target),
-      m_voiceShapes(*inputs.voice.model),
-      m_targetShapes(*inputs.target),
-      m_encoding(*inputs.target) {}
+      m_voiceCaveats(*inputs.voice.model),
+      m_targetCaveats(*inputs.target),
+      m_encoding(*inputs.target),
+      m_budget(tensors) {}
 
 bool ValueCaster::isPlainReplace() const {
     return !m_inputs.voice.isDelta && m_options.strength == 1;
@@ -60,31 +75,39 @@ Type ValueCaster::plainTypeOf(const Tensor& tensor) const {
     return tensor.packing || swapsFp8 ? types::bf16 : tensor.data.type;
 }
 
-Type ValueCaster::choose(const std::string& name, const TypeSituation& situation) {
-    const TypeChoice choice = chooseType(m_options.typeFor(name, situation.shape), situation);
-    for (const QString& notice : choice.notices)
+TypeChoice ValueCaster::choose(const std::string& name, TypeSituation& situation) const {
+    const Model& target = *m_inputs.target;
+    situation.needsF32 =
+        isForLlamaCpp(target) && needsF32(target.metadata().string("general.architecture"), name, situation.shape);
+    return chooseType(m_options.typeFor(target, name, situation.shape), situation);
+}
+
+void ValueCaster::note(const std::string& name, const QStringList& notices) {
+    for (const QString& notice : notices)
         m_notices.add(notice, name);
-    return choice.type;
+}
+
+void ValueCaster::doubt(const QString& what, const std::string& name) {
+    if (!what.isEmpty())
+        m_doubts.add(what, name);
 }
 
 ValueCaster::Incoming ValueCaster::receive(const std::string& name, Delivery& delivery, const Tensor& base,
-                                           bool keepsScale) {
+                                           bool copiesScale) {
     const Tensor& source = *delivery.route->row.source;
     const Link& link = *delivery.link;
     refuseUnusable(source);
-    m_voiceShapes.verify(source);
+    source.verifyShape();
     if ((!source.data.type->holdsWeights() || !base.data.type->holdsWeights()) &&
         (source.data.type != base.data.type || !isPlainReplace()))
         fail("integers can only replace integers of the same type, and this is %1 onto %2", source.storedType()->name,
              base.storedType()->name);
 
-    const Transformed voice =
-        transform(keepsScale ? source.data : m_voiceScales.trueValues(source), delivery.route->identity, link,
-                  m_matcher.identities()[link.target], m_facts, m_inputs.voice.isDelta);
-    for (const QString& notice : voice.notices)
-        m_notices.add(notice, source.name);
-    if (!voice.doubt.isEmpty())
-        m_doubts.add(voice.doubt, source.name);
+    const Transformed voice = transform(copiesScale ? source.data : source.values(), delivery.route->identity, link,
+                                        m_matcher.identities()[link.target], m_facts, m_inputs.voice.isDelta);
+    note(source.name, voice.notices);
+    doubt(voice.doubt, source.name);
+    doubt(m_voiceCaveats.of(source), source.name);
     if (voice.sharesSomeRows) {
         m_questions.push_back({Question::Kind::Vocabulary,
                                msg("The vocabularies differ in size: %1 has %2 rows and %3 has %4. Cast the %5 rows "
@@ -100,45 +123,41 @@ ValueCaster::Incoming ValueCaster::receive(const std::string& name, Delivery& de
     const auto strength = static_cast<float>(m_options.strength);
     const QString percent = QString::number(100 * m_options.strength, 'g', 4);
     delivery.steps.prepend(m_inputs.voice.isDelta ? msg("fuse %1%", percent) : msg("blend %1%", percent));
-    const TensorData old = taken(exact(m_targetScales.trueValues(base)), voice.where, voice.data.shape);
+    const TensorData old = taken(exact(base.values()), voice.where, voice.data.shape);
     return {{voice.where, weightedSum(m_inputs.voice.isDelta ? 1 : 1 - strength, old, strength, voice.data)}, false};
 }
 
-Encoded ValueCaster::cast(const std::string& name, std::vector<Delivery>& deliveries) {
-    refuseSharedTarget(deliveries);
-    if (!deliveries.front().link)
-        return add(name, deliveries.front());
+/// A scaled voice keeps its stored values only if they go whole, in their own type, and the scale has a place.
+bool ValueCaster::canCopyScale(const std::string& name, const Delivery& delivery, const Tensor& base) const {
+    using enum TypeRequest::Kind;
+    const Model& target = *m_inputs.target;
+    const Tensor& source = *delivery.route->row.source;
+    const Type own = source.data.type;
+    if (!source.side.scale || !isPlainReplace() || target.format != Format::Gguf)
+        return false;
+    const bool isLaidOutAlike =
+        isOneToOne(*delivery.link) &&
+        m_matcher.identities()[delivery.link->target].convention == delivery.route->identity.convention;
+    const TypeRequest request = m_options.typeFor(target, name, base.data.shape);
+    const bool keepsType = request.kind == Named ? request.type == own
+                           : request.kind == Target
+                               ? base.data.type == own
+                               : own->isBlock() || (base.data.type == own && !delivery.route->isHead);
+    return isLaidOutAlike && keepsType && m_encoding.scales().takesScale(name, own);
+}
 
-    const Link& first = *deliveries.front().link;
-    const Tensor& base = *m_inputs.target->tensors[first.target];
-    const Tensor& source = *deliveries.front().route->row.source;
-    m_targetShapes.verify(base);
-    // FP8 codes have their weight's shape, so they can be replaced whole even where their scales are not understood.
-    const bool ignoresOldValues =
-        m_options.onlyType && isMatrixOf(base, m_options.onlyType) && isPlainReplace() && base.whyMissing.isEmpty();
-    if (!ignoresOldValues)
-        refuseUnusable(base);
-    // Removing the target's scale would lose what cannot be recomputed.
-    const TensorData baseValues = m_targetScales.trueValues(base);
-
-    // NVFP4 blocks stay as they are only if they go whole, with their scale.
-    const TypeRequest request = m_options.typeFor(name, base.data.shape);
-    const Type wanted = request.kind == TypeRequest::Kind::Target ? base.data.type : request.type;
-    const bool keepsScale =
-        isPlainReplace() && first.from.isWhole && first.to.isWhole && first.from.shape == first.to.shape &&
-        first.from.isTransposed == first.to.isTransposed && m_inputs.target->format == Format::Gguf &&
-        m_matcher.identities()[first.target].convention == deliveries.front().route->identity.convention &&
-        (!wanted || wanted == types::nvfp4);
-
-    TypeSituation situation{.format = m_inputs.target->format, .target = plainTypeOf(base), .shape = base.data.shape};
-    std::vector<Inlay> inlays;
+ValueCaster::Contents ValueCaster::gather(const std::string& name, std::vector<Delivery>& deliveries,
+                                          const Tensor& base, bool copiesScale) {
+    Contents contents{
+        .situation = {.format = m_inputs.target->format, .target = plainTypeOf(base), .shape = base.data.shape}};
+    TypeSituation& situation = contents.situation;
     std::set<Type> storedTypes;
     uint64_t covered = 0;
     for (Delivery& delivery : deliveries) {
-        Incoming incoming = receive(name, delivery, base, keepsScale);
+        Incoming incoming = receive(name, delivery, base, copiesScale);
         storedTypes.insert(incoming.isStoredBytes ? incoming.inlay.data.type : nullptr);
         covered += incoming.inlay.where.count;
-        inlays.push_back(std::move(incoming.inlay));
+        contents.inlays.push_back(std::move(incoming.inlay));
         situation.isHead = situation.isHead || delivery.route->isHead;
         if (const Tensor& voice = *delivery.route->row.source; isStoredAsCodes(voice))
             situation.quantizedInput = voice.storedType();
@@ -147,79 +166,146 @@ Encoded ValueCaster::cast(const std::string& name, std::vector<Delivery>& delive
     if (!situation.coversTarget)
         refuseUnusable(base);
     // Rows that stay in a scaled target are decoded, so its blocks cannot stand beside the voice's.
-    if (storedTypes.size() == 1 && (situation.coversTarget || !m_targetScales.of(base)))
+    if (storedTypes.size() == 1 && (situation.coversTarget || !base.side.scale))
         situation.plainVoice = *storedTypes.begin();
-    const bool isPending = baseValues.source->unencoded().has_value();
-    if (!situation.quantizedInput && isStoredAsCodes(base) && !isPending &&
-        !(isPlainReplace() && situation.coversTarget))
+    const bool isPending = base.values().source->unencoded().has_value();
+    const bool usesOldValues = !isPlainReplace() || !situation.coversTarget;
+    if (!situation.quantizedInput && isStoredAsCodes(base) && !isPending && usesOldValues)
         situation.quantizedInput = base.storedType();
-
-    const Type type = base.data.type->holdsWeights() ? choose(name, situation) : base.data.type;
-    const Importance importance = type->isBlock() ? base.data.source->importance() : nullptr;
-    if ((type == types::nvfp4 || importance) && type != situation.plainVoice)
-        return encode(name, inlaid(baseValues, std::move(inlays), types::f32), type, importance);
-    warnAboutType(name, type, keepsScale && m_voiceScales.of(source));
-    return {inlaid(baseValues, std::move(inlays), type), keepsScale ? scaleOf(source) : std::nullopt};
+    return contents;
 }
 
-Encoded ValueCaster::add(const std::string& name, Delivery& delivery) {
-    const Tensor& source = *delivery.route->row.source;
+/// Measures how much of a blend survives the chosen type. An automatic type gives way to one that keeps it.
+std::optional<double> ValueCaster::keepChange(const std::string& name, const Tensor& base, const Contents& contents,
+                                              TypeChoice& choice) {
+    const Model& target = *m_inputs.target;
+    const bool isAutomatic = m_options.typeFor(target, name, base.data.shape).kind == TypeRequest::Kind::Keep;
+    const std::vector<Type> candidates = automaticTypes(target.format, base.data.shape);
+    const Type first = choice.type;
+    const Type rough = contents.situation.target->encode ? contents.situation.target : first;
+    const TensorData old = base.values();
+    std::vector<IntendedChange> changes;
+    for (const Inlay& inlay : contents.inlays)
+        changes.push_back({taken(exact(old), inlay.where, inlay.data.shape), inlay.data});
+
+    const auto sample = attempt([&] {
+        return ChangeSample(changes, old.source->unencoded() ? base.data.type : nullptr,
+                            tensorScaleFor(m_encoding.scales(), name), m_budget);
+    });
+    if (!sample && sample.error().kind() != Error::Kind::NotDownloaded)
+        throw Error(sample.error());
+    if (!sample) {
+        if (isAutomatic && first->isBlock() && first == rough)
+            choice = {smallestFinerType(candidates, rough)};
+        choice.notices << (choice.type == first
+                               ? msg("How much of the change survives in %1 is not known before the download",
+                                     first->name)
+                               : msg("How much of the change would survive in %1 is not known before the download, so "
+                                     "%2 is used, which is larger",
+                                     first->name, choice.type->name));
+        return std::nullopt;
+    }
+
+    std::optional<Survival> survival = sample->survivalIn(first);
+    if (survival && survival->isErased() && isAutomatic) {
+        const double lostShare = survival->share;
+        choice = {sample->smallestThatKeeps(candidates, rough)};
+        survival = sample->survivalIn(choice.type);
+        if (choice.type != first)
+            m_survivalNotices.addAvoided(name, first, lostShare, choice.type, base.data.elements());
+        if (choice.type != first && target.format == Format::Safetensors)
+            choice.notices << msg("Load the result in %1 or wider, as a loader that converts these to %2 erases the "
+                                  "change again",
+                                  choice.type->name, first->name);
+    }
+    if (survival && survival->isErased())
+        m_survivalNotices.addErased(name, choice.type, survival->share);
+    return survival ? std::optional(survival->share) : std::nullopt;
+}
+
+CastWeight ValueCaster::cast(const std::string& name, std::vector<Delivery>& deliveries) {
+    refuseSharedTarget(deliveries);
+    if (!deliveries.front().link)
+        return {add(name, deliveries.front())};
+
+    const Tensor& base = *m_inputs.target->tensors[deliveries.front().link->target];
+    base.verifyShape();
+    // FP8 codes have their weight's shape, so they can be replaced whole even where their scales are not understood.
+    const bool ignoresOldValues =
+        m_options.onlyType && isMatrixOf(base, m_options.onlyType) && isPlainReplace() && base.whyMissing.isEmpty();
+    if (!ignoresOldValues)
+        refuseUnusable(base);
+    doubt(m_targetCaveats.of(base), base.name);
+    const TensorData baseValues = base.values();
+
+    const bool copiesScale = canCopyScale(name, deliveries.front(), base);
+    Contents contents = gather(name, deliveries, base, copiesScale);
+    TypeChoice choice = base.data.type->holdsWeights() ? choose(name, contents.situation) : TypeChoice{base.data.type};
+    CastWeight cast{{.name = name}};
+    if (!isPlainReplace()) {
+        cast.weight.beforeBlend = base.beforeBlend ? base.beforeBlend : std::make_shared<TensorData>(exact(baseValues));
+        if (m_options.measuresSurvival)
+            cast.survival = keepChange(name, base, contents, choice);
+    }
+    note(name, choice.notices);
+
+    const Type type = choice.type;
+    const Importance importance = type->isBlock() ? base.data.source->importance() : nullptr;
+    if ((type == types::nvfp4 || importance) && type != contents.situation.plainVoice) {
+        const TensorData values = inlaid(baseValues, std::move(contents.inlays), types::f32);
+        cast.weight.encoded = m_encoding.encode(name, values, type, importance);
+    } else {
+        cast.weight.encoded = {inlaid(baseValues, std::move(contents.inlays), type),
+                               copiesScale ? scaleOf(*deliveries.front().route->row.source) : std::nullopt,
+                               m_encoding.whyUnrunnable(name, type)};
+    }
+    return cast;
+}
+
+NewWeight ValueCaster::add(const std::string& name, Delivery& delivery) {
+    const TensorPtr& source = delivery.route->row.source;
     const Format format = m_inputs.target->format;
-    refuseUnusable(source);
+    refuseUnusable(*source);
+    source->verifyShape();
     if (!isPlainReplace())
         fail("it matches nothing, and a delta or a partial strength needs a tensor to apply to");
     if (format == Format::Npy)
         fail("an npy file holds only one tensor");
-    if (!source.data.type->holdsWeights() && !formatHasType(format, source.data.type))
-        fail("%1 has no type %2", formatTitle(format), source.data.type->name);
+    if (!source->data.type->holdsWeights() && !formatHasType(format, source->data.type))
+        fail("%1 has no type %2", formatTitle(format), source->data.type->name);
+    doubt(m_voiceCaveats.of(*source), source->name);
 
     // In a GGUF the stored shape stays, and its key comes along.
-    const Shape& trueShape = m_voiceShapes.of(source);
     const auto shaped = [&](const TensorData& data) {
-        return format == Format::Gguf || trueShape == data.shape ? data
-                                                                 : taken(data, {.count = data.elements()}, trueShape);
+        return format == Format::Gguf || source->trueShape() == data.shape
+                   ? data
+                   : taken(data, {.count = data.elements()}, source->trueShape());
     };
     delivery.steps = {msg("add")};
-    if (!source.data.type->holdsWeights())
-        return {shaped(source.data)};
-    const Type own = source.storedType();
-    const bool isCopyable =
-        crossesAsItIs(own, m_inputs.voice.model->format, format) || m_options.typeFor(name, trueShape).type == own;
-    const Type type = choose(name, {.format = format,
-                                    .target = plainTypeOf(source),
-                                    .plainVoice = isCopyable ? own : nullptr,
-                                    .quantizedInput = isStoredAsCodes(source) ? own : nullptr,
-                                    .shape = source.data.shape});
-    if (type != own)
-        return encode(name, shaped(m_voiceScales.trueValues(source)), type);
-    warnAboutType(name, type, m_voiceScales.of(source) != nullptr);
-    return {shaped(source.data), scaleOf(source)};
-}
-
-std::optional<TensorData> ValueCaster::scaleOf(const Tensor& source) const {
-    const TensorPtr scale = m_voiceScales.of(source);
-    return scale ? std::optional(scale->data) : std::nullopt;
-}
-
-Encoded ValueCaster::encode(const std::string& name, const TensorData& values, Type type,
-                            const Importance& importance) {
-    Encoded result = m_encoding.encode(name, values, type, importance);
-    if (!result.notice.isEmpty())
-        m_notices.add(result.notice, name);
-    return result;
-}
-
-void ValueCaster::warnAboutType(const std::string& name, Type type, bool bringsScale) {
-    if (const QString notice = m_encoding.whyUnrunnable(name, type); !notice.isEmpty())
-        m_notices.add(notice, name);
-    if (bringsScale && !m_encoding.appliesScale(name))
-        m_notices.add(msg("llama.cpp is not known to apply the NVFP4 scale that comes along, and may refuse the result "
-                          "or run it wrongly; another type avoids that"),
-                      name);
+    if (!source->data.type->holdsWeights())
+        return {.name = name, .encoded = {shaped(source->data)}, .copiedFrom = source};
+    const Type own = source->storedType();
+    const bool hasPlaceForScale =
+        !source->side.scale || (format == Format::Gguf && m_encoding.scales().takesScale(name, own));
+    const bool canCopy =
+        hasPlaceForScale && (crossesAsItIs(own, m_inputs.voice.model->format, format) ||
+                             m_options.typeFor(*m_inputs.target, name, source->data.shape).type == own);
+    TypeSituation situation{.format = format,
+                            .target = plainTypeOf(*source),
+                            .plainVoice = canCopy ? own : nullptr,
+                            .quantizedInput = isStoredAsCodes(*source) ? own : nullptr,
+                            .shape = source->data.shape};
+    const TypeChoice choice = choose(name, situation);
+    note(name, choice.notices);
+    return {.name = name,
+            .encoded = choice.type == own && canCopy
+                           ? Encoded{shaped(source->data), scaleOf(*source), m_encoding.whyUnrunnable(name, own)}
+                           : m_encoding.encode(name, shaped(source->values()), choice.type),
+            .copiedFrom = source};
 }
 
 void ValueCaster::report(CastPlan& plan) const {
-    plan.notices += m_notices.messages();
+    plan.notices += m_survivalNotices.messages() + m_notices.messages();
     std::ranges::copy(m_questions, std::back_inserter(plan.questions));
     for (const QString& doubt : m_doubts.messages())
         plan.questions.push_back({Question::Kind::UnknownRule, msg("%1 Cast them as they are?", doubt)});

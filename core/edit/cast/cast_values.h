@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/base/grouped_messages.h"
+#include "core/analysis/caveats.h"
 #include "core/edit/cast/cast_routing.h"
-#include "core/edit/encode/encoding.h"
-#include "core/model/scale_sibling.h"
+#include "core/edit/encode/replace_weights.h"
+#include "core/edit/encode/survival.h"
 
 namespace ws {
 
@@ -14,28 +14,40 @@ struct Delivery {
     QStringList steps;
 };
 
+/// A tensor of the result.
+struct CastWeight {
+    NewWeight weight;
+    std::optional<double> survival; ///< of a blend or a delta, if it could be measured
+};
+
 /// The second half of a plan: the values and type of each tensor that the voice reaches.
 class ValueCaster {
 public:
-    ValueCaster(const CastInputs& inputs, const CastOptions& options, const ModelFacts& facts, const Matcher& matcher);
+    /// `tensors` is how many it will be asked for.
+    ValueCaster(const CastInputs& inputs, const CastOptions& options, const ModelFacts& facts, const Matcher& matcher,
+                size_t tensors);
 
     /// Builds the tensor `name` and fills in each delivery's steps. Throws a clause that says why it cannot.
-    Encoded cast(const std::string& name, std::vector<Delivery>& deliveries);
+    CastWeight cast(const std::string& name, std::vector<Delivery>& deliveries);
 
     /// Adds the notices and questions that have come up.
     void report(CastPlan& plan) const;
 
 private:
     struct Incoming;
+    struct Contents;
 
-    Incoming receive(const std::string& name, Delivery& delivery, const Tensor& base, bool keepsScale);
-    Encoded add(const std::string& name, Delivery& delivery);
-    Type choose(const std::string& name, const TypeSituation& situation);
-    Encoded encode(const std::string& name, const TensorData& values, Type type,
-                   const Importance& importance = nullptr);
-    void warnAboutType(const std::string& name, Type type, bool bringsScale);
+    Contents gather(const std::string& name, std::vector<Delivery>& deliveries, const Tensor& base, bool copiesScale);
+    Incoming receive(const std::string& name, Delivery& delivery, const Tensor& base, bool copiesScale);
+    NewWeight add(const std::string& name, Delivery& delivery);
+    bool canCopyScale(const std::string& name, const Delivery& delivery, const Tensor& base) const;
 
-    std::optional<TensorData> scaleOf(const Tensor& source) const;
+    TypeChoice choose(const std::string& name, TypeSituation& situation) const;
+    std::optional<double> keepChange(const std::string& name, const Tensor& base, const Contents& contents,
+                                     TypeChoice& choice);
+    void note(const std::string& name, const QStringList& notices);
+    void doubt(const QString& what, const std::string& name);
+
     bool isPlainReplace() const;
     Type plainTypeOf(const Tensor& tensor) const;
 
@@ -43,11 +55,11 @@ private:
     const CastOptions& m_options;
     const ModelFacts& m_facts;
     const Matcher& m_matcher;
-    ScaleSiblings m_voiceScales;
-    ScaleSiblings m_targetScales;
-    gguf::OriginalShapes m_voiceShapes;
-    gguf::OriginalShapes m_targetShapes;
+    Caveats m_voiceCaveats;
+    Caveats m_targetCaveats;
     EncodingRules m_encoding;
+    SampleBudget m_budget;
+    SurvivalNotices m_survivalNotices;
     GroupedMessages m_notices;
     GroupedMessages m_doubts;
     std::vector<Question> m_questions;

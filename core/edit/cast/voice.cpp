@@ -2,17 +2,14 @@
 
 #include "core/base/fingerprint.h"
 #include "core/edit/history.h"
-#include "core/model/scale_sibling.h"
 
 namespace ws {
 namespace {
 
 std::vector<TensorPtr> castableTensors(const Model& model) {
-    const ScaleSiblings siblings(model);
+
     std::vector<TensorPtr> tensors = model.tensors;
-    std::erase_if(tensors, [&](const TensorPtr& tensor) {
-        return tensor->name == deltaMarkerName || siblings.isSibling(*tensor);
-    });
+    std::erase_if(tensors, [](const TensorPtr& tensor) { return tensor->name == deltaMarkerName; });
     return tensors;
 }
 
@@ -42,6 +39,14 @@ std::string fingerprintOf(const std::vector<TensorPtr>& tensors, const Model& mo
     return fingerprint.text();
 }
 
+bool speaksOfDelta(const JsonPtr& voiceInfo) {
+    if (!voiceInfo)
+        return false;
+    // However it was typed: a delta that passes for weights ruins whatever it is cast onto.
+    QString type = displayText(voiceInfo->root()["type"].string()).normalized(QString::NormalizationForm_KC);
+    return type.removeIf([](QChar character) { return !character.isLetter(); }).toLower() == "delta";
+}
+
 } // namespace
 
 TensorPtr makeDeltaMarker() {
@@ -52,13 +57,11 @@ TensorPtr makeDeltaMarker() {
 }
 
 bool isDelta(const Model& model) {
-    if (model.find(deltaMarkerName))
-        return true;
-    if (!model.voiceInfo)
-        return false;
-    // However it was typed: a delta that passes for weights ruins whatever it is cast onto.
-    QString type = displayText(model.voiceInfo->root()["type"].string()).normalized(QString::NormalizationForm_KC);
-    return type.removeIf([](QChar character) { return !character.isLetter(); }).toLower() == "delta";
+    return model.find(deltaMarkerName) || speaksOfDelta(model.voiceInfo);
+}
+
+bool mayBeDelta(const Model& model) {
+    return speaksOfDelta(model.ignoredVoiceInfo) && !isDelta(model);
 }
 
 VoiceKind voiceKindOf(const Model& model, const std::vector<Identity>& identities) {
@@ -71,10 +74,26 @@ VoiceKind voiceKindOf(const Model& model, const std::vector<Identity>& identitie
     return castableTensors(model).size() == 1 ? VoiceKind::Lone : VoiceKind::Pack;
 }
 
+TensorPtr Voice::servingHead() const {
+    if (model->format == Format::Npy && !tensors.empty())
+        return tensors.front();
+    if (!tying.rivals.isEmpty())
+        fail("several tensors could be the head of %1 (%2)", model->label(), formatList(tying.rivals));
+    // A head in a lost shard would pass for a tied one.
+    if (!tying.head && !model->isComplete())
+        fail("%1 is incomplete, and its head may be in what is missing", model->label());
+    if (tying.lacksHead())
+        fail("the head of %1 is not tied, but no tensor is named like a head", model->label());
+    const std::optional<size_t> position = tying.servingHead();
+    return position ? model->tensors[*position] : nullptr;
+}
+
 Voice Voice::load(ModelPtr model) {
     model->verifyUnchanged();
     Voice voice{.tensors = castableTensors(*model), .isDelta = ws::isDelta(*model), .facts = factsOf(*model)};
-    voice.kind = voiceKindOf(*model, identifyAll(*model, voice.facts));
+    const std::vector<Identity> identities = identifyAll(*model, voice.facts);
+    voice.kind = voiceKindOf(*model, identities);
+    voice.tying = tyingOf(*model, identities);
     voice.tokenizer = tokenizerFingerprint(*model);
     voice.fingerprint = fingerprintOf(voice.tensors, *model);
     voice.model = std::move(model);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/naming/identity.h"
+#include "core/naming/tying.h"
 
 namespace ws {
 
@@ -11,6 +11,9 @@ TensorPtr makeDeltaMarker();
 
 /// By the marker, or failing that by voice.json.
 bool isDelta(const Model& model);
+
+/// Whether a voice.json beside the model speaks of a delta, but could be about another file.
+bool mayBeDelta(const Model& model);
 
 enum class VoiceKind : uint8_t {
     Lone,      ///< one tensor
@@ -23,12 +26,16 @@ VoiceKind voiceKindOf(const Model& model, const std::vector<Identity>& identitie
 /// A model in its role as the source of a cast.
 struct Voice {
     ModelPtr model;
-    std::vector<TensorPtr> tensors; ///< without the marker and scale siblings
+    std::vector<TensorPtr> tensors; ///< without the marker
     VoiceKind kind = VoiceKind::Lone;
     bool isDelta = false;
     ModelFacts facts;
+    Tying tying;
     std::string tokenizer;   ///< its fingerprint, or empty
     std::string fingerprint; ///< of the contents, whatever the file is called
+
+    /// The tensor that makes its logits, or null. Throws a clause if that is in doubt.
+    TensorPtr servingHead() const;
 
     /// Reads the tokenizer and samples of the weights.
     static Voice load(ModelPtr model);

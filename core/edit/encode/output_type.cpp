@@ -1,6 +1,6 @@
 #include "core/edit/encode/output_type.h"
 
-#include "core/formats/gguf/gguf.h"
+#include "core/architectures/constraints.h"
 
 #include <cmath>
 
@@ -21,10 +21,7 @@ bool isCopy(Type type, const TypeSituation& situation) {
 }
 
 Type nearestUsable(Type wanted, const TypeSituation& situation) {
-    std::vector<Type> usable = writableTypes(situation.format);
-    std::erase_if(usable,
-                  [&](Type type) { return !type->fitsRow(rowLength(situation.shape)) || type->isForActivations(); });
-    return std::ranges::min(usable, {}, [&](Type type) {
+    return std::ranges::min(automaticTypes(situation.format, situation.shape), {}, [&](Type type) {
         return std::pair(std::abs(type->bitsPerWeight() - wanted->bitsPerWeight()), -type->bitsPerWeight());
     });
 }
@@ -32,6 +29,8 @@ Type nearestUsable(Type wanted, const TypeSituation& situation) {
 Type keptType(const TypeSituation& situation) {
     if (situation.format != Format::Gguf)
         return situation.target;
+    if (situation.needsF32)
+        return types::f32;
     // A few quantized experts are no reason to encode all the others again.
     if (situation.plainVoice && situation.plainVoice->isBlock() && (situation.coversTarget || situation.isHead))
         return situation.plainVoice;
@@ -39,7 +38,7 @@ Type keptType(const TypeSituation& situation) {
 }
 
 /// An implied type gives way to one that can be written.
-TypeChoice settle(Type wanted, const TypeSituation& situation) {
+TypeChoice nearestWritable(Type wanted, const TypeSituation& situation) {
     const uint64_t length = rowLength(situation.shape);
     TypeChoice choice{wanted};
     if (wanted->isBlock() && !wanted->fitsRow(length)) {
@@ -85,6 +84,21 @@ bool crossesAsItIs(Type type, Format from, Format to) {
     return formatHasType(to, type) && !(isByteFloat && to == Format::Gguf && from != Format::Gguf);
 }
 
+std::vector<Type> automaticTypes(Format format, const Shape& shape) {
+    std::vector<Type> usable = writableTypes(format);
+    std::erase_if(usable, [&](Type type) { return !type->fitsRow(rowLength(shape)) || type->isForActivations(); });
+    return usable;
+}
+
+bool countsAsVector(const Model& model, std::string_view name, const Shape& shape) {
+    return shape.size() < 2 ||
+           (model.format == Format::Gguf && needsF32(model.metadata().string("general.architecture"), name, shape));
+}
+
+bool keepsVectorsByDefault(Format format) {
+    return format == Format::Gguf;
+}
+
 QString whyUnwritable(Type type, Format format, uint64_t length) {
     if (!formatHasType(format, type))
         return msg("%1 has no type %2 (use one of %3)", formatTitle(format), type->name,
@@ -95,14 +109,14 @@ QString whyUnwritable(Type type, Format format, uint64_t length) {
 }
 
 Type usableType(Type wanted, Format format, const Shape& shape) {
-    return settle(wanted, {.format = format, .shape = shape}).type;
+    return nearestWritable(wanted, {.format = format, .shape = shape}).type;
 }
 
 TypeChoice chooseType(const TypeRequest& request, const TypeSituation& situation) {
     using enum TypeRequest::Kind;
     TypeChoice choice{request.type};
     if (request.kind != Named) {
-        choice = settle(request.kind == Keep ? keptType(situation) : situation.target, situation);
+        choice = nearestWritable(request.kind == Keep ? keptType(situation) : situation.target, situation);
     } else if (!isCopy(request.type, situation)) {
         if (const QString reason = whyUnwritable(request.type, situation.format, rowLength(situation.shape));
             !reason.isEmpty())
@@ -115,9 +129,6 @@ TypeChoice chooseType(const TypeRequest& request, const TypeSituation& situation
                                   : "Quantized %1 data is encoded again as %2, which adds size but no precision",
                               situation.quantizedInput->name, choice.type->name);
     }
-    if (situation.format == Format::Gguf && situation.shape.size() < 2 && choice.type != situation.target &&
-        choice.type != types::f32)
-        choice.notices << gguf::vectorTypeNotice();
     return choice;
 }
 

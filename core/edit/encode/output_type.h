@@ -34,6 +34,16 @@ QString whyUnwritable(Type type, Format format, uint64_t length);
 /// is no encoder.
 Type usableType(Type wanted, Format format, const Shape& shape);
 
+/// Whether a type that is asked for every tensor passes this one by when vectors are kept: a norm, a bias, or another
+/// tensor that llama.cpp needs in F32.
+bool countsAsVector(const Model& model, std::string_view name, const Shape& shape);
+
+/// Whether a front that offers the choice starts out keeping them.
+bool keepsVectorsByDefault(Format format);
+
+/// The types that a tensor can take without being asked for by name.
+std::vector<Type> automaticTypes(Format format, const Shape& shape);
+
 /// What decides the type of one cast tensor.
 struct TypeSituation {
     Format format = Format::Gguf;
@@ -42,6 +52,7 @@ struct TypeSituation {
     Type quantizedInput = nullptr; ///< a block type among the values that go in
     bool coversTarget = true;
     bool isHead = false;
+    bool needsF32 = false; ///< for llama.cpp to run the result
     Shape shape;
 };
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "core/edit/edit.h"
-#include "core/formats/gguf/file_type.h"
-#include "core/model/arithmetic.h"
+#include "core/edit/encode/replace_weights.h"
 
 /// Giving tensors other types.
 namespace ws {
@@ -13,13 +11,12 @@ struct Retyping {
     Importance importance;
 };
 
-/// Encodes each from its values before any pending encoding, and asks about those that are quantized already. NVFP4
-/// scales, a checkpoint's quantization config and the history follow. Throws with every tensor that cannot be read.
-void retype(Draft& draft, const std::vector<Retyping>& retypings);
+/// Encodes each from its values before any pending encoding, and says where that erases a pending blend. Throws with
+/// every tensor that cannot be read.
+void encodeAgain(Draft& draft, const std::vector<Retyping>& retypings, std::optional<WantedLabel> label = {});
 
-/// Sets `general.file_type` to `wanted` if that is true of the weights, and else by their commonest type. Only if they
-/// are mostly the mix that `wanted` names may its main type be less common than another.
-void relabel(Draft& draft, const gguf::FileType* wanted, bool isThatMix);
+/// The same as a step of its own, which asks about tensors that are quantized already and goes into the history.
+void retype(Draft& draft, const std::vector<Retyping>& retypings, std::optional<WantedLabel> label = {});
 
 /// The edit: the tensors that `patterns` find take `type`, or it is an error.
 void changeType(Draft& draft, const std::vector<std::string>& patterns, Type type);

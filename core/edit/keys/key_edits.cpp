@@ -1,5 +1,6 @@
 #include "core/edit/keys/key_edits.h"
 
+#include "core/base/hints.h"
 #include "core/base/limits.h"
 #include "core/edit/keys/chat_templates.h"
 #include "core/edit/keys/known_keys.h"
@@ -66,7 +67,8 @@ void noteSlips(Draft& draft, const Assignment& assignment) {
     if (isTemplateKey(assignment.key) && !assignment.text.contains("{{") && !assignment.text.contains("{%"))
         draft.notices << (assignment.isFromFile
                               ? msg("The chat template has no Jinja in it.")
-                              : msg("The chat template has no Jinja in it. To set it from a file, use --set-file."));
+                              : msg("The chat template has no Jinja in it. It can also be set from a file%1.",
+                                    hint(Hint::ValueFromFile)));
     if (metadata.find(assignment.key) || knownKey(assignment.key))
         return;
     const auto meant = std::ranges::find_if(

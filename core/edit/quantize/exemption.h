@@ -7,7 +7,6 @@ namespace ws {
 /// Why a preset leaves a tensor alone. The later the reason, the more pointedly a rule must ask to overrule it.
 enum class Exemption : uint8_t { None, Tower, Router, Delicate, Vector, NoWeights };
 
-/// NVFP4 scales are not known by their names, so the caller exempts those itself.
 Exemption exemptionOf(const Tensor& tensor, const Identity& identity, const ModelFacts& facts);
 
 /// "a norm or bias", for the plan.

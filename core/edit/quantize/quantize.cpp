@@ -5,7 +5,6 @@
 #include "core/edit/encode/retype.h"
 #include "core/edit/quantize/type_chooser.h"
 #include "core/edit/tensors/selection.h"
-#include "core/model/scale_sibling.h"
 
 namespace ws {
 namespace {
@@ -66,13 +65,17 @@ void recordImportance(Metadata& keys, const ImportanceMatrix* matrix) {
                  Value::ofNumber(ValueType::U32, static_cast<uint32_t>(matrix->chunks)));
 }
 
-const gguf::FileType* wantedLabel(const Model& model, const QuantRecipe& recipe) {
+WantedLabel wantedLabel(const Model& model, const QuantRecipe& recipe, const QuantPlan& plan) {
+    double balance = 0;
+    for (const QuantRow& row : plan.rows)
+        balance += static_cast<double>(row.source->data.elements()) * (row.isDeparture ? -1 : 1);
+    const bool isThatMix = balance > 0;
     if (recipe.like)
-        return recipe.like->label;
+        return {recipe.like->label, isThatMix};
     if (!recipe.preset)
-        return gguf::fileTypeOf(model);
+        return {gguf::fileTypeOf(model), isThatMix};
     // Without its upgrades a medium or large mix is not that.
-    return recipe.isPure ? gguf::fileTypeFor(recipe.preset->type) : recipe.preset->label;
+    return {recipe.isPure ? gguf::fileTypeFor(recipe.preset->type) : recipe.preset->label, isThatMix};
 }
 
 void record(Draft& draft, const QuantRecipe& recipe, const ImportanceMatrix* importance, const QuantPlan& plan) {
@@ -82,10 +85,6 @@ void record(Draft& draft, const QuantRecipe& recipe, const ImportanceMatrix* imp
     if (const bool isUsed = std::ranges::any_of(plan.rows, &QuantRow::hasImportance);
         isUsed || std::ranges::none_of(plan.rows, isOldBlock))
         recordImportance(keys, isUsed ? importance : nullptr);
-    double balance = 0;
-    for (const QuantRow& row : plan.rows)
-        balance += static_cast<double>(row.source->data.elements()) * (row.isDeparture ? -1 : 1);
-    relabel(draft, wantedLabel(draft.model, recipe), balance > 0);
     draft.model.pendingOperation = "quantize";
     draft.steps << (recipe.like     ? msg("quantize like %1", recipe.like->source)
                     : recipe.preset ? msg("quantize to %1", recipe.preset->name)
@@ -94,22 +93,17 @@ void record(Draft& draft, const QuantRecipe& recipe, const ImportanceMatrix* imp
 
 void sumUp(const Model& model, QuantPlan& plan) {
     const Model& result = *plan.edit.result;
-    const ScaleSiblings oldScales(model);
-    const ScaleSiblings newScales(result);
     std::unordered_map<uint64_t, const Tensor*> byId;
     for (const TensorPtr& tensor : result.tensors) {
         byId[tensor->id] = tensor.get();
         plan.after.add(*tensor);
     }
     for (QuantRow& row : plan.rows) {
-        if (row.values)
-            row.values = {exact(oldScales.trueValues(*row.source)), newScales.trueValues(*byId.at(row.source->id))};
-        else if (!byId.contains(row.source->id))
-            row = {.source = row.source,
-                   .wanted = row.type,
-                   .type = row.type,
-                   .reason = msg("goes with its NVFP4 weight"),
-                   .canChange = false};
+        if (!row.values)
+            continue;
+        const Tensor& converted = *byId.at(row.source->id);
+        row.values = {exact(row.source->values()), converted.values()};
+        row.bytes = converted.storedSize();
     }
     plan.label = gguf::fileTypeOf(result);
     plan.filesBefore = fileSizesOf(model);
@@ -149,7 +143,7 @@ QuantPlan planQuantization(const Model& model, const QuantRecipe& recipe, const 
     for (size_t position = 0; position < plan.rows.size(); ++position) {
         QuantRow& row = plan.rows[position];
         plan.before.add(*row.source);
-        row.bytes = row.values ? storedBytes(row.type, row.source->data.elements()) : row.source->data.bytes;
+        row.bytes = row.values ? storedBytes(row.type, row.source->data.elements()) : row.source->storedSize();
         if (row.values)
             retypings.push_back({position, row.type});
     }
@@ -160,7 +154,7 @@ QuantPlan planQuantization(const Model& model, const QuantRecipe& recipe, const 
 
     const auto quantize = [&](Draft& draft) {
         draft.notices = notices;
-        retype(draft, retypings);
+        retype(draft, retypings, wantedLabel(model, recipe, plan));
         if (!retypings.empty())
             record(draft, recipe, importance, plan);
     };

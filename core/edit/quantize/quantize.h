@@ -55,7 +55,8 @@ struct QuantPlan {
 /// Why no recipe can apply to the model, or nothing.
 QString whyNotQuantizable(const Model& model);
 
-/// Reads and computes nothing, and reports every fault in the plan instead of throwing. `importance` may be null.
+/// Reads only samples of pending blends, and reports every fault in the plan instead of throwing. `importance` may be
+/// null.
 QuantPlan planQuantization(const Model& model, const QuantRecipe& recipe, const ImportanceMatrix* importance);
 
 /// What the conversion adds to the error of a row that has values, from a sample. Throws if they cannot be encoded.

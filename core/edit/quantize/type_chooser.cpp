@@ -4,7 +4,6 @@
 #include "core/base/grouped_messages.h"
 #include "core/edit/encode/output_type.h"
 #include "core/edit/quantize/exemption.h"
-#include "core/model/scale_sibling.h"
 
 namespace ws {
 namespace {
@@ -35,11 +34,9 @@ public:
 
 private:
     void listRows() {
-        const ScaleSiblings scales(m_model);
         for (size_t position = 0; position < m_identities.size(); ++position) {
             const TensorPtr& tensor = m_model.tensors[position];
-            m_exemptions.push_back(scales.isSibling(*tensor) ? Exemption::NoWeights
-                                                             : exemptionOf(*tensor, m_identities[position], m_facts));
+            m_exemptions.push_back(exemptionOf(*tensor, m_identities[position], m_facts));
             m_plan.rows.push_back({.source = tensor,
                                    .identity = m_identities[position],
                                    .canChange = m_exemptions.back() != Exemption::NoWeights});

@@ -4,9 +4,8 @@
 #include "core/base/grouped_messages.h"
 #include "core/base/limits.h"
 #include "core/edit/cast/voice.h"
-#include "core/formats/gguf/original_shape.h"
+#include "core/formats/gguf/side_data.h"
 #include "core/formats/safetensors/safetensors.h"
-#include "core/model/scale_sibling.h"
 
 #include <QRegularExpression>
 
@@ -34,14 +33,16 @@ NewNames withFollowers(const Model& model, const std::vector<Renaming>& renaming
         if (renaming.fault.isEmpty() && renaming.from != renaming.to)
             names[renaming.from] = renaming.to;
     }
-    const ScaleSiblings scales(model);
+
     for (const TensorPtr& tensor : model.tensors) {
         const auto found = names.find(tensor->name);
         if (found == names.end())
             continue;
         const std::string to = found->second;
-        if (const TensorPtr scale = scales.of(*tensor))
-            names[scale->name] = ScaleSiblings::nameFor(to);
+        if (tensor->side.scale)
+            names[tensor->side.scale->name] = gguf::scaleNameFor(to);
+        if (tensor->side.inputScale)
+            names[tensor->side.inputScale->name] = gguf::inputScaleNameFor(to);
         for (const TensorPtr& part : tensor->packing ? tensor->packing->parts : std::vector<TensorPtr>())
             names[part->name] = partName(*tensor, part->name, to);
     }
@@ -51,10 +52,8 @@ NewNames withFollowers(const Model& model, const std::vector<Renaming>& renaming
 /// The names in the files, and those of the packed weights that they make up.
 std::unordered_set<std::string_view> namesOf(const Tensor& tensor) {
     std::unordered_set<std::string_view> names{tensor.name};
-    if (tensor.packing) {
-        for (const TensorPtr& part : tensor.packing->parts)
-            names.insert(part->name);
-    }
+    for (const TensorPtr& part : tensor.parts())
+        names.insert(part->name);
     return names;
 }
 
@@ -69,22 +68,22 @@ QString faultOf(const Model& model, const Tensor& tensor, const std::string& to)
     return whyBadName(model, to);
 }
 
-TensorPtr renamed(const TensorPtr& tensor, const NewNames& names, std::unordered_map<TensorPtr, TensorPtr>& parts) {
-    const auto found = names.find(tensor->name);
-    if (found == names.end())
+TensorPtr renamed(const TensorPtr& tensor, const NewNames& names) {
+    if (!names.contains(tensor->name))
         return tensor;
-    auto result = std::make_shared<Tensor>(*tensor);
-    result->name = found->second;
-    result->change += (result->change.isEmpty() ? "" : "; ") + msg("renamed from %1", tensor->name);
-    if (tensor->packing) {
-        auto packing = std::make_shared<Packing>(*tensor->packing);
-        for (TensorPtr& part : packing->parts)
-            part = parts[part] = renamed(part, names, parts);
-        for (TensorPtr& scale : packing->scales)
-            scale = parts.contains(scale) ? parts[scale] : scale;
-        result->packing = std::move(packing);
-    }
-    return result;
+    return changedWithParts(*tensor, [&](Tensor& each) {
+        each.change += (each.change.isEmpty() ? "" : "; ") + msg("renamed from %1", each.name);
+        each.name = names.at(each.name);
+    });
+}
+
+/// A side tensor that is renamed by its own name goes its own way.
+Model withNamedSidesLoose(Model model, const std::vector<Renaming>& renamings) {
+    std::unordered_set<std::string_view> named;
+    for (const Renaming& renaming : renamings)
+        named.insert(renaming.from);
+    gguf::loosenSideTensors(model, [&](const Tensor&, const Tensor& side) { return named.contains(side.name); });
+    return model;
 }
 
 } // namespace
@@ -115,8 +114,12 @@ std::vector<Renaming> renamingsBy(const Model& model, const NamePattern& pattern
         pattern.isRegex && pattern.replacement.contains(otherSpelling))
         fail("Write \\1 for the first group, not $1.");
     const std::unordered_set<std::string_view> chosen(names.begin(), names.end());
+    Model loose = model;
+    gguf::loosenSideTensors(loose, [&](const Tensor& weight, const Tensor&) {
+        return !regex.isFoundIn(QString::fromStdString(weight.name));
+    });
     std::vector<Renaming> renamings;
-    for (const TensorPtr& tensor : model.tensors) {
+    for (const TensorPtr& tensor : loose.tensors) {
         QString name = QString::fromStdString(tensor->name);
         if (pattern.find.isEmpty() || !(chosen.empty() || chosen.contains(tensor->name)) || !regex.isFoundIn(name))
             continue;
@@ -130,7 +133,8 @@ std::vector<Renaming> renamingsBy(const Model& model, const NamePattern& pattern
     return renamings;
 }
 
-void checkRenamings(const Model& model, std::vector<Renaming>& renamings) {
+void checkRenamings(const Model& folded, std::vector<Renaming>& renamings) {
+    const Model model = withNamedSidesLoose(folded, renamings);
     const NameIndex positions = indexByName(model.tensors);
     std::unordered_set<std::string_view> seen;
     for (Renaming& renaming : renamings) {
@@ -151,18 +155,13 @@ void checkRenamings(const Model& model, std::vector<Renaming>& renamings) {
         for (const std::string_view name : namesOf(*tensor))
             ++uses[finalName(name)];
     }
-    const ScaleSiblings scales(model);
+
     for (Renaming& renaming : renamings) {
         if (!renaming.fault.isEmpty())
             continue;
         const Tensor& tensor = *model.tensors[positions.find(renaming.from)->second];
-        std::unordered_set<std::string_view> names = namesOf(tensor);
-        if (const TensorPtr scale = scales.of(tensor))
-            names.insert(scale->name);
-        if (std::ranges::any_of(names, [&](std::string_view name) { return uses[finalName(name)] > 1; }))
+        if (std::ranges::any_of(namesOf(tensor), [&](std::string_view name) { return uses[finalName(name)] > 1; }))
             renaming.fault = msg("the new name is taken");
-        else if (finalName(renaming.from) != renaming.to)
-            renaming.fault = msg("an NVFP4 scale is named after its weight");
     }
 }
 
@@ -179,17 +178,10 @@ void renameTensors(Draft& draft, std::vector<Renaming> renamings) {
     if (renamings.empty())
         return;
 
+    model = withNamedSidesLoose(model, renamings);
     const NewNames names = withFollowers(model, renamings);
-    std::unordered_map<TensorPtr, TensorPtr> parts;
     for (TensorPtr& tensor : model.tensors)
-        tensor = renamed(tensor, names, parts);
-    const std::string prefix = gguf::originalShapeKey({});
-    for (Metadata::Entry& entry : model.metadata().entries) {
-        if (const auto found =
-                entry.key.starts_with(prefix) ? names.find(entry.key.substr(prefix.size())) : names.end();
-            found != names.end())
-            entry.key = prefix + found->second;
-    }
+        tensor = renamed(tensor, names);
     draft.steps << (renamings.size() == 1 ? msg("rename %1 → %2", renamings.front().from, renamings.front().to)
                                           : msg("rename %1 tensors", renamings.size()));
 }

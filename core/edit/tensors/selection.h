@@ -5,13 +5,12 @@
 
 namespace ws {
 
-/// The positions that the patterns find. Throws with every pattern that finds nothing.
-inline std::vector<size_t> positionsOf(const Model& model, const std::vector<std::string>& patterns) {
-    QStringList errors;
-    std::vector<size_t> positions = TensorFinder(model.tensors).findAll(patterns, model.label(), errors);
-    throwIfAny(errors);
-    return positions;
-}
+/// The positions that the patterns find. A side tensor goes with its weight; one that is meant without it is first made
+/// a tensor of its own. Each pattern that finds nothing adds an error.
+std::vector<size_t> selectTensors(Model& model, std::vector<std::string> patterns, QStringList& errors);
+
+/// The same, but it throws the errors.
+std::vector<size_t> selectTensors(Model& model, const std::vector<std::string>& patterns);
 
 /// The first reason why the model is not all there, or nothing.
 inline QString whyIncomplete(const Model& model) {

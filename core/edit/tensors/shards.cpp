@@ -3,6 +3,7 @@
 #include "core/base/grouped_messages.h"
 #include "core/base/json_writer.h"
 #include "core/base/limits.h"
+#include "core/edit/tensor_edits.h"
 #include "core/edit/tensors/selection.h"
 #include "core/formats/gguf/gguf.h"
 #include "core/formats/gguf/split.h"
@@ -43,21 +44,6 @@ std::vector<Set> setsOf(const Model& model) {
     return sets;
 }
 
-TensorPtr movedTo(const TensorPtr& tensor, size_t shard) {
-    auto moved = std::make_shared<Tensor>(*tensor);
-    moved->shard = shard;
-    moved->dataOrder = largestSize;
-    if (tensor->packing) {
-        auto packing = std::make_shared<Packing>(*tensor->packing);
-        for (TensorPtr& part : packing->parts) {
-            const TensorPtr old = std::exchange(part, movedTo(part, shard));
-            std::ranges::replace(packing->scales, old, part);
-        }
-        moved->packing = std::move(packing);
-    }
-    return moved;
-}
-
 void adopt(Model& model, const std::vector<Set>& sets) {
     model.shards.clear();
     model.indexes.clear();
@@ -65,7 +51,7 @@ void adopt(Model& model, const std::vector<Set>& sets) {
     for (const Set& set : sets) {
         for (size_t shard = 0; shard < set.shards.size(); ++shard) {
             for (const TensorPtr& tensor : set.contents[shard])
-                model.tensors.push_back(movedTo(tensor, model.shards.size()));
+                model.tensors.push_back(movedToShard(*tensor, model.shards.size()));
             model.shards.push_back(set.shards[shard]);
         }
         if (const std::optional<ShardIndex>& index = set.index)
@@ -135,15 +121,14 @@ public:
 
     uint64_t of(const Tensor& tensor) const {
         uint64_t bytes = 0;
-        if (tensor.packing) {
-            for (const TensorPtr& part : tensor.packing->parts)
-                bytes = checkedAdd(bytes, of(*part));
+        for (const TensorPtr& part : tensor.parts())
+            bytes = checkedAdd(bytes, of(*part));
+        if (tensor.packing)
             return bytes;
-        }
         const size_t rank = tensor.data.shape.size();
         const uint64_t record = m_format == Format::Gguf ? tensor.name.size() + 24 + 8 * rank
                                                          : jsonString(tensor.name).size() + 100 + 21 * rank;
-        return checkedAdd(record, roundUp(tensor.data.bytes, m_alignment));
+        return checkedAdd(bytes + record, roundUp(tensor.data.bytes, m_alignment));
     }
 
 private:

@@ -3,38 +3,37 @@
 #include "core/architectures/constraints.h"
 #include "core/base/grouped_messages.h"
 #include "core/formats/gguf/gguf.h"
-#include "core/model/scale_sibling.h"
-#include "core/naming/identity.h"
+#include "core/formats/gguf/side_data.h"
+#include "core/formats/packed/folding.h"
+#include "core/naming/tying.h"
 
 namespace ws {
 namespace {
 
-bool runsInLlamaCpp(const Model& model) {
-    const Metadata& keys = model.metadata();
-    const std::string_view architecture = keys.string("general.architecture");
-    return model.format == Format::Gguf && !keys.find(originKey) &&
-           (architecture == "clip" || (!architecture.empty() && keys.find("tokenizer.ggml.model")));
-}
+/// Finds the tensor that another model has under the same name.
+class Namesakes {
+public:
+    explicit Namesakes(const std::vector<TensorPtr>& tensors) : m_tensors(tensors), m_names(indexByName(tensors)) {}
 
-bool takesAddedHead(const Model& model) {
-    return takesOwnHead(factsOf(model).architecture) != Answer::No;
-}
+    const Tensor* of(const Tensor& tensor) const {
+        const auto found = m_names.find(tensor.name);
+        return found == m_names.end() ? nullptr : m_tensors[found->second].get();
+    }
+
+private:
+    const std::vector<TensorPtr>& m_tensors;
+    NameIndex m_names;
+};
 
 void addLost(const Model& before, const Model& after, GroupedMessages& risks) {
-    const NameIndex names = indexByName(after.tensors);
-    const ScaleSiblings scales(before);
-    const bool runs = runsInLlamaCpp(after);
+    const Namesakes kept(after.tensors);
+    const bool isMeantToRun = isForLlamaCpp(after);
     for (const TensorPtr& tensor : before.tensors) {
-        const TensorPtr scale = scales.of(*tensor);
-        const auto kept = names.find(tensor->name);
-        if (kept != names.end() && scale && !names.contains(scale->name) &&
-            after.tensors[kept->second]->data.source == tensor->data.source)
-            risks.add(msg("Without their scales, these NVFP4 weights have other values"), tensor->name);
-        if (kept != names.end() || scales.isSibling(*tensor))
+        if (kept.of(*tensor))
             continue;
-        if (runs && tensor->name == "output.weight")
+        if (isMeantToRun && tensor->name == "output.weight")
             risks.add(msg("llama.cpp will use the embeddings as the head, or refuse the model, without"), tensor->name);
-        else if (runs)
+        else if (isMeantToRun)
             risks.add(msg("llama.cpp refuses a model that lacks a tensor it needs, and these are gone"), tensor->name);
         else if (after.config)
             risks.add(msg("A loader fills a missing weight with noise, or refuses the model, and these are gone"),
@@ -43,64 +42,94 @@ void addLost(const Model& before, const Model& after, GroupedMessages& risks) {
 }
 
 void addUnexpected(const Model& before, const Model& after, GroupedMessages& risks) {
-    const NameIndex names = indexByName(before.tensors);
-    const ScaleSiblings scales(after);
+    const Namesakes old(before.tensors);
+    const std::string_view architecture = after.metadata().string("general.architecture");
     for (const TensorPtr& tensor : after.tensors) {
-        const auto old = names.find(tensor->name);
-        const Type was = old == names.end() ? nullptr : before.tensors[old->second]->data.type;
-        const Type type = tensor->data.type;
-        if (!was && !scales.isSibling(*tensor) && !(tensor->name == "output.weight" && takesAddedHead(after)))
-            risks.add(msg("llama.cpp refuses a model with a tensor that it does not expect, and these are new"),
-                      tensor->name);
-        else if (type != was && (type == types::f64 || !type->holdsWeights()))
-            risks.add(msg("llama.cpp crashes on weights in %1", type->name), tensor->name);
-        else if (was == types::f32 && type != types::f32 && tensor->data.shape.size() < 2)
-            risks.add(msg("llama.cpp needs norms and biases in F32, and these would not be"), tensor->name);
+        const Answer isTaken = tensor->name == "output.weight" ? takesOwnHead(architecture) : Answer::No;
+        if (old.of(*tensor) || isTaken == Answer::Yes)
+            continue;
+        risks.add(isTaken == Answer::No
+                      ? msg("llama.cpp refuses a model with a tensor that it does not expect, and these are new")
+                      : msg("It is not known whether llama.cpp takes a head of its own in a %1 model", architecture),
+                  tensor->name);
+    }
+}
+
+void addScales(const Model& before, const Model& after, GroupedMessages& risks) {
+    const Namesakes olds(before.tensors);
+    const gguf::ScaleRules rules(before);
+    const bool isMeantToRun = isForLlamaCpp(after);
+    for (const TensorPtr& tensor : after.tensors) {
+        const Tensor* old = olds.of(*tensor);
+        if (old && old->side.scale && !tensor->side.scale && old->data.source == tensor->data.source)
+            risks.add(msg("Without their scales, these weights have other values"), tensor->name);
+        const bool gainsInputScale = tensor->side.inputScale && !(old && old->side.inputScale);
+        if (isMeantToRun && (tensor->side.scale || gainsInputScale) &&
+            !rules.takesScale(tensor->name, tensor->data.type))
+            risks.add(
+                msg("llama.cpp is not known to apply a scale to these, and may refuse the model or run it wrongly"),
+                tensor->name);
     }
 }
 
 void addMisshapen(const Model& before, const Model& after, GroupedMessages& risks) {
-    const NameIndex names = indexByName(before.tensors);
-    const ModelFacts facts = factsOf(after);
+    const Namesakes olds(before.tensors);
+    bool hasNewTensors = false;
     for (const TensorPtr& tensor : after.tensors) {
-        if (const auto old = names.find(tensor->name); old != names.end()) {
-            if (before.tensors[old->second]->data.shape != tensor->data.shape)
-                risks.add(msg("A loader refuses tensors of the wrong shape, and these have another one now"),
-                          tensor->name);
-        } else if (identify(tensor->name, facts).isHead()) {
-            const auto embeddings = std::ranges::find_if(after.tensors, [&](const TensorPtr& other) {
-                return identify(other->name, facts).isTokenEmbeddings();
-            });
-            if (embeddings != after.tensors.end() && (*embeddings)->data.shape != tensor->data.shape)
-                risks.add(msg("A loader refuses a head whose shape is not that of the embeddings, %1",
-                              formatShape((*embeddings)->data.shape)),
-                          tensor->name);
-        }
+        const Tensor* old = olds.of(*tensor);
+        hasNewTensors = hasNewTensors || !old;
+        if (old && old->data.shape != tensor->data.shape)
+            risks.add(msg("A loader refuses tensors of the wrong shape, and these have another one now"), tensor->name);
     }
+    const Tying tying = hasNewTensors ? tyingOf(after) : Tying();
+    if (!tying.head || !tying.embeddings)
+        return;
+    const Tensor& head = *after.tensors[*tying.head];
+    if (const Shape& shape = after.tensors[*tying.embeddings]->data.shape; !olds.of(head) && head.data.shape != shape)
+        risks.add(msg("A loader refuses a head whose shape is not that of the embeddings, %1", formatShape(shape)),
+                  head.name);
 }
 
-QStringList newObjections(const Model& before, const Model& after) {
-    Model withOldTensors = after;
-    withOldTensors.tensors = before.tensors;
-    const QStringList old = gguf::llamaCppObjections(withOldTensors);
-    QStringList objections = gguf::llamaCppObjections(after);
-    objections.removeIf([&](const QString& objection) { return old.contains(objection); });
-    return objections;
+/// The stored tensors whose name, type or shape is new.
+std::vector<TensorPtr> changedRecords(const Model& before, const Model& after) {
+    const std::vector<TensorPtr> stored = unfolded(before.tensors);
+    const Namesakes olds(stored);
+    std::vector<TensorPtr> changed = unfolded(after.tensors);
+    std::erase_if(changed, [&](const TensorPtr& tensor) {
+        const Tensor* old = olds.of(*tensor);
+        return old && old->data.type == tensor->data.type && old->data.shape == tensor->data.shape;
+    });
+    return changed;
 }
 
 } // namespace
+
+QStringList nameRisks(const Model& before, const Model& after) {
+    if (before.tensors == after.tensors)
+        return {};
+    GroupedMessages risks;
+    addLost(before, after, risks);
+    if (isForLlamaCpp(after))
+        addUnexpected(before, after, risks);
+    return risks.messages();
+}
 
 QStringList tensorRisks(const Model& before, const Model& after) {
     if (before.tensors == after.tensors)
         return {};
     GroupedMessages risks;
-    addLost(before, after, risks);
-    if (runsInLlamaCpp(after) || after.config)
+    if (after.format == Format::Gguf)
+        addScales(before, after, risks);
+    if (isForLlamaCpp(after) || after.config)
         addMisshapen(before, after, risks);
-    if (!runsInLlamaCpp(after))
+    if (!isForLlamaCpp(after))
         return risks.messages();
-    addUnexpected(before, after, risks);
-    return risks.messages() + newObjections(before, after);
+    const std::vector<TensorPtr> changed = changedRecords(before, after);
+    for (const TensorPtr& tensor : changed) {
+        if (const Type type = tensor->data.type; type == types::f64 || !type->holdsWeights())
+            risks.add(msg("llama.cpp crashes on weights in %1", type->name), tensor->name);
+    }
+    return risks.messages() + gguf::llamaCppObjections(after, changed);
 }
 
 } // namespace ws

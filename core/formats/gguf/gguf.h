@@ -15,11 +15,11 @@ uint64_t alignmentOf(const Metadata& metadata);
 /// Why llama.cpp loads a weight of this type and then cannot run it, as a clause, or nothing.
 QString whyNotRun(std::string_view name, Type type, bool isHeadTied);
 
-/// The warning for a GGUF vector, such as a norm, that leaves F32.
-QString vectorTypeNotice();
-
 /// What llama.cpp would refuse in these keys and tensors.
 QStringList llamaCppObjections(const Model& model);
+
+/// The same for some of the model's tensors, as they are stored.
+QStringList llamaCppObjections(const Model& model, const std::vector<TensorPtr>& tensors);
 
 /// A little-endian file of version 2 or 3.
 FileImage layOut(uint32_t version, const Metadata& metadata, const std::vector<TensorPtr>& tensors);

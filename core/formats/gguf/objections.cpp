@@ -1,4 +1,6 @@
+#include "core/architectures/constraints.h"
 #include "core/base/grouped_messages.h"
+#include "core/base/hints.h"
 #include "core/formats/gguf/gguf.h"
 
 #include <array>
@@ -51,11 +53,6 @@ QString whyNotRun(std::string_view name, Type type, bool isHeadTied) {
     return {};
 }
 
-QString vectorTypeNotice() {
-    return msg("llama.cpp needs norms and other vectors in F32 (see --keep-vectors), and will not run a model where "
-               "these are not");
-}
-
 QStringList llamaCppObjections(const Model& model) {
     GroupedMessages messages;
     for (const Entry& entry : model.metadata().entries) {
@@ -64,17 +61,27 @@ QStringList llamaCppObjections(const Model& model) {
                 messages.add(msg(objection.text), entry.key);
         }
     }
-    const bool isForText = model.metadata().find("tokenizer.ggml.model") != nullptr;
-    const bool isHeadTied = isForText && !model.find("output.weight");
-    for (const TensorPtr& tensor : model.tensors) {
+    return messages.messages() + llamaCppObjections(model, model.tensors);
+}
+
+QStringList llamaCppObjections(const Model& model, const std::vector<TensorPtr>& tensors) {
+    GroupedMessages messages;
+    const bool isHeadTied = model.metadata().find("tokenizer.ggml.model") && !model.find("output.weight");
+    const bool isMeantToRun = isForLlamaCpp(model);
+    const std::string_view architecture = model.metadata().string("general.architecture");
+    for (const TensorPtr& tensor : tensors) {
         for (const auto& objection : tensorObjections) {
             if (objection.applies(*tensor))
                 messages.add(msg(objection.text), tensor->name);
         }
         if (const QString reason = whyNotRun(tensor->name, tensor->data.type, isHeadTied); !reason.isEmpty())
             messages.add(reason, tensor->name);
-        if (isForText && tensor->name.ends_with("_norm.weight") && tensor->data.type != types::f32)
-            messages.add(vectorTypeNotice(), tensor->name);
+        if (isMeantToRun && tensor->data.type != types::f32 && tensor->data.type->holdsWeights() &&
+            needsF32(architecture, tensor->name, tensor->data.shape))
+            messages.add(msg("llama.cpp needs norms, biases and a few small matrices in F32%1, and will not run a "
+                             "model where these are not",
+                             hint(Hint::KeepVectors)),
+                         tensor->name);
     }
     return messages.messages();
 }

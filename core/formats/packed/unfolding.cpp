@@ -21,17 +21,25 @@ private:
     std::vector<TensorPtr> m_parts;
 };
 
+TensorPtr withoutSideTensors(const TensorPtr& weight) {
+    if (!weight->side.scale && !weight->side.inputScale)
+        return weight;
+    auto bare = std::make_shared<Tensor>(*weight);
+    bare->side = {};
+    return bare;
+}
+
 } // namespace
 
 std::vector<TensorPtr> unfolded(const std::vector<TensorPtr>& tensors) {
     std::vector<TensorPtr> stored;
     bool hasParts = false;
     for (const TensorPtr& tensor : tensors) {
-        if (tensor->packing)
-            std::ranges::copy(tensor->packing->parts, std::back_inserter(stored));
-        else
-            stored.push_back(tensor);
-        hasParts = hasParts || tensor->packing;
+        const std::vector<TensorPtr> parts = tensor->parts();
+        if (!tensor->packing)
+            stored.push_back(withoutSideTensors(tensor));
+        std::ranges::copy(parts, std::back_inserter(stored));
+        hasParts = hasParts || !parts.empty();
     }
     // Ids rise in the order of a header, and those of new tensors are higher still.
     if (hasParts)
@@ -39,11 +47,16 @@ std::vector<TensorPtr> unfolded(const std::vector<TensorPtr>& tensors) {
     return stored;
 }
 
-TensorData joinedParts(const Packing& packing) {
+TensorData joinedParts(const TensorPtr& tensor) {
+    std::vector<TensorPtr> parts = tensor->parts();
+    if (parts.empty())
+        return tensor->data;
+    if (!tensor->packing)
+        parts.insert(parts.begin(), tensor);
     uint64_t bytes = 0;
-    for (const TensorPtr& part : packing.parts)
+    for (const TensorPtr& part : parts)
         bytes = checkedAdd(bytes, part->data.bytes);
-    return {{bytes}, types::u8, bytes, std::make_shared<JoinedSource>(packing.parts)};
+    return {{bytes}, types::u8, bytes, std::make_shared<JoinedSource>(std::move(parts))};
 }
 
 } // namespace ws

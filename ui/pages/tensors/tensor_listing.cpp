@@ -77,8 +77,9 @@ private:
         m_listing.hasParts = true;
         // The row above names the module.
         const size_t labelStart = weight.name.rfind('.') + 1;
-        for (const TensorPtr& part : weight.packing->parts) {
-            Node& node = m_nodes[addNode(parent, std::string_view(part->name).substr(labelStart))];
+        for (const TensorPtr& part : weight.parts()) {
+            Node& node =
+                m_nodes[addNode(parent, std::string_view(part->name).substr(std::min(labelStart, part->name.size())))];
             node.tensor = m_nodes[parent].tensor;
             node.part = part.get();
             node.type = part->data.type;
@@ -92,7 +93,7 @@ private:
         const size_t parent = m_query.asTree ? groupFor(name, labelStart) : 0;
         size_t index = addNode(parent, name.substr(labelStart));
         m_nodes[index].tensor = position;
-        if (tensor.packing)
+        if (!tensor.parts().empty())
             addParts(index, tensor);
         for (bool isDone = false; !isDone; index = m_nodes[index].parent) {
             Node& node = m_nodes[index];

@@ -1,0 +1,223 @@
+#include "core/edit/encode/survival.h"
+
+#include "core/model/arithmetic.h"
+
+#include <cmath>
+#include <numbers>
+
+namespace ws {
+namespace {
+
+/// A whole number of blocks in every type.
+constexpr uint64_t runLength = 256;
+
+/// The values outlive the result.
+TensorData viewOf(std::span<const float> values) {
+    return computed({values.size()}, [values](uint64_t first, std::span<float> into) {
+        std::ranges::copy(values.subspan(first, into.size()), into.begin());
+    });
+}
+
+/// A bell of values that lie on no type's grid.
+std::vector<float> bellOfValues() {
+    std::vector<float> values(size_t{1} << 14);
+    uint64_t state = 1;
+    const auto uniform = [&] {
+        state = state * 6364136223846793005U + 1442695040888963407U;
+        return (static_cast<double>(state >> 11) + 0.5) * 0x1p-53;
+    };
+    for (float& value : values) {
+        const double radius = 0.02 * std::sqrt(-2 * std::log(uniform()));
+        value = static_cast<float>(radius * std::cos(2 * std::numbers::pi * uniform()));
+    }
+    return values;
+}
+
+/// A tensor's own values would not show it, since they are what the type has rounded them to.
+double roundingErrorOf(Type type) {
+    static const std::vector<float> bell = bellOfValues();
+    static std::mutex mutex;
+    static std::map<Type, double> known;
+    const std::scoped_lock lock(mutex);
+    if (const auto found = known.find(type); found != known.end())
+        return found->second;
+    std::vector<float> decoded(bell.size());
+    roundTripped(viewOf(bell), type).readValues(0, decoded);
+    return known[type] = errorOf(std::span<const float>(decoded), bell, Detail::Figures).relativeRmse();
+}
+
+/// The smallest first, and of equal ones the finer.
+std::vector<Type> finerTypes(std::vector<Type> types, Type rough) {
+    std::erase_if(types, [&](Type type) {
+        return type->bitsPerWeight() < rough->bitsPerWeight() || 3 * roundingErrorOf(type) > roundingErrorOf(rough);
+    });
+    std::ranges::sort(types, {}, [](Type type) { return std::pair(type->bitsPerWeight(), roundingErrorOf(type)); });
+    return types;
+}
+
+QString sharesText(double least, double most) {
+    const auto percent = [](double share) { return static_cast<int>(std::floor(100 * std::max(share, 0.0))); };
+    return percent(least) == percent(most) ? msg("%1%", percent(most))
+                                           : msg("%1% to %2%", percent(least), percent(most));
+}
+
+} // namespace
+
+SampleBudget::SampleBudget(size_t tensors)
+    : perTensor(std::clamp<uint64_t>((1 << 24) / std::max<size_t>(tensors, 1), 8 * runLength, 1 << 18)),
+      forSearching(1 << 28) {}
+
+ChangeSample::ChangeSample(const std::vector<IntendedChange>& changes, Type pendingType, TensorScale scale,
+                           SampleBudget& budget)
+    : m_scale(scale) {
+    for (const IntendedChange& change : changes)
+        spreadOver(change, std::max(budget.perTensor / changes.size(), runLength));
+    // A change to a few tokens' rows slips between the runs.
+    if (!m_hasChange && !m_isWhole) {
+        m_before.clear();
+        m_after.clear();
+        m_change.clear();
+        for (const IntendedChange& change : changes)
+            search(change, budget);
+    }
+    if (pendingType && m_hasChange)
+        m_before = rounded(m_before, pendingType).value_or(m_before);
+}
+
+void ChangeSample::add(const IntendedChange& change, uint64_t first, uint64_t count) {
+    throwIfJobStopped();
+    const size_t start = m_before.size();
+    for (std::vector<float>* values : {&m_before, &m_after, &m_change})
+        values->resize(start + roundUp(count, runLength));
+    change.before.readValues(first, {&m_before[start], count});
+    change.after.readValues(first, {&m_after[start], count});
+    for (size_t at = start; at < start + count; ++at) {
+        const float step = m_after[at] - m_before[at];
+        m_change[at] = std::isfinite(step) ? step : 0;
+        m_hasChange = m_hasChange || m_change[at] != 0;
+    }
+}
+
+void ChangeSample::spreadOver(const IntendedChange& change, uint64_t values) {
+    const uint64_t elements = change.after.elements();
+    if (elements <= values) {
+        if (elements > 0)
+            add(change, 0, elements);
+        return;
+    }
+    m_isWhole = false;
+    const uint64_t runs = values / runLength;
+    const uint64_t available = elements / runLength;
+    for (uint64_t run = 0; run < runs; ++run) {
+        // The place within each share varies, so that the runs do not all fall on the same columns.
+        const uint64_t within = (run * 0x9E3779B97F4A7C15 >> 16) % (available / runs);
+        add(change, (run * available / runs + within) * runLength, runLength);
+    }
+}
+
+void ChangeSample::search(const IntendedChange& change, SampleBudget& budget) {
+    constexpr uint64_t tile = 256 * runLength;
+    const uint64_t elements = change.after.elements();
+    if (elements > budget.forSearching)
+        return;
+    const TensorData steps = difference(change.after, change.before);
+    std::vector<float> values(tile);
+    for (uint64_t first = 0; first < elements && m_change.size() < budget.perTensor; first += tile) {
+        throwIfJobStopped();
+        const std::span<float> part(values.data(), std::min(tile, elements - first));
+        steps.readValues(first, part);
+        budget.forSearching -= part.size();
+        for (uint64_t at = 0; at < part.size(); at += runLength) {
+            const std::span<float> run = part.subspan(at, std::min(runLength, part.size() - at));
+            if (std::ranges::any_of(run, [](float step) { return step != 0; }))
+                add(change, first + at, run.size());
+        }
+    }
+}
+
+std::optional<std::vector<float>> ChangeSample::rounded(const std::vector<float>& values, Type type) const {
+    std::vector<float> decoded(values.size());
+    try {
+        roundTripped(viewOf(values), type, m_scale).readValues(0, decoded);
+    } catch (const UnfitValues&) {
+        return std::nullopt;
+    }
+    return decoded;
+}
+
+std::optional<Survival> ChangeSample::survivalIn(Type type) const {
+    const auto result = m_hasChange ? rounded(m_after, type) : std::nullopt;
+    if (!result)
+        return std::nullopt;
+    std::vector<double> kept(m_change.size() / runLength);
+    std::vector<double> meant(kept.size());
+    double allKept = 0;
+    double allMeant = 0;
+    for (size_t run = 0; run < kept.size(); ++run) {
+        for (size_t at = run * runLength; at < (run + 1) * runLength; ++at) {
+            const double step = m_change[at];
+            kept[run] += step == 0 ? 0 : step * (static_cast<double>((*result)[at]) - m_before[at]);
+            meant[run] += step * step;
+        }
+        allKept += kept[run];
+        allMeant += meant[run];
+    }
+    const double share = allKept / allMeant;
+    double scatter = 0;
+    for (size_t run = 0; run < kept.size() && !m_isWhole; ++run)
+        scatter += std::pow(kept[run] - share * meant[run], 2);
+    return Survival{share, std::sqrt(scatter) / allMeant};
+}
+
+Type ChangeSample::smallestThatKeeps(const std::vector<Type>& types, Type rough) const {
+    const std::vector<Type> finer = finerTypes(types, rough);
+    for (const Type type : finer) {
+        if (const std::optional<Survival> survival = survivalIn(type); survival && survival->isSurelyKept())
+            return type;
+    }
+    return finer.empty() ? rough : finer.back();
+}
+
+Type smallestFinerType(const std::vector<Type>& types, Type rough) {
+    const std::vector<Type> finer = finerTypes(types, rough);
+    return finer.empty() ? rough : finer.front();
+}
+
+SurvivalNotices::Group& SurvivalNotices::add(std::string_view tensor, Type rough, Type type, double share) {
+    auto group =
+        std::ranges::find_if(m_groups, [&](const Group& each) { return each.rough == rough && each.type == type; });
+    if (group == m_groups.end())
+        group = m_groups.insert(group, {rough, type});
+    group->least = std::min(group->least, share);
+    group->most = std::max(group->most, share);
+    group->tensors.emplace_back(tensor);
+    return *group;
+}
+
+void SurvivalNotices::addAvoided(std::string_view tensor, Type rough, double share, Type type, uint64_t elements) {
+    add(tensor, rough, type, share).elements += elements;
+}
+
+void SurvivalNotices::addErased(std::string_view tensor, Type type, double share) {
+    add(tensor, type, nullptr, share);
+}
+
+QStringList SurvivalNotices::messages() const {
+    GroupedMessages messages;
+    for (const Group& group : m_groups) {
+        const QString shares = sharesText(group.least, group.most);
+        QString text = msg("Only %1 of the change survives in %2, which rounds the rest back to the old values", shares,
+                           group.rough->name);
+        if (group.type) {
+            const uint64_t bytes = storedBytes(group.type, group.elements);
+            const uint64_t added = bytes - std::min(bytes, storedBytes(group.rough, group.elements));
+            text = msg("Only %1 of the change would survive in %2, so %3 is used, which %4", shares, group.rough->name,
+                       group.type->name, added == 0 ? msg("is no larger") : msg("adds %1", formatBytes(added)));
+        }
+        for (const std::string& tensor : group.tensors)
+            messages.add(text, tensor);
+    }
+    return messages.messages();
+}
+
+} // namespace ws

@@ -1,0 +1,91 @@
+#pragma once
+
+#include "core/analysis/type_trials.h"
+#include "core/base/grouped_messages.h"
+
+/// How much of a small change outlives an encoding. Weights that lie on a type's grid are rounded back onto it, and so
+/// lose any change that is much smaller than a step.
+namespace ws {
+
+/// Under this share, a change counts as erased.
+constexpr double leastSurvival = 0.9;
+
+/// Values, and what they are meant to become.
+struct IntendedChange {
+    TensorData before;
+    TensorData after;
+};
+
+struct Survival {
+    double share = 1;         ///< the projection of (result − before) on the intended change, as a share of that
+    double standardError = 0; ///< 0 if every value was seen
+
+    bool isErased() const { return share < leastSurvival; }
+    bool isSurelyKept() const { return share - 2 * standardError >= leastSurvival; }
+};
+
+/// Shares out the reading that one plan may do, so that planning takes about as long for any number of tensors.
+struct SampleBudget {
+    explicit SampleBudget(size_t tensors);
+
+    uint64_t perTensor;
+    uint64_t forSearching; ///< what is left for finding changes that a spread sample misses
+};
+
+/// Runs of values from both sides of the changes to one tensor.
+class ChangeSample {
+public:
+    /// Reads weights. `pendingType` is that of an encoding that `before` has yet to go through, or null.
+    ChangeSample(const std::vector<IntendedChange>& changes, Type pendingType, TensorScale scale, SampleBudget& budget);
+
+    /// Nothing if no change was found, or if the type cannot store the values.
+    std::optional<Survival> survivalIn(Type type) const;
+
+    /// The smallest of `types` that keeps the change and has at most a third of `rough`'s rounding error, or failing
+    /// that the finest.
+    Type smallestThatKeeps(const std::vector<Type>& types, Type rough) const;
+
+private:
+    void add(const IntendedChange& change, uint64_t first, uint64_t count);
+    void spreadOver(const IntendedChange& change, uint64_t values);
+    void search(const IntendedChange& change, SampleBudget& budget);
+    std::optional<std::vector<float>> rounded(const std::vector<float>& values, Type type) const;
+
+    TensorScale m_scale;
+    std::vector<float> m_before; ///< as stored
+    std::vector<float> m_after;
+    std::vector<float> m_change;
+    bool m_isWhole = true;
+    bool m_hasChange = false;
+};
+
+/// For values that cannot be read yet: the smallest of `types` with at most a third of `rough`'s rounding error.
+Type smallestFinerType(const std::vector<Type>& types, Type rough);
+
+/// Collects what a plan says about survival, in one notice for each pair of types.
+class SurvivalNotices {
+public:
+    /// `type` is used in place of `rough`, in which only `share` would survive.
+    void addAvoided(std::string_view tensor, Type rough, double share, Type type, uint64_t elements);
+
+    /// `type` stands, though only `share` survives.
+    void addErased(std::string_view tensor, Type type, double share);
+
+    QStringList messages() const;
+
+private:
+    struct Group {
+        Type rough = nullptr;
+        Type type = nullptr; ///< null if the rough one stands
+        double least = 1;
+        double most = 0;
+        uint64_t elements = 0;
+        std::vector<std::string> tensors;
+    };
+
+    Group& add(std::string_view tensor, Type rough, Type type, double share);
+
+    std::vector<Group> m_groups;
+};
+
+} // namespace ws
