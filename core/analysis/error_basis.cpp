@@ -12,7 +12,7 @@ ErrorBasis againstReference(Type type, const TensorPair& pair, const TensorPair:
         std::ranges::any_of(pair.references, [](const TensorPtr& tensor) { return isQuantized(tensor->storedType()); });
     ErrorBasis basis{.stored = sides, .remark = msg("“As stored” is measured against %1.", label)};
     if (!isQuantized(type)) {
-        basis.original = exact(sides.values);
+        basis.original = unrounded(sides.values);
     } else if (isReferenceQuantized) {
         basis.remark = msg("%1 is quantized too, so “as stored” is the difference between the two, and not the error "
                            "of either.",
@@ -27,7 +27,7 @@ ErrorBasis againstReference(Type type, const TensorPair& pair, const TensorPair:
 }
 
 ErrorBasis beforeEncoding(const TensorData& values) {
-    const TensorData input = exact(values);
+    const TensorData input = unrounded(values);
     return {.stored = TensorPair::Sides{values, input},
             .original = input,
             .remark = isQuantized(input.type)

@@ -132,7 +132,7 @@ TensorData readableFor(Extent extent, const TensorData& values) {
     constexpr uint64_t quicklyRead = 1 << 21;
     if (extent == Extent::Whole || !awaitsNvfp4Scales(values) || values.elements() <= quicklyRead)
         return values;
-    return computed(values.shape, [input = exact(values)](uint64_t first, std::span<float> into) {
+    return computed(values.shape, [input = unrounded(values)](uint64_t first, std::span<float> into) {
         const uint64_t blockSize = types::nvfp4->blockSize;
         const uint64_t skipped = first % blockSize;
         const uint64_t count = divideRoundingUp(skipped + into.size(), blockSize) * blockSize;

@@ -89,14 +89,14 @@ public:
                 sizes.push_back(workOf(pair));
             } else {
                 job.progress->total += workOf(pair);
-                settleApart(pair, comparePair(pair, job));
+                recordCompared(pair, comparePair(pair, job));
             }
         }
         const std::vector<Result<TileResult>> results = sumOverTiles(
             sizes, job, [&](size_t item, Tile tile) { return compareTile(*tiled[item], *tiled[item]->sides, tile); });
         for (size_t item = 0; item < tiled.size(); ++item) {
             if (results[item])
-                settle(*tiled[item], *results[item], job);
+                recordTiled(*tiled[item], *results[item], job);
             else
                 m_check.standings[tiled[item]->position] = {.kind = Kind::Unreadable,
                                                             .note = results[item].error().message()};
@@ -108,7 +108,7 @@ public:
     }
 
 private:
-    void settle(const TensorPair& pair, const TileResult& result, const Job& job) {
+    void recordTiled(const TensorPair& pair, const TileResult& result, const Job& job) {
         Standing& standing = m_check.standings[pair.position];
         standing.kind = result.error.unequal == 0 ? Kind::Identical : result.isRounded ? Kind::Rounded : Kind::Differs;
         if (standing.kind != Kind::Differs)
@@ -121,7 +121,7 @@ private:
         }
     }
 
-    void settleApart(const TensorPair& pair, const PairResult& result) {
+    void recordCompared(const TensorPair& pair, const PairResult& result) {
         Standing& standing = m_check.standings[pair.position];
         // A head that took over from tied embeddings has figures without having a counterpart.
         const bool isMeasured = result.likeness == Likeness::Added && result.error;

@@ -94,7 +94,7 @@ TensorData weightedSum(float weightA, const TensorData& a, float weightB, const 
     });
 }
 
-TensorData exact(const TensorData& data) {
+TensorData unrounded(const TensorData& data) {
     TensorData values = data.source->unencoded().value_or(data);
     values.shape = data.shape;
     return values;
@@ -103,7 +103,7 @@ TensorData exact(const TensorData& data) {
 TensorData encoded(const TensorData& data, Type type, Importance importance) {
     if (data.type == type)
         return data;
-    TensorData values = exact(data);
+    TensorData values = unrounded(data);
     if (values.type == type)
         return values;
     if (!type->encode || !type->fitsRow(rowLength(data.shape)))
@@ -116,7 +116,7 @@ UnfitValues::UnfitValues(Type type) : Error(msg("Some values cannot be stored as
 
 void failUnfit(std::string_view name, const TensorData& data, const Job& job) {
     constexpr uint64_t step = 1 << 18;
-    const TensorData input = exact(data);
+    const TensorData input = unrounded(data);
     const uint64_t elements = input.elements();
     std::atomic<uint64_t> unfit = 0;
     parallelFor(divideRoundingUp(elements, step), job, [&](size_t index) {

@@ -29,7 +29,7 @@ inline TensorData difference(const TensorData& a, const TensorData& b) {
 }
 
 /// The data as it is before a pending encoding, so that a further edit does not round twice.
-TensorData exact(const TensorData& data);
+TensorData unrounded(const TensorData& data);
 
 /// The data in another type, which has an encoder and fits the rows. Data of that type already is returned as it is.
 /// Reading throws UnfitValues rather than store a wrong value.

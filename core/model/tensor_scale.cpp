@@ -101,7 +101,7 @@ TensorData nvfp4ScaleFor(std::span<const float> values) {
 
 TensorData nvfp4ScalesFor(const TensorData& values) {
     const uint64_t count = values.shape.size() == 3 && values.bytes > 0 ? values.shape.front() : 1;
-    return {{count}, types::f32, count * sizeof(float), std::make_shared<PendingScales>(exact(values), count)};
+    return {{count}, types::f32, count * sizeof(float), std::make_shared<PendingScales>(unrounded(values), count)};
 }
 
 void applyScales(Scaling scaling, const TensorData& scales, uint64_t elements, uint64_t first,
@@ -131,7 +131,7 @@ bool awaitsNvfp4Scales(const TensorData& values) {
 }
 
 TensorData overScales(const TensorData& data, const TensorData& scales) {
-    return computed(data.shape, scaled(Scaling::Divide, exact(data), scales));
+    return computed(data.shape, scaled(Scaling::Divide, unrounded(data), scales));
 }
 
 } // namespace ws

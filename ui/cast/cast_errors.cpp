@@ -32,7 +32,7 @@ void CastErrors::measureFrom(size_t first, Extent extent) {
     m_job.start(
         m_sources, extent == Extent::Sample ? Job::Priority::Interactive : Job::Priority::Background,
         [values = m_entries[first].values, extent](const Job& job) {
-            return measureError(readableFor(extent, values), exact(values), extent, Detail::Figures, job);
+            return measureError(readableFor(extent, values), unrounded(values), extent, Detail::Figures, job);
         },
         [this, first, extent](const Result<ErrorStats>& error) {
             m_entries[first].error = error;

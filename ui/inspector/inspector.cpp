@@ -35,7 +35,7 @@ SubjectPtr subjectOf(const ModelPtr& model, size_t position, const PairedModelsP
         fail("The values cannot be shown, as %1.", values.error().message());
     // The last value is the last to arrive.
     if (std::array<float, 1> last{}; model->isRemote() && values->elements() > 0)
-        exact(tensor.data).readValues(values->elements() - 1, last);
+        unrounded(tensor.data).readValues(values->elements() - 1, last);
     const TensorPair* pair = paired ? paired->byPosition[position] : nullptr;
     return std::make_shared<Subject>(Subject{paired ? paired->sources() : Sources{model}, tensor.storedType(), *values,
                                              errorBasisOf(tensor.storedType(), *values, pair, referenceLabel),

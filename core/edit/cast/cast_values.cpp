@@ -123,7 +123,7 @@ ValueCaster::Incoming ValueCaster::receive(const std::string& name, Delivery& de
     const auto strength = static_cast<float>(m_options.strength);
     const QString percent = QString::number(100 * m_options.strength, 'g', 4);
     delivery.steps.prepend(m_inputs.voice.isDelta ? msg("fuse %1%", percent) : msg("blend %1%", percent));
-    const TensorData old = taken(exact(base.values()), voice.where, voice.data.shape);
+    const TensorData old = taken(unrounded(base.values()), voice.where, voice.data.shape);
     return {{voice.where, weightedSum(m_inputs.voice.isDelta ? 1 : 1 - strength, old, strength, voice.data)}, false};
 }
 
@@ -186,7 +186,7 @@ std::optional<double> ValueCaster::keepChange(const std::string& name, const Ten
     const TensorData old = base.values();
     std::vector<IntendedChange> changes;
     for (const Inlay& inlay : contents.inlays)
-        changes.push_back({taken(exact(old), inlay.where, inlay.data.shape), inlay.data});
+        changes.push_back({taken(unrounded(old), inlay.where, inlay.data.shape), inlay.data});
 
     const auto sample = attempt([&] {
         return ChangeSample(changes, old.source->unencoded() ? base.data.type : nullptr,
@@ -243,7 +243,8 @@ CastWeight ValueCaster::cast(const std::string& name, std::vector<Delivery>& del
     TypeChoice choice = base.data.type->holdsWeights() ? choose(name, contents.situation) : TypeChoice{base.data.type};
     CastWeight cast{{.name = name}};
     if (!isPlainReplace()) {
-        cast.weight.beforeBlend = base.beforeBlend ? base.beforeBlend : std::make_shared<TensorData>(exact(baseValues));
+        cast.weight.beforeBlend =
+            base.beforeBlend ? base.beforeBlend : std::make_shared<TensorData>(unrounded(baseValues));
         if (m_options.measuresSurvival)
             cast.survival = keepChange(name, base, contents, choice);
     }

@@ -18,7 +18,7 @@ QStringList noticesOfErasedBlends(const std::vector<NewWeight>& weights, const g
     for (const NewWeight& weight : weights | std::views::filter(isBlended)) {
         const Type type = weight.encoded.data.type;
         const auto survival = attempt([&] {
-            return ChangeSample({{*weight.beforeBlend, exact(weight.encoded.values())}}, nullptr,
+            return ChangeSample({{*weight.beforeBlend, unrounded(weight.encoded.values())}}, nullptr,
                                 tensorScaleFor(scales, weight.name), budget)
                 .survivalIn(type);
         });
@@ -36,7 +36,7 @@ void askAboutQuantized(Draft& draft, const std::vector<Retyping>& retypings) {
     bool addsError = false;
     for (const Retyping& retyping : retypings) {
         const Tensor& tensor = *draft.model.tensors[retyping.position];
-        const Type stored = tensor.packing ? tensor.storedType() : exact(tensor.data).type;
+        const Type stored = tensor.packing ? tensor.storedType() : unrounded(tensor.data).type;
         if ((stored->isBlock() || tensor.packing) && stored != retyping.type) {
             quantized << displayText(tensor.name);
             addsError = addsError || retyping.type->isBlock();
@@ -60,7 +60,7 @@ QString whyNotRetyped(const Model& model, const Tensor& tensor, Type type) {
         return reason;
     if (!tensor.data.type->holdsWeights())
         return msg("they hold integers, not weights");
-    const bool onlyDropsPendingEncoding = !tensor.packing && exact(tensor.values()).type == type;
+    const bool onlyDropsPendingEncoding = !tensor.packing && unrounded(tensor.values()).type == type;
     return onlyDropsPendingEncoding ? QString() : whyUnwritable(type, model.format, rowLength(tensor.data.shape));
 }
 
@@ -74,7 +74,7 @@ void encodeAgain(Draft& draft, const std::vector<Retyping>& retypings, std::opti
     for (const Retyping& retyping : retypings) {
         const Tensor& tensor = *source.tensors[retyping.position];
         const auto result = attempt([&] {
-            return rules.encode(tensor.name, exact(tensor.readableValues()), retyping.type, retyping.importance);
+            return rules.encode(tensor.name, unrounded(tensor.readableValues()), retyping.type, retyping.importance);
         });
         if (result)
             weights.push_back({.name = tensor.name,

@@ -28,7 +28,7 @@ void weigh(const ImportanceMatrix& matrix, std::vector<Retyping>& retypings, Qua
         QuantRow& row = plan.rows[retyping.position];
         const Shape& shape = row.source->data.shape;
         const auto entry = matrix.byTensor.find(row.source->name);
-        if (!usesImportance(row.type) || exact(row.source->data).type == row.type)
+        if (!usesImportance(row.type) || unrounded(row.source->data).type == row.type)
             continue;
         if (entry == matrix.byTensor.end()) {
             // llama-imatrix leaves these two out unless it is asked.
@@ -102,7 +102,7 @@ void sumUp(const Model& model, QuantPlan& plan) {
         if (!row.values)
             continue;
         const Tensor& converted = *byId.at(row.source->id);
-        row.values = {exact(row.source->values()), converted.values()};
+        row.values = {unrounded(row.source->values()), converted.values()};
         row.bytes = converted.storedSize();
     }
     plan.label = gguf::fileTypeOf(result);

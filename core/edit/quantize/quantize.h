@@ -29,7 +29,7 @@ struct QuantRow {
     std::optional<Values> values; ///< set if the plan converts the tensor
 
     /// The type of the values that a conversion starts from: those before any pending one.
-    Type origin() const { return values ? exact(source->data).type : source->data.type; }
+    Type origin() const { return values ? unrounded(source->data).type : source->data.type; }
 
     bool isFallback() const { return wanted != type; }
 

@@ -68,7 +68,7 @@ private:
     void decideNamed(size_t position, Type type, const QString& reason) {
         const Tensor& tensor = *m_model.tensors[position];
         m_plan.rows[position].isDeparture = true;
-        const bool isThere = !type || type == tensor.data.type || type == exact(tensor.data).type;
+        const bool isThere = !type || type == tensor.data.type || type == unrounded(tensor.data).type;
         const QString fault = isThere ? QString() : whyUnwritable(type, Format::Gguf, 0);
         if (decide(position, fault.isEmpty() ? type : nullptr, reason) && !fault.isEmpty())
             m_errors.add(msg("These tensors cannot become %1, as %2", type->name, fault), tensor.name);
@@ -167,7 +167,7 @@ private:
             row.reason = row.reason.isEmpty() ? msg("kept") : row.reason;
             return;
         }
-        const bool isThere = row.wanted == data.type || row.wanted == exact(data).type;
+        const bool isThere = row.wanted == data.type || row.wanted == unrounded(data).type;
         row.type = isThere ? row.wanted : usableType(row.wanted, Format::Gguf, data.shape);
         row.isDeparture = row.isDeparture || row.isFallback();
         if (row.isFallback())

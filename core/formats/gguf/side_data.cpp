@@ -172,18 +172,22 @@ void moveShapeKeysWithTensors(const Model& before, Model& after) {
         const auto kept = newcomers.extract(old->id);
         newKeys[old->name] = kept ? originalShapeKey(kept.mapped()->name) : std::string();
     }
+    std::unordered_set<std::string> addedKeys;
+    for (const TensorPtr& tensor : newcomers | std::views::values)
+        addedKeys.insert(originalShapeKey(tensor->name));
     for (Shard& shard : after.shards) {
         std::vector<Metadata::Entry> entries;
         for (const Metadata::Entry& entry : shard.metadata.entries) {
             const auto found = newKeys.find(tensorOfShapeKey(entry.key));
-            if (found == newKeys.end() || !found->second.empty())
-                entries.push_back({found == newKeys.end() ? entry.key : found->second, entry.value});
+            const std::string& key = found == newKeys.end() ? entry.key : found->second;
+            if (found == newKeys.end() ? !addedKeys.contains(key) : !key.empty())
+                entries.push_back({key, entry.value});
         }
         shard.metadata.entries = std::move(entries);
     }
     for (const TensorPtr& tensor : after.tensors) {
         if (newcomers.contains(tensor->id))
-            after.metadata().set(originalShapeKey(tensor->name), tensor->originalShape->key);
+            after.metadata().entries.push_back({originalShapeKey(tensor->name), tensor->originalShape->key});
     }
 }
 
