@@ -52,11 +52,25 @@ def test_a_spoken_head_brings_its_scale(tmp_path):
     tiny_models.assert_runs_as_decoded(output, TIED)
 
 
-def test_shared_embeddings_come_with_a_warning(tmp_path):
-    output, notices = cast_onto_tied_model(tmp_path)
+def test_shared_embeddings_come_with_a_question(tmp_path):
+    output, notices = cast_onto_tied_model(tmp_path, "--yes")
+    again = ("cast", tmp_path / "head.npy", tmp_path / "tied.gguf", "--quant", "NVFP4", "-o", tmp_path / "asked.gguf")
+    assert [question["kind"] for question in weightsmith(*again, code=3)["questions"]] == ["unloadable"]
     assert any("does not run" in notice for notice in notices)
     with pytest.raises(AssertionError, match=r"GGML_ASSERT.*NVFP4"):
         logits(output)
+
+
+@pytest.mark.parametrize("command", ["export --type F16 --keep-vectors", "edit --set-type output.weight=F16"])
+def test_a_head_that_leaves_nvfp4_takes_its_scales_along(tmp_path, command):
+    design = DESIGNS["llama"]
+    tensors = tiny_models.weights(design)
+    sides = {"output.scale": np.float32([1 / 64]), "output.input_scale": np.float32([1])}
+    blocks = ggml.encode("NVFP4", 64 * tensors["output.weight"])
+    model = write(tmp_path / "scaled.gguf", design, tensors | {"output.weight": blocks} | sides)
+    verb, *options = command.split()
+    weightsmith(verb, model, *options, "-o", tmp_path / "plain.gguf", "--yes")
+    assert difference(tmp_path / "plain.gguf", model) < ROUNDING
 
 
 def test_a_trained_model_writes_sense(tmp_path, instruct, instruct_f32):

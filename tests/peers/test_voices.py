@@ -43,3 +43,19 @@ def test_fusing_gives_back_the_tuned_weights(tmp_path, instruct, instruct_f32, b
         assert np.all(np.abs(result - wanted) <= 2 * np.spacing(np.maximum(np.abs(wanted), np.abs(start))))
         assert np.mean(result == wanted) > 0.999
         assert np.mean(start == wanted) < 0.9
+
+
+@pytest.mark.parametrize(("options", "is_kept"), [((), True), (("--quant", "target"), False)], ids=["keep", "target"])
+def test_the_survival_in_the_plan_is_that_in_the_file(tmp_path, instruct, base, instruct_q4, options, is_kept):
+    """ggml decodes a twentieth of the tune, fused into four bits."""
+    delta, fused, name = tmp_path / "delta.safetensors", tmp_path / "fused.gguf", "blk.3.ffn_up.weight"
+    weightsmith("extract", instruct, "--base", base, "--tensor", "model.layers.3.mlp.up_proj.weight", "-o", delta)
+    [row] = weightsmith("cast", delta, instruct_q4, "--strength", 0.05, *options, "-o", fused)["tensors"]
+
+    with safe_open(delta, "numpy") as file:
+        meant = 0.05 * file.get_tensor(row["source"]).astype(np.float64).ravel()
+    after, before = (ggml_reader.read(model).tensors[name].values().ravel() for model in (fused, instruct_q4))
+    survival = (after - before) @ meant / (meant @ meant)
+    print(f"{row['type']}: {row['survival']:.3f} planned, {survival:.3f} in the file")
+    assert row["survival"] == pytest.approx(survival, abs=0.03)
+    assert (survival > 0.9) == is_kept
