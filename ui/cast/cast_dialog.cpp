@@ -103,7 +103,7 @@ QWidget* CastDialog::makeTable(const CastPlan& firstPlan) {
 }
 
 void CastDialog::showSurvival(QTreeView& table) const {
-    table.setColumnHidden(CastRowsModel::Survives, !m_plan || std::ranges::none_of(m_plan->rows, &CastRow::isBlend));
+    table.setColumnHidden(CastRowsModel::Survives, !m_shown || std::ranges::none_of(plan().rows, &CastRow::isBlend));
 }
 
 QLayout* CastDialog::makeErrorLine(const QAbstractItemView& table) {
