@@ -1,7 +1,5 @@
 #include "core/analysis/caveats.h"
 
-#include "core/architectures/constraints.h"
-
 namespace ws {
 namespace {
 
@@ -24,7 +22,7 @@ bool isSwitchedOn(Json setting) {
 
 } // namespace
 
-Caveats::Caveats(const Model& model) : m_model(model) {
+Caveats::Caveats(const Model& model) : m_model(model), m_learnedScales(model) {
     if (model.format == Format::Gguf)
         findKeys();
     findSiblings();
@@ -79,7 +77,7 @@ QString Caveats::of(const Tensor& tensor) const {
     if (sibling == m_siblingByModule.end() || !tensor.name.ends_with(".weight") || tensor.data.shape.size() < 2)
         return {};
     const std::string_view leaf = sibling->second.substr(sibling->first.size());
-    if (leaf == ".scale" && hasLearnedScale(m_model.metadata().string("general.architecture"), tensor.name))
+    if (leaf == ".scale" && m_learnedScales.isBeside(tensor.name))
         return {};
     return msg("In %1 these tensors have a \"%2\" beside them, and it is not known what that does to their values",
                m_model.label(), leaf);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/model.h"
+#include "core/formats/gguf/side_data.h"
 
 namespace ws {
 
@@ -24,6 +24,7 @@ private:
     void findRotation();
 
     const Model& m_model;
+    gguf::LearnedScales m_learnedScales;
     std::unordered_map<std::string_view, std::string_view> m_keyByName;
     std::unordered_map<std::string_view, std::string_view> m_siblingByModule;
     QString m_rotation;

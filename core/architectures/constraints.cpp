@@ -37,7 +37,7 @@ Answer describedOrListed(std::string_view architecture, Answer described, Answer
 bool isForLlamaCpp(const Model& model) {
     const Metadata& keys = model.metadata();
     const bool isTextModel = !keys.string("general.architecture").empty() && keys.find("tokenizer.ggml.model");
-    return model.format == Format::Gguf && !keys.find("weightsmith.origin") && (isTextModel || isProjectorFile(model));
+    return model.format == Format::Gguf && !keys.find(originKey) && (isTextModel || isProjectorFile(model));
 }
 
 bool isProjectorFile(const Model& model) {

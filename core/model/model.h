@@ -137,6 +137,9 @@ struct Companion {
     const std::string* newText() const { return edited ? &edited->text() : editedText.get(); }
 };
 
+/// The key under which tensors that leave their model keep its facts. docs/formats.md describes it.
+constexpr std::string_view originKey = "weightsmith.origin";
+
 /// Everything about a model except its weights. Copies share their tensors and values, so an edit is a cheap copy.
 struct Model {
     Format format = Format::Gguf;

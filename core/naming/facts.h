@@ -45,9 +45,6 @@ struct ModelFacts {
 /// From GGUF keys, config.json, our own origin key and voice.json, in that order of trust.
 ModelFacts factsOf(const Model& model);
 
-/// The key under which tensors that leave their model keep its facts. docs/formats.md describes it.
-constexpr std::string_view originKey = "weightsmith.origin";
-
 /// The value for originKey. This reads the tokenizer.
 std::string originOf(const Model& model);
 

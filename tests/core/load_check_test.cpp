@@ -87,6 +87,41 @@ private Q_SLOTS:
         QVERIFY(planExport(model, box.path("out")).questions.empty());
     }
 
+    void theExpertsOfALayerAreUnpackedTogether() {
+        const Sandbox box;
+        RawTensors tensors;
+        for (const std::string module :
+             {"0.mlp.experts.0.up_proj", "0.mlp.experts.1.up_proj", "1.mlp.experts.0.up_proj"}) {
+            tensors.push_back({"model.layers." + module + ".weight", {2, 4}, "F8_E4M3", std::string(8, 0x38)});
+            tensors.push_back(filled("model.layers." + module + ".weight_scale_inv", {1, 1}, 2));
+        }
+        const QString target = box.folder(
+            "m", R"({"quantization_config": {"quant_method": "fp8", "weight_block_size": [128, 128]}})", tensors);
+        const Model result =
+            resultOf(box, planned(box.safetensors("v.safetensors", {ramp(tensors[0].name, {2, 4})}), target));
+        QCOMPARE(typeOf(result, tensors[2].name), "BF16");
+        QCOMPARE(valuesOf(result, tensors[2].name), Floats(8, 2));
+        QVERIFY(result.find(tensors[4].name)->packing);
+        QVERIFY(result.config->text().contains("\"model.layers.0.mlp.experts\""));
+    }
+
+    void aSelectionIsForNoLoader() {
+        const Sandbox box;
+        const Model model = opened(box.folder("m", "{}", {ramp("a.weight", {2, 2}), ramp("b.weight", {2, 2})}));
+        for (const char* name : {"a.npy", "a.safetensors", "a.gguf"})
+            QVERIFY(planExport(model, box.path(name), {.tensors = {"a.weight"}}).questions.empty());
+    }
+
+    void anAdapterBesideAReplacedModelKeepsItsConfig() {
+        const Sandbox box;
+        const QString folder = box.folder("out", "{}", {ramp("a.weight", {2, 2})});
+        box.safetensors("out/adapter_model.safetensors", {ramp("a.lora_A.weight", {1, 2})});
+        box.write("out/adapter_config.json", "{}");
+        runExport(planExport(opened(box.folder("m", "{}", {ramp("a.weight", {2, 2}, 1)})), folder), {});
+        QCOMPARE(box.entries("out"),
+                 QStringList({"adapter_config.json", "adapter_model.safetensors", "config.json", "model.safetensors"}));
+    }
+
     void routingBiasesKeepTheirPrecision() {
         const Sandbox box;
         constexpr auto bias = "model.layers.0.mlp.gate.e_score_correction_bias";

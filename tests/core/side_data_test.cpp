@@ -120,6 +120,9 @@ private Q_SLOTS:
         const Model result = exported(model, box.path("out.gguf"), {.type = types::f16, .keepsVectors = true});
         QCOMPARE(valuesOf(result, "blk.0.ffn_down_exps.weight"), sequence(64));
         QCOMPARE(valuesOf(result, "blk.0.ffn_down_exps.scale"), sequence(2, 5));
+
+        const Model back = exported(exported(model, box.path("plain.safetensors")), box.path("back.gguf"));
+        QCOMPARE(valuesOf(back.find("blk.0.ffn_down_exps.weight")->values()), sequence(64));
     }
 
     void inputScalesAreCompared() {

@@ -139,6 +139,48 @@ private Q_SLOTS:
         QVERIFY(std::abs(survivalIn(result, target, delta) - 2) < 0.1);
     }
 
+    void theSumOfSeveralDeltasSurvivesToo() {
+        const Sandbox box;
+        const Floats delta = bellNoise(64 * 256, weightSize / 2, 2);
+        const QString voice = deltaFile(box, {64, 256}, delta);
+        const QString target = modelIn(box, "Q4_K", {64, 256});
+        CastPlan plan = planned(voice, target);
+        QCOMPARE(plan.rows.front().type->name, "Q4_K");
+        fuseFurther(plan, openedShared(voice), -0.98, {});
+        QVERIFY(survivalIn(resultOf(box, plan), target, delta) > 0.9 * 0.02);
+    }
+
+    void aLargeSecondDeltaDoesNotNarrowAHead() {
+        const Sandbox box;
+        const auto headDelta = [&](const QString& name, float size) {
+            return box.safetensors(name, {floats("lm_head.weight", {8, 256}, bellNoise(2048, size, 2)),
+                                          filled("delta.voice.marker", {1}, 1)});
+        };
+        const QString source =
+            box.gguf("source.gguf", {floats("output.weight", {8, 256}, bellNoise(2048, weightSize))});
+        const QString target = exported(opened(source), box.path("m.gguf"), {.type = types::q8Zero}).path;
+        CastPlan plan = planned(headDelta("small.safetensors", 0.00002F), target);
+        fuseFurther(plan, openedShared(headDelta("large.safetensors", 0.01F)), 1, {});
+        QCOMPARE(typeOf(*plan.result, "output.weight"), "F16");
+    }
+
+    void eachExpertCountsByItself() {
+        const Sandbox box;
+        constexpr auto stack = "blk.0.ffn_up_exps.weight";
+        const QString source = box.gguf("source.gguf", {floats(stack, {2, 32, 256}, bellNoise(16384, weightSize))},
+                                        architectureKeys("qwen3moe"));
+        const QString target = exported(opened(source), box.path("m.gguf"), {.type = findType("Q4_K")}).path;
+        const QString delta = box.safetensors(
+            "d.safetensors",
+            {floats("model.layers.0.mlp.experts.0.up_proj.weight", {32, 256}, bellNoise(8192, 0.01F, 2)),
+             floats("model.layers.0.mlp.experts.1.up_proj.weight", {32, 256}, bellNoise(8192, 0.0002F, 3)),
+             filled("delta.voice.marker", {1}, 1)});
+        const CastPlan named = planned(delta, target, {.type = TypeRequest::parse("target")});
+        QVERIFY(named.rows[0].survival.value_or(0) > 0.9 && named.rows[1].survival.value_or(1) < 0.1);
+        VERIFY_SAYS(named.notices, "of the change survives in Q4_K");
+        QVERIFY(planned(delta, target).rows[1].survival.value_or(0) > 0.9);
+    }
+
     void aLaterEncodingSaysThatItErasesThePendingChange() {
         const Sandbox box;
         const CastPlan plan =

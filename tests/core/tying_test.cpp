@@ -112,6 +112,30 @@ private Q_SLOTS:
         QVERIFY(!saysUntied(resultOf(box, planned(layer, target))));
     }
 
+    void theDeltaOfATiedModelReachesBothStoredSides() {
+        const Sandbox box;
+        const QString base = decoderFolder(box, "base", tiedLlama, 2, 2);
+        const QString lone = extracted(box, decoderFolder(box, "tuned", tiedLlama, 5, 5), {{}, openedShared(base)});
+        const Model result = resultOf(box, planned(lone, base));
+        QCOMPARE(valuesOf(result, inputSide) + valuesOf(result, outputSide), Floats(16, 5));
+        QCOMPARE(valuesOf(resultOf(box, planned(lone, base, {.speak = true})), inputSide), Floats(8, 2));
+
+        const QString pack = extracted(box, decoderFolder(box, "one", tiedLlama, 5, 0), {{"*"}, openedShared(base)});
+        const Model untied = resultOf(box, planned(pack, decoderFolder(box, "untied", untiedLlama, 1, 4)));
+        QCOMPARE(valuesOf(untied, inputSide) + valuesOf(untied, outputSide), Floats(8, 4) + Floats(8, 7));
+    }
+
+    void speakWithoutAHeadChangesNothingAboutTying() {
+        const Sandbox box;
+        const QString untied = decoderFolder(box, "untied", untiedLlama, 3, 5);
+        const Model same = resultOf(
+            box, planned(untied, decoderFolder(box, "m", untiedLlama, 1, 2), {.tensors = {inputSide}, .speak = true}));
+        QCOMPARE(valuesOf(same, outputSide), Floats(8, 2));
+        const Model shared = resultOf(
+            box, planned(untied, decoderFolder(box, "h", tiedLlama, 0, 2), {.tensors = {"model.*"}, .speak = true}));
+        QVERIFY(!saysUntied(shared) && !shared.find(inputSide));
+    }
+
     void speakWritesTheHeadThatTheLoaderLooksFor() {
         const Sandbox box;
         const QString target =

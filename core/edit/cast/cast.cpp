@@ -143,31 +143,35 @@ private:
     }
 
     void fill(Destination& destination, ValueCaster& caster) {
-        const Result<CastWeight> cast = attempt([&] {
-            CastWeight made = caster.cast(destination.name, destination.deliveries);
-            accept(destination, made.weight);
+        const Result<NewWeight> cast = attempt([&] {
+            NewWeight made = caster.cast(destination.name, destination.deliveries);
+            accept(destination, made);
             return made;
         });
         throwIfJobStopped();
         CastRow outcome{.status = cast ? Status::Cast : Status::Failed, .target = destination.name};
         if (cast) {
-            const Encoded& result = cast->weight.encoded;
+            const Encoded& result = cast->encoded;
             outcome.type = result.data.type;
             outcome.bytes = result.data.bytes;
             outcome.values = result.values();
-            outcome.isBlend = cast->weight.beforeBlend != nullptr;
-            outcome.survival = cast->survival;
+            outcome.isBlend = cast->beforeBlend != nullptr;
+
         } else {
             outcome.error = cast.error().message();
         }
         const Route* previous = nullptr;
-        for (const auto& [route, link, steps] : destination.deliveries) {
-            if (std::exchange(previous, route) == route)
+        for (const auto& [route, link, steps, survival] : destination.deliveries) {
+            if (std::exchange(previous, route) == route) {
+                std::optional<double>& least = m_plan.rows.back().survival;
+                least = survival && least ? std::min(survival, least) : std::max(survival, least);
                 continue;
+            }
             CastRow& row = m_plan.rows.emplace_back(outcome);
             row.source = route->row.source;
             row.matchedBy = link ? link->kind : MatchKind::Added;
             row.steps = steps;
+            row.survival = survival;
             row.oldType = destination.isNew ? nullptr : m_target.tensors[link->target]->storedType();
         }
     }

@@ -46,6 +46,7 @@ public:
             if (const auto directed = attempt([&] { direct(route); }); !directed)
                 route.refuse(directed.error().message());
         }
+        finishVocabulary(routes);
         if (m_options.onlyType)
             narrowToSwap(routes, m_inputs, m_options, m_matcher, m_plan);
         if (m_options.speak && std::ranges::none_of(routes, &Route::isHead))
@@ -158,7 +159,8 @@ private:
         // Embeddings that stand alone are a tied model's head, unless they say that their model had another.
         if (m_voice.kind == VoiceKind::Lone)
             return m_voice.tying.isTied != Answer::No;
-        return m_takesHead || (m_options.speak && m_included == 1);
+        const bool hasHeadToSpeakFor = !m_tying.head || m_voice.tying.isTied != Answer::No;
+        return m_takesHead || (m_options.speak && m_included == 1 && hasHeadToSpeakFor);
     }
 
     void direct(Route& route) {
@@ -230,8 +232,39 @@ private:
         if (!m_tying.head || !m_tying.isShared())
             return;
         route.links = {m_matcher.linkTo(*m_tying.head, MatchKind::Role, route.identity, shapeOf(route))};
-        if (m_options.speak && whyNotUntied(m_target, m_tying).isEmpty())
-            route.newName = nameOfUnstoredSide(m_target, m_tying);
+    }
+
+    /// Once every route is known: whether the embeddings part from a head that is cast, or take the head along.
+    void finishVocabulary(std::vector<Route>& routes) {
+        const bool castsHead = std::ranges::any_of(routes, &Route::isHead);
+        for (Route& route : routes) {
+            if (route.links.size() != 1 || route.links.front().kind == MatchKind::ByHand || !m_tying.head)
+                continue;
+            const size_t target = route.links.front().target;
+            if (m_tying.isShared() && target == m_tying.head && !route.isHead && castsHead && m_options.speak)
+                route.newName = nameOfUnstoredSide(m_target, m_tying);
+            else if (m_tying.embeddings && changesBothSides(route, routes))
+                linkOtherSide(route, target == m_tying.head ? *m_tying.embeddings : *m_tying.head);
+        }
+    }
+
+    /// The delta of a tied model changed its input and its output. A lone one is a voice, and so meant for the head,
+    /// unless the target's two sides are copies of one matrix.
+    bool changesBothSides(const Route& route, const std::vector<Route>& routes) const {
+        const auto reachesVocabulary = [&](const Route& each) {
+            return !each.links.empty() &&
+                   (each.links.front().target == m_tying.head || each.links.front().target == m_tying.embeddings);
+        };
+        if (!m_voice.isDelta || m_voice.tying.isTied != Answer::Yes || !reachesVocabulary(route) ||
+            std::ranges::count_if(routes, reachesVocabulary) > 1)
+            return false;
+        return m_voice.kind != VoiceKind::Lone || (m_tying.isTied == Answer::Yes && !m_options.speak);
+    }
+
+    void linkOtherSide(Route& route, size_t other) {
+        route.links.push_back(m_matcher.linkTo(other, MatchKind::Role, route.identity, shapeOf(route)));
+        m_plan.notices << msg("%1 is the delta of a tied model, so it goes to both the embeddings and the head of %2.",
+                              m_voice.model->label(), m_target.label());
     }
 
     /// For embeddings that go to a head which the model has beside its own embeddings.

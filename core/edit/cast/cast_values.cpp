@@ -40,6 +40,28 @@ std::optional<TensorData> scaleOf(const Tensor& tensor) {
     return tensor.side.scale ? std::optional(tensor.side.scale->data) : std::nullopt;
 }
 
+/// The least that `type` leaves of a change that it erases; nothing if it keeps them all.
+std::optional<double> erasedShare(const std::vector<ChangeSample>& samples, Type type) {
+    std::optional<double> least;
+    for (const ChangeSample& sample : samples) {
+        if (const std::optional<Survival> survival = sample.survivalIn(type); survival && survival->isErased())
+            least = std::min(survival->least(), least.value_or(1));
+    }
+    return least;
+}
+
+QString unknownSurvivalNotice(Type first, Type chosen, bool isDownloaded) {
+    if (isDownloaded)
+        return msg("A sample shows no change in these, so it is not known how much of a change to a few values "
+                   "survives in %1",
+                   first->name);
+    if (chosen == first)
+        return msg("How much of the change survives in %1 is not known before the download", first->name);
+    return msg("How much of the change would survive in %1 is not known before the download, so %2 is used, which is "
+               "larger",
+               first->name, chosen->name);
+}
+
 } // namespace
 
 struct ValueCaster::Incoming {
@@ -175,58 +197,68 @@ ValueCaster::Contents ValueCaster::gather(const std::string& name, std::vector<D
     return contents;
 }
 
+/// The first sample is of this cast's change. A second is of all that is pending, which may be smaller or cancel out.
+std::vector<ChangeSample> ValueCaster::sampleChanges(const std::string& name, const Tensor& base,
+                                                     const Contents& contents) {
+    const TensorData old = base.values();
+    const TensorScale scale = tensorScaleFor(m_encoding.scales(), name);
+    std::vector<IntendedChange> changes;
+    changes.reserve(contents.inlays.size());
+    for (const Inlay& inlay : contents.inlays)
+        changes.push_back({taken(unrounded(old), inlay.where, inlay.data.shape), inlay.data});
+    std::vector<ChangeSample> samples{
+        ChangeSample(changes, old.source->unencoded() ? base.data.type : nullptr, scale, m_budget)};
+    if (base.beforeBlend)
+        samples.push_back(
+            ChangeSample({{*base.beforeBlend, inlaid(old, contents.inlays, types::f32)}}, nullptr, scale, m_budget));
+    return samples;
+}
+
 /// Measures how much of a blend survives the chosen type. An automatic type gives way to one that keeps it.
-std::optional<double> ValueCaster::keepChange(const std::string& name, const Tensor& base, const Contents& contents,
-                                              TypeChoice& choice) {
+void ValueCaster::keepChange(const std::string& name, std::vector<Delivery>& deliveries, const Tensor& base,
+                             const Contents& contents, TypeChoice& choice) {
     const Model& target = *m_inputs.target;
     const bool isAutomatic = m_options.typeFor(target, name, base.data.shape).kind == TypeRequest::Kind::Keep;
+    // An earlier change may owe its survival to the pending type.
+    if (isAutomatic && base.beforeBlend && base.data.type->bitsPerWeight() > choice.type->bitsPerWeight())
+        choice = {base.data.type};
     const std::vector<Type> candidates = automaticTypes(target.format, base.data.shape);
     const Type first = choice.type;
     const Type rough = contents.situation.target->encode ? contents.situation.target : first;
-    const TensorData old = base.values();
-    std::vector<IntendedChange> changes;
-    for (const Inlay& inlay : contents.inlays)
-        changes.push_back({taken(unrounded(old), inlay.where, inlay.data.shape), inlay.data});
 
-    const auto sample = attempt([&] {
-        return ChangeSample(changes, old.source->unencoded() ? base.data.type : nullptr,
-                            tensorScaleFor(m_encoding.scales(), name), m_budget);
-    });
-    if (!sample && sample.error().kind() != Error::Kind::NotDownloaded)
-        throw Error(sample.error());
-    if (!sample) {
-        if (isAutomatic && first->isBlock() && first == rough)
+    const auto samples = attempt([&] { return sampleChanges(name, base, contents); });
+    if (!samples && samples.error().kind() != Error::Kind::NotDownloaded)
+        throw Error(samples.error());
+    if (!samples || samples->front().mayHaveMissed()) {
+        // A sample that shows no change in a tensor too large to search most often means that there is none.
+        if (!samples && isAutomatic && first->isBlock() && first == rough)
             choice = {smallestFinerType(candidates, rough)};
-        choice.notices << (choice.type == first
-                               ? msg("How much of the change survives in %1 is not known before the download",
-                                     first->name)
-                               : msg("How much of the change would survive in %1 is not known before the download, so "
-                                     "%2 is used, which is larger",
-                                     first->name, choice.type->name));
-        return std::nullopt;
+        choice.notices << unknownSurvivalNotice(first, choice.type, samples.has_value());
+        return;
     }
 
-    std::optional<Survival> survival = sample->survivalIn(first);
-    if (survival && survival->isErased() && isAutomatic) {
-        const double lostShare = survival->share;
-        choice = {sample->smallestThatKeeps(candidates, rough)};
-        survival = sample->survivalIn(choice.type);
+    if (const std::optional<double> lost = erasedShare(*samples, first); lost && isAutomatic) {
+        choice = {smallestTypeThatKeeps(*samples, candidates, rough)};
         if (choice.type != first)
-            m_survivalNotices.addAvoided(name, first, lostShare, choice.type, base.data.elements());
+            m_survivalNotices.addAvoided(name, first, *lost, choice.type, base.data.elements());
         if (choice.type != first && target.format == Format::Safetensors)
             choice.notices << msg("Load the result in %1 or wider, as a loader that converts these to %2 erases the "
                                   "change again",
                                   choice.type->name, first->name);
+    } else if (lost) {
+        m_survivalNotices.addErased(name, first, *lost);
     }
-    if (survival && survival->isErased())
-        m_survivalNotices.addErased(name, choice.type, survival->share);
-    return survival ? std::optional(survival->share) : std::nullopt;
+    if (const auto lost = isAutomatic && choice.type != first ? erasedShare(*samples, choice.type) : std::nullopt)
+        m_survivalNotices.addErased(name, choice.type, *lost);
+    const std::optional<Survival> survival = samples->front().survivalIn(choice.type);
+    for (size_t part = 0; survival && part < deliveries.size(); ++part)
+        deliveries[part].survival = survival->partShares.empty() ? survival->share : survival->partShares[part];
 }
 
-CastWeight ValueCaster::cast(const std::string& name, std::vector<Delivery>& deliveries) {
+NewWeight ValueCaster::cast(const std::string& name, std::vector<Delivery>& deliveries) {
     refuseSharedTarget(deliveries);
     if (!deliveries.front().link)
-        return {add(name, deliveries.front())};
+        return add(name, deliveries.front());
 
     const Tensor& base = *m_inputs.target->tensors[deliveries.front().link->target];
     base.verifyShape();
@@ -241,12 +273,11 @@ CastWeight ValueCaster::cast(const std::string& name, std::vector<Delivery>& del
     const bool copiesScale = canCopyScale(name, deliveries.front(), base);
     Contents contents = gather(name, deliveries, base, copiesScale);
     TypeChoice choice = base.data.type->holdsWeights() ? choose(name, contents.situation) : TypeChoice{base.data.type};
-    CastWeight cast{{.name = name}};
+    NewWeight weight{.name = name};
     if (!isPlainReplace()) {
-        cast.weight.beforeBlend =
-            base.beforeBlend ? base.beforeBlend : std::make_shared<TensorData>(unrounded(baseValues));
+        weight.beforeBlend = base.beforeBlend ? base.beforeBlend : std::make_shared<TensorData>(unrounded(baseValues));
         if (m_options.measuresSurvival)
-            cast.survival = keepChange(name, base, contents, choice);
+            keepChange(name, deliveries, base, contents, choice);
     }
     note(name, choice.notices);
 
@@ -254,13 +285,13 @@ CastWeight ValueCaster::cast(const std::string& name, std::vector<Delivery>& del
     const Importance importance = type->isBlock() ? base.data.source->importance() : nullptr;
     if ((type == types::nvfp4 || importance) && type != contents.situation.plainVoice) {
         const TensorData values = inlaid(baseValues, std::move(contents.inlays), types::f32);
-        cast.weight.encoded = m_encoding.encode(name, values, type, importance);
+        weight.encoded = m_encoding.encode(name, values, type, importance);
     } else {
-        cast.weight.encoded = {inlaid(baseValues, std::move(contents.inlays), type),
-                               copiesScale ? scaleOf(*deliveries.front().route->row.source) : std::nullopt,
-                               m_encoding.whyUnrunnable(name, type)};
+        weight.encoded = {inlaid(baseValues, std::move(contents.inlays), type),
+                          copiesScale ? scaleOf(*deliveries.front().route->row.source) : std::nullopt,
+                          m_encoding.whyUnrunnable(name, type)};
     }
-    return cast;
+    return weight;
 }
 
 NewWeight ValueCaster::add(const std::string& name, Delivery& delivery) {

@@ -12,11 +12,6 @@ struct Delivery {
     const Route* route = nullptr;
     const Link* link = nullptr; ///< null for a miss that is added
     QStringList steps;
-};
-
-/// A tensor of the result.
-struct CastWeight {
-    NewWeight weight;
     std::optional<double> survival; ///< of a blend or a delta, if it could be measured
 };
 
@@ -27,8 +22,9 @@ public:
     ValueCaster(const CastInputs& inputs, const CastOptions& options, const ModelFacts& facts, const Matcher& matcher,
                 size_t tensors);
 
-    /// Builds the tensor `name` and fills in each delivery's steps. Throws a clause that says why it cannot.
-    CastWeight cast(const std::string& name, std::vector<Delivery>& deliveries);
+    /// Builds the tensor `name` and fills in each delivery's steps and survival. Throws a clause that says why it
+    /// cannot.
+    NewWeight cast(const std::string& name, std::vector<Delivery>& deliveries);
 
     /// Adds the notices and questions that have come up.
     void report(CastPlan& plan) const;
@@ -43,8 +39,9 @@ private:
     bool canCopyScale(const std::string& name, const Delivery& delivery, const Tensor& base) const;
 
     TypeChoice choose(const std::string& name, TypeSituation& situation) const;
-    std::optional<double> keepChange(const std::string& name, const Tensor& base, const Contents& contents,
-                                     TypeChoice& choice);
+    std::vector<ChangeSample> sampleChanges(const std::string& name, const Tensor& base, const Contents& contents);
+    void keepChange(const std::string& name, std::vector<Delivery>& deliveries, const Tensor& base,
+                    const Contents& contents, TypeChoice& choice);
     void note(const std::string& name, const QStringList& notices);
     void doubt(const QString& what, const std::string& name);
 

@@ -134,8 +134,15 @@ QStringList exemptInComponent(Model& model, std::string_view component,
     const JsonPtr config = component.empty() ? model.config : quantConfig->document;
     const bool isRenamed = config && config->root()["vision_config"].isObject() && quantConfig->method != Method::Mlx;
     std::set<std::string> modules;
+    std::set<std::string_view> paths;
     for (const std::string_view name : weightNames) {
-        const Module module(std::string(moduleOfWeight(name)), "Linear");
+        paths.insert(moduleOfWeight(name));
+        // Under this method transformers looks for the experts' joint module in the list, and vLLM for each expert.
+        if (quantConfig->method == Method::BlockFp8)
+            paths.insert(loadedModuleOf(name));
+    }
+    for (const std::string_view path : paths) {
+        const Module module(std::string(path), "Linear");
         if (!isSurelyIgnored(*quantConfig, module))
             modules.insert({module.paths().front(), isRenamed ? module.paths().back() : module.paths().front()});
     }
@@ -177,6 +184,14 @@ QStringList removeFrom(const QuantConfigFiles& files) {
 
 std::string_view moduleOfWeight(std::string_view name) {
     return name.substr(0, name.rfind('.'));
+}
+
+std::string_view loadedModuleOf(std::string_view name) {
+    constexpr std::string_view experts = ".experts.";
+    const size_t at = name.rfind(experts);
+    const std::string_view rest = at == std::string_view::npos ? "" : name.substr(at + experts.size());
+    const bool isNumbered = !rest.empty() && rest.front() >= '0' && rest.front() <= '9';
+    return isNumbered ? name.substr(0, at + experts.size() - 1) : moduleOfWeight(name);
 }
 
 QStringList exemptFromQuantConfig(Model& model, const std::vector<std::string>& weightNames) {

@@ -16,4 +16,7 @@ QStringList removeQuantConfig(Model& model);
 /// The path of the module that owns a weight: `a.b` for `a.b.weight`, and for a bare parameter `a.b.c`.
 std::string_view moduleOfWeight(std::string_view name);
 
+/// The same, but for one expert's weight the module of all its layer's experts, which loaders join into one.
+std::string_view loadedModuleOf(std::string_view name);
+
 } // namespace ws

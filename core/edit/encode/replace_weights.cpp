@@ -76,16 +76,16 @@ private:
         if (old && old->storedType() != type)
             m_retyped.push_back(tensor.name);
         if (old && old->packing)
-            m_unpackedModules.emplace(moduleOfWeight(tensor.name));
+            m_unpackedModules.emplace(loadedModuleOf(tensor.name));
         if (old ? old->packing != nullptr : tensor.data.shape.size() >= 2 && tensor.name.ends_with(".weight"))
             m_plain.push_back(tensor.name);
     }
 
-    /// A loader swaps a whole module for a quantized one, so the stacked experts of one are all packed or none is.
+    /// A loader swaps a whole module for a quantized one, so the experts of a layer are all packed or none is.
     void unpackRestOfModules() {
         for (size_t position = 0; position < m_before.tensors.size() && !m_unpackedModules.empty(); ++position) {
             const TensorPtr tensor = m_model.tensors[position];
-            if (!tensor->packing || !m_unpackedModules.contains(moduleOfWeight(tensor->name)))
+            if (!tensor->packing || !m_unpackedModules.contains(loadedModuleOf(tensor->name)))
                 continue;
             if (const QString reason = tensor->whyUnusable(); !reason.isEmpty())
                 fail("%1 must be unpacked with the rest of its module, but %2.", tensor->name, reason);

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 namespace ws {
 namespace {
@@ -55,6 +56,18 @@ std::vector<Type> finerTypes(std::vector<Type> types, Type rough) {
     return types;
 }
 
+/// From each run's kept and intended change. Nothing if none was intended.
+std::optional<Survival> projectionOf(std::span<const double> kept, std::span<const double> meant, bool isWhole) {
+    const double allMeant = std::reduce(meant.begin(), meant.end());
+    if (allMeant == 0)
+        return std::nullopt;
+    const double share = std::reduce(kept.begin(), kept.end()) / allMeant;
+    double scatter = 0;
+    for (size_t run = 0; run < kept.size() && !isWhole; ++run)
+        scatter += std::pow(kept[run] - share * meant[run], 2);
+    return Survival{share, std::sqrt(scatter) / allMeant};
+}
+
 QString sharesText(double least, double most) {
     const auto percent = [](double share) { return static_cast<int>(std::floor(100 * std::max(share, 0.0))); };
     return percent(least) == percent(most) ? msg("%1%", percent(most))
@@ -65,20 +78,25 @@ QString sharesText(double least, double most) {
 
 SampleBudget::SampleBudget(size_t tensors)
     : perTensor(std::clamp<uint64_t>((1 << 24) / std::max<size_t>(tensors, 1), 8 * runLength, 1 << 18)),
-      forSearching(1 << 28) {}
+      forSearching(tensors <= 2 ? largestSize : 1 << 28) {}
 
 ChangeSample::ChangeSample(const std::vector<IntendedChange>& changes, Type pendingType, TensorScale scale,
                            SampleBudget& budget)
     : m_scale(scale) {
-    for (const IntendedChange& change : changes)
-        spreadOver(change, std::max(budget.perTensor / changes.size(), runLength));
+    for (const IntendedChange& change : changes) {
+        spreadOver(change, std::max(budget.perTensor / changes.size(), 8 * runLength));
+        m_partEnds.push_back(m_change.size() / runLength);
+    }
     // A change to a few tokens' rows slips between the runs.
     if (!m_hasChange && !m_isWhole) {
         m_before.clear();
         m_after.clear();
         m_change.clear();
-        for (const IntendedChange& change : changes)
+        m_partEnds.clear();
+        for (const IntendedChange& change : changes) {
             search(change, budget);
+            m_partEnds.push_back(m_change.size() / runLength);
+        }
     }
     if (pendingType && m_hasChange)
         m_before = rounded(m_before, pendingType).value_or(m_before);
@@ -118,8 +136,10 @@ void ChangeSample::spreadOver(const IntendedChange& change, uint64_t values) {
 void ChangeSample::search(const IntendedChange& change, SampleBudget& budget) {
     constexpr uint64_t tile = 256 * runLength;
     const uint64_t elements = change.after.elements();
-    if (elements > budget.forSearching)
+    if (elements > budget.forSearching) {
+        m_wasSearched = false;
         return;
+    }
     const TensorData steps = difference(change.after, change.before);
     std::vector<float> values(tile);
     for (uint64_t first = 0; first < elements && m_change.size() < budget.perTensor; first += tile) {
@@ -151,28 +171,37 @@ std::optional<Survival> ChangeSample::survivalIn(Type type) const {
         return std::nullopt;
     std::vector<double> kept(m_change.size() / runLength);
     std::vector<double> meant(kept.size());
-    double allKept = 0;
-    double allMeant = 0;
+
     for (size_t run = 0; run < kept.size(); ++run) {
         for (size_t at = run * runLength; at < (run + 1) * runLength; ++at) {
             const double step = m_change[at];
             kept[run] += step == 0 ? 0 : step * (static_cast<double>((*result)[at]) - m_before[at]);
             meant[run] += step * step;
         }
-        allKept += kept[run];
-        allMeant += meant[run];
     }
-    const double share = allKept / allMeant;
-    double scatter = 0;
-    for (size_t run = 0; run < kept.size() && !m_isWhole; ++run)
-        scatter += std::pow(kept[run] - share * meant[run], 2);
-    return Survival{share, std::sqrt(scatter) / allMeant};
+    const auto over = [&](size_t first, size_t end) {
+        return projectionOf(std::span(kept).subspan(first, end - first), std::span(meant).subspan(first, end - first),
+                            m_isWhole);
+    };
+    std::optional<Survival> whole = over(0, kept.size());
+    for (size_t part = 0; whole && m_partEnds.size() > 1 && part < m_partEnds.size(); ++part) {
+        const std::optional<Survival> own = over(part == 0 ? 0 : m_partEnds[part - 1], m_partEnds[part]);
+        whole->partShares.push_back(own ? std::optional(own->share) : std::nullopt);
+        // Among many small samples some are low by chance.
+        if (own && own->share + 4 * own->standardError < leastSurvival)
+            whole->erasedPart = std::min(own->share, whole->erasedPart.value_or(1));
+    }
+    return whole;
 }
 
-Type ChangeSample::smallestThatKeeps(const std::vector<Type>& types, Type rough) const {
+Type smallestTypeThatKeeps(const std::vector<ChangeSample>& samples, const std::vector<Type>& types, Type rough) {
     const std::vector<Type> finer = finerTypes(types, rough);
     for (const Type type : finer) {
-        if (const std::optional<Survival> survival = survivalIn(type); survival && survival->isSurelyKept())
+        const auto keeps = [type](const ChangeSample& sample) {
+            const std::optional<Survival> survival = sample.survivalIn(type);
+            return !sample.hasChange() || (survival && survival->isSurelyKept());
+        };
+        if (std::ranges::all_of(samples, keeps))
             return type;
     }
     return finer.empty() ? rough : finer.back();

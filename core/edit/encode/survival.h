@@ -20,8 +20,13 @@ struct Survival {
     double share = 1;         ///< the projection of (result − before) on the intended change, as a share of that
     double standardError = 0; ///< 0 if every value was seen
 
-    bool isErased() const { return share < leastSurvival; }
-    bool isSurelyKept() const { return share - 2 * standardError >= leastSurvival; }
+    /// Of each change where there are several, such as one for each expert. Nothing for one that was not found.
+    std::vector<std::optional<double>> partShares;
+    std::optional<double> erasedPart; ///< the least share of a part that is surely erased
+
+    bool isErased() const { return share < leastSurvival || erasedPart; }
+    bool isSurelyKept() const { return share - 2 * standardError >= leastSurvival && !erasedPart; }
+    double least() const { return std::min(share, erasedPart.value_or(share)); }
 };
 
 /// Shares out the reading that one plan may do, so that planning takes about as long for any number of tensors.
@@ -41,9 +46,10 @@ public:
     /// Nothing if no change was found, or if the type cannot store the values.
     std::optional<Survival> survivalIn(Type type) const;
 
-    /// The smallest of `types` that keeps the change and has at most a third of `rough`'s rounding error, or failing
-    /// that the finest.
-    Type smallestThatKeeps(const std::vector<Type>& types, Type rough) const;
+    bool hasChange() const { return m_hasChange; }
+
+    /// Whether there may be a change that neither the sample nor a search could find.
+    bool mayHaveMissed() const { return !m_hasChange && !m_wasSearched; }
 
 private:
     void add(const IntendedChange& change, uint64_t first, uint64_t count);
@@ -55,9 +61,15 @@ private:
     std::vector<float> m_before; ///< as stored
     std::vector<float> m_after;
     std::vector<float> m_change;
+    std::vector<size_t> m_partEnds; ///< in runs
     bool m_isWhole = true;
+    bool m_wasSearched = true;
     bool m_hasChange = false;
 };
+
+/// The smallest of `types` that keeps the change of every sample and has at most a third of `rough`'s rounding error,
+/// or failing that the finest.
+Type smallestTypeThatKeeps(const std::vector<ChangeSample>& samples, const std::vector<Type>& types, Type rough);
 
 /// For values that cannot be read yet: the smallest of `types` with at most a third of `rough`'s rounding error.
 Type smallestFinerType(const std::vector<Type>& types, Type rough);

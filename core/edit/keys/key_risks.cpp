@@ -177,7 +177,8 @@ bool lacksUsualFormat(const Shard& shard) {
 QStringList keyRisks(const Model& before, const Model& after) {
     if (after.format == Format::Gguf)
         return isForLlamaCpp(before) || isForLlamaCpp(after) ? ggufRisks(before, after) : QStringList();
-    if (std::ranges::any_of(after.shards, lacksUsualFormat) && std::ranges::none_of(before.shards, lacksUsualFormat))
+    if (after.format == Format::Safetensors && std::ranges::any_of(after.shards, lacksUsualFormat) &&
+        std::ranges::none_of(before.shards, lacksUsualFormat))
         return {msg("transformers 4 refuses safetensors metadata unless its format is pt, tf, flax or mlx.")};
     return {};
 }

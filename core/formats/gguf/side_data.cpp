@@ -73,8 +73,8 @@ bool leansOnScale(Type type) {
 }
 
 /// Why the weight's values are not simply its stored ones times `scale`, as a clause, or nothing.
-QString faultOfScale(std::string_view architecture, const Tensor& weight, const Tensor& scale) {
-    if (hasLearnedScale(architecture, weight.name))
+QString faultOfScale(const LearnedScales& learned, const Tensor& weight, const Tensor& scale) {
+    if (learned.isBeside(weight.name))
         return msg("%1 holds a learned parameter as well as the %2 scale, and the two cannot be told apart", scale.name,
                    weight.data.type->name);
     const uint64_t count = scale.data.elements();
@@ -92,14 +92,16 @@ void foldScales(Model& model) {
             name.ends_with(".scale") || name.ends_with(".input_scale"))
             loose.try_emplace(name, position);
     }
-    const std::string_view architecture = model.metadata().string("general.architecture");
+    if (loose.empty())
+        return;
+    const LearnedScales learned(model);
     for (TensorPtr& weight : model.tensors) {
         if (loose.empty() || !weight || loose.contains(weight->name))
             continue;
         SideTensors side = weight->side;
         if (const auto found = loose.find(scaleNameFor(weight->name)); found != loose.end() && !side.scale) {
             // Any other tensor of that name stays one of its own.
-            const QString fault = faultOfScale(architecture, *weight, *model.tensors[found->second]);
+            const QString fault = faultOfScale(learned, *weight, *model.tensors[found->second]);
             if (fault.isEmpty() || leansOnScale(weight->data.type)) {
                 side.scale = std::move(model.tensors[loose.extract(found).mapped()]);
                 side.fault = fault;
@@ -130,6 +132,18 @@ std::string inputScaleNameFor(std::string_view weightName) {
 
 std::string originalShapeKey(std::string_view tensorName) {
     return std::string(originalShapePrefix).append(tensorName);
+}
+
+LearnedScales::LearnedScales(const Model& model) : m_architecture(model.metadata().string("general.architecture")) {
+    const std::string_view text = m_architecture.empty() ? model.metadata().string(originKey) : "";
+    if (text.empty())
+        return;
+    if (const auto origin = attempt([&] { return JsonDocument::parse(std::string(text)); }))
+        m_architecture = (*origin)->root()["architecture"].string();
+}
+
+bool LearnedScales::isBeside(std::string_view weightName) const {
+    return hasLearnedScale(m_architecture, weightName);
 }
 
 void foldSideData(Model& model) {

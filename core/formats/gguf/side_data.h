@@ -12,6 +12,16 @@ std::string scaleNameFor(std::string_view weightName);
 std::string inputScaleNameFor(std::string_view weightName);
 std::string originalShapeKey(std::string_view tensorName);
 
+/// Whether the `X.scale` beside this weight is a parameter in its own right, in its model or the one that it came from.
+class LearnedScales {
+public:
+    explicit LearnedScales(const Model& model);
+    bool isBeside(std::string_view weightName) const;
+
+private:
+    std::string m_architecture;
+};
+
 /// Gives each weight of a GGUF the side tensors that lie loose beside it, and the shape that its key says.
 void foldSideData(Model& model);
 
