@@ -1,6 +1,6 @@
 #include "core/edit/convert.h"
 
-#include "core/analysis/caveats.h"
+#include "core/architectures/constraints.h"
 #include "core/base/grouped_messages.h"
 #include "core/edit/cast/voice.h"
 #include "core/edit/encode/output_type.h"
@@ -281,28 +281,16 @@ private:
     /// Makes the result one file of its own that remembers where it came from.
     void detach() {
         Metadata metadata = detachedMetadata();
-        if (m_format != Format::Npy && m_source.format != Format::Npy)
+        // All of a GGUF is still that model, and is checked as one.
+        const bool staysRunnable = !m_conversion.makesVoice && m_format == Format::Gguf && isForLlamaCpp(m_source) &&
+                                   m_result.tensors.size() == m_source.tensors.size();
+        if (m_format != Format::Npy && m_source.format != Format::Npy && !staysRunnable)
             metadata.setString(originKey, originOf(m_source));
         mergeShards(m_result);
         m_result.metadata() = std::move(metadata);
         m_result.companions.clear();
         m_result.config = nullptr;
         m_result.format = m_format;
-        askAboutLostCaveats();
-    }
-
-    /// What says that values are not what they seem may stay behind, and then nothing can warn of them.
-    void askAboutLostCaveats() {
-        const Caveats before(m_source);
-        const Caveats after(m_result);
-        GroupedMessages lost;
-        for (const TensorPtr& tensor : m_result.tensors) {
-            if (const QString caveat = before.of(*tensor); !caveat.isEmpty() && after.of(*tensor).isEmpty())
-                lost.add(caveat, tensor->name);
-        }
-        for (const QString& text : lost.messages())
-            m_draft.questions.push_back(
-                {Question::Kind::UnknownRule, msg("%1 The result would not say so. Export them as they are?", text)});
     }
 
     Draft& m_draft;

@@ -1,5 +1,7 @@
 #include "core/edit/edit.h"
 
+#include "core/analysis/caveats.h"
+#include "core/base/grouped_messages.h"
 #include "core/edit/checkpoint/quant_config_risks.h"
 #include "core/edit/keys/key_risks.h"
 #include "core/edit/tensors/tensor_risks.h"
@@ -19,6 +21,27 @@ QStringList loadRisks(const Model& before, const Draft& draft) {
            tensorRisks(before, after) + untyingRisks(before, after) + quantConfigRisks(before, after);
 }
 
+/// What says that values are not what they seem may go or stay behind, and then nothing can warn of them.
+void askAboutLostCaveats(const Model& model, Draft& draft) {
+    const Caveats before(model);
+    std::unordered_map<uint64_t, QString> caveats;
+    for (const TensorPtr& tensor : model.tensors) {
+        if (const QString caveat = before.of(*tensor); !caveat.isEmpty())
+            caveats[tensor->id] = caveat;
+    }
+    if (caveats.empty())
+        return;
+    const Caveats after(draft.model);
+    GroupedMessages lost;
+    for (const TensorPtr& tensor : draft.model.tensors) {
+        if (const auto caveat = caveats.find(tensor->id); caveat != caveats.end() && after.of(*tensor).isEmpty())
+            lost.add(caveat->second, tensor->name);
+    }
+    for (const QString& text : lost.messages())
+        draft.questions.push_back(
+            {Question::Kind::UnknownRule, msg("%1 The result would not say so. Go ahead?", text)});
+}
+
 } // namespace
 
 Edit makeEdit(const Model& model, const Change& change) {
@@ -27,6 +50,7 @@ Edit makeEdit(const Model& model, const Change& change) {
     change(draft);
     gguf::moveShapeKeysWithTensors(model, draft.model);
     gguf::foldSideData(draft.model);
+    askAboutLostCaveats(model, draft);
     if (const QStringList risks = loadRisks(model, draft); !risks.isEmpty())
         draft.questions.push_back({Question::Kind::Unloadable, msg("%1 Go ahead?", risks.join('\n'))});
     draft.notices.removeDuplicates();

@@ -141,7 +141,8 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
         fail("The path of the output is empty.");
     model.verifyUnchanged();
     const std::optional<Format> format = chooseFormat(model, path, conversion.tensors.empty());
-    ExportPlan plan{.path = absolutePath(path)};
+    ExportPlan plan;
+    plan.path = absolutePath(path);
     plan.folder = QFileInfo(plan.path).absolutePath();
     plan.notices = undoInterruptedExports(plan.path);
     const Edit converted = convertModel(model, format.value_or(Format::Safetensors), conversion);

@@ -129,7 +129,7 @@ Model sourceWithVoice(const NewVoice& voice, Conversion& selection) {
 Model modelOf(const NewVoice& voice, Format format, QStringList& notices) {
     if (voice.isCopy)
         return *voice.source;
-    Conversion selection;
+    Conversion selection{.makesVoice = true};
     const Edit selected = convertModel(sourceWithVoice(voice, selection), format, selection);
     notices += selected.notices;
     Model model = *selected.result;

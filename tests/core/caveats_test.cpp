@@ -1,4 +1,6 @@
 #include "core/analysis/pairing.h"
+#include "core/edit/keys/key_edits.h"
+#include "core/edit/tensors/add_remove.h"
 #include "core/voices/extract.h"
 #include "tests/support/checks.h"
 
@@ -41,6 +43,25 @@ private Q_SLOTS:
 
         QVERIFY(planned(plain, rotated, {.onto = "token_embd.weight"}).questions.empty());
         QVERIFY(planExport(*model, box.path("out.gguf"), {.type = types::q8Zero}).questions.empty());
+    }
+
+    void anEditDoesNotPartAWeightFromItsKeyUnasked() {
+        const Sandbox box;
+        const Model rotated = opened(listingGguf(box));
+        const Model plain = opened(box.gguf("plain.gguf", {ramp("output.weight", {2, 32})}));
+        const QStringList asked{"unknown_rule"};
+        const auto kinds = [](const Model& model, const Change& change) {
+            return kindsOf(makeEdit(model, change).questions);
+        };
+        QCOMPARE(kinds(rotated, [](Draft& draft) { removeKey(draft, "prism.hadamard.weight_names"); }), asked);
+        QCOMPARE(kinds(plain, [&](Draft& draft) { addTensors(draft, rotated, {{"output.weight", "other.weight"}}); }),
+                 asked);
+        QCOMPARE(kinds(rotated,
+                       [&](Draft& draft) {
+                           removeTensors(draft, {"output.weight"});
+                           addTensors(draft, plain, {{"output.weight", "output.weight"}});
+                       }),
+                 asked);
     }
 
     void aStrangeTensorOfTheModuleRaisesAQuestion() {

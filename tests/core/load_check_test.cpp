@@ -46,6 +46,7 @@ private Q_SLOTS:
         }
         QCOMPARE(kindsOf(makeEdit(model, [&](Draft& draft) { changeType(draft, {row.name}, types::f16); }).questions),
                  {"unloadable"});
+        QCOMPARE(kindsOf(planExport(model, box.path("all.gguf"), {{"*"}, types::f16}).questions), {"unloadable"});
         // A quantized voice does not bring its type to such a tensor.
         const QString voice = box.gguf("v.gguf", {quantized(row.name, {2, 32}, "Q8_0")});
         QCOMPARE(typeOf(*planned(voice, path).result, row.name), "F32");

@@ -152,7 +152,7 @@ private Q_SLOTS:
 
     void aConversionOverItsSourceCanBeUndone() {
         Desk desk;
-        QVERIFY(desk.addOne() && desk.exportAs("model.gguf", {.type = types::bf16}));
+        QVERIFY(desk.addOne() && desk.exportAs("model.gguf", {.type = types::bf16, .keepsVectors = true}));
         QCOMPARE(typeOf(desk.source->model(), "token_embd.weight"), "BF16");
         QVERIFY(!desk.source->hasUnsavedChanges() && desk.driver.trigger("undo"));
         QCOMPARE(typeOf(desk.source->model(), "token_embd.weight"), "F32");

@@ -1,5 +1,6 @@
 #include "core/edit/tensors/add_remove.h"
 
+#include "core/analysis/caveats.h"
 #include "core/base/grouped_messages.h"
 #include "core/edit/cast/voice.h"
 #include "core/edit/convert.h"
@@ -22,7 +23,7 @@ namespace {
 Model broughtOver(Model other, const std::vector<Addition>& additions, Draft& draft) {
     const Format format = draft.model.format;
     QStringList& notices = draft.notices;
-    Conversion conversion;
+    Conversion conversion{.makesVoice = true};
     for (const Addition& addition : additions)
         conversion.tensors.push_back(addition.source);
     GroupedMessages unpacked;
@@ -99,6 +100,21 @@ NewWeight addedCopyOf(const TensorPtr& tensor, const std::string& name, const QS
     return weight;
 }
 
+void askAboutCaveatsOfAdded(Draft& draft, const Model& brought, const std::vector<NewWeight>& weights) {
+    const Caveats theirs(brought);
+    const Caveats ours(draft.model);
+    GroupedMessages doubts;
+    for (const NewWeight& weight : weights) {
+        for (const QString& caveat :
+             {theirs.of(*weight.copiedFrom), ours.of({.name = weight.name, .data = weight.encoded.data})}) {
+            if (!caveat.isEmpty())
+                doubts.add(caveat, weight.name);
+        }
+    }
+    for (const QString& doubt : doubts.messages())
+        draft.questions.push_back({Question::Kind::UnknownRule, msg("%1 Add them as they are?", doubt)});
+}
+
 } // namespace
 
 void removeTensors(Draft& draft, const std::vector<std::string>& patterns) {
@@ -144,6 +160,7 @@ void addTensors(Draft& draft, const Model& other, const std::vector<Addition>& a
         history.tensors.push_back(addition.name);
         history.types.insert(tensor->data.type->name);
     }
+    askAboutCaveatsOfAdded(draft, brought, weights);
     const Tying tying = tyingOf(draft.model);
     replaceWeights(draft, weights);
     if (!tying.head || !tying.embeddings)
