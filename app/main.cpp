@@ -37,7 +37,7 @@ int main(int argc, char** argv) {
         "MODEL", ws::msg("A GGUF, safetensors or npy file, a model folder, a URL or hf://org/repo"), "[MODEL...]");
     parser.process(*application);
 
-    ws::setHintWords({{ws::Hint::KeepVectors, ws::msg("tick “Leave norms and biases as they are”")},
+    ws::setHintWords({{ws::Hint::KeepVectors, ws::msg("cancel, and tick that box in the export’s options")},
                       {ws::Hint::ChooseBranch, ws::msg("under Branch")},
                       {ws::Hint::ChooseComponent, ws::msg("beside the branch")},
                       {ws::Hint::ValueFromFile, ws::msg("with “Load from file…”")}});

@@ -2,6 +2,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/interruptible.h"
 #include "core/edit/cast/cast_chain.h"
+#include "core/edit/encode/survival.h"
 #include "core/edit/file_sizes.h"
 #include "core/voices/library.h"
 
@@ -44,7 +45,7 @@ void printPlan(const CastPlan& plan, const Model& target) {
         rows.push_back({displayText(row.source->name), "→ " + displayText(row.target), matchText(row.matchedBy),
                         row.steps.join(", "), type, formatBytes(row.bytes)});
         if (row.survival)
-            rows.back() << msg("%1% survives", qRound(100 * std::max(*row.survival, 0.0)));
+            rows.back() << msg("%1 survives", formatSurvival(*row.survival));
     }
     Console::printTable(rows);
     Console::print(describeSizeChange(fileSizesOf(target), fileSizesOf(*plan.result)));

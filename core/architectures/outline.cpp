@@ -7,27 +7,29 @@ namespace {
 
 class Outliner {
 public:
-    Outliner(const Model& model, const ModelSettings& settings, Format format)
+    Outliner(const Model& model, const ModelSettings& settings, const Outline& outline, Format format)
         : m_model(model),
           m_settings(settings),
           m_architecture(*settings.architecture()),
+          m_outline(outline),
           m_isGguf(format == Format::Gguf),
           m_experts(bounded("expert_count", 0)) {}
 
-    std::vector<ExpectedTensor> run(const Outline& outline) {
+    std::vector<ExpectedTensor> run() {
         using enum OutlineRow::Place;
         constexpr uint64_t mostLayersOfExperts = 1 << 18;
         const uint64_t layers = needed("block_count");
         if (layers * std::max<uint64_t>(m_experts, 1) > mostLayersOfExperts)
             fail("%1 declares %2 layers and %3 experts, which no model has.", m_model.label(), layers, m_experts);
-        for (const OutlineRow& module : outline.modules) {
+        for (const OutlineRow& module : m_outline.modules) {
             if (module.place == (m_experts > 0 ? DenseLayer : ExpertLayer))
                 continue;
             const Shape shape = shapeOf(module);
             if (module.place == Outside)
                 add(module, "", shape);
             for (uint64_t layer = 0; module.place != Outside && layer < layers; ++layer)
-                add(module, std::string(m_isGguf ? "blk." : outline.layerPrefix) + std::to_string(layer) + '.', shape);
+                add(module, std::string(m_isGguf ? "blk." : m_outline.layerPrefix) + std::to_string(layer) + '.',
+                    shape);
         }
         return std::move(m_tensors);
     }
@@ -55,7 +57,7 @@ private:
         const uint64_t keyHeads = needed("attention.head_count_kv", heads);
         const uint64_t head = needed("attention.key_length", width / heads);
         const Value* tokens = m_model.metadata().find("tokenizer.ggml.tokens");
-        const uint64_t usualFeedForward = m_architecture.outline->feedForwardInWidths * width;
+        const uint64_t usualFeedForward = m_outline.feedForwardInWidths * width;
         switch (size) {
         case Vocabulary:
             return needed("vocab_size", tokens ? tokens->size() : 0);
@@ -123,6 +125,7 @@ private:
     const Model& m_model;
     const ModelSettings& m_settings;
     const Architecture& m_architecture;
+    const Outline& m_outline;
     bool m_isGguf;
     uint64_t m_experts;
     std::vector<ExpectedTensor> m_tensors;
@@ -135,7 +138,7 @@ std::optional<std::vector<ExpectedTensor>> expectedTensors(const Model& model, F
     const Architecture* architecture = settings.architecture();
     if (!architecture || !architecture->outline)
         return std::nullopt;
-    return Outliner(model, settings, format).run(*architecture->outline);
+    return Outliner(model, settings, *architecture->outline, format).run();
 }
 
 } // namespace ws

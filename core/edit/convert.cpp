@@ -179,6 +179,8 @@ private:
                 m_tensorErrors.add(msg("These tensors cannot be exported, as %1", type.error().message()), tensor.name);
             } else if (*type) {
                 explain(tensor, *type);
+                m_draft.convertsVectors |=
+                    m_conversion.type && countsAsVector(m_source, tensor.name, tensor.data.shape);
                 retypings.push_back({position, *type});
                 m_history.types.insert((*type)->name);
             }

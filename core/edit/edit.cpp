@@ -2,6 +2,7 @@
 
 #include "core/analysis/caveats.h"
 #include "core/base/grouped_messages.h"
+#include "core/base/hints.h"
 #include "core/edit/checkpoint/quant_config_risks.h"
 #include "core/edit/keys/key_risks.h"
 #include "core/edit/tensors/tensor_risks.h"
@@ -51,11 +52,14 @@ Edit makeEdit(const Model& model, const Change& change) {
     gguf::moveShapeKeysWithTensors(model, draft.model);
     gguf::foldSideData(draft.model);
     askAboutLostCaveats(model, draft);
-    if (const QStringList risks = loadRisks(model, draft); !risks.isEmpty())
+    if (QStringList risks = loadRisks(model, draft); !risks.isEmpty()) {
+        if (draft.convertsVectors && draft.model.format == Format::Gguf)
+            risks << msg("Norms and biases can be left as they are%1.", hint(Hint::KeepVectors));
         draft.questions.push_back({Question::Kind::Unloadable, msg("%1 Go ahead?", risks.join('\n'))});
+    }
     draft.notices.removeDuplicates();
-    return {std::make_shared<Model>(std::move(draft.model)), formatList(draft.steps, 3), draft.notices,
-            draft.questions};
+    return {std::make_shared<Model>(std::move(draft.model)), formatList(draft.steps, 3), draft.notices, draft.questions,
+            draft.erasures};
 }
 
 } // namespace ws

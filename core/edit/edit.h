@@ -13,7 +13,9 @@ struct Draft {
     Model model;
     QStringList steps; ///< what was done, in a few words each
     QStringList notices;
+    QStringList erasures; ///< those of the notices that tell of a pending change being rounded away
     std::vector<Question> questions;
+    bool convertsVectors = false;         ///< by a type for all tensors, which could have passed them by
     bool isNamedForAnotherLoader = false; ///< so the old names are not missed
 };
 
@@ -25,6 +27,7 @@ struct Edit {
     QString summary; ///< empty if nothing changed
     QStringList notices;
     std::vector<Question> questions;
+    QStringList erasures; ///< as in Draft
 };
 
 /// Applies `change` to a copy, and asks about whatever could keep the result from loading. Only the end state is

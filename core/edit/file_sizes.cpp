@@ -82,10 +82,14 @@ FileSizes fileSizesOf(const Model& model) {
 QString describeSizeChange(const FileSizes& before, const FileSizes& after) {
     if (!before.isKnown || !after.isKnown)
         return msg("Size: %1", after.text());
-    // A few bytes of header are not worth an arrow between equal figures.
     const auto [smaller, larger] = std::minmax(before.total, after.total);
-    if (before.text() == after.text())
+    // An entry in the history is not worth a mention.
+    constexpr uint64_t leastMentioned = 16 << 10;
+    if (before.text() == after.text() && larger - smaller < leastMentioned)
         return msg("The size stays %1", after.text());
+    if (before.text() == after.text())
+        return msg("Size: %1 (%2%3)", after.text(), after.total > before.total ? "+" : "−",
+                   formatBytes(larger - smaller));
     return msg("Size: %1 → %2 (%3%4)", before.text(), after.text(), after.total > before.total ? "+" : "−",
                formatBytes(larger - smaller));
 }

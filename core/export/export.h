@@ -31,6 +31,7 @@ struct ExportPlan {
     QSet<QString> superseded;  ///< what is replaced or removed in `folder`
     std::map<QString, std::optional<platform::EntryStamp>> found; ///< what was there, at each name that changes
     QStringList notices;
+    QStringList erasures; ///< those of the notices that tell of a pending change being rounded away
     std::vector<Question> questions;
 
     QStringList paths() const;

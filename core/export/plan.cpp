@@ -149,6 +149,7 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
     plan.model = *converted.result;
     plan.model.tensors = unfolded(plan.model.tensors);
     plan.notices += converted.notices;
+    plan.erasures = converted.erasures;
     plan.questions = converted.questions;
 
     if (!format) {

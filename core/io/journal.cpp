@@ -11,6 +11,8 @@
 #include <QDir>
 #include <QSet>
 
+#include <ranges>
+
 namespace ws {
 namespace {
 
@@ -200,22 +202,22 @@ void Journal::verifyUndoable() const {
 
 void Journal::undo() const {
     verifyUndoable();
-    for (auto file = m_incoming.rbegin(); file != m_incoming.rend(); ++file) {
-        const QString path = placed(file->name);
-        if (!isInPlace(*file) || !pathIsTaken(path))
+    for (const auto& file : std::views::reverse(m_incoming)) {
+        const QString path = placed(file.name);
+        if (!isInPlace(file) || !pathIsTaken(path))
             continue;
-        if (!pathIsTaken(staged(file->name)))
-            move(path, staged(file->name));
+        if (!pathIsTaken(staged(file.name)))
+            move(path, staged(file.name));
         else if (!QFile::remove(path))
             fail("Cannot remove %1: %2.", path, systemError());
     }
     // One that holds a file of the user's stays.
-    for (auto folder = m_newFolders.rbegin(); folder != m_newFolders.rend(); ++folder)
-        QDir().rmdir(placed(*folder));
+    for (const QString& folder : std::views::reverse(m_newFolders))
+        QDir().rmdir(placed(folder));
     sync();
-    for (auto name = m_outgoing.rbegin(); name != m_outgoing.rend(); ++name) {
-        if (pathIsTaken(setAside(*name)) && !isSameEntry(setAside(*name), placed(*name)))
-            move(setAside(*name), placed(*name));
+    for (const QString& name : std::views::reverse(m_outgoing)) {
+        if (pathIsTaken(setAside(name)) && !isSameEntry(setAside(name), placed(name)))
+            move(setAside(name), placed(name));
     }
     sync();
 }

@@ -44,6 +44,7 @@ private:
         // The model adds this too, so that a column of zeros stays one.
         constexpr float guard = 1e-7F;
         std::vector<float> lengths;
+        lengths.reserve(squares.size());
         for (const double sum : squares)
             lengths.push_back(static_cast<float>(std::sqrt(sum)) + guard);
         return lengths;

@@ -136,7 +136,8 @@ private Q_SLOTS:
                 QCOMPARE(castValues(box, from, source, ours[i].name), valuesOf(opened(source), ours[i].name));
         }
         for (const TensorPair& pair : pairTensors(openedShared(mlx), openedShared(source), {}).pairs) {
-            QVERIFY(pair.sides);
+            if (!pair.sides)
+                QFAIL("A tensor has no counterpart.");
             QCOMPARE(valuesOf(pair.sides->values), valuesOf(pair.sides->reference));
         }
         const QString delta = box.folder("delta", configOf("qwen3_5"), {filled(ours[0].name, {2}, 4), m_marker});

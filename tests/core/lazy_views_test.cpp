@@ -101,7 +101,8 @@ private Q_SLOTS:
             result.readValues(index * tile, values);
             for (uint64_t at = index * tile; const float value : values) {
                 const uint64_t within = at % (height * width);
-                if (value != static_cast<float>(at - within + within % height * width + within / height))
+                const uint64_t origin = at - within + within % height * width + within / height;
+                if (value != static_cast<float>(origin))
                     ++wrong;
                 ++at;
             }

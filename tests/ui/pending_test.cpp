@@ -118,6 +118,18 @@ private Q_SLOTS:
         }
     }
 
+    void anExportThatRoundsTheChangeAwayAsksFirst() {
+        Desk desk;
+        desk.box.safetensors("delta.safetensors",
+                             {filled(upName, {8, 32}, 0.001F), filled(std::string(deltaMarkerName), {1}, 1)});
+        QVERIFY(desk.addOne());
+        desk.driver.window.exports().exportTo(desk.source, desk.box.path("out.gguf"),
+                                              {.type = types::bf16, .keepsVectors = true});
+        VERIFY_SAYS(desk.driver.answer(QMessageBox::Cancel), "of the change survives in BF16");
+        QVERIFY(!QFile::exists(desk.box.path("out.gguf")));
+        QVERIFY(desk.exportAs("out.gguf", {.type = types::f32}));
+    }
+
     void afterAnyOtherExportTheChangesStayMarked() {
         Desk desk;
         QVERIFY(desk.addOne() && desk.exportAs("part.gguf", {.tensors = {upName}}));

@@ -23,7 +23,7 @@ bool isErased(const CastRow& row) {
 QString survivalText(const CastRow& row) {
     if (!row.survival)
         return row.isBlend ? msg("unknown") : QString();
-    return msg(isErased(row) ? "only %1%" : "%1%", qRound(100 * std::max(*row.survival, 0.0)));
+    return msg(isErased(row) ? "only %1" : "%1", formatSurvival(*row.survival));
 }
 
 Ink inkOf(const CastRow& row, int column) {
@@ -142,10 +142,10 @@ QVariant CastRowsModel::data(const QModelIndex& index, int role) const {
         return ink(inkOf(row, column));
     case Qt::ToolTipRole:
         if (column == Survives && row.isBlend)
-            return plainToolTip(
-                row.survival
-                    ? tr("The share of the intended change that is left after rounding to the type, from a sample.")
-                    : tr("No change was found in these values, or they are not downloaded yet."));
+            return plainToolTip(row.survival
+                                    ? tr("The share of the intended change that is left after rounding to the type, "
+                                         "from a sample. Rounding noise can put it a little over 100%.")
+                                    : tr("No change was found in these values, or they are not downloaded yet."));
         if (column == AddedError && row.values)
             return plainToolTip(m_errors.detailOf(row));
         return plainToolTip(row.error.isEmpty() ? textOf(row, column) : row.error);

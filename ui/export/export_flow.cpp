@@ -1,12 +1,12 @@
 #include "ui/export/export_flow.h"
 
 #include "core/export/operation_log.h"
+#include "core/export/suggestions.h"
 #include "ui/document/settings.h"
 #include "ui/export/export_options_dialog.h"
 #include "ui/style/plain_text.h"
 #include "ui/widgets/file_prompts.h"
 
-#include "core/export/suggestions.h"
 #include <QDesktopServices>
 
 namespace ws {
@@ -143,7 +143,11 @@ QCoro::Task<> ExportFlow::exportTo(QPointer<Document> document, QString path, Co
 
 QCoro::Task<bool> ExportFlow::deliver(PlanPtr plan, Workspace::Export origin) {
     const QPointer self(this);
-    for (const Question& question : plan->questions) {
+    std::vector<Question> questions = plan->questions;
+    // An export shows no plan, and its notices come only when the file is written.
+    if (!plan->erasures.isEmpty())
+        questions.insert(questions.begin(), {Question::Kind::AlreadyQuantized, plan->erasures.join('\n')});
+    for (const Question& question : questions) {
         const QString yes = question.kind == Question::Kind::OutputExists ? tr("Replace") : tr("Export anyway");
         auto asking = confirm(&m_window, tr("Export"), question.text, yes);
         const bool isAgreed = co_await asking;

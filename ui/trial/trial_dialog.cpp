@@ -96,10 +96,11 @@ QCoro::Task<> TrialDialog::runModel(TrialModel model, TrialPane* pane, QString p
     }
 
     pane->setStatus(tr("Loading…"));
-    // The dialog may be gone by the time that a piece of text reaches the UI thread.
-    const OutputListener show = [self, pane](const QByteArray& output) {
-        QMetaObject::invokeMethod(qApp, [self, pane, output] {
-            if (!self)
+    // The dialog may be gone, or the run over, by the time that a piece of text reaches the UI thread.
+    const auto isOver = std::make_shared<bool>(false);
+    const OutputListener show = [self, pane, isOver](const QByteArray& output) {
+        QMetaObject::invokeMethod(qApp, [self, pane, isOver, output] {
+            if (!self || *isOver)
                 return;
             pane->setStatus(tr("Writing…"));
             self->showOutput(*pane, {generatedText(output)});
@@ -109,6 +110,7 @@ QCoro::Task<> TrialDialog::runModel(TrialModel model, TrialPane* pane, QString p
         return runLlama(program, path, request, job, show);
     });
     const Result<QByteArray> output = co_await running;
+    *isOver = true;
     if (!self)
         co_return;
     if (output) {

@@ -281,6 +281,10 @@ private:
     void apply(Draft& draft) {
         keepEmbeddings();
         replaceWeights(draft, m_weights);
+        draft.convertsVectors = m_options.type.type && !m_options.keepsVectors &&
+                                std::ranges::any_of(m_weights, [&](const NewWeight& weight) {
+                                    return countsAsVector(m_target, weight.name, weight.encoded.data.shape);
+                                });
         if (m_touchesVocabulary || !m_tying.head || !m_tying.embeddings)
             untieIfBothAreStored(draft, m_tying);
         appendHistory(draft.model, m_history);

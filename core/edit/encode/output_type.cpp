@@ -81,7 +81,8 @@ std::vector<Type> writableTypes(Format format) {
 
 bool crossesAsItIs(Type type, Format from, Format to) {
     const bool isByteFloat = type->kind == TypeKind::Float && type->bitsPerWeight() <= 8;
-    return formatHasType(to, type) && !(isByteFloat && to == Format::Gguf && from != Format::Gguf);
+    const bool entersGguf = to == Format::Gguf && from != Format::Gguf;
+    return formatHasType(to, type) && (!isByteFloat || !entersGguf);
 }
 
 std::vector<Type> automaticTypes(Format format, const Shape& shape) {

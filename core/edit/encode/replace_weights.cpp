@@ -35,7 +35,7 @@ private:
         const Tensor* old = weight.position ? m_before.tensors[*weight.position].get() : nullptr;
         if (!old)
             appendTensor(m_model, weight.name, weight.encoded.data, weight.change);
-        TensorPtr& slot = old ? m_model.tensors[*weight.position] : m_model.tensors.back();
+        TensorPtr& slot = weight.position ? m_model.tensors[*weight.position] : m_model.tensors.back();
         Tensor tensor = old ? *withData(*old, weight.encoded.data, weight.change) : *slot;
         tensor.beforeBlend = weight.beforeBlend;
         if (const std::optional<TensorData>& scale = weight.encoded.scale)

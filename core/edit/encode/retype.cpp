@@ -86,7 +86,9 @@ void encodeAgain(Draft& draft, const std::vector<Retyping>& retypings, std::opti
             errors.add(msg("These tensors cannot change their type, as %1", result.error().message()), tensor.name);
     }
     throwIfAny(errors.messages());
-    draft.notices += noticesOfErasedBlends(weights, rules.scales());
+    const QStringList erasures = noticesOfErasedBlends(weights, rules.scales());
+    draft.notices += erasures;
+    draft.erasures += erasures;
     replaceWeights(draft, weights, {.label = label, .endsQuantization = true});
 }
 

@@ -69,12 +69,17 @@ std::optional<Survival> projectionOf(std::span<const double> kept, std::span<con
 }
 
 QString sharesText(double least, double most) {
-    const auto percent = [](double share) { return static_cast<int>(std::floor(100 * std::max(share, 0.0))); };
-    return percent(least) == percent(most) ? msg("%1%", percent(most))
-                                           : msg("%1% to %2%", percent(least), percent(most));
+    const QString first = formatSurvival(least);
+    const QString last = formatSurvival(most);
+    return first == last ? last : msg("%1 to %2", first, last);
 }
 
 } // namespace
+
+QString formatSurvival(double share) {
+    const double percent = 100 * std::clamp(share, 0.0, 1000.0);
+    return msg("%1%", static_cast<int>(share < leastSurvival ? std::floor(percent) : std::round(percent)));
+}
 
 SampleBudget::SampleBudget(size_t tensors)
     : perTensor(std::clamp<uint64_t>((1 << 24) / std::max<size_t>(tensors, 1), 8 * runLength, 1 << 18)),

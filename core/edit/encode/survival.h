@@ -10,6 +10,9 @@ namespace ws {
 /// Under this share, a change counts as erased.
 constexpr double leastSurvival = 0.9;
 
+/// "97%", rounded down so that no erased change reads as 90%.
+QString formatSurvival(double share);
+
 /// Values, and what they are meant to become.
 struct IntendedChange {
     TensorData before;

@@ -22,7 +22,7 @@ std::vector<Renaming> renamingsBy(const Model& model, const NamePattern& pattern
                                   const std::vector<std::string>& names = {});
 
 /// Fills in the faults. All happen at once, so two tensors can exchange their names.
-void checkRenamings(const Model& model, std::vector<Renaming>& renamings);
+void checkRenamings(const Model& folded, std::vector<Renaming>& renamings);
 
 /// Throws with every fault.
 void renameTensors(Draft& draft, std::vector<Renaming> renamings);

@@ -1,6 +1,5 @@
 #include "core/architectures/constraints.h"
 #include "core/base/grouped_messages.h"
-#include "core/base/hints.h"
 #include "core/formats/gguf/gguf.h"
 
 #include <array>
@@ -78,9 +77,8 @@ QStringList llamaCppObjections(const Model& model, const std::vector<TensorPtr>&
             messages.add(reason, tensor->name);
         if (isMeantToRun && tensor->data.type != types::f32 && tensor->data.type->holdsWeights() &&
             needsF32(architecture, tensor->name, tensor->data.shape))
-            messages.add(msg("llama.cpp needs norms, biases and a few small matrices in F32%1, and will not run a "
-                             "model where these are not",
-                             hint(Hint::KeepVectors)),
+            messages.add(msg("llama.cpp needs norms, biases and a few small matrices in F32, and will not run a "
+                             "model where these are not"),
                          tensor->name);
     }
     return messages.messages();
