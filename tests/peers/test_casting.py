@@ -85,7 +85,10 @@ def test_a_quantized_voice_keeps_its_blocks(tmp_path, instruct_f32, instruct_q4,
     names = {name for name in before.tensors if "ffn_down" in name or "attn_k" in name}
     assert {before.tensors[name].type for name in names} == {"Q4_K", "Q6_K", "Q5_0"}
     after = cast(instruct_q4, instruct_f32, tmp_path / "mixed.gguf", "--tensor", "*ffn_down*,*attn_k*")
-    assert changed_tensors(ggml_reader.read(instruct_f32), after) == names
+    # GGUF requires this key once a tensor is quantized, and llama-quantize wrote it into the voice's file.
+    expected = ggml_reader.read(instruct_f32)
+    expected.keys["general.quantization_version"] = before.keys["general.quantization_version"]
+    assert changed_tensors(expected, after) == names
     assert all(after.tensors[name] == before.tensors[name] for name in names)
 
 
