@@ -1,5 +1,7 @@
 #include "app/cli/deliver_voice.h"
 
+#include "core/edit/cast/voice.h"
+
 namespace ws::cli {
 
 ExitCode deliverVoice(const Console& console, const NewVoice& voice, const ExportPlan& plan) {

@@ -1,4 +1,5 @@
 #include "app/cli/commands.h"
+#include "core/edit/encode/output_type.h"
 
 namespace ws::cli {
 namespace {

@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 #include "core/analysis/inventory.h"
+#include "core/edit/cast/voice.h"
 #include "core/edit/file_sizes.h"
 #include "core/formats/packed/folding.h"
 

@@ -2,6 +2,7 @@
 #include "app/cli/figures.h"
 #include "core/analysis/type_trials.h"
 #include "core/base/grouped_messages.h"
+#include "core/edit/encode/output_type.h"
 #include "core/edit/tensors/selection.h"
 
 namespace ws::cli {

@@ -7,6 +7,7 @@
 #include "ui/trial/trial_pane.h"
 #include "ui/widgets/banner.h"
 
+#include <QCoroTask>
 #include <QPointer>
 
 namespace ws {
