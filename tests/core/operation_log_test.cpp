@@ -2,6 +2,8 @@
 #include "core/export/operation_log.h"
 #include "tests/support/checks.h"
 
+#include <QTimeZone>
+
 using namespace ws;
 using namespace ws::test;
 
@@ -28,7 +30,7 @@ private Q_SLOTS:
         QCOMPARE(log.laterLines, 1);
         QCOMPARE(log.operations.size(), 3);
         QCOMPARE(log.operations[0].error, "Full");
-        QCOMPARE(log.operations[0].time, QDateTime({2026, 1, 2}, {3, 4, 5}, Qt::UTC));
+        QCOMPARE(log.operations[0].time, QDateTime({2026, 1, 2}, {3, 4, 5}, QTimeZone::utc()));
         QCOMPARE(log.operations[1].tensors, "x, y and 1,498 more");
         // An export that failed has replaced nothing.
         QVERIFY(!log.operations[1].isReplaced && log.operations[2].isReplaced);
