@@ -2,6 +2,7 @@
 
 #include "ui/document/settings.h"
 #include "ui/style/plain_text.h"
+#include "ui/widgets/button_box.h"
 
 #include <QApplication>
 #include <QKeyEvent>
@@ -85,7 +86,7 @@ QPushButton* menuButton(const QString& text, const std::function<void(QMenu&)>& 
 
 QHBoxLayout* buttonRow(QDialog& dialog, QWidget* remark, QDialogButtonBox::StandardButton dismissal,
                        const QList<QPushButton*>& buttons) {
-    auto* box = new QDialogButtonBox(dismissal);
+    auto* box = new ButtonBox(dismissal);
     // Our style puts this role last and from the right, so that Cancel does not come between two ways to go on.
     for (QPushButton* button : buttons | std::views::reverse)
         box->addButton(button, QDialogButtonBox::YesRole);

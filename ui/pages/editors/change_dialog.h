@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ui/widgets/button_box.h"
 #include "ui/widgets/edit_prompt.h"
 
 #include <QDialog>
@@ -53,7 +54,7 @@ private:
     QFormLayout* m_form = new QFormLayout;
     QLabel* m_remark;
     QPushButton* m_apply;
-    QDialogButtonBox* m_buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
+    QDialogButtonBox* m_buttons = new ButtonBox(QDialogButtonBox::Cancel);
     bool m_isApplying = false;
 };
 
