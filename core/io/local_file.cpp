@@ -1,6 +1,7 @@
 #include "core/io/local_file.h"
 
 #include "core/base/error.h"
+#include "core/base/thread_pool.h"
 #include "core/io/platform.h"
 
 #include <QFile>
@@ -38,6 +39,16 @@ void raiseDescriptorLimit() {
     ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+// The last close of a deleted or replaced file frees its blocks. That takes long enough to freeze the window.
+void closeWithoutWaiting(int descriptor) {
+    constexpr off_t slowToFree = 32 << 20;
+    struct stat status{};
+    const bool isSlow = ::fstat(descriptor, &status) == 0 && status.st_nlink == 0 && status.st_size >= slowToFree;
+    const auto closeIt = [descriptor] { ::close(descriptor); };
+    if (!isSlow || !attempt([&] { startThread(closeIt).detach(); }))
+        closeIt();
+}
+
 struct Stamp {
     uint64_t device = 0;
     uint64_t inode = 0;
@@ -72,7 +83,7 @@ public:
                 ++entry;
             openFiles().byInode.erase(entry);
         }
-        ::close(m_descriptor);
+        closeWithoutWaiting(m_descriptor);
     }
 
     uint64_t size() const override { return m_stamp.size; }

@@ -362,6 +362,19 @@ private Q_SLOTS:
         QVERIFY(!read && read.error().kind() == Error::Kind::SourceChanged);
     }
 
+    void aLargeDeletedSourceIsClosedInTheEnd() {
+        const Sandbox box;
+        const QString path = box.write("large", "");
+        QVERIFY(QFile::resize(path, 1 << 30));
+        FilePtr file = InputFile::open(path);
+        const QString descriptor = QString("/proc/self/fd/%1").arg(file->descriptor());
+        QVERIFY(QFile::remove(path));
+        const auto isOpen = [&] { return QFileInfo(descriptor).symLinkTarget().contains("large"); };
+        QVERIFY(isOpen());
+        file.reset();
+        QTRY_VERIFY(!isOpen());
+    }
+
     void logsEachExport() {
         const Sandbox box;
         const QString target = box.gguf("m.gguf", {ramp("output.weight", {2, 32}), ramp("other", {2})});
