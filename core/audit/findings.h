@@ -15,6 +15,7 @@ struct Finding {
     std::optional<Family> family;    ///< if it is about one
     std::vector<size_t> tensors;     ///< positions in the checkpoint's model
     std::vector<std::string> absent; ///< names of tensors that it lacks
+    std::vector<int> layers;         ///< those of its family that are missing or incomplete, if it is about such
 
     size_t tensorCount() const { return tensors.size() + absent.size(); }
 };
