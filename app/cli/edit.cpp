@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 #include "core/edit/encode/output_type.h"
 #include "core/edit/encode/retype.h"
+#include "core/edit/keys/config_edits.h"
 #include "core/edit/keys/key_edits.h"
 #include "core/edit/tensors/add_remove.h"
 #include "core/edit/tensors/rename.h"
@@ -15,6 +16,8 @@ struct EditArguments {
     std::vector<std::string> assignments;
     std::vector<std::string> fileAssignments;
     std::vector<std::string> removedKeys;
+    std::vector<std::string> settings;
+    std::vector<std::string> removedSettings;
     std::vector<std::string> renamed;
     std::vector<std::string> renamePatterns;
     std::vector<std::string> removedTensors;
@@ -69,6 +72,10 @@ void applyAll(Draft& draft, const EditArguments& arguments) {
         assignKey(draft, assignment);
     for (const std::string& assignment : arguments.fileAssignments)
         assignKeyFromFile(draft, assignment);
+    for (const std::string& setting : arguments.removedSettings)
+        removeConfigValue(draft, setting);
+    for (const std::string& assignment : arguments.settings)
+        assignConfigValue(draft, assignment);
     removeTensors(draft, arguments.removedTensors);
     rename(draft, arguments);
     for (const std::string& text : arguments.added)
@@ -113,6 +120,9 @@ void declareEdit(CommandLine& line) {
     addRepeated(edit, "--set-file", arguments.fileAssignments, "KEY=FILE",
                 "The same with a file's contents, such as a chat template");
     addRepeated(edit, "--remove", arguments.removedKeys, "KEY", "Remove a key");
+    addRepeated(edit, "--set-config", arguments.settings, "[FILE:]KEY.PATH=JSON",
+                "Add or change a setting of a folder's config.json, or of another of its JSON files");
+    addRepeated(edit, "--remove-config", arguments.removedSettings, "[FILE:]KEY.PATH", "Remove such a setting");
     addPatterns(edit, "--remove-tensor", arguments.removedTensors, "What to remove");
     addRepeated(edit, "--rename-tensor", arguments.renamed, "OLD=NEW", "Rename a tensor");
     addRepeated(edit, "--rename-pattern", arguments.renamePatterns, "REGEX=TEXT",

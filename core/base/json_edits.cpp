@@ -1,12 +1,16 @@
 #include "core/base/json_edits.h"
 
 #include "core/base/json_writer.h"
+#include "core/base/text.h"
 
 #include <algorithm>
+#include <functional>
 #include <unordered_set>
 
 namespace ws {
 namespace {
+
+constexpr std::string_view jsonSpace = " \t\r\n";
 
 size_t startOf(const JsonDocument& document, Json value) {
     return static_cast<size_t>(value.raw().data() - document.text().data());
@@ -20,7 +24,7 @@ size_t endOf(const JsonDocument& document, Json value) {
 std::string spelledAsFirst(const JsonDocument& document, Json container, const std::vector<std::string>& items) {
     const std::string& text = document.text();
     const size_t inside = startOf(document, container) + 1;
-    const std::string space = text.substr(inside, text.find_first_not_of(" \t\r\n", inside) - inside);
+    const std::string space = text.substr(inside, text.find_first_not_of(jsonSpace, inside) - inside);
     std::string added;
     for (const std::string& item : items)
         added.append(space).append(item).append(",");
@@ -29,21 +33,59 @@ std::string spelledAsFirst(const JsonDocument& document, Json container, const s
     return added;
 }
 
+JsonPtr withoutChildren(const JsonDocument& document, Json container, const std::function<bool(Json)>& isUnwanted) {
+    const std::string& old = document.text();
+    const size_t inside = startOf(document, container) + 1;
+    const size_t first = old.find_first_not_of(jsonSpace, inside);
+    std::string text = old.substr(0, inside);
+    size_t done = inside;
+    for (const Json child : container.children()) {
+        // Each child but the first starts with its comma. One that becomes the first is spaced as the first was.
+        size_t begin = std::exchange(done, endOf(document, child));
+        if (isUnwanted(child))
+            continue;
+        if (text.size() == inside && begin != inside) {
+            text.append(old, inside, first - inside);
+            begin = old.find_first_not_of(jsonSpace, old.find(',', begin) + 1);
+        }
+        text.append(old, begin, done - begin);
+    }
+    return JsonDocument::parse(text.append(old, done));
+}
+
+/// The spaces that start the line on which `offset` lies.
+std::string indentAt(const std::string& text, size_t offset) {
+    const size_t start = text.rfind('\n', offset) + 1;
+    return text.substr(start, text.find_first_not_of(" \t", start) - start);
+}
+
+/// `value` with `to` in place of each line end, and without `indent` after it.
+std::string withLineEnds(std::string_view value, std::string_view indent, std::string_view to) {
+    std::string text;
+    for (std::string_view line : split(value, '\n')) {
+        if (line.ends_with('\r'))
+            line.remove_suffix(1);
+        if (!text.empty())
+            text += to;
+        text += line.substr(line.starts_with(indent) ? indent.size() : 0);
+    }
+    return text;
+}
+
+/// What goes between the last of `children` and one more: the same as before that last one.
+std::string separatorAfter(const JsonDocument& document, Json container, const std::vector<Json>& children) {
+    const std::string& text = document.text();
+    const bool isAlone = children.size() == 1;
+    const size_t begin =
+        isAlone ? startOf(document, container) + 1 : text.find(',', endOf(document, children[children.size() - 2])) + 1;
+    const std::string space = text.substr(begin, text.find_first_not_of(jsonSpace, begin) - begin);
+    return ',' + (isAlone && space.empty() ? " " : space);
+}
+
 } // namespace
 
 JsonPtr withoutMember(const JsonDocument& document, Json object, std::string_view key) {
-    const std::string& old = document.text();
-    const size_t inside = startOf(document, object) + 1;
-    std::string text = old.substr(0, inside);
-    size_t done = inside;
-    for (const Json member : object.children()) {
-        // Each member but the first starts with its comma.
-        const size_t begin = text.size() == inside && done != inside ? old.find(',', done) + 1 : done;
-        done = endOf(document, member);
-        if (member.key() != key)
-            text.append(old, begin, done - begin);
-    }
-    return JsonDocument::parse(text.append(old, done));
+    return withoutChildren(document, object, [key](Json member) { return member.key() == key; });
 }
 
 JsonPtr withMembers(const JsonDocument& document, Json object, const std::vector<std::string>& keys,
@@ -74,6 +116,36 @@ JsonPtr withItems(const JsonDocument& document, Json container, const std::vecto
     std::string text = document.text();
     return JsonDocument::parse(
         text.insert(startOf(document, container) + 1, spelledAsFirst(document, container, items)));
+}
+
+JsonPtr withValueAt(const JsonDocument& document, const JsonPlace& place, std::string_view value) {
+    std::string text = document.text();
+    size_t start = 0;
+    if (place.value.exists()) {
+        start = startOf(document, place.value);
+    } else {
+        const std::vector<Json> children = place.parent.children();
+        start = children.empty() ? startOf(document, place.parent) + 1 : endOf(document, children.back());
+        const std::string lead = (children.empty() ? "" : separatorAfter(document, place.parent, children)) +
+                                 (place.parent.isObject() ? jsonString(place.key) + ": " : "");
+        text.insert(start, lead);
+        start += lead.size();
+    }
+    const std::string lineEnd = (text.contains("\r\n") ? "\r\n" : "\n") + indentAt(text, start - 1);
+    return JsonDocument::parse(text.replace(start, place.value.raw().size(), withLineEnds(value, {}, lineEnd)));
+}
+
+JsonPtr withoutValueAt(const JsonDocument& document, const JsonPlace& place) {
+    if (place.parent.isObject())
+        return withoutMember(document, place.parent, place.key);
+    return withoutChildren(document, place.parent,
+                           [&](Json item) { return item.raw().data() == place.value.raw().data(); });
+}
+
+std::string unindented(const JsonDocument& document, Json value) {
+    if (!value.raw().contains('\n'))
+        return std::string(value.raw());
+    return withLineEnds(value.raw(), indentAt(document.text(), startOf(document, value)), "\n");
 }
 
 } // namespace ws
