@@ -1,6 +1,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/figures.h"
-#include "core/analysis/comparison.h"
+#include "core/analysis/measure_pairs.h"
 #include "core/analysis/moved_tokens.h"
 #include "core/naming/patterns.h"
 
@@ -55,10 +55,14 @@ std::vector<Row> chosenRows(const Pairing& pairing, const std::vector<std::strin
 }
 
 void measure(const Pairing& pairing, std::vector<Row>& rows, size_t tokens, const Job& job) {
-    for (const Row& row : rows)
-        job.progress->total += workOf(*row.pair);
-    for (Row& row : rows) {
-        row.result = comparePair(*row.pair, job);
+    std::vector<const TensorPair*> pairs;
+    std::ranges::transform(rows, std::back_inserter(pairs), &Row::pair);
+    const std::vector<PairResult> results = measurePairs(pairs, job);
+    for (size_t index = 0; index < rows.size(); ++index) {
+        Row& row = rows[index];
+        row.result = results[index];
+        if (!row.result.failure.isEmpty())
+            throw Error(row.result.failure);
         if (row.pair->isVocabulary && row.result.error && row.result.error->unequal > 0 && tokens > 0)
             row.tokens = movedTokens(pairing, *row.pair, tokens, job);
     }

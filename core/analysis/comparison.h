@@ -9,19 +9,17 @@ struct PairResult {
     Likeness likeness = Likeness::Pending;
     std::optional<ErrorStats> error; ///< without a histogram; absent where there are no values to compare
     QString failure;                 ///< why the values could not be read
+    bool isRounded = false;          ///< the values differ, but are the reference's rounded to the stored float type
 
     /// Orders results from the best to the worst: the relative RMSE, or infinity if a value turned into NaN or
     /// infinity, or -1 if nothing was measured.
     double badness() const;
 };
 
-/// Reads both sides in full, unless they are one and the same data.
-PairResult comparePair(const TensorPair& pair, const Job& job);
-
 /// The pair's note, and what its figures leave out.
 QString noteOn(const TensorPair& pair, const PairResult& result);
 
-/// How much progress comparePair() makes.
+/// How much progress measuring it makes.
 uint64_t workOf(const TensorPair& pair);
 
 /// The sum of a comparison so far.

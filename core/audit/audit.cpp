@@ -17,9 +17,9 @@ Preservation statusOf(const Tensor& tensor, const Identity& identity, const Stan
         return Preservation::Preserved;
     if (kind != Kind::ShapeDiffers && isQuantized)
         return Preservation::Quantized;
-    return kind == Kind::Exempt        ? Preservation::Preserved
-           : kind >= Kind::NotCompared ? Preservation::Unchecked
-                                       : Preservation::Changed;
+    return kind == Kind::Exempt   ? Preservation::Preserved
+           : kind >= Kind::Unread ? Preservation::Unchecked
+                                  : Preservation::Changed;
 }
 
 void count(FamilyAudit& family, const Tensor& tensor, Preservation status, const Standing* standing) {

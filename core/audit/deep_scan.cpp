@@ -1,6 +1,6 @@
 #include "core/audit/deep_scan.h"
 
-#include "core/audit/tile_walk.h"
+#include "core/analysis/tile_walk.h"
 #include "core/base/scratch.h"
 #include "core/codec/sums.h"
 

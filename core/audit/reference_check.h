@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/error_stats.h"
+#include "core/analysis/comparison.h"
 #include "core/audit/checkpoint.h"
 #include "core/audit/findings.h"
 
@@ -14,6 +14,7 @@ struct Standing {
         Rounded, ///< the reference's values in a narrower float type
         Differs,
         ShapeDiffers,
+        Unread, ///< paired, but its values were not read, or not yet
         NotCompared,
         Unreadable
     };
@@ -21,6 +22,7 @@ struct Standing {
     Kind kind = Kind::Exempt;
     ErrorStats error; ///< of one that differs
     QString note;
+    bool sharesValues = false; ///< its shape differs, but a part lines up, as after tokens were added
 };
 
 struct ReferenceCheck {
@@ -32,13 +34,19 @@ struct ReferenceCheck {
     };
 
     CheckpointPtr reference;
-    std::vector<Standing> standings; ///< one for each of the checkpoint's tensors
+    std::shared_ptr<const Pairing> pairing; ///< of the two checkpoints' models
+    std::vector<Standing> standings;        ///< one for each of the checkpoint's tensors
     std::vector<Lost> lost;
     QStringList notices;
 };
 
-/// Reads both in full.
-ReferenceCheck checkAgainst(const Checkpoint& checkpoint, const CheckpointPtr& reference, const Job& job);
+/// Reads nothing. `results` has one for each pair, which is Pending where the pair was not read.
+ReferenceCheck checkFromResults(const Checkpoint& checkpoint, const CheckpointPtr& reference,
+                                const std::shared_ptr<const Pairing>& pairing, std::span<const PairResult> results);
+
+/// Pairs the two and measures the pairs: all of them, or those that pass `isRead`.
+ReferenceCheck checkAgainst(const Checkpoint& checkpoint, const CheckpointPtr& reference, const Job& job,
+                            const std::function<bool(const TensorPair&)>& isRead = {});
 
 void reportStandings(const Checkpoint& checkpoint, const ReferenceCheck& check, Findings& findings);
 

@@ -39,7 +39,9 @@ void reportStanding(const Checkpoint& checkpoint, size_t position, const Standin
         return finding;
     };
     const bool isQuantized = isStoredQuantized(tensor, checkpoint.identities[position]);
-    if (standing.kind == Kind::NotCompared) {
+    if (standing.kind == Kind::Unread) {
+        say(Warning, "not_compared", msg("values were not read, so they are not compared with the reference."));
+    } else if (standing.kind == Kind::NotCompared) {
         if (Finding& finding = say(Warning, "not_compared", msg("not compared with the reference."));
             finding.tensors.size() == 1)
             finding.message += ' ' + msg("For %1, %2.", tensor.name, standing.note);
@@ -49,7 +51,7 @@ void reportStanding(const Checkpoint& checkpoint, size_t position, const Standin
             finding.message += ' ' + standing.note;
     } else if (standing.kind == Kind::ShapeDiffers) {
         // A tune may have added tokens, which leaves rows to compare.
-        say(standing.error.finite > 0 && !isTower(family) ? Warning : Fault, "changed",
+        say(standing.sharesValues && !isTower(family) ? Warning : Fault, "changed",
             msg("shapes differ from the reference’s."));
     } else if (standing.kind == Kind::Rounded && isRoutingBias(tensor)) {
         say(Warning, "routing_bias",

@@ -95,6 +95,22 @@ private Q_SLOTS:
             QCOMPARE(familyIn(audit, Family::LanguageModel), "quantized: 4 of 4 tensors INT8, relative RMSE 0.99%");
     }
 
+    void whatIsNotReadIsNotPreserved() {
+        const Sandbox box;
+        CheckpointDraft draft = CheckpointDraft::quantized();
+        draft.tensors.front().bytes[400] ^= 1;
+        const CheckpointPtr checkpoint = checkpointAt(draft.write(box));
+        const auto isRead = [&](const TensorPair& pair) {
+            return checkpoint->identities[pair.position].family != Family::VisionTower;
+        };
+        const CheckpointPtr source = checkpointAt(CheckpointDraft::source().write(box, "source"));
+        const Audit audit =
+            judge(checkpoint, {}, {std::make_shared<ReferenceCheck>(checkAgainst(*checkpoint, source, {}, isRead))});
+        QCOMPARE(outcomesOf(audit), QStringList{"warning not_compared"});
+        QCOMPARE(familyIn(audit, Family::VisionTower), "not_compared: 4 of 4 tensors F32, 4 not compared");
+        VERIFY_SAYS(familyIn(audit, Family::Projector), "identical to the reference");
+    }
+
     void aGgufAndItsProjectorAgainstTheirSource() {
         const Sandbox box;
         CheckpointDraft source = CheckpointDraft::source();

@@ -1,4 +1,4 @@
-#include "core/analysis/comparison.h"
+#include "core/analysis/measure_pairs.h"
 #include "core/analysis/moved_tokens.h"
 #include "tests/support/checks.h"
 
@@ -63,6 +63,29 @@ private Q_SLOTS:
         const PairResult result = comparePair(pairing.pairs[0], {});
         QVERIFY(result.likeness == Likeness::Different && std::isinf(result.badness()));
         VERIFY_SAYS(noteOn(pairing.pairs[0], result), "1 value differs by NaN");
+    }
+
+    void tellsRoundingFromChange() {
+        const Sandbox box;
+        // 1.01 lies between 1.0078125 and 1.015625 in BF16, and nearer to the first.
+        const double tenth = 0.1;
+        const Pairing pairing = paired(
+            box.safetensors("m.safetensors",
+                            {filled("nearest", {4}, 1.0078125F, "BF16"), filled("other", {4}, 1.015625F, "BF16"),
+                             filled("exact", {4}, 2, "F16"), filled("wide", {1}, 0.1F),
+                             filled("overflow", {1}, std::numeric_limits<float>::infinity(), "F16")}),
+            box.safetensors("r.safetensors",
+                            {filled("nearest", {4}, 1.01F),
+                             filled("other", {4}, 1.01F),
+                             filled("exact", {4}, 2),
+                             {"wide", {1}, "F64", std::string(std::bit_cast<std::array<char, 8>>(tenth).data(), 8)},
+                             filled("overflow", {1}, 1e6F)}));
+        QStringList rounded;
+        for (const TensorPair& pair : pairing.pairs) {
+            if (comparePair(pair, {}).isRounded)
+                rounded << displayText(pair.name());
+        }
+        QCOMPARE(rounded, (QStringList{"nearest", "wide"}));
     }
 
     void transformsAsACastWould() {

@@ -1,4 +1,4 @@
-#include "core/analysis/comparison.h"
+#include "core/analysis/measure_pairs.h"
 #include "core/audit/quant_config_text.h"
 #include "core/formats/detect.h"
 #include "core/formats/gguf/side_data.h"

@@ -1,4 +1,4 @@
-#include "core/analysis/comparison.h"
+#include "core/analysis/measure_pairs.h"
 #include "core/analysis/type_trials.h"
 #include "core/edit/encode/retype.h"
 #include "core/edit/tensors/add_remove.h"

@@ -1,5 +1,6 @@
 #include "ui/document/comparison.h"
 
+#include "core/analysis/measure_pairs.h"
 #include "core/analysis/pending.h"
 #include "core/base/natural_order.h"
 
@@ -23,9 +24,9 @@ std::vector<PairResult> measureBatch(std::span<const TensorPair> pairs, const Jo
     for (const TensorPair& pair : pairs) {
         if (!results.empty() && (deadline.hasExpired() || workOf(pair) > momentOfWork))
             break;
-        const auto result = attempt([&] { return comparePair(pair, job); });
-        job.throwIfStopped();
-        results.push_back(result ? *result : PairResult{Likeness::NotCompared, {}, result.error().message()});
+        results.push_back(comparePair(pair, job));
+        if (results.back().likeness == Likeness::Pending)
+            results.back().likeness = Likeness::NotCompared;
     }
     return results;
 }
