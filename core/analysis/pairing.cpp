@@ -234,7 +234,7 @@ private:
             // A cast bends shapes to fit, but a comparison has to say that they differ.
             if (part.sharesSomeRows || part.isMirrored)
                 pair.likeness = Likeness::ShapeDiffers;
-            if (part.sharesSomeRows)
+            if (part.sharesSomeRows || part.skipsFirstRows)
                 values = taken(values, part.where, part.data.shape);
             steps += part.steps;
             covered += part.where.count;

@@ -19,6 +19,10 @@ struct ConverterStep {
         SplitQkvByGroup,  ///< the same, where they come in one group for each key head
         UngroupQkv,       ///< such groups are sorted into queries, keys and values within one tensor
         AlternateGateUp,  ///< the experts' gate and up are the even and odd rows, and not the halves
+        FuseGatedQueries, ///< in a fused `attn_qkv`, the queries have as many rows again for their gate
+        Reshape,          ///< the values keep their order, in more or fewer axes
+        PixelsToKernel,   ///< a matrix over a patch's pixels, each with its channels, becomes a convolution's kernel
+        DropFirstRows,    ///< at most `amount` of them
         Transpose,
         MaybeTranspose, ///< checkpoints of both orientations exist
         Shift,          ///< a weight gains `amount`

@@ -9,10 +9,6 @@
 namespace ws::layouts {
 namespace {
 
-TensorData reshaped(const TensorData& data, Shape shape) {
-    return taken(data, {.count = data.elements()}, std::move(shape));
-}
-
 /// The lengths of a matrix's columns, measured when they are first wanted.
 class ColumnLengths {
 public:
@@ -56,6 +52,10 @@ private:
 };
 
 } // namespace
+
+TensorData reshaped(const TensorData& data, Shape shape) {
+    return taken(data, {.count = data.elements()}, std::move(shape));
+}
 
 TensorData pairedRows(const TensorData& data, uint64_t length, uint64_t heads, uint64_t rotary, bool toPairs) {
     const uint64_t rows = data.elements() / length;

@@ -5,6 +5,9 @@
 /// The changes of layout and value that converters make, as lazy views. Those that can fail throw a clause.
 namespace ws::layouts {
 
+/// The same values in the same order.
+TensorData reshaped(const TensorData& data, Shape shape);
+
 /// Within the first `rotary` rows of each head (0 for all), turns two halves into pairs, or pairs into halves. A row is
 /// `length` elements.
 TensorData pairedRows(const TensorData& data, uint64_t length, uint64_t heads, uint64_t rotary, bool toPairs);

@@ -131,8 +131,12 @@ std::vector<Link> Matcher::byRole(const Identity& identity, const Shape& shape) 
         std::ranges::copy(links, std::back_inserter(part.isWhole ? wholeLinks : pieceLinks));
     }
     // Some files hold a tensor both whole and in pieces, and then all of them must change.
-    if (allPiecesMatch)
-        std::ranges::copy(pieceLinks, std::back_inserter(wholeLinks));
+    if (!allPiecesMatch)
+        return wholeLinks;
+    // Where a converter has cut a tensor up and joined it again, only the pieces show what it did between.
+    std::erase_if(wholeLinks,
+                  [&](const Link& whole) { return std::ranges::count(pieceLinks, whole.target, &Link::target) > 0; });
+    std::ranges::copy(pieceLinks, std::back_inserter(wholeLinks));
     return wholeLinks;
 }
 

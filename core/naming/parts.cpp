@@ -64,9 +64,13 @@ std::vector<Part> gateAndUp(const Part& whole, bool isInterleaved) {
 
 std::vector<Part> queryKeyValue(const Part& whole, const Identity& identity, const ModelFacts& facts) {
     const bool isVision = identity.tower == Tower::Vision;
-    const bool isByGroup = ggufHas(ConverterStep::Kind::SplitQkvByGroup, identity, facts);
-    const bool isSplit = isVision || isByGroup || ggufHas(ConverterStep::Kind::SplitQkv, identity, facts);
-    const uint64_t queryHeads = isVision ? 1 : std::min<uint64_t>(facts.heads, 1 << 20);
+    const bool isGguf = identity.convention == Convention::Gguf;
+    const bool isByGroup = !isGguf && ggufHas(ConverterStep::Kind::SplitQkvByGroup, identity, facts);
+    // The converter's `--fuse-qkv` joins the three in any language model.
+    const bool isSplit = isGguf ? identity.tower == Tower::Text || identity.tower == Tower::Mtp
+                                : isVision || isByGroup || ggufHas(ConverterStep::Kind::SplitQkv, identity, facts);
+    const uint64_t perQuery = ggufHas(ConverterStep::Kind::FuseGatedQueries, identity, facts) ? 2 : 1;
+    const uint64_t queryHeads = isVision ? 1 : perQuery * std::min<uint64_t>(facts.heads, 1 << 20);
     const uint64_t keyHeads = isVision ? 1 : std::min<uint64_t>(facts.keyValueHeadsIn(identity.layer), 1 << 20);
     if (!isSplit || keyHeads == 0 || whole.shape.empty())
         return {};
@@ -143,7 +147,7 @@ std::vector<Part> partsOf(const Identity& identity, const Shape& shape, const Mo
         orientExperts(whole, identity, facts);
     if (whole.role == "ffn_gate_up_exps")
         return gateAndUp(whole, !isGguf && ggufHas(ConverterStep::Kind::AlternateGateUp, identity, facts));
-    if (isGguf)
+    if (isGguf && whole.role != "attn_qkv")
         return {whole};
     if (whole.role == "patch_embd" && shape.size() == 5)
         return patchFrames(whole, identity.isMlx ? 1 : 2);

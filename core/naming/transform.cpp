@@ -42,6 +42,7 @@ public:
             checkAgainstMlx();
         // Before any rows are left out.
         normalise();
+        reshapeAsConverter();
         fitShapeAndChannels();
 
         if (!m_areBothKnown && m_link.kind == MatchKind::ByHand && m_from.convention != m_to.convention &&
@@ -160,6 +161,42 @@ private:
         }
     }
 
+    void reshapeAsConverter() {
+        if (!m_hasOneGgufSide || !m_areBothKnown || m_result.data.bytes == 0)
+            return;
+        TensorData& data = m_result.data;
+        const Shape& wanted = m_link.to.shape;
+        const Shape inGguf = m_toGguf ? wanted : data.shape;
+        const Shape other = m_toGguf ? data.shape : wanted;
+        const bool isSameSize = elementCount(wanted) == data.elements();
+        if (isSameSize && ggufStep(PixelsToKernel) && other.size() == 2 && inGguf.size() == 4) {
+            data = m_toGguf ? layouts::withChannelsFirst(layouts::reshaped(data, layouts::withChannelsLast(wanted)))
+                            : layouts::reshaped(layouts::withChannelsLast(data), wanted);
+            m_result.steps << msg("channels moved");
+        } else if (isSameSize && ggufStep(Reshape) && other.size() != inGguf.size()) {
+            data = layouts::reshaped(data, wanted);
+        } else if (const ConverterStep* step = ggufStep(DropFirstRows)) {
+            dropFirstRows(other, inGguf, static_cast<uint64_t>(step->amount));
+        } else if (!m_steps && inGguf.size() != other.size() && squeezed(inGguf) != squeezed(other) &&
+                   !isGroupedNorm(inGguf, other)) {
+            fail("its shapes are %1 and %2, and it is not known whether llama.cpp's converter reshapes it so",
+                 formatShape(data.shape), formatShape(wanted));
+        }
+    }
+
+    void dropFirstRows(const Shape& whole, const Shape& kept, uint64_t most) {
+        if (whole.size() != 2 || kept.size() != 2 || whole[1] != kept[1] || whole[0] <= kept[0] ||
+            whole[0] - kept[0] > most)
+            return;
+        const Stripes rest{.first = (whole[0] - kept[0]) * kept[1], .count = elementCount(kept)};
+        if (m_toGguf)
+            m_result.data = taken(m_result.data, rest, kept);
+        else
+            m_result.where = rest;
+        m_result.skipsFirstRows = !m_toGguf;
+        m_result.steps << msg("from row %1", whole[0] - kept[0]);
+    }
+
     /// MLX has a kernel's input channels last, where the others have them second.
     void fitShapeAndChannels() {
         const auto isMlxKernel = [&](const Identity& side, const Shape& shape) {
@@ -181,10 +218,10 @@ private:
 
     void fitShape(const Shape& wanted) {
         TensorData& data = m_result.data;
-        if (data.shape == wanted)
+        if (data.shape == wanted || m_result.skipsFirstRows)
             return;
         if (squeezed(data.shape) == squeezed(wanted) || isGroupedNorm(data.shape, wanted)) {
-            data = taken(data, {.count = data.elements()}, wanted);
+            data = layouts::reshaped(data, wanted);
         } else if (mirrored(data.shape) == wanted) {
             transpose();
             m_result.isMirrored = true;

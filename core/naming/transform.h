@@ -12,6 +12,7 @@ struct Transformed {
     QStringList notices;
     QString doubt;               ///< a rule that could matter and is not known; nothing was done about it
     bool sharesSomeRows = false; ///< the vocabularies differ in size
+    bool skipsFirstRows = false; ///< of the counterpart, which a converter leaves out
     bool isMirrored = false;     ///< transposed because only that fits, and by no rule
 };
 

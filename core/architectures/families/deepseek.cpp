@@ -22,7 +22,9 @@ void describeDeepseek(Descriptions& family) {
          .constraints = {.unquantized = "indexer.attn_q_b indexer.attn_k indexer.proj"}},
     };
     family.projectors = {
-        {"deepseekocr deepseekocr2 deepseek4v deepseek41v kimivl dots3note_a", onlyRenames},
+        {"deepseekocr deepseekocr2 dots3note_a", onlyRenames},
+        {"deepseek4v deepseek41v", Steps{{Rename, "*patch_embed.proj", "patch_embd"}, {Reshape, "patch_embd"}}},
+        {"kimivl", Steps{{Rename, "*patch_embed.pos_emb", "position_embd"}, {Reshape, "position_embd"}}},
         {"dots3note_v", Steps{{Uncertain, "mlp.fc*", "takes these for other parts of the network"}}},
         {"kimik25 kimik31", Steps{kimiVision}},
     };

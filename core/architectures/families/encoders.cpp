@@ -7,7 +7,8 @@ void describeEncoders(Descriptions& family) {
     const Architecture::Structure headless{.hasNoHead = true};
     family.architectures = {
         {.identity = {.gguf = "bert", .siblings = "jina-bert-v2 jina-bert-v3"},
-         .transforms = onlyRenames,
+         // RoBERTa counts its positions from the padding token's id, which is 0 or 1, plus one.
+         .transforms = Steps{{.kind = DropFirstRows, .modules = "position_embd", .amount = 2}},
          .constraints = addsTokenType,
          .structure = headless},
         {.identity = {.gguf = "nomic-bert nomic-bert-moe", .siblings = "nomic-bert"},

@@ -42,7 +42,7 @@ void describeGemma(Descriptions& family) {
         {"gemma3", Steps{{.kind = Shift, .modules = "soft_emb_norm", .amount = 1}}, "gemma3"},
         {"gemma3nv gemma4ua", onlyRenames},
         {"gemma3na", Steps{foldedBatchNorm}},
-        {"gemma4v", Steps{{Unreproduced, "patch_embedder.input_proj", "reorders the pixels of a patch"}}},
+        {"gemma4v", Steps{{Rename, "*patch_embedder.input_proj", "patch_embd"}, {PixelsToKernel, "patch_embd"}}},
         {"gemma4a", Steps{{Unreproduced, "*per_dim_scale *per_dim_key_scale", "applies softplus"}}},
         {"gemma4uv", Steps{{Unreproduced, "*pos_embedding *patch_dense *patch_ln1", "reorders the pixels of a patch"}}},
     };

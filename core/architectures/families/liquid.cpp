@@ -8,7 +8,7 @@ void describeLiquid(Descriptions& family) {
         {.identity = {"lfm2 lfm2moe lfm3"}, .transforms = onlyRenames},
     };
     family.projectors = {
-        {"lfm2 d1omni_v", Steps{{Unreproduced, "patch_embd", "reorders the pixels of a patch"}}},
+        {"lfm2 d1omni_v", Steps{{PixelsToKernel, "patch_embd"}}},
         {"lfm2a d1omni_a", Steps{foldedBatchNorm}},
         {"lfm3a", onlyRenames},
     };

@@ -31,8 +31,10 @@ void describeOthers(Descriptions& family) {
          .constraints = {.unquantized = "_conv. _clip. _res_query. attn_rel_bias. .loop_"}},
     };
     family.projectors = {
-        {"cohere2v paddleocr hunyuanvl mimovl step3vl", onlyRenames},
-        {"inkling2v", Steps{{Unreproduced, "*patch_embedding", "reorders the pixels of a patch"}}},
+        {"cohere2v paddleocr mimovl step3vl", onlyRenames},
+        {"hunyuanvl", Steps{{Rename, "*position_embedding", "position_embd"},
+                            {.kind = DropFirstRows, .modules = "position_embd", .amount = 1}}},
+        {"inkling2v", Steps{{PixelsToKernel, "*patch_embedding"}}},
     };
 }
 

@@ -24,7 +24,7 @@ void describePhi(Descriptions& family) {
         {.identity = {"phi2 phimoe", "phi-msft"}, .transforms = onlyRenames},
     };
     family.projectors = {
-        {"phi4", Steps{{Unreproduced, "patch_embd", "reorders the pixels of a patch"}}},
+        {"phi4", Steps{{PixelsToKernel, "patch_embd"}}},
     };
 }
 

@@ -10,6 +10,7 @@ void describeQwen(Descriptions& family) {
                          .modules = "linear_attn.*",
                          .text = "regroups the linear attention",
                          .except = "linear_attn.norm"};
+    const Step gatedQueries{FuseGatedQueries, "attn_qkv"};
     const Steps inMlx{
         {.kind = Shift, .modules = "input_layernorm post_attention_layernorm norm *.q_norm *.k_norm", .amount = 1}};
     family.architectures = {
@@ -64,10 +65,11 @@ void describeQwen(Descriptions& family) {
          .transforms = Steps{shifted,
                              ownAttentionNorm,
                              decayRate,
+                             gatedQueries,
                              {Unreproduced, "linear_attn.in_proj_qkvz", "regroups the linear attention"}},
          .mlxTransforms = inMlx},
         {.identity = {"qwen35 qwen35moe"},
-         .transforms = Steps{shifted, ownAttentionNorm, regrouped},
+         .transforms = Steps{shifted, ownAttentionNorm, regrouped, gatedQueries},
          .mlxTransforms = inMlx},
         {.identity = {"clover_moe"}, .transforms = Steps{shifted, ownAttentionNorm, regrouped}},
         {.identity = {"qwen4exp"}, .transforms = Steps{shifted, regrouped}},
