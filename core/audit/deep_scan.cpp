@@ -1,8 +1,10 @@
 #include "core/audit/deep_scan.h"
 
 #include "core/analysis/tile_walk.h"
+#include "core/audit/fused_scales.h"
 #include "core/base/scratch.h"
 #include "core/codec/sums.h"
+#include "core/formats/packed/part_names.h"
 
 #include <cmath>
 
@@ -19,10 +21,43 @@ struct Counts {
     void add(const Counts& other) { *this = {zeros + other.zeros, nans + other.nans, infinities + other.infinities}; }
 };
 
+struct ScaleKind {
+    std::string_view names; ///< the last segment of a tensor's name
+    const char* title;
+    bool coversAMatrix = true; ///< or all of its inputs, so that a single zero is ruinous
+};
+
+constexpr auto scaleKinds = std::to_array<ScaleKind>({
+    {"weight_scale weight_scale_inv scale_weight qscale_weight", "scales", false},
+    {"weight_global_scale weight_scale_2", "global scales"},
+    {"input_scale input_global_scale input_scale_ub activation_scale scale_input qscale_act", "input scales"},
+    {"output_scale output_global_scale", "output scales"},
+    {"k_scale v_scale kv_scale q_scale prob_scale", "attention and KV-cache scales"},
+});
+
+std::string_view leafOf(std::string_view name) {
+    return name.substr(name.rfind('.') + 1);
+}
+
+/// Null unless the name shows a quantization's scale. Other tensors have "scale" in their names too, and are learned.
+const ScaleKind* scaleKindNamed(std::string_view leaf) {
+    const auto* kind =
+        std::ranges::find_if(scaleKinds, [&](const ScaleKind& each) { return hasWord(each.names, leaf); });
+    return kind == scaleKinds.end() ? nullptr : kind;
+}
+
+/// Null for codes, zero points and other parts that are no scale.
+const ScaleKind* scaleKindOfPart(const Tensor& part) {
+    const packed::PartName& name = packed::partNameOf(part.name);
+    // Bare parameters have theirs after an underscore: `down_proj_input_scale`.
+    const ScaleKind* named = name.suffix.empty() ? nullptr : scaleKindNamed(name.suffix.substr(1));
+    return named || !(packed::isScale(name.role) || name.suffix.contains("scale")) ? named : scaleKinds.data();
+}
+
 struct Scanned {
     size_t position = 0;
     TensorData data;
-    bool isScale = false;
+    const ScaleKind* scale = nullptr;
 };
 
 template <typename Number>
@@ -50,7 +85,6 @@ Counts countsOf(const TensorData& data, Tile tile) {
 }
 
 std::vector<Scanned> whatToScan(const Checkpoint& checkpoint, Findings& findings) {
-
     std::vector<Scanned> items;
     for (size_t position = 0; position < checkpoint.identities.size(); ++position) {
         const Tensor& tensor = checkpoint.tensor(position);
@@ -58,12 +92,12 @@ std::vector<Scanned> whatToScan(const Checkpoint& checkpoint, Findings& findings
             findings.say(Warning, "not_scanned", msg("Tensors that cannot be read or decoded are not scanned."))
                 .tensors.push_back(position);
         else if (tensor.data.type->holdsWeights())
-            items.push_back(
-                {position, tensor.data, tensor.name.ends_with(".k_scale") || tensor.name.ends_with(".v_scale")});
+            items.push_back({position, tensor.data, scaleKindNamed(leafOf(tensor.name))});
         // A scale in bytes is a code, whose faults show in the weight's values.
-        for (const TensorPtr& scale : tensor.packing ? tensor.packing->scales : tensor.parts()) {
-            if (scale->whyUnusable().isEmpty() && scale->data.type->holdsWeights())
-                items.push_back({position, scale->data, true});
+        for (const TensorPtr& part : tensor.parts()) {
+            const ScaleKind* kind = scaleKindOfPart(*part);
+            if (kind && part->whyUnusable().isEmpty() && part->data.type->holdsWeights())
+                items.push_back({position, part->data, kind});
         }
     }
     return items;
@@ -71,17 +105,19 @@ std::vector<Scanned> whatToScan(const Checkpoint& checkpoint, Findings& findings
 
 void report(const Checkpoint& checkpoint, const Scanned& item, const Counts& counts, Findings& findings) {
     const Identity& identity = checkpoint.identities[item.position];
-    const auto say = [&](Finding::Severity severity, const char* rule, const char* text) {
+    const auto say = [&](Finding::Severity severity, const char* rule, const char* text, const auto&... more) {
         std::vector<size_t>& tensors =
-            findings.say(severity, rule, msg(text, familyTitle(identity.family)), identity.family).tensors;
+            findings.say(severity, rule, msg(text, familyTitle(identity.family), more...), identity.family).tensors;
         if (tensors.empty() || tensors.back() != item.position)
             tensors.push_back(item.position);
     };
     const auto [zeros, nans, infinities] = counts;
     const bool isAllZero = zeros > 0 && zeros == item.data.elements();
-    if (item.isScale) {
+    if (item.scale) {
         if (nans + infinities > 0)
-            say(Fault, "bad_scale", "%1: scales are NaN or infinite.");
+            say(Fault, "bad_scale", "%1: %2 are NaN or infinite.", msg(item.scale->title));
+        else if (zeros > 0 && item.scale->coversAMatrix)
+            say(Fault, "bad_scale", "%1: %2 are zero.", msg(item.scale->title));
         else if (zeros > 0)
             say(isAllZero ? Fault : Warning, "bad_scale",
                 isAllZero ? "%1: a whole scale tensor is zero."
@@ -94,7 +130,7 @@ void report(const Checkpoint& checkpoint, const Scanned& item, const Counts& cou
         say(Fault, "non_finite", "%1: values are NaN.");
     if (infinities > 0 && !isClamp)
         say(Fault, "non_finite", "%1: values are infinite.");
-    if (isAllZero && !isClamp)
+    if (isAllZero && !isClamp && !checkpoint.tensor(item.position).name.ends_with("_zero_point"))
         say(identity.suffix == "bias"                                 ? Info
             : isTower(identity.family) && item.data.shape.size() == 2 ? Fault
                                                                       : Warning,
@@ -112,6 +148,7 @@ std::vector<Finding> deepScan(const Checkpoint& checkpoint, const Job& job) {
     std::ranges::transform(items, std::back_inserter(sizes), [](const Scanned& item) { return item.data.elements(); });
     const std::vector<Result<Counts>> counts =
         sumOverTiles(sizes, job, [&](size_t item, Tile tile) { return countsOf(items[item].data, tile); });
+    checkFusedScales(checkpoint, job, findings);
     checkpoint.model->verifyUnchanged();
     for (size_t item = 0; item < items.size(); ++item) {
         if (counts[item]) {

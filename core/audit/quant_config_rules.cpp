@@ -59,6 +59,9 @@ public:
                                  {pathOf(checkpoint.tensor(position).name),
                                   classOf(checkpoint.tensor(position), identity, isQuantized)},
                                  isQuantized});
+            if (checkpoint.tensor(position).data.shape.size() == 3 &&
+                checkpoint.tensor(position).name.ends_with(".weight"))
+                m_weights.back().module.addPathsOfUnstackedExperts();
             if (isQuantized)
                 m_quantizedTails.insert(identity.tail);
         }
@@ -126,7 +129,10 @@ private:
 
     void checkQuantized(const Weight& weight, const QuantGroup& group) {
         const Tensor& tensor = m_checkpoint.tensor(weight.position);
-        if (hasOtherWidth(tensor, group))
+        // Without `expert_dtype`, vLLM takes DeepSeek-V4's experts to be in FP4.
+        const bool hasOpenWidth = m_quantConfig.method == Method::BlockFp8 && m_quantConfig.expertType.empty() &&
+                                  m_checkpoint.identities[weight.position].tail.contains("experts.");
+        if (hasOtherWidth(tensor, group) && !hasOpenWidth)
             report(Fault, "other_scheme", weight,
                    msg("stored as %1 where the quantization config says %2.", tensor.storedType()->name, group.scheme));
         else if (m_needsInputScales && group.inputs && group.inputs->dynamic != "true" && tensor.packing &&
@@ -178,12 +184,19 @@ private:
     }
 
     void checkIgnored(const Weight& weight) {
+        if (weight.isQuantized && m_quantConfig.method == Method::ModelOpt &&
+            !m_quantConfig.isIgnoredByEveryLoader(weight.module)) {
+            report(Warning, "ignored_by_some_loaders", weight,
+                   msg("quantized, but vLLM finds an entry of the ignore list inside its name, and so expects it "
+                       "unquantized."));
+            return;
+        }
         if (weight.isQuantized) {
             report(Fault, "ignored_but_quantized", weight,
                    msg("quantized although the quantization config ignores it."));
             return;
         }
-        const QuantGroup* group = m_quantConfig.ignoredByTransformers ? m_quantConfig.groupFor(weight.module) : nullptr;
+        const QuantGroup* group = m_quantConfig.ignoredByOthers ? m_quantConfig.groupFor(weight.module) : nullptr;
         if (group && isImpliedTarget(weight, *group) && !m_quantConfig.isIgnoredByEveryLoader(weight.module))
             report(Warning, "ignored_by_some_loaders", weight,
                    msg("not quantized, and loaders differ on whether the quantization config ignores it. List the "
@@ -242,7 +255,7 @@ private:
 
         PatternList targets;
         for (const QuantGroup& group : m_quantConfig.groups) {
-            if (!group.weights || m_quantConfig.method == Method::Mxfp4)
+            if (!group.weights || m_quantConfig.method == Method::Mxfp4 || m_quantConfig.method == Method::BlockFp8)
                 continue;
             for (const ModulePattern& pattern : group.targets.patterns())
                 targets.add(pattern);

@@ -3,6 +3,7 @@
 #include "core/architectures/constraints.h"
 #include "core/base/grouped_messages.h"
 #include "core/edit/cast/voice.h"
+#include "core/edit/checkpoint/quant_config_edits.h"
 #include "core/edit/encode/output_type.h"
 #include "core/edit/encode/retype.h"
 #include "core/edit/history.h"
@@ -43,6 +44,8 @@ public:
             detach();
         if (m_errors.isEmpty() && m_tensorErrors.messages().isEmpty())
             encodeAgain(m_draft, retypings, wantedLabel());
+        if (m_conversion.type && m_format == Format::Safetensors && !m_source.hasPackedWeights())
+            m_draft.notices += removeStaleQuantConfigs(m_result);
         if (m_format != Format::Gguf)
             dropSideData();
         if (isSelection && m_result.hasPackedWeights() && !m_source.companions.empty())

@@ -299,7 +299,9 @@ void PackedTest::exportsValues() {
         QCOMPARE(valuesOf(weight.data), row.values);
     }
     QCOMPARE(namesOf(folder), namesOf(model));
-    QCOMPARE(box.read("out/config.json"), row.config.contains("\"a\"") ? R"({"a": 1})" : "{}");
+    QCOMPARE(box.read("out/config.json"), row.config.contains("\"a\"")          ? R"({"a": 1})"
+                                          : row.config.contains("expert_dtype") ? R"({"expert_dtype": "fp4"})"
+                                                                                : "{}");
 }
 
 void PackedTest::renamesReachTheParts() {

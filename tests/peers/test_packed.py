@@ -12,10 +12,10 @@ from safetensors.numpy import load_file, save_file
 from tests.peers.programs import torch_python, weightsmith
 
 CHECKPOINTS = {
-    "compressed_tensors": 20,
+    "compressed_tensors": 25,
     "bitsandbytes": 5,
     "mlx": 9,
-    "transformers": 3,
+    "transformers": 4,
     "modelopt": 3,
     "gptqmodel": 10,
     "autoawq": 1,

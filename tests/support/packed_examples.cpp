@@ -157,6 +157,24 @@ PackedExample fp8(const std::string& config, const std::string& scaleName, int h
             table(rows, columns, [&](int r, int c) { return e4m3(code(r, c)) * scale(r / height, c / width); })};
 }
 
+/// DeepSeek-V4 has powers of two called `.scale`: for blocks of FP8, and for experts in FP4.
+PackedExample bareScales(bool isFp4) {
+    const Grid code = noise(isFp4 ? 16 : 127, 9);
+    const int height = isFp4 ? 1 : 16;
+    const std::string module = isFp4 ? "experts.0.w1" : "up";
+    return {isFp4 ? "MXFP4" : "FP8",
+            R"({"expert_dtype": "fp4", "quantization_config": {"quant_method": "fp8", "weight_block_size": [16, 32]}})",
+            {isFp4 ? RawTensor{module + ".weight", {rows, 32}, "I8", bitRows(rows, columns, 4, code)}
+                   : bytesPart(module + ".weight", "F8_E4M3", rows, columns, code),
+             bytesPart(module + ".scale", "F8_E8M0", rows / height, 2, exponent)},
+            table(rows, columns,
+                  [&](int r, int c) {
+                      return std::ldexp((isFp4 ? e2m1 : e4m3)(code(r, c)), exponent(r / height, c / 32) - 127);
+                  }),
+            {rows, columns},
+            module + ".weight"};
+}
+
 PackedExample mxfp8() {
     const Grid code = noise(127, 8);
     return {
@@ -292,6 +310,8 @@ const std::vector<std::pair<const char*, PackedExample>>& packedExamples() {
         {"FP8", fp8(compressedTensors("float-quantized", "float", 8, R"("strategy": "tensor")"), "up.weight_scale",
                     rows, columns)},
         {"block FP8", fp8(configOf("fp8", R"("weight_block_size": [12, 24])"), "up.weight_scale_inv", 12, 24)},
+        {"FP8 with .scale", bareScales(false)},
+        {"FP4 in I8", bareScales(true)},
         {"INT8", int8(false)},
         {"LLM.int8", int8(true)},
         {"INT4", packedIntegers(4, Extra::None)},

@@ -1,8 +1,10 @@
 #include "core/edit/checkpoint/quant_config_edits.h"
 
+#include "core/analysis/caveats.h"
 #include "core/base/json_edits.h"
 #include "core/base/json_writer.h"
 #include "core/formats/detect.h"
+#include "core/formats/packed/part_names.h"
 #include "core/formats/packed/quant_config.h"
 
 #include <map>
@@ -180,6 +182,19 @@ QStringList removeFrom(const QuantConfigFiles& files) {
     return notices;
 }
 
+bool hasStaleQuantConfig(const Model& model, std::string_view component) {
+    const auto quantConfig = attempt([&] { return quantConfigOf(model, component); }).value_or(std::nullopt);
+    const auto isQuantized = [&](const TensorPtr& tensor) {
+        const packed::PartName& name = packed::partNameOf(tensor->name);
+        return model.componentOf(tensor->name) == component &&
+               (tensor->packing || name.isProof || name.role == packed::Role::Input);
+    };
+    return quantConfig && !quantConfig->kvCache && model.isComplete() &&
+           std::ranges::any_of(quantConfig->groups,
+                               [](const QuantGroup& group) { return group.weights.has_value(); }) &&
+           std::ranges::none_of(model.tensors, isQuantized) && Caveats(model).rotation().isEmpty();
+}
+
 } // namespace
 
 std::string_view moduleOfWeight(std::string_view name) {
@@ -203,6 +218,17 @@ QStringList exemptFromQuantConfig(Model& model, const std::vector<std::string>& 
     QStringList notices;
     for (const auto& [component, names] : byComponent)
         notices += exemptInComponent(model, component, names);
+    return notices;
+}
+
+QStringList removeStaleQuantConfigs(Model& model) {
+    std::vector<std::string> components = model.components();
+    components.emplace_back();
+    QStringList notices;
+    for (const std::string& component : components) {
+        if (hasStaleQuantConfig(model, component))
+            notices += removeFrom({model, component});
+    }
     return notices;
 }
 

@@ -13,6 +13,10 @@ QStringList exemptFromQuantConfig(Model& model, const std::vector<std::string>& 
 /// For a model in which nothing is packed any more.
 QStringList removeQuantConfig(Model& model);
 
+/// Removes each quantization config that describes packed weights where there are none, as a merge leaves it behind.
+/// One that may still mean something stays: an unknown method's, or one with scales, rotations or a KV-cache scheme.
+QStringList removeStaleQuantConfigs(Model& model);
+
 /// The path of the module that owns a weight: `a.b` for `a.b.weight`, and for a bare parameter `a.b.c`.
 std::string_view moduleOfWeight(std::string_view name);
 

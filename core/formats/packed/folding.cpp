@@ -14,19 +14,10 @@ using enum Role;
 
 constexpr size_t none = std::numeric_limits<size_t>::max();
 
-bool isScale(Role role) {
-    return role >= Scale && role <= RowMaxima;
-}
-
 /// Whether a tensor under an everyday name could be codes.
 bool isNarrow(const Tensor& tensor) {
     const Type type = tensor.data.type;
     return tensor.data.shape.size() >= 2 && (type->kind == TypeKind::Integer || type->bitsPerWeight() <= 8);
-}
-
-Module moduleAt(std::string_view path) {
-    const std::string_view last = path.substr(path.rfind('.') + 1);
-    return {std::string(path), last.contains("embed") || last == "wte" ? "Embedding" : "Linear"};
 }
 
 /// The tensors of one module, as a list through WeightFolder::m_links.
@@ -123,18 +114,28 @@ private:
     /// A quantization config is read only once a module of its component could be packed.
     void useQuantConfigOf(const std::string& component) {
         const auto [entry, isNew] = m_quantConfigs.try_emplace(component);
-        if (isNew)
-            entry->second = attempt([&] {
-                                return quantConfigOf(m_model, component);
-                            }).value_or(QuantConfig{.methodName = "unreadable config"});
-        m_quantConfig = entry->second ? &*entry->second : nullptr;
+        if (isNew) {
+            const auto read = attempt([&] { return quantConfigOf(m_model, component); });
+            if (std::optional<QuantConfig> found = read.value_or(QuantConfig{.methodName = "unreadable config"}))
+                entry->second = std::make_shared<QuantConfig>(std::move(*found));
+        }
+        m_quantConfig = entry->second;
         m_prefixLength = componentPrefix(component).size();
     }
 
-    bool isTargeted(std::string_view path) const {
+    Module moduleFor(const StoredWeight& weight) const {
+        const std::string_view path = weight.module().substr(m_prefixLength);
+        const std::string_view last = path.substr(path.rfind('.') + 1);
+        Module module(std::string(path), last.contains("embed") || last == "wte" ? "Embedding" : "Linear");
+        if (isStackOfExperts(weight, {m_quantConfig}))
+            module.addPathsOfUnstackedExperts();
+        return module;
+    }
+
+    bool isTargeted(const StoredWeight& weight) const {
         if (!m_quantConfig || m_quantConfig->method == Method::Unknown)
             return m_quantConfig != nullptr;
-        const Module module = moduleAt(path.substr(m_prefixLength));
+        const Module module = moduleFor(weight);
         try {
             const QuantGroup* group = m_quantConfig->groupFor(module);
             return group && !group->scheme.empty() && !m_quantConfig->isIgnoredByAnyLoader(module);
@@ -155,6 +156,7 @@ private:
         // These everyday names are proof under the method that uses them.
         const bool hasOwnScales =
             m_quantConfig && ((m_quantConfig->method == Method::Mlx && weight.has(Scales)) ||
+                              (m_quantConfig->method == Method::BlockFp8 && weight.hasType(RenamedScale, "F8_E8M0")) ||
                               (m_quantConfig->method == Method::Mxfp4 && weight.has(BlockScales)));
         if (hasOwnScales || !codes)
             return hasOwnScales || candidate.hasProof;
@@ -165,7 +167,7 @@ private:
         if (m_links[candidate.last].previous != none || !candidate.listedOnly.empty())
             return true;
         // Codes alone. Integers under a bare name are masks and positions.
-        return (*codes != Bare || weight.hasType(Bare, byteFloats)) && isTargeted(weight.module());
+        return (*codes != Bare || weight.hasType(Bare, byteFloats)) && isTargeted(weight);
     }
 
     /// The only group that writes floats of this width, if there is just one.
@@ -186,11 +188,9 @@ private:
                                   : weight.hasType(Weight, byteFloats) ? onlyGroupOfFloats(m_quantConfig->groups, 8)
                                                                        : nullptr;
         try {
-            return {m_quantConfig,
-                    group ? group : m_quantConfig->groupFor(moduleAt(weight.module().substr(m_prefixLength)))};
+            return {m_quantConfig, group ? group : m_quantConfig->groupFor(moduleFor(weight))};
         } catch (const UndecidedPattern&) {
-            static const QuantConfig undecided{.methodName = "undecidable pattern"};
-            return {&undecided};
+            return {std::make_shared<QuantConfig>(QuantConfig{.methodName = "undecidable pattern"})};
         }
     }
 
@@ -234,10 +234,10 @@ private:
     }
 
     Model& m_model;
-    std::map<std::string, std::optional<QuantConfig>> m_quantConfigs; ///< by component
-    const QuantConfig* m_quantConfig = nullptr;                       ///< of the module that is being folded
-    size_t m_prefixLength = 0;                                        ///< of that module's "component/"
-    std::vector<Link> m_links;                                        ///< one for each tensor
+    std::map<std::string, std::shared_ptr<const QuantConfig>> m_quantConfigs; ///< by component
+    std::shared_ptr<const QuantConfig> m_quantConfig;                         ///< of the module that is being folded
+    size_t m_prefixLength = 0;                                                ///< of that module's "component/"
+    std::vector<Link> m_links;                                                ///< one for each tensor
     std::vector<Candidate> m_candidates;
     std::pmr::monotonic_buffer_resource m_memory;
     std::pmr::unordered_map<std::string_view, size_t> m_byModule{&m_memory};

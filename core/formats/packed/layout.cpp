@@ -39,9 +39,10 @@ Layout readByMethod(StoredWeight& weight, const Settings& settings) {
     case Method::ModelOpt:
         return readModelOpt(weight, settings);
     case Method::BlockFp8:
-        // DeepSeek stores pairs of FP4 codes as I8 under this method.
-        return weight.hasType(Weight, "I8") || weight.hasType(Bare, "I8") ? unknownLayout("FP4 in I8")
-                                                                          : readScaledBytes(weight, settings);
+        return weight.hasType(weight.has(Bare) ? Bare : Weight, nibbleCodes) ||
+                       (settings.weights() && settings.weights()->bits == 4)
+                   ? readNibblesInBytes(weight, settings)
+                   : readScaledBytes(weight, settings);
     case Method::Gptq:
         return readGptq(weight, settings);
     case Method::Awq:
@@ -76,6 +77,8 @@ Layout chooseAndRead(StoredWeight& weight, const Settings& settings) {
         return unknownLayout(weight.foreignLayout());
     if (settings.isBy(Method::Unknown))
         return readByMethod(weight, settings);
+    if (isStackOfExperts(weight, settings))
+        return readStackOfExperts(weight, settings);
     if (weight.has(Blocks) || (weight.has(BlockScales) && !weight.codesRole()))
         return readExpertBlocks(weight);
     if (weight.has(State) || weight.has(Absmax) || weight.has(CodeValues))
@@ -97,13 +100,23 @@ Layout needsConfig(std::string_view name) {
             .whyUnknown = msg("it is packed or scaled (%1), and no config says exactly how", name)};
 }
 
+Role scaleRoleOf(const StoredWeight& weight, const Settings& settings) {
+    if (weight.has(InverseScale))
+        return InverseScale;
+    if (weight.has(Scale) || !settings.isBy(Method::BlockFp8))
+        return Scale;
+    return weight.has(RenamedScale) || !settings.quantConfig->expertType.empty() ? RenamedScale : InverseScale;
+}
+
 Layout readLayout(StoredWeight& weight, const Settings& settings) {
     Layout layout = chooseAndRead(weight, settings);
     // A part that the layout has no use for shows that it is some other layout, whatever else is amiss.
-    const bool isJudged = layout.values || weight.has(Foreign) || weight.has(ForeignCodes);
+    const bool isJudged = layout.values || weight.has(Foreign) || weight.has(ForeignCodes) ||
+                          (weight.has(RenamedScale) && !settings.isBy(Method::BlockFp8));
     if (const Tensor* extra = weight.leftOver(); extra && isJudged && layout.whyUnknown.isEmpty()) {
-        layout.whyUnknown = msg("it is packed or scaled in a layout that Weightsmith does not decode (%1 with %2)",
-                                layout.scheme->name, extra->name);
+        // Without the module's name, all weights of one layout have the same reason.
+        layout.whyUnknown = msg("it is packed or scaled in a layout that Weightsmith does not decode (%1 with “%2”)",
+                                layout.scheme->name, std::string_view(extra->name).substr(weight.module().size()));
     }
     return layout;
 }

@@ -21,7 +21,7 @@ struct Layout {
 
 /// What the config says about one module.
 struct Settings {
-    const QuantConfig* quantConfig = nullptr;
+    std::shared_ptr<const QuantConfig> quantConfig;
     const QuantGroup* group = nullptr;
 
     bool isBy(Method method) const { return quantConfig && quantConfig->method == method; }
@@ -36,6 +36,7 @@ Layout readLayout(StoredWeight& weight, const Settings& settings);
 
 Layout readPackedFloats(StoredWeight& weight, const Settings& settings);
 Layout readModelOptFloats(StoredWeight& weight, const Settings& settings);
+Layout readNibblesInBytes(StoredWeight& weight, const Settings& settings);
 Layout readExpertBlocks(StoredWeight& weight);
 Layout readPackedIntegers(StoredWeight& weight, const Settings& settings);
 Layout readScaledBytes(StoredWeight& weight, const Settings& settings);
@@ -44,5 +45,12 @@ Layout readAwq(StoredWeight& weight, const Settings& settings);
 Layout readBitsandbytes4(StoredWeight& weight, const Settings& settings);
 Layout readBitsandbytes8(StoredWeight& weight);
 Layout readMlx(StoredWeight& weight, const Settings& settings);
+
+/// Whether the parts are those of many experts, stacked. Each expert is then read by one of the readers above.
+bool isStackOfExperts(const StoredWeight& weight, const Settings& settings);
+Layout readStackOfExperts(StoredWeight& weight, const Settings& settings);
+
+/// The role of the one scale of FP8 or FP4 codes: the one that is there, or else the one that the method would write.
+Role scaleRoleOf(const StoredWeight& weight, const Settings& settings);
 
 } // namespace ws::packed

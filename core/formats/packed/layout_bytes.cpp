@@ -36,8 +36,8 @@ Layout readScaledBytes(StoredWeight& weight, const Settings& settings) {
         return layout;
     const Shape& shape = layout.shape.emplace(codes->data.shape);
 
-    const bool isInverse = weight.has(InverseScale) || (settings.isBy(Method::BlockFp8) && !weight.has(Scale));
-    const Role scaleRole = isInverse ? InverseScale : Scale;
+    const Role scaleRole = scaleRoleOf(weight, settings);
+    const bool isInverse = scaleRole != Scale;
     const std::optional<BlockSize> block = blockSizeFor(settings, numbers, weight.find(scaleRole), shape);
     // In a stack, nothing but blocks says which way the matrices are turned.
     const bool isUnclear = block && shape.size() > 2 && block->rows != wholeTensor.rows && !isInverse;

@@ -69,6 +69,28 @@ Layout readModelOptFloats(StoredWeight& weight, const Settings& settings) {
     return readNvfp4(weight, Weight, SecondScale);
 }
 
+/// DeepSeek-V4 keeps MXFP4 experts among weights in FP8, with two codes in each I8.
+Layout readNibblesInBytes(StoredWeight& weight, const Settings& settings) {
+    const Role codesRole = weight.has(Bare) ? Bare : Weight;
+    const Role scaleRole = scaleRoleOf(weight, settings);
+    Layout layout{schemeNamed("MXFP4")};
+    const TensorPtr codes = weight.takeMatrix(codesRole, nibbleCodes, 3);
+    if (!weight.fault().isEmpty())
+        return layout;
+    const bool arePairs = weight.hasType(codesRole, "I8");
+    const Shape& shape = layout.shape.emplace(arePairs ? shapeOfNibbles(*codes) : codes->data.shape);
+    const Shape blocks = blocksOf(shape, mxBlock);
+    // Unless the config says so, only the scales show that these bytes are no integers.
+    if (settings.quantConfig->expertType != "fp4" &&
+        !(weight.has(scaleRole) && weight.find(scaleRole)->data.shape == blocks))
+        return unknownLayout("FP4 in I8");
+    const Dtypes scaleTypes = weight.hasType(scaleRole, wideFloats) ? wideFloats : exponents;
+    layout.values = [codes, arePairs, scales = weight.take(scaleRole, scaleTypes, blocks)] {
+        return dequantized({arePairs ? floatsIn(*codes) : codes->data, exponentsAsScales(scales->data), mxBlock});
+    };
+    return layout;
+}
+
 Layout readExpertBlocks(StoredWeight& weight) {
     Layout layout{schemeNamed("MXFP4")};
     const Tensor* known = weight.has(Blocks) ? weight.find(Blocks) : weight.find(BlockScales);

@@ -92,6 +92,20 @@ Module::Module(std::string path, std::string_view className) : m_paths{std::move
         m_paths.push_back(std::string(renaming->loaded) + m_paths.front().substr(renaming->stored.size()));
 }
 
+void Module::addPathsOfUnstackedExperts() {
+    for (const std::string& path : std::vector(m_paths)) {
+        const size_t dot = path.rfind('.');
+        const std::string owner = path.substr(0, dot);
+        if (dot == std::string::npos || !owner.ends_with("experts"))
+            continue;
+        m_paths.push_back(owner);
+        if (path.ends_with(".gate_up_proj"))
+            m_paths.insert(m_paths.end(), {owner + ".0.gate_proj", owner + ".0.up_proj"});
+        else
+            m_paths.push_back(owner + ".0" + path.substr(dot));
+    }
+}
+
 ModulePattern::ModulePattern(std::string text, PatternSyntax syntax) : m_text(std::move(text)) {
     const bool isPlain = m_text.find_first_of("\\^$*+?()[]{}|") == std::string::npos;
     if (syntax == PatternSyntax::CompressedTensors && m_text.starts_with("re:")) {
@@ -107,8 +121,10 @@ ModulePattern::ModulePattern(std::string text, PatternSyntax syntax) : m_text(st
         m_kind = Kind::Segments;
     } else if (isClassName(m_text)) {
         m_kind = Kind::Class;
-    } else if (syntax == PatternSyntax::Glob && !isPlain) {
+    } else if (syntax != PatternSyntax::CompressedTensors && !isPlain) {
         m_kind = Kind::Wildcard;
+    } else if (syntax == PatternSyntax::GlobOrSegments || syntax == PatternSyntax::GlobOrText) {
+        m_kind = syntax == PatternSyntax::GlobOrText ? Kind::Text : Kind::Segments;
     }
     if (!fault().isEmpty())
         m_needed.clear();
@@ -137,6 +153,8 @@ bool ModulePattern::matchesAsText(const std::string& path) const {
                (!m_regex && path.starts_with(m_text) && (m_text.ends_with('.') || isSegmentEnd(path, m_text.size())));
     case Kind::Segments:
         return hasSegments(path, m_text);
+    case Kind::Text:
+        return path.contains(m_text);
     default:
         return false;
     }

@@ -15,7 +15,11 @@ public:
     /// Files do not record classes, so `className` is inferred, and empty where it cannot be.
     Module(std::string path, std::string_view className);
 
-    /// The stored path, and then the one that transformers gives the module in memory if that is another.
+    /// For experts that were modules of their own and have been stacked since. A quantization config may still name
+    /// them as they were, or by the module that holds them all.
+    void addPathsOfUnstackedExperts();
+
+    /// The stored path, then the one that transformers gives the module in memory if that is another, then those added.
     const std::vector<std::string>& paths() const { return m_paths; }
     std::string_view className() const { return m_className; }
 
@@ -28,6 +32,8 @@ private:
 enum class PatternSyntax : uint8_t {
     CompressedTensors, ///< a whole path, a class, or `re:` and a regular expression that is anchored at the start
     Glob,              ///< a whole path, with `*` for anything, or a class
+    GlobOrSegments,    ///< the same, but without a `*` it is whole segments anywhere in a path
+    GlobOrText,        ///< the same, but without a `*` it is any piece of a path
     StartOrEnd,        ///< transformers: a regular expression for a path's first whole segments, or the path's end
     Segments           ///< whole segments anywhere in a path
 };
@@ -35,7 +41,7 @@ enum class PatternSyntax : uint8_t {
 class ModulePattern {
 public:
     /// In the order in which compressed-tensors lets them choose a group.
-    enum class Kind : uint8_t { Path, Wildcard, Regex, StartOrEnd, Segments, Class };
+    enum class Kind : uint8_t { Path, Wildcard, Regex, StartOrEnd, Segments, Text, Class };
 
     ModulePattern(std::string text, PatternSyntax syntax);
 

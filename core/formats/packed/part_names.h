@@ -16,6 +16,7 @@ enum class Role : uint8_t {
     Bare, ///< a parameter that is no module, such as stacked experts
     Scale,
     InverseScale,
+    RenamedScale, ///< an InverseScale under the method `fp8`, and under others not known
     GlobalScale,
     SecondScale,
     Scales,
@@ -48,6 +49,11 @@ struct PartName {
 
 /// A name with no known ending is Bare, and all of it is the module.
 const PartName& partNameOf(std::string_view name);
+
+/// Whether a part of this role multiplies or divides the codes.
+inline bool isScale(Role role) {
+    return role >= Role::Scale && role <= Role::RowMaxima;
+}
 
 /// The usual ending for a role.
 std::string_view suffixOf(Role role);

@@ -32,11 +32,13 @@ void PatternList::add(ModulePattern pattern) {
     constexpr size_t longestKey = 200;
     const size_t position = m_patterns.size();
     const std::string_view text = pattern.text();
+    const bool isInner = (pattern.kind() == Segments || pattern.kind() == Text) && !text.empty();
     if (pattern.kind() == Path || pattern.kind() == Class)
         (pattern.kind() == Path ? m_paths : m_classes).add(text, position);
     else
-        (pattern.kind() == Segments ? m_segments : m_starts)
-            .add(pattern.literalStart().substr(0, longestKey), position);
+        (isInner ? m_inner : m_starts).add(pattern.literalStart().substr(0, longestKey), position);
+    if (isInner)
+        m_innerLetters.set(static_cast<uint8_t>(text.front()));
     if (pattern.kind() == StartOrEnd)
         m_ends.add(text.substr(text.size() - std::min(text.size(), longestKey)), position);
     m_patterns.push_back(std::move(pattern));
@@ -50,9 +52,9 @@ std::vector<size_t> PatternList::candidatesFor(const Module& module) const {
         m_paths.collect(path, found);
         m_starts.collectStartsOf(path, found);
         m_ends.collectEndsOf(path, found);
-        for (size_t start = 0; start < path.size() && !m_segments.lengths.empty(); ++start) {
-            if (start == 0 || path[start - 1] == '.')
-                m_segments.collectStartsOf(path.substr(start), found);
+        for (size_t start = 0; start < path.size() && !m_inner.lengths.empty(); ++start) {
+            if (m_innerLetters[static_cast<uint8_t>(path[start])])
+                m_inner.collectStartsOf(path.substr(start), found);
         }
     }
     const std::set<const Positions*> distinct(found.begin(), found.end());

@@ -2,6 +2,7 @@
 
 #include "core/formats/packed/module_patterns.h"
 
+#include <bitset>
 #include <map>
 #include <set>
 
@@ -45,7 +46,8 @@ private:
     Index m_classes;
     Index m_starts;
     Index m_ends;
-    Index m_segments;
+    Index m_inner;                   ///< patterns that may start anywhere in a path
+    std::bitset<256> m_innerLetters; ///< their first letters
 };
 
 } // namespace ws

@@ -93,7 +93,6 @@ void readGroups(QuantConfig& quantConfig, PatternSyntax syntax) {
         addPatterns(group.targets, json.isArray() ? json : json["targets"], syntax);
         quantConfig.groups.push_back(std::move(group));
     }
-    addPatterns(quantConfig.ignored, quantConfig.settings["ignore"], syntax);
     quantConfig.kvCache = numberFormatOf(quantConfig.settings["kv_cache_scheme"]);
 }
 
@@ -101,6 +100,7 @@ void readCompressedTensors(QuantConfig& quantConfig) {
     quantConfig.format = quantConfig.settings["format"].string();
     quantConfig.status = quantConfig.settings["quantization_status"].string();
     readGroups(quantConfig, CompressedTensors);
+    addPatterns(quantConfig.ignored, quantConfig.settings["ignore"], CompressedTensors);
 }
 
 void readModelOpt(QuantConfig& quantConfig) {
@@ -111,7 +111,12 @@ void readModelOpt(QuantConfig& quantConfig) {
         quantConfig.producer = std::string(producer["name"].string()) + ' ' + std::string(producer["version"].string());
     quantConfig.format = settings["quant_algo"].string();
     readGroups(quantConfig, Glob);
-    addPatterns(quantConfig.ignored, settings["exclude_modules"], Glob);
+    // vLLM also finds an entry inside a longer word, as `mlp.gate` in `mlp.gate_proj`.
+    PatternList& byWholeSegments = quantConfig.ignoredByOthers.emplace();
+    for (const char* key : {"ignore", "exclude_modules"}) {
+        addPatterns(quantConfig.ignored, settings[key], GlobOrText);
+        addPatterns(byWholeSegments, settings[key], GlobOrSegments);
+    }
     if (const std::string_view cache = settings["kv_cache_quant_algo"].string(); !cache.empty())
         quantConfig.kvCache = presetNamed(cache).weights;
     if (!quantConfig.groups.empty())
@@ -142,7 +147,7 @@ PatternList unconvertedIn(Json settings, PatternSyntax syntax) {
 void readDisputedList(QuantConfig& quantConfig) {
     quantConfig.ignored = unconvertedIn(quantConfig.settings, Segments);
     if (!quantConfig.document->root()["_diffusers_version"].exists())
-        quantConfig.ignoredByTransformers = unconvertedIn(quantConfig.settings, StartOrEnd);
+        quantConfig.ignoredByOthers = unconvertedIn(quantConfig.settings, StartOrEnd);
 }
 
 void readBlockFp8(QuantConfig& quantConfig) {
@@ -152,6 +157,13 @@ void readBlockFp8(QuantConfig& quantConfig) {
     setBlock(*group.weights, quantConfig.settings["weight_block_size"]);
     quantConfig.groups.push_back(std::move(group));
     quantConfig.ignored = unconvertedIn(quantConfig.settings, StartOrEnd);
+    const Json config = quantConfig.document->root();
+    quantConfig.expertType =
+        (config["expert_dtype"].exists() ? config : config["text_config"])["expert_dtype"].string();
+    if (quantConfig.expertType == "fp4") {
+        quantConfig.groups.push_back({.weights = floats(4, "group", 32), .inputs = quantConfig.groups.front().inputs});
+        quantConfig.groups.back().targets.add("experts", Segments);
+    }
 }
 
 void readMxfp4(QuantConfig& quantConfig) {
@@ -321,11 +333,11 @@ const QuantGroup* QuantConfig::groupFor(const Module& module) const {
 }
 
 bool QuantConfig::isIgnoredByAnyLoader(const Module& module) const {
-    return ignored.find(module) || (ignoredByTransformers && ignoredByTransformers->find(module));
+    return ignored.find(module) || (ignoredByOthers && ignoredByOthers->find(module));
 }
 
 bool QuantConfig::isIgnoredByEveryLoader(const Module& module) const {
-    return ignored.find(module) && (!ignoredByTransformers || ignoredByTransformers->find(module));
+    return ignored.find(module) && (!ignoredByOthers || ignoredByOthers->find(module));
 }
 
 std::optional<QuantConfig> quantConfigOf(const Model& model, std::string_view component) {

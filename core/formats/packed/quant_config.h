@@ -37,11 +37,12 @@ struct QuantConfig {
     std::string format;
     std::string status;
     std::string producer;
+    std::string expertType; ///< `expert_dtype`, which stands beside a quantization config of the method `fp8`
     std::vector<QuantGroup> groups;
     PatternList ignored;
 
-    /// The same list as transformers 5 reads it, where the method's other loaders read it otherwise.
-    std::optional<PatternList> ignoredByTransformers;
+    /// The same list as other loaders read it, where they differ: transformers 5, or for ModelOpt any but vLLM.
+    std::optional<PatternList> ignoredByOthers;
 
     std::optional<NumberFormat> kvCache;
     bool isForTextOnly = false; ///< it stands in `text_config`

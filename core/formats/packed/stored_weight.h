@@ -12,6 +12,7 @@ namespace ws::packed {
 using Dtypes = std::string_view;
 constexpr Dtypes wideFloats = "BF16 F16 F32 F64";
 constexpr Dtypes exponents = "U8 F8_E8M0";
+constexpr Dtypes nibbleCodes = "I8 F4";
 constexpr Dtypes byteFloats = "F8_E4M3 F8_E5M2 F8_E4M3FNUZ F8_E5M2FNUZ";
 
 /// The tensors of one module. A layout asks it for the parts that it needs, and it remembers the first that is wrong.

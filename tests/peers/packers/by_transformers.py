@@ -19,6 +19,18 @@ def write(out: Path) -> None:
         values = {name: decode(stored[name], stored[f"{name}_scale_inv"], torch.float32) for name in plain}
         save(out / f"FP8-{scale_format}", {"quantization_config": config.to_dict()}, stored, values)
 
+    # DeepSeek-V4 calls its scales ".scale", and has its experts in FP4, of which any bytes are valid codes.
+    config = FineGrainedFP8Config(weight_block_size=(32, 64), scale_fmt="ue8m0")
+    quantizer = SimpleNamespace(quantization_config=config)
+    codes = {"up": Fp8Quantize(quantizer).convert({"up.weight": weights(96, 128)})["up.weight"]}
+    codes["ffn.experts.0.w1"] = torch.randint(-128, 128, (24, 64), dtype=torch.int8)
+    stored, values = {}, {}
+    for (module, weight), blocks in zip(codes.items(), ((3, 2), (24, 4)), strict=True):
+        scale = torch.randint(115, 130, blocks, dtype=torch.uint8).view(torch.float8_e8m0fnu)
+        stored |= {f"{module}.weight": weight, f"{module}.scale": scale}
+        values[f"{module}.weight"] = Fp8Dequantize(quantizer)._dequantize_one(weight, scale, torch.float32)
+    save(out / "FP8+MXFP4-deepseek", {"expert_dtype": "fp4", "quantization_config": config.to_dict()}, stored, values)
+
     # Its MXFP4 encoder needs a GPU, and any bytes are valid codes.
     name = "model.layers.0.mlp.experts.gate_up_proj"
     blocks = torch.randint(256, (3, 40, 4, 16), dtype=torch.uint8)

@@ -7,7 +7,9 @@ from safetensors.torch import save_file
 from transformers import AutoModelForCausalLM
 
 for folder in sys.argv[1:]:
-    model, report = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
+    model, report = AutoModelForCausalLM.from_pretrained(
+        folder, dtype=torch.float32, output_loading_info=True, use_kernels=False
+    )
     assert not any(report.values()), report
     assert model(torch.tensor([[1, 2, 3]])).logits.isfinite().all()
     save_file(
