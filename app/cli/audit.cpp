@@ -71,7 +71,8 @@ void printText(const Audit& audit) {
     Console::printSection(msg("Families"), std::exchange(rows, {}));
     for (const auto& [label, value] : quantConfig.facts)
         rows.push_back({label, value});
-    Console::print('\n' + msg("Quantization config: %1", quantConfig.headline));
+    if (!quantConfig.isIdle)
+        Console::print('\n' + msg("Quantization config: %1", quantConfig.headline));
     Console::printTable(std::exchange(rows, {}));
     for (const Finding& finding : audit.findings)
         rows.push_back({severityName(finding.severity), audit.describe(finding)});

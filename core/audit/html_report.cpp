@@ -1,3 +1,4 @@
+#include "core/audit/diagram/drawing.h"
 #include "core/audit/quant_config_text.h"
 #include "core/audit/report.h"
 
@@ -8,9 +9,9 @@ namespace {
 
 constexpr auto style = R"(
 :root { color-scheme: light dark; --page: #f4f5f7; --card: #fff; --line: #e0e3e8; --text: #1c2128; --muted: #5b6572;
-  --pass: #14795a; --warn: #a15f00; --fail: #c0331b; }
+  --border: #c2c8d1; --pass: #14795a; --warn: #a15f00; --fail: #c0331b; }
 @media (prefers-color-scheme: dark) { :root { --page: #1c1e22; --card: #25282d; --line: #363a42; --text: #e6e8eb;
-  --muted: #9fa7b3; --pass: #55cba3; --warn: #f0b44c; --fail: #ff8a73; } }
+  --muted: #9fa7b3; --border: #50565f; --pass: #55cba3; --warn: #f0b44c; --fail: #ff8a73; } }
 body { margin: 0; padding: 24px; font: 15px/1.45 system-ui, sans-serif; background: var(--page); color: var(--text); }
 main { display: flex; flex-wrap: wrap; gap: 24px; justify-content: center; }
 article { flex: 1 1 480px; max-width: 900px; min-width: 0; overflow-wrap: anywhere; }
@@ -18,11 +19,12 @@ section { margin-bottom: 14px; padding: 14px 18px; background: var(--card); bord
 h1 { margin: 0 0 12px; font-size: 22px; } h2 { margin: 0 0 6px; font-size: 16px; } p { margin: 4px 0; }
 .verdict { border: 2px solid; } .verdict h2 { font-size: 22px; } .verdict p { color: var(--text); }
 .pass { color: var(--pass); } .warn, .warning { color: var(--warn); } .fail, .error { color: var(--fail); }
-.info, small, footer, .verdict .scope { color: var(--muted); } footer { text-align: center; }
+.info, small, footer, .verdict .scope { color: var(--muted); } footer { max-width: 720px; margin: auto; text-align: center; font-size: 13px; }
 table { width: 100%; border-collapse: collapse; }
 th, td { padding: 5px 14px 5px 0; border-top: 1px solid var(--line); text-align: left; vertical-align: top; }
 th { white-space: nowrap; font-weight: 600; }
 svg { max-width: 100%; height: auto; } svg text { font-size: 11px; fill: var(--muted); } svg .sign { fill: #fff; text-anchor: middle; }
+.diagram { display: block; width: 100%; } .fingerprint { margin-bottom: 14px; font-size: 13px; color: var(--muted); }
 .key span { margin-right: 14px; } .key b { display: inline-block; width: 18px; margin-right: 5px; color: #fff; text-align: center; }
 )";
 
@@ -123,12 +125,14 @@ QString gridSections(const Audit& audit) {
     return sections;
 }
 
-QString article(const Audit& audit) {
+/// `picture` is the diagram.
+QString article(const Audit& audit, const QString& picture) {
     QString html = "<article>" + tagged("h1", audit.subject());
     html += QString(R"(<section class="verdict %1">)").arg(verdictName(audit.verdict())) +
             tagged("h2", QString(verdictSigns[static_cast<size_t>(audit.verdict())]) + ' ' + audit.headline()) +
             tagged("p", publishable(audit, audit.reason())) + tagged("p", audit.scope(), "scope") + "</section>\n";
-    html += section(msg("Families"), familyTable(audit));
+    if (!picture.isEmpty())
+        html += "<section>" + picture + "</section>\n";
     QString findings;
     for (const Finding& finding : audit.findings) {
         const char* severity = severityName(finding.severity);
@@ -137,30 +141,39 @@ QString article(const Audit& audit) {
     }
     if (!findings.isEmpty())
         html += section(msg("Findings"), "<table>" + findings + "</table>");
+    if (!audit.families.empty())
+        html += section(msg("Families"), familyTable(audit));
     const QuantConfigText quantConfig = describeQuantConfig(*audit.checkpoint);
     QString facts;
     for (const auto& [label, value] : quantConfig.facts)
-        facts += "<tr>" + tagged("th", label) + tagged("td", value) + "</tr>\n";
-    return html + section(msg("Quantization config: %1", quantConfig.headline), "<table>" + facts + "</table>") +
-           gridSections(audit) + "</article>\n";
+        facts += "<tr>" + tagged("th", label) + tagged("td", publishable(audit, value)) + "</tr>\n";
+    if (!quantConfig.isIdle)
+        html += section(msg("Quantization config: %1", quantConfig.headline), "<table>" + facts + "</table>");
+    html += gridSections(audit);
+    for (const QString& line : fingerprintLines(audit))
+        html += tagged("p", line, "fingerprint");
+    return html + "</article>\n";
 }
 
 } // namespace
 
 std::string htmlReport(std::span<const Audit> audits) {
     QStringList subjects;
-    for (const Audit& audit : audits)
+    std::vector<diagram::DiagramPtr> diagrams;
+    for (const Audit& audit : audits) {
         subjects << audit.subject();
+        diagrams.push_back(std::make_shared<diagram::Diagram>(diagram::describe(audit)));
+    }
     QString html = displayText(reportMark) +
                    "\n<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">"
                    R"(<meta name="viewport" content="width=device-width, initial-scale=1">)" +
                    tagged("title", msg("Audit of %1", formatList(subjects, subjects.size()))) + "<style>" + style +
                    "</style></head>\n<body><main>\n";
-    for (const Audit& audit : audits)
-        html += article(audit);
-    return QString(html + "</main>" + tagged("footer", msg("Audited with Weightsmith %1.", WEIGHTSMITH_VERSION)) +
-                   "</body></html>\n")
-        .toStdString();
+    const double width = audits.size() == 1 ? 780 : 500;
+    for (size_t index = 0; index < audits.size(); ++index)
+        html += article(audits[index],
+                        diagrams[index]->blocks.empty() ? QString() : diagram::svgOf(diagrams, index, width));
+    return QString(html + "</main>" + tagged("footer", colophonOf(audits)) + "</body></html>\n").toStdString();
 }
 
 } // namespace ws

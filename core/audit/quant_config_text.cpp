@@ -92,16 +92,19 @@ void addComponentQuantConfigs(const Checkpoint& checkpoint, QuantConfigText& tex
     text.headline = headlines.join("; ");
 }
 
-/// Settings whose loss in a rewritten config makes a model load wrongly.
+/// Where layers have heads of different sizes, a rewritten config that loses these settings makes a model load wrongly.
 void addTextSettings(const Checkpoint& checkpoint, QuantConfigText& text) {
-    if (checkpoint.config()["text_config"].isObject()) {
-        const Json layers = checkpoint.config()["text_config"]["per_layer_config"];
-        text.facts.push_back({"per_layer_config",
-                              layers.exists() && layers.kind() != Json::Kind::Null ? msg("present") : msg("absent")});
-    }
+    const auto has = [&](const char* key) {
+        const Json value = checkpoint.textSetting(key);
+        return value.exists() && value.kind() != Json::Kind::Null;
+    };
+    constexpr std::array signs{"per_layer_config", "global_head_dim", "num_global_key_value_heads", "attention_k_eq_v"};
+    std::vector<QuantConfigText::Fact>& facts = std::ranges::any_of(signs, has) ? text.facts : text.idleFacts;
+    if (checkpoint.config()["text_config"].isObject())
+        facts.push_back({"per_layer_config", has("per_layer_config") ? msg("present") : msg("absent")});
     for (const char* key : {"head_dim", "global_head_dim", "num_key_value_heads", "num_global_key_value_heads"}) {
-        if (const Json value = checkpoint.textSetting(key); value.exists() && value.kind() != Json::Kind::Null)
-            text.facts.push_back({key, displayText(value.raw().substr(0, 80))});
+        if (has(key))
+            facts.push_back({key, displayText(checkpoint.textSetting(key).raw().substr(0, 80))});
     }
 }
 
@@ -112,19 +115,22 @@ QuantConfigText describeQuantConfig(const Checkpoint& checkpoint) {
     bool isQuantized = false;
     for (size_t position = 0; position < checkpoint.identities.size() && !isQuantized; ++position)
         isQuantized = isStoredQuantized(checkpoint.tensor(position), checkpoint.identities[position]);
-    if (checkpoint.quantConfig)
+    if (checkpoint.quantConfig) {
         addQuantConfig(*checkpoint.quantConfig, text);
-    else if (!checkpoint.componentQuantConfigs.empty())
+    } else if (!checkpoint.componentQuantConfigs.empty()) {
         addComponentQuantConfigs(checkpoint, text);
-    else if (const gguf::FileType* label = gguf::fileTypeOf(*checkpoint.model))
+    } else if (const gguf::FileType* label = gguf::fileTypeOf(*checkpoint.model)) {
         text.headline = msg("GGUF, labelled %1", label->name);
-    else
+    } else {
+        text.isIdle = !isQuantized;
         text.headline = isQuantized                         ? msg("Quantized, with no config for it")
                         : checkpoint.model->tensors.empty() ? msg("No quantization config")
                                                             : msg("Not quantized");
+    }
     if (checkpoint.projector)
         text.facts.push_back({msg("Projector file"), checkpoint.projector->label()});
     addTextSettings(checkpoint, text);
+    text.isIdle = text.isIdle && text.facts.empty();
     return text;
 }
 

@@ -1,12 +1,41 @@
 #include "core/audit/report.h"
 
 #include "core/analysis/pending.h"
+#include "core/audit/files_fingerprint.h"
 #include "core/audit/quant_config_text.h"
+
+#include <QDateTime>
 
 #include <ranges>
 
 namespace ws {
 namespace {
+
+QString todayInUtc() {
+    return QDateTime::currentDateTimeUtc().date().toString(Qt::ISODate);
+}
+
+/// The checkpoint, and its reference if it has one.
+std::vector<const Checkpoint*> sidesOf(const Audit& audit) {
+    std::vector sides{audit.checkpoint.get()};
+    if (audit.evidence.referenceCheck)
+        sides.push_back(audit.evidence.referenceCheck->reference.get());
+    return sides;
+}
+
+void addFingerprint(JsonWriter& json, const Checkpoint* checkpoint) {
+    const std::optional<FilesFingerprint> fingerprint = checkpoint ? fingerprintOfFiles(*checkpoint) : std::nullopt;
+    if (!fingerprint) {
+        json.raw("null");
+        return;
+    }
+    json.beginObject().key("headers").string(fingerprint->headers).key("samples");
+    if (fingerprint->samples.isEmpty())
+        json.raw("null");
+    else
+        json.string(fingerprint->samples);
+    json.endObject();
+}
 
 void addFamily(JsonWriter& json, const FamilyAudit& family) {
     json.key(familyName(family.family)).beginObject().key("status").string(preservationName(family.status));
@@ -40,14 +69,19 @@ void addAudit(JsonWriter& json, const Audit& audit) {
     addPath("path", audit.checkpoint->model);
     addPath("projector", audit.checkpoint->projector);
     addPath("reference", reference);
+    json.key("date").string(todayInUtc());
+    addFingerprint(json.key("fingerprint"), audit.checkpoint.get());
+    addFingerprint(json.key("reference_fingerprint"), reference ? sidesOf(audit).back() : nullptr);
     json.key("pending_changes").boolean(hasPendingChanges(*audit.checkpoint->model));
     json.key("reference_pending_changes").boolean(reference && hasPendingChanges(*reference));
     json.key("scanned").boolean(audit.evidence.scan != nullptr).key("verdict").string(verdictName(audit.verdict()));
     const QuantConfigText quantConfig = describeQuantConfig(*audit.checkpoint);
     json.key("scope").string(audit.scope()).key("recipe").beginObject().key("summary").string(quantConfig.headline);
     json.key("facts").beginObject();
-    for (const auto& [label, value] : quantConfig.facts)
-        json.key(label.toStdString()).string(value);
+    for (const auto* facts : {&quantConfig.facts, &quantConfig.idleFacts}) {
+        for (const auto& [label, value] : *facts)
+            json.key(label.toStdString()).string(value);
+    }
     json.endObject().endObject().key("families").beginObject();
     for (const FamilyAudit& family : audit.families)
         addFamily(json, family);
@@ -100,7 +134,48 @@ void addAuditFields(JsonWriter& json, std::span<const Audit> audits) {
 }
 
 QString publishable(const Audit& audit, QString text) {
-    return text.replace(audit.checkpoint->model->folder, fileNameOf(audit.checkpoint->model->folder));
+    // The longest first, as one folder may lie in another.
+    std::map<QString, QString, std::greater<>> shortNames;
+    for (const Checkpoint* side : sidesOf(audit)) {
+        for (const ModelPtr& model : {side->model, side->projector}) {
+            if (!model || model->folder.size() <= 1)
+                continue;
+            // The folder around a single file is not the model's, and may be named after its user.
+            shortNames[model->folder + '/'] = model->isFolder ? fileNameOf(model->folder) + '/' : QString();
+            shortNames[model->folder] = model->isFolder ? fileNameOf(model->folder) : msg("its folder");
+        }
+    }
+    for (const auto& [path, name] : shortNames)
+        text.replace(QRegularExpression(R"((?<![\w./-]))" + QRegularExpression::escape(path) +
+                                        (path.endsWith('/') ? "" : R"((?![\w-]|\.\w))")),
+                     QString(name).remove('\\'));
+    // A link, an index or a config may lead anywhere else.
+    static const QRegularExpression folders(R"((?<![^\s"“'‘(])/(?:[^\s/]+/)+)");
+    return text.remove(folders);
+}
+
+QStringList fingerprintLines(const Audit& audit) {
+    QStringList lines;
+    for (const Checkpoint* side : sidesOf(audit)) {
+        const QString label = side->model->label();
+        if (const std::optional<FilesFingerprint> fingerprint = fingerprintOfFiles(*side))
+            lines << msg("Fingerprint of %1: %2",
+                         side->projector ? msg("%1 with %2", label, side->projector->label()) : label,
+                         fingerprint->text());
+    }
+    return lines;
+}
+
+QString colophonOf(std::span<const Audit> audits) {
+    const QString made = msg("Audited on %1 with Weightsmith %2.", todayInUtc(), WEIGHTSMITH_VERSION);
+    const auto showsOne = [](const Audit& audit) {
+        return std::ranges::any_of(sidesOf(audit), [](const Checkpoint* side) { return hasFingerprint(*side); });
+    };
+    if (std::ranges::none_of(audits, showsOne))
+        return made;
+    return made + ' ' +
+           msg("A fingerprint covers the sizes and headers of the weight files, and config.json. Its part after the "
+               "dash, which only local files have, covers a sample of their bytes. It is no checksum of every weight.");
 }
 
 std::string markdownReport(std::span<const Audit> audits) {
@@ -121,13 +196,16 @@ std::string markdownReport(std::span<const Audit> audits) {
         for (const Finding& finding : audit.findings)
             lines << QString("- **%1:** %2")
                          .arg(severityName(finding.severity), escaped(publishable(audit, audit.describe(finding))));
-        lines << "" << msg("### Quantization config: %1", escaped(quantConfig.headline));
+        if (!quantConfig.isIdle)
+            lines << "" << msg("### Quantization config: %1", escaped(quantConfig.headline));
         if (!quantConfig.facts.empty())
             lines << "" << msg("| Setting | Value |") << "|---|---|";
         for (const auto& [label, value] : quantConfig.facts)
-            lines << QString("| %1 | %2 |").arg(escaped(label), escaped(value));
+            lines << QString("| %1 | %2 |").arg(escaped(label), escaped(publishable(audit, value)));
+        for (const QString& line : fingerprintLines(audit))
+            lines << "" << escaped(line);
     }
-    lines << "" << msg("Audited with Weightsmith %1.", WEIGHTSMITH_VERSION) << "";
+    lines << "" << colophonOf(audits) << "";
     return lines.join('\n').toStdString();
 }
 

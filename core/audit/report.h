@@ -19,8 +19,14 @@ bool isReport(std::string_view start);
 /// The fields "report_version" and "models".
 void addAuditFields(JsonWriter& json, std::span<const Audit> audits);
 
-/// The text without the path of the model's folder.
+/// The text with every file named without its path.
 QString publishable(const Audit& audit, QString text);
+
+/// A line with the fingerprint of the checkpoint's files, and one with the reference's.
+QStringList fingerprintLines(const Audit& audit);
+
+/// When the report was made and by what, and what its fingerprints cover.
+QString colophonOf(std::span<const Audit> audits);
 
 std::string markdownReport(std::span<const Audit> audits);
 std::string htmlReport(std::span<const Audit> audits);

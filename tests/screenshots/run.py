@@ -25,6 +25,15 @@ MODELS = [
 
 def make_models(folder: Path) -> None:
     weightsmith("samples", folder)
+    weightsmith(
+        "edit",
+        folder / "synthetic-vision",
+        "--remove-tensor",
+        "*vision_tower*",
+        "-o",
+        folder / "synthetic-vision-no-tower",
+        "--yes",
+    )
     for name, repository, presets in MODELS:
         source = hub.snapshot(repository)
         whole = convert(source, folder / "whole.gguf")

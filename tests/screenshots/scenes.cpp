@@ -48,6 +48,11 @@ void inspecting(Studio& studio) {
 }
 
 void auditing(Studio& studio) {
+    studio.openModel("synthetic-vision-no-tower");
+    studio.window.view().showAudit();
+    studio.shoot("audit-missing");
+    studio.window.workspace().close(studio.current());
+
     studio.openModel("synthetic-vision-int8");
     studio.openModel("synthetic-vision-int8-damaged");
     studio.window.view().showAudit();

@@ -4,6 +4,19 @@
 
 namespace ws {
 
+std::vector<std::string> ShownAudit::namesOf(const std::vector<size_t>& tensors) const {
+    std::vector<std::string> names;
+    std::ranges::transform(tensors, std::back_inserter(names),
+                           [this](size_t position) { return audit.checkpoint->tensor(position).name; });
+    return names;
+}
+
+QString ShownAudit::projectorPathOf(const std::vector<size_t>& tensors) const {
+    const ModelPtr& projector = audit.checkpoint->projector;
+    return projector && tensors.front() + projector->tensors.size() >= audit.statuses.size() ? projector->path
+                                                                                             : QString();
+}
+
 AuditRun::AuditRun() {
     connect(&m_files, &FileWatch::changed, this, [this] {
         forget();
@@ -75,6 +88,11 @@ bool AuditRun::isPartial() const {
            (m_wantsScan && !evidence.scan);
 }
 
+std::optional<Verdict> AuditRun::settledVerdict() const {
+    const bool isSettled = m_shown && (!isPartial() || m_shown->audit.verdict() == Verdict::Fail);
+    return isSettled ? std::optional(m_shown->audit.verdict()) : std::nullopt;
+}
+
 void AuditRun::judgeAgain() {
     m_hasStarted = true;
     m_failure = m_whyStale;
@@ -85,11 +103,12 @@ void AuditRun::judgeAgain() {
     m_judging.start(
         [snapshot = m_snapshot, earlier = m_shown, allowed = m_allowed, evidence = m_evidence] {
             const CheckpointPtr checkpoint = earlier ? earlier->audit.checkpoint : loadCheckpoint(snapshot->model);
-            return std::make_shared<const ShownAudit>(
-                ShownAudit{judge(checkpoint, allowed, evidence), describeQuantConfig(*checkpoint),
-                           earlier                 ? earlier->snapshot
-                           : checkpoint->projector ? Snapshot::of(checkpoint->model)
-                                                   : snapshot});
+            ShownAudit shown{judge(checkpoint, allowed, evidence), describeQuantConfig(*checkpoint),
+                             earlier                 ? earlier->snapshot
+                             : checkpoint->projector ? Snapshot::of(checkpoint->model)
+                                                     : snapshot};
+            shown.diagram = std::make_shared<diagram::Diagram>(diagram::describe(shown.audit));
+            return std::make_shared<const ShownAudit>(std::move(shown));
         },
         [this](const Result<std::shared_ptr<const ShownAudit>>& shown) {
             if (shown) {

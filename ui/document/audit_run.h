@@ -13,6 +13,11 @@ struct ShownAudit {
     Audit audit;
     QuantConfigText quantConfig;
     SnapshotPtr snapshot; ///< of the checkpoint's model, for its layer grids
+    diagram::DiagramPtr diagram;
+
+    /// Both take positions in the checkpoint's model. The path is empty unless they are in the projector's file.
+    std::vector<std::string> namesOf(const std::vector<size_t>& tensors) const;
+    QString projectorPathOf(const std::vector<size_t>& tensors) const;
 };
 
 /// The audit of one document: of its headers at once, and of its values as they are read. What has been read is kept
@@ -43,6 +48,9 @@ public:
 
     /// Whether shown() lacks something that was asked for, so that its verdict may yet get worse.
     bool isPartial() const;
+
+    /// A failure stands whatever is still to be read. A pass does not.
+    std::optional<Verdict> settledVerdict() const;
     bool isReading() const { return m_reading.isRunning(); }
     bool isStopped() const { return m_isStopped; }
     bool wantsScan() const { return m_wantsScan; }

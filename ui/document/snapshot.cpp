@@ -22,6 +22,7 @@ SnapshotPtr Snapshot::of(ModelPtr model, const QString& suggestedName) {
     constexpr size_t largestSmallPack = 16;
     auto snapshot = std::make_shared<Snapshot>();
     snapshot->inventory = takeInventory(*model);
+    snapshot->diagram = std::make_shared<diagram::Diagram>(diagram::describe(*model, snapshot->inventory));
     snapshot->sizes = fileSizesOf(*model);
     snapshot->mainType = mainTypeOf(*model, snapshot->inventory);
     snapshot->isDelta = ws::isDelta(*model);

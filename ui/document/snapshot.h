@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/analysis/inventory.h"
+#include "core/audit/diagram/diagram.h"
 #include "core/edit/file_sizes.h"
 
 namespace ws {
@@ -9,6 +10,7 @@ namespace ws {
 struct Snapshot {
     ModelPtr model;
     Inventory inventory;
+    diagram::DiagramPtr diagram;
     FileSizes sizes;
     bool isVoice = false; ///< a head, a delta or a small pack, as opposed to something to cast onto
     bool isDelta = false;

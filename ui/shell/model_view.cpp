@@ -17,10 +17,12 @@ ModelView::ModelView(Workspace& workspace) : m_workspace(workspace) {
         // The tab keeps its width while there is no verdict.
         setTabIcon(indexOf(m_audit), verdict.isNull() ? icon("search", Ink::Muted) : verdict);
     });
-    connect(m_audit, &AuditPage::tensorsPicked, this,
-            [this](Document* document, const std::vector<std::string>& names, const QString& path) {
-                showTensors(document, names, path);
-            });
+    const auto showNamed = [this](Document* document, const std::vector<std::string>& names, const QString& path) {
+        showTensors(document, names, path);
+    };
+    connect(m_audit, &AuditPage::tensorsPicked, this, showNamed);
+    connect(m_overview, &OverviewPage::auditedTensorsPicked, this, showNamed);
+    connect(m_overview, &OverviewPage::auditWanted, this, &ModelView::showAudit);
     connect(m_compare, &ComparePage::referencesWanted, this, offerReferences);
     connect(&m_tensors->inspector(), &Inspector::referencesWanted, this, offerReferences);
     connect(m_overview, &OverviewPage::familyPicked, this, [this](Family family, Type type) {
@@ -44,8 +46,8 @@ void ModelView::setDocument(Document* document) {
             m_comparisonLink = connect(comparison, &Comparison::restarted, this,
                                        [this, document] { m_compare->setSnapshot(document->compared()); });
     }
-    for (Page* page : std::initializer_list<Page*>{m_overview, m_tensors})
-        page->setSnapshot(document ? document->snapshot() : nullptr);
+    m_overview->setDocument(document);
+    m_tensors->setSnapshot(document ? document->snapshot() : nullptr);
     m_compare->setSnapshot(document ? document->compared() : nullptr);
     m_metadata->setDocument(document);
     m_tokenizer->setDocument(document);

@@ -3,6 +3,7 @@
 #include "core/analysis/pending.h"
 #include "core/audit/report.h"
 #include "ui/pages/audit/audit_panels.h"
+#include "ui/pages/audit/findings_card.h"
 #include "ui/style/plain_text.h"
 #include "ui/widgets/file_prompts.h"
 
@@ -15,10 +16,29 @@ namespace {
 /// Side by side, each family has a row of its own, with the towers first.
 enum Row : uint8_t {
     VerdictRow,
+    DiagramRow,
+    FindingsRow,
     FirstFamilyRow,
-    FindingsRow = FirstFamilyRow + 2 * familyCount,
-    GridRow,
+    GridRow = FirstFamilyRow + 2 * familyCount,
     QuantConfigRow
+};
+
+/// Gives up the odd pixels, so that its columns are exactly equal and the diagrams in them are laid out alike.
+class EqualColumns : public QGridLayout {
+public:
+    using QGridLayout::QGridLayout;
+
+    void setGeometry(const QRect& rect) override {
+        QGridLayout::setGeometry({rect.topLeft(), QSize(evenWidth(rect.width()), rect.height())});
+    }
+    int heightForWidth(int width) const override { return QGridLayout::heightForWidth(evenWidth(width)); }
+    int minimumHeightForWidth(int width) const override { return QGridLayout::minimumHeightForWidth(evenWidth(width)); }
+
+private:
+    int evenWidth(int width) const {
+        const int room = width - contentsMargins().left() - contentsMargins().right() + horizontalSpacing();
+        return width - std::max(room, 0) % columnCount();
+    }
 };
 
 QWidget* cardsInRows(const std::vector<FamilyAudit>& families) {
@@ -154,6 +174,15 @@ std::vector<Document*> AuditPage::shownDocuments() const {
     return documents;
 }
 
+std::vector<diagram::DiagramPtr> AuditPage::shownDiagrams() const {
+    std::vector<diagram::DiagramPtr> diagrams;
+    for (Document* document : shownDocuments()) {
+        if (const std::shared_ptr<const ShownAudit>& shown = document->audit().shown())
+            diagrams.push_back(shown->diagram);
+    }
+    return diagrams;
+}
+
 // The tab's icon needs the headers. Reading the weights waits until someone looks.
 void AuditPage::request() {
     for (Document* document : shownDocuments()) {
@@ -202,7 +231,7 @@ void AuditPage::present() {
     showTools();
 
     auto* content = new QWidget;
-    auto* grid = new QGridLayout(content);
+    auto* grid = new EqualColumns(content);
     grid->setContentsMargins(20, 2, 20, 14);
     grid->setSpacing(10);
     const std::vector<Document*> documents = shownDocuments();
@@ -237,24 +266,17 @@ void AuditPage::addColumn(QGridLayout& grid, int column, Document& document, boo
     if (!shown)
         return;
     const Audit& audit = shown->audit;
+    const auto show = [this, owner = QPointer(&document), shown](const std::vector<size_t>& tensors) {
+        if (owner)
+            Q_EMIT tensorsPicked(owner, shown->namesOf(tensors), shown->projectorPathOf(tensors));
+    };
+    add(DiagramRow, audit_panels::diagramCard(*shown, shownDiagrams(), show));
+    add(FindingsRow, audit_panels::findingsCard(audit, show));
     if (isAlone)
         add(FirstFamilyRow, cardsInRows(audit.families));
     for (const FamilyAudit& family : isAlone ? std::span<const FamilyAudit>() : audit.families)
         add(FirstFamilyRow + static_cast<int>(family.family) + (isTower(family.family) ? 0 : int{familyCount}),
             audit_panels::familyCard(family));
-
-    const auto show = [this, owner = QPointer(&document),
-                       checkpoint = audit.checkpoint](const std::vector<size_t>& tensors) {
-        std::vector<std::string> names;
-        std::ranges::transform(tensors, std::back_inserter(names),
-                               [&](size_t position) { return checkpoint->tensor(position).name; });
-        const ModelPtr& projector = checkpoint->projector;
-        const bool isInProjector =
-            projector && tensors.front() + projector->tensors.size() >= checkpoint->identities.size();
-        if (owner)
-            Q_EMIT tensorsPicked(owner, names, isInProjector ? projector->path : QString());
-    };
-    add(FindingsRow, audit_panels::findingsCard(audit, show));
     add(GridRow, audit_panels::gridCard(shown, show));
     add(QuantConfigRow, audit_panels::quantConfigCard(shown->quantConfig));
 }

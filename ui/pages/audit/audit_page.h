@@ -41,6 +41,7 @@ private:
 
     /// The current document first.
     std::vector<Document*> shownDocuments() const;
+    std::vector<diagram::DiagramPtr> shownDiagrams() const;
     void request();
     void present();
     void showTools();

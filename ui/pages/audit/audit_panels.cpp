@@ -1,5 +1,6 @@
 #include "ui/pages/audit/audit_panels.h"
 
+#include "ui/charts/diagram_view.h"
 #include "ui/charts/grid_choice.h"
 #include "ui/charts/save_picture.h"
 #include "ui/charts/status_grid_view.h"
@@ -26,12 +27,6 @@ Look lookOf(Verdict verdict) {
                                          {Message::Kind::Warning, Ink::Warning},
                                          {Message::Kind::Error, Ink::Danger}}};
     return looks[static_cast<size_t>(verdict)];
-}
-
-/// A failure stands whatever is still to be read. A pass does not.
-std::optional<Verdict> settledVerdict(const AuditRun& run) {
-    const bool isSettled = run.shown() && (!run.isPartial() || run.shown()->audit.verdict() == Verdict::Fail);
-    return isSettled ? std::optional(run.shown()->audit.verdict()) : std::nullopt;
 }
 
 /// A card that is washed in a colour.
@@ -66,12 +61,12 @@ QLabel* smallLabel(const QString& text) {
 } // namespace
 
 QIcon verdictIcon(const AuditRun& run) {
-    const std::optional<Verdict> verdict = settledVerdict(run);
+    const std::optional<Verdict> verdict = run.settledVerdict();
     return verdict ? iconOf(lookOf(*verdict).kind) : QIcon();
 }
 
 QWidget* verdictBanner(const QString& title, const AuditRun& run) {
-    const std::optional<Verdict> verdict = settledVerdict(run);
+    const std::optional<Verdict> verdict = run.settledVerdict();
     auto* banner = new TintedCard(verdict ? lookOf(*verdict).colour : Ink::Border, 0.12F);
     const QString waiting = !run.shown()      ? msg("Reading the headers…")
                             : run.isStopped() ? msg("Not finished")
@@ -132,32 +127,17 @@ QWidget* familyCard(const FamilyAudit& family) {
     return card;
 }
 
-QWidget* findingsCard(const Audit& audit, const ShowTensors& show) {
-    constexpr size_t mostListed = 40;
-    constexpr std::array kinds{Message::Kind::Note, Message::Kind::Warning, Message::Kind::Error};
-    auto* card = new Card(msg("Findings"));
-    if (audit.findings.empty())
-        card->body->addWidget(plainLabel(msg("None."), LabelStyle::Muted));
-    for (const Finding& finding : audit.findings | std::views::take(mostListed)) {
-        auto* row = new QHBoxLayout;
-        row->setSpacing(8);
-        row->addWidget(new IconView(iconOf(kinds[static_cast<size_t>(finding.severity)]), 18), 0, Qt::AlignTop);
-        row->addWidget(wrappingLabel(breakable(finding.tensors.empty() ? audit.describe(finding) : finding.message)), 1,
-                       Qt::AlignTop);
-        if (!finding.tensors.empty()) {
-            QPushButton* link = linkButton(counted(finding.tensors.size(), "Show %1 tensor", "Show %1 tensors"));
-            link->setObjectName("showFinding");
-            link->setStyleSheet("padding-top: 0; padding-bottom: 0");
-            link->setToolTip(plainToolTip(audit.describe(finding)));
-            QObject::connect(link, &QPushButton::clicked, card, [show, tensors = finding.tensors] { show(tensors); });
-            row->addWidget(link, 0, Qt::AlignTop);
-        }
-        card->body->addLayout(row);
-    }
-    if (audit.findings.size() > mostListed)
-        card->body->addWidget(
-            plainLabel(msg("A saved report has %1 more.", audit.findings.size() - mostListed), LabelStyle::Muted));
-    card->body->addStretch();
+QWidget* diagramCard(const ShownAudit& shown, const std::vector<diagram::DiagramPtr>& row, const ShowTensors& show) {
+    if (shown.diagram->blocks.empty())
+        return nullptr;
+    auto* view = new DiagramView(diagram::Colouring::ByStatus);
+    view->setDiagrams(row, static_cast<size_t>(std::ranges::find(row, shown.diagram) - row.begin()));
+    QObject::connect(view, &DiagramView::picked, view, show);
+    auto* card = new Card(msg("Status by part"));
+    setPictureTitle(*card, shown.audit.subject());
+    card->header->addWidget(savePictureButton(view, "audit-diagram"));
+    card->body->setSpacing(0);
+    card->body->addWidget(view);
     return card;
 }
 
@@ -195,6 +175,8 @@ QWidget* gridCard(const std::shared_ptr<const ShownAudit>& shown, const ShowTens
 }
 
 QWidget* quantConfigCard(const QuantConfigText& quantConfig) {
+    if (quantConfig.isIdle)
+        return nullptr;
     auto* card = new Card(msg("Quantization config"));
     card->body->addWidget(wrappingLabel(quantConfig.headline));
     auto* facts = new QFormLayout;

@@ -15,10 +15,14 @@ QIcon verdictIcon(const AuditRun& run);
 
 QWidget* verdictBanner(const QString& title, const AuditRun& run);
 QWidget* familyCard(const FamilyAudit& family);
-QWidget* findingsCard(const Audit& audit, const ShowTensors& show);
+
+/// The diagram of `shown`, aligned with the others of `row`, which holds it too. Null if it has no blocks.
+QWidget* diagramCard(const ShownAudit& shown, const std::vector<diagram::DiagramPtr>& row, const ShowTensors& show);
 
 /// Null if the model has no layers.
 QWidget* gridCard(const std::shared_ptr<const ShownAudit>& shown, const ShowTensors& show);
+
+/// Null if there is nothing to tell.
 QWidget* quantConfigCard(const QuantConfigText& quantConfig);
 
 } // namespace ws::audit_panels

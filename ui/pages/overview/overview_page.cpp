@@ -18,10 +18,34 @@ QString formatOf(const Snapshot& snapshot) {
     return model.format == Format::Gguf ? msg("GGUF v%1", model.ggufVersion) : formatTitle(model.format);
 }
 
-QString problemCount(const Snapshot& snapshot) {
-    const auto count = std::ranges::count_if(
-        snapshot.model->problems, [](const Problem& problem) { return problem.severity != Problem::Severity::Note; });
+/// The errors and warnings that the Audit tab's icon stands for.
+QString problemCount(const AuditRun& run) {
+    if (!run.settledVerdict())
+        return run.isStopped() || !run.failure().isEmpty() ? msg("Not checked") : msg("Checking…");
+    const auto count = std::ranges::count_if(run.shown()->audit.findings, [](const Finding& finding) {
+        return finding.severity != Finding::Severity::Info;
+    });
     return count == 0 ? msg("None") : formatCount(count);
+}
+
+std::vector<Message> problemsIn(const Model& model) {
+    constexpr std::array kinds{Message::Kind::Note, Message::Kind::Warning, Message::Kind::Error, Message::Kind::Error};
+    std::vector<Message> messages;
+    messages.reserve(model.problems.size());
+    for (const Problem& problem : model.problems)
+        messages.push_back({kinds[static_cast<size_t>(problem.severity)], problem.text});
+    return messages;
+}
+
+/// Of the notes, only those about the files.
+std::vector<Message> problemsIn(const Audit& audit) {
+    constexpr std::array kinds{Message::Kind::Note, Message::Kind::Warning, Message::Kind::Error};
+    std::vector<Message> messages;
+    for (const Finding& finding : audit.findings) {
+        if (finding.severity != Finding::Severity::Info || std::string_view(finding.rule) == "files")
+            messages.push_back({kinds[static_cast<size_t>(finding.severity)], audit.describe(finding)});
+    }
+    return messages;
 }
 
 constexpr auto figures = std::to_array<Figure>({
@@ -39,7 +63,7 @@ constexpr auto figures = std::to_array<Figure>({
     {"Tensors", [](const Snapshot& s) { return formatCount(s.inventory.total.tensors); }},
     {"Format", formatOf},
     {"Shards", [](const Snapshot& s) { return formatCount(s.model->shards.size()); }},
-    {"Problems", problemCount},
+    {"Problems", [](const Snapshot&) { return QString(); }},
 });
 
 } // namespace
@@ -47,6 +71,11 @@ constexpr auto figures = std::to_array<Figure>({
 OverviewPage::OverviewPage() : m_hint(wrappingLabel({}, LabelStyle::Muted)) {
     m_title->setFont(scaledFont(1.55, QFont::DemiBold));
     m_problemsCard->body->addWidget(m_problems);
+    QPushButton* toAudit = linkButton(tr("Go to the audit"));
+    toAudit->setObjectName("goToAudit");
+    connect(toAudit, &QPushButton::clicked, this, &OverviewPage::auditWanted);
+    m_problemsCard->header->addWidget(toAudit);
+    fillDiagramCard();
     fillChartCard();
     fillGridCard();
 
@@ -61,7 +90,7 @@ OverviewPage::OverviewPage() : m_hint(wrappingLabel({}, LabelStyle::Muted)) {
     rows->setSpacing(12);
     rows->addLayout(heading);
     for (QWidget* part :
-         std::initializer_list<QWidget*>{makeFigures(), m_problemsCard, m_chartCard, m_gridCard, m_hint})
+         std::initializer_list<QWidget*>{makeFigures(), m_diagramCard, m_problemsCard, m_chartCard, m_gridCard, m_hint})
         rows->addWidget(part);
     rows->addStretch();
 
@@ -84,7 +113,22 @@ QWidget* OverviewPage::makeFigures() {
         columns->addWidget(plainLabel(msg(figure.title), LabelStyle::Muted), 0, column);
         columns->addWidget(m_figures.back(), 1, column);
     }
+    m_problemCount = m_figures.back();
+    m_problemCount->setObjectName("problemCount");
     return card;
+}
+
+void OverviewPage::fillDiagramCard() {
+    connect(m_diagram, &DiagramView::picked, this, [this](const std::vector<size_t>& tensors) {
+        const std::shared_ptr<const ShownAudit> shown = auditOfSnapshot();
+        if (const QString path = shown ? shown->projectorPathOf(tensors) : QString(); !path.isEmpty())
+            Q_EMIT auditedTensorsPicked(m_document, shown->namesOf(tensors), path);
+        else
+            Q_EMIT tensorsPicked(tensors);
+    });
+    m_diagramCard->header->addWidget(savePictureButton(m_diagram, "diagram"));
+    m_diagramCard->body->setSpacing(0);
+    m_diagramCard->body->addWidget(m_diagram);
 }
 
 void OverviewPage::fillChartCard() {
@@ -111,11 +155,43 @@ void OverviewPage::fillGridCard() {
     m_gridCard->body->addWidget(m_grid);
 }
 
+void OverviewPage::setDocument(Document* document) {
+    if (std::exchange(m_document, document) != document) {
+        disconnect(m_auditLink);
+        // Queued, since the audit hears of a change before this page has the new snapshot.
+        if (document)
+            m_auditLink =
+                connect(&document->audit(), &AuditRun::changed, this, &OverviewPage::followAudit, Qt::QueuedConnection);
+    }
+    setSnapshot(document ? document->snapshot() : nullptr);
+}
+
+void OverviewPage::showEvent(QShowEvent* event) {
+    Page::showEvent(event);
+    followAudit();
+}
+
+std::shared_ptr<const ShownAudit> OverviewPage::auditOfSnapshot() const {
+    return m_document && m_document->compared() == snapshot() ? m_document->audit().shown() : nullptr;
+}
+
+void OverviewPage::followAudit() {
+    if (!isVisible() || !m_document || !snapshot())
+        return;
+    const std::shared_ptr<const ShownAudit> shown = auditOfSnapshot();
+    const diagram::DiagramPtr& drawn = shown ? shown->diagram : snapshot()->diagram;
+    m_diagram->setDiagrams({drawn});
+    m_diagramCard->setVisible(!drawn->blocks.empty());
+    showProblems();
+}
+
 void OverviewPage::showProblems() {
-    constexpr std::array kinds{Message::Kind::Note, Message::Kind::Warning, Message::Kind::Error, Message::Kind::Error};
-    std::vector<Message> messages;
-    for (const Problem& problem : snapshot()->model->problems)
-        messages.push_back({kinds[static_cast<size_t>(problem.severity)], problem.text});
+    const AuditRun& run = m_document->audit();
+    std::vector<Message> messages = run.shown() ? problemsIn(run.shown()->audit) : problemsIn(*snapshot()->model);
+    if (run.shown() && !auditOfSnapshot())
+        messages.insert(messages.begin(),
+                        {Message::Kind::Note, tr("The audit is of the files on disk, without the pending changes.")});
+    m_problemCount->setText(problemCount(run));
     m_problemsCard->setVisible(!messages.empty());
     m_problems->setMessages(std::move(messages));
 }
@@ -130,7 +206,7 @@ void OverviewPage::refresh() {
     setPictureTitle(*this, hasPendingChanges(model) ? labelWithChanges(model) : QString());
     for (size_t index = 0; index < figures.size(); ++index)
         m_figures[index]->setText(figures[index].valueOf(*snapshot()));
-    showProblems();
+    followAudit();
 
     m_chartCard->setVisible(!model.tensors.empty());
     m_chart->setSnapshot(snapshot());
@@ -143,7 +219,7 @@ void OverviewPage::refresh() {
     m_hint->setText(model.tensors.empty() ? tr("This file holds no tensors. Its keys are on the Metadata page.")
                     : snapshot()->isVoice
                         ? tr("To cast this, drag it from the sidebar onto a model.")
-                        : tr("Click a bar or a cell to list its tensors. Drop a voice here to cast it."));
+                        : tr("Click a block, a bar or a cell to list its tensors. Drop a voice here to cast it."));
 }
 
 } // namespace ws

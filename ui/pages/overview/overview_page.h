@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ui/charts/diagram_view.h"
 #include "ui/charts/family_chart.h"
 #include "ui/charts/type_grid_view.h"
 #include "ui/pages/page.h"
@@ -8,6 +9,7 @@
 
 #include <QComboBox>
 #include <QLabel>
+#include <QPointer>
 
 namespace ws {
 
@@ -18,22 +20,41 @@ class OverviewPage : public Page {
 public:
     OverviewPage();
 
+    /// The problems, and what the diagram shows as missing, are from this document's audit.
+    void setDocument(Document* document);
+
 Q_SIGNALS:
     void familyPicked(ws::Family family, ws::Type type);
     void tensorsPicked(const std::vector<size_t>& tensors);
 
+    /// As AuditPage::tensorsPicked.
+    void auditedTensorsPicked(ws::Document* document, const std::vector<std::string>& names,
+                              const QString& projectorPath);
+    void auditWanted();
+
 protected:
     void refresh() override;
+    void showEvent(QShowEvent* event) override;
 
 private:
     QWidget* makeFigures();
+    void fillDiagramCard();
     void fillChartCard();
     void fillGridCard();
+    void followAudit();
     void showProblems();
 
+    /// Null while there is none, and when it leaves out pending changes that this page shows.
+    std::shared_ptr<const ShownAudit> auditOfSnapshot() const;
+
+    QPointer<Document> m_document;
+    QMetaObject::Connection m_auditLink;
     ElidedLabel* m_title = new ElidedLabel(Ink::Text);
     ElidedLabel* m_path = new ElidedLabel;
     std::vector<ElidedLabel*> m_figures;
+    ElidedLabel* m_problemCount = nullptr;
+    Card* m_diagramCard = new Card(tr("Types by part"));
+    DiagramView* m_diagram = new DiagramView(diagram::Colouring::ByType);
     Card* m_problemsCard = new Card(tr("Problems"));
     MessageList* m_problems = new MessageList;
     Card* m_chartCard = new Card(tr("Types in each family"));
