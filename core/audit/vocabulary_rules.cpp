@@ -1,4 +1,5 @@
 #include "core/audit/rules.h"
+#include "core/formats/repeated_tokens.h"
 #include "core/tokenizer/vocabulary.h"
 
 namespace ws::rules {
@@ -25,6 +26,15 @@ void checkTokenIds(const Checkpoint& checkpoint, size_t embeddings, uint64_t row
     }
 }
 
+/// Opening a GGUF has checked its tokens already.
+void checkTokenizerFile(const Value& tokens, Findings& findings) {
+    if (const std::vector<RepeatedToken> repeats = repeatedTokens(tokens); !repeats.empty())
+        findings.say(Warning, "vocabulary",
+                     msg("A text gives only one id of a repeated token, and in tokenizer.json these ids have the same "
+                         "text: %1.",
+                         listOfRepeats(tokens, repeats)));
+}
+
 } // namespace
 
 void checkVocabulary(const Checkpoint& checkpoint, Findings& findings) {
@@ -43,6 +53,8 @@ void checkVocabulary(const Checkpoint& checkpoint, Findings& findings) {
 
     const bool isGguf = model.format == Format::Gguf;
     const ValuePtr tokens = vocabularyOf(model);
+    if (tokens && !isGguf)
+        checkTokenizerFile(*tokens, findings);
     const std::optional<uint64_t> declared =
         isGguf ? model.metadata().count(std::string(model.metadata().string("general.architecture")) + ".vocab_size")
                : checkpoint.textSetting("vocab_size").count();

@@ -1,5 +1,7 @@
 #include "core/formats/checks.h"
 
+#include "core/formats/repeated_tokens.h"
+
 #include <algorithm>
 #include <unordered_set>
 
@@ -121,6 +123,8 @@ void addFileTensors(Model& model, const FilePtr& file, std::vector<Tensor> tenso
 void checkWholeModel(Model& model) {
     checkDuplicates(model);
     checkTokenIds(model);
+    if (const std::vector<RepeatedToken> repeats = repeatedTokens(model.metadata()); !repeats.empty())
+        report(model, Warning, repeatedTokensFault(model.metadata(), repeats));
 }
 
 } // namespace ws

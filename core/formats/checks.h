@@ -16,7 +16,7 @@ void addFileTensors(Model& model, const FilePtr& file, std::vector<Tensor> tenso
 /// Some converters write -1, as an unsigned number, for a token that the model does not have.
 constexpr uint64_t noToken = 0xFFFFFFFF;
 
-/// Reports repeated tensor names and keys, and special token ids outside the vocabulary.
+/// Reports repeated tensor names, keys and tokens, and special token ids outside the vocabulary.
 void checkWholeModel(Model& model);
 
 } // namespace ws

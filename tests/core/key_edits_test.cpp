@@ -105,7 +105,7 @@ private Q_SLOTS:
         for (const auto& [assignment, expected] : std::vector<std::pair<std::string, QString>>{
                  {"tokenizer.ggml.eos_token_id=4", "is 4, outside the vocabulary of 4 tokens"},
                  {R"(tokenizer.ggml.tokens=["a", "<0x0A>"])", "count is 2, but token_embd.weight has 4 rows"},
-                 {R"(tokenizer.ggml.tokens=["a", "<0x0A>", "b", "a"])", "Tokens 0 and 3"},
+                 {R"(tokenizer.ggml.tokens=["a", "<0x0A>", "b", "a"])", "same text: 0 and 3"},
                  {R"(tokenizer.ggml.tokens=["a", "b", "c", "d"])", "<0x0A> is gone"},
                  {"tokenizer.ggml.scores=[0]", "scores has 1"},
                  {R"(tokenizer.ggml.token_type=["byte", 6, 1, 1])", "Token 0 has the type byte"},

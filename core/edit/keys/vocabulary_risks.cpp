@@ -2,7 +2,10 @@
 
 #include "core/edit/keys/known_keys.h"
 #include "core/formats/checks.h"
+#include "core/formats/repeated_tokens.h"
 #include "core/tokenizer/vocabulary.h"
+
+#include <unordered_set>
 
 namespace ws {
 namespace {
@@ -37,20 +40,17 @@ QStringList sizeFaults(const Model& model) {
     return faults;
 }
 
-QStringList repeatedTokens(const Value& tokens, const Value* old) {
-    std::unordered_map<std::string_view, size_t> changed;
-    for (size_t id = 0; id < tokens.size(); ++id) {
-        // llama.cpp gives an empty token a name of its own.
-        if (!isSameItem(tokens, old, id) && !tokens.string(id).empty())
-            changed[tokens.string(id)] = id;
-    }
-    for (size_t id = 0; id < tokens.size() && !changed.empty(); ++id) {
-        if (const auto twin = changed.find(tokens.string(id)); twin != changed.end() && twin->second != id)
-            return {msg("Tokens %1 and %2 are both \"%3\". llama.cpp aborts on a repeated token.",
-                        std::to_string(std::min(id, twin->second)), std::to_string(std::max(id, twin->second)),
-                        twin->first)};
-    }
-    return {};
+QStringList newRepeats(const Metadata& before, const Metadata& after) {
+    std::vector<RepeatedToken> repeats = repeatedTokens(after);
+    if (repeats.empty())
+        return {};
+    const std::vector<RepeatedToken> old = repeatedTokens(before);
+    // The first of three twins may be renamed, and the other two are then no news.
+    std::unordered_set<size_t> known;
+    for (const auto& [first, second] : old)
+        known.insert({first, second});
+    std::erase_if(repeats, [&](const auto& pair) { return known.contains(pair.first) && known.contains(pair.second); });
+    return repeats.empty() ? QStringList() : QStringList{repeatedTokensFault(after, repeats)};
 }
 
 /// SentencePiece spells what it has no token for as bytes, and finds those by their text.
@@ -92,7 +92,7 @@ QStringList vocabularyRisks(const Model& before, const Model& after) {
     if (!tokens)
         return risks;
     if (tokens != oldTokens)
-        risks += repeatedTokens(*tokens, oldTokens);
+        risks += newRepeats(before.metadata(), after.metadata());
     if (tokens != oldTokens && oldTokens)
         risks += lostByteTokens(*tokens, *oldTokens);
     if (types && (tokens != oldTokens || types != oldTypes))
