@@ -1,8 +1,10 @@
 #include "app/cli/commands.h"
+#include "core/base/parse_number.h"
 #include "core/edit/encode/output_type.h"
 #include "core/edit/encode/retype.h"
 #include "core/edit/keys/config_edits.h"
 #include "core/edit/keys/key_edits.h"
+#include "core/edit/keys/token_roles.h"
 #include "core/edit/tensors/add_remove.h"
 #include "core/edit/tensors/rename.h"
 #include "core/edit/tensors/shards.h"
@@ -18,6 +20,8 @@ struct EditArguments {
     std::vector<std::string> removedKeys;
     std::vector<std::string> settings;
     std::vector<std::string> removedSettings;
+    std::vector<std::string> tokens;
+    std::vector<std::string> tokenIds;
     std::vector<std::string> renamed;
     std::vector<std::string> renamePatterns;
     std::vector<std::string> removedTensors;
@@ -64,6 +68,20 @@ void add(Draft& draft, const std::string& text) {
         fail("%1 has no tensor named %2. Say which to take: %2:ITS_NAME=FILE.", other.label(), name);
 }
 
+void setTokenRoles(Draft& draft, const EditArguments& arguments) {
+    for (const std::string& text : arguments.tokens) {
+        const auto [role, token] = sidesOf(text, text.find('='), "ROLE=TEXT");
+        setTokenRole(draft, tokenRoleNamed(role), token);
+    }
+    for (const std::string& text : arguments.tokenIds) {
+        const auto [role, digits] = sidesOf(text, text.find('='), "ROLE=ID");
+        const std::optional<uint64_t> id = parseNumber<uint64_t>(digits);
+        if (!id)
+            fail("\"%1\" is not a token id. --set-token takes a token's text.", digits);
+        setTokenRole(draft, tokenRoleNamed(role), *id);
+    }
+}
+
 /// Removals come first, so that a name can be freed and used again.
 void applyAll(Draft& draft, const EditArguments& arguments) {
     for (const std::string& key : arguments.removedKeys)
@@ -76,6 +94,7 @@ void applyAll(Draft& draft, const EditArguments& arguments) {
         removeConfigValue(draft, setting);
     for (const std::string& assignment : arguments.settings)
         assignConfigValue(draft, assignment);
+    setTokenRoles(draft, arguments);
     removeTensors(draft, arguments.removedTensors);
     rename(draft, arguments);
     for (const std::string& text : arguments.added)
@@ -112,7 +131,8 @@ ExitCode runEdit(const Console& console, const EditArguments& arguments) {
 } // namespace
 
 void declareEdit(CommandLine& line) {
-    auto [edit, arguments] = line.addWriting("edit", "Change keys and tensors, or split and merge shards", &runEdit);
+    auto [edit, arguments] =
+        line.addWriting("edit", "Change keys, settings and tensors, or split and merge shards", &runEdit);
     edit.add_option("MODEL", arguments.model, modelHelp)->required();
     edit.add_option("-o,--output", arguments.output, "The result: a file, or a folder for a folder")->type_name("OUT");
     addRepeated(edit, "--set", arguments.assignments, "KEY[:TYPE]=VALUE",
@@ -123,6 +143,9 @@ void declareEdit(CommandLine& line) {
     addRepeated(edit, "--set-config", arguments.settings, "[FILE:]KEY.PATH=JSON",
                 "Add or change a setting of a folder's config.json, or of another of its JSON files");
     addRepeated(edit, "--remove-config", arguments.removedSettings, "[FILE:]KEY.PATH", "Remove such a setting");
+    addRepeated(edit, "--set-token", arguments.tokens, "ROLE=TEXT",
+                "Make a token the bos, eos or pad token, wherever the model states that");
+    addRepeated(edit, "--set-token-id", arguments.tokenIds, "ROLE=ID", "The same by the token's id");
     addPatterns(edit, "--remove-tensor", arguments.removedTensors, "What to remove");
     addRepeated(edit, "--rename-tensor", arguments.renamed, "OLD=NEW", "Rename a tensor");
     addRepeated(edit, "--rename-pattern", arguments.renamePatterns, "REGEX=TEXT",

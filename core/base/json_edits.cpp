@@ -142,6 +142,39 @@ JsonPtr withoutValueAt(const JsonDocument& document, const JsonPlace& place) {
                            [&](Json item) { return item.raw().data() == place.value.raw().data(); });
 }
 
+JsonPtr withMemberOf(const JsonDocument& document, Json object, const JsonDocument& original, Json source,
+                     std::string_view key) {
+    const Json member = source[key];
+    if (object[key].exists())
+        return JsonDocument::parse(document.withMember(object, key, member.raw()));
+    const std::string& old = original.text();
+    const std::vector<Json> siblings = source.children();
+    const size_t oldInside = startOf(original, source) + 1;
+    const auto keyAfter = [&](size_t end) { return old.find('"', end); };
+
+    // It goes behind the nearest of the members before it that is still there, or else to the front.
+    size_t gap = oldInside;
+    Json previous;
+    for (size_t index = 0; endOf(original, siblings[index]) < endOf(original, member); ++index) {
+        gap = endOf(original, siblings[index]);
+        if (const Json kept = object[siblings[index].key()]; kept.exists())
+            previous = kept;
+    }
+    const size_t end = endOf(original, member);
+    std::string text = document.text();
+    if (previous.exists())
+        return JsonDocument::parse(text.insert(endOf(document, previous), old, gap, end - gap));
+    const std::string spelled = old.substr(keyAfter(gap), end - keyAfter(gap));
+    const size_t inside = startOf(document, object) + 1;
+    if (object.children().empty())
+        return JsonDocument::parse(
+            text.insert(inside, old.substr(oldInside, keyAfter(oldInside) - oldInside) + spelled));
+    const bool wasLast = end == endOf(original, siblings.back());
+    const std::string comma =
+        wasLast ? separatorAfter(original, source, siblings) : old.substr(end, keyAfter(end) - end);
+    return JsonDocument::parse(text.insert(text.find('"', inside), spelled + comma));
+}
+
 std::string unindented(const JsonDocument& document, Json value) {
     if (!value.raw().contains('\n'))
         return std::string(value.raw());

@@ -20,6 +20,11 @@ JsonPtr withItems(const JsonDocument& document, Json container, const std::vecto
 JsonPtr withValueAt(const JsonDocument& document, const JsonPlace& place, std::string_view value);
 JsonPtr withoutValueAt(const JsonDocument& document, const JsonPlace& place);
 
+/// Gives `object` the member `key` as `source`, an object of `original`, spells it. One that is missing goes where it
+/// was.
+JsonPtr withMemberOf(const JsonDocument& document, Json object, const JsonDocument& original, Json source,
+                     std::string_view key);
+
 /// The value as the document spells it, less what withValueAt() adds to its lines.
 std::string unindented(const JsonDocument& document, Json value);
 

@@ -75,35 +75,40 @@ ValuePtr scoresInJson(Json vocabulary) {
     return scores;
 }
 
-/// The first of these files to name a role's token decides.
-void addRolesInFolder(const Model& model, Tokenizer& tokenizer) {
-    std::set<std::string> found;
-    for (const char* name : {"special_tokens_map.json", "tokenizer_config.json"}) {
-        const Companion* file = model.findCompanion(name);
-        const JsonPtr json = file ? attempt([&] { return readJsonFile(*file); }).value_or(nullptr) : nullptr;
-        for (const std::string role : {"bos", "eos", "unk", "sep", "pad", "cls", "mask"}) {
-            const Json entry = json ? json->root()[role + "_token"] : Json();
-            const std::string_view token = (entry.isObject() ? entry["content"] : entry).string();
-            for (size_t id = 0; id < tokenizer.size() && !token.empty() && !found.contains(role); ++id) {
-                if (tokenizer.tokens->string(id) == token) {
-                    tokenizer.roles[id] << roleName(role);
-                    found.insert(role);
-                }
+JsonPtr readIfThere(const Model& model, const char* name) {
+    const Companion* file = model.findCompanion(name);
+    return file ? attempt([&] { return readJsonFile(*file); }).value_or(nullptr) : nullptr;
+}
+
+std::map<uint64_t, QStringList> rolesInFolder(const Model& model, const Value& tokens) {
+    std::array files{readIfThere(model, "special_tokens_map.json"), readIfThere(model, "tokenizer_config.json")};
+    // transformers prefers the map, unless the config is of the newer kind that lists the added tokens.
+    if (files.back() && files.back()->root()["added_tokens_decoder"].exists())
+        std::ranges::reverse(files);
+    std::map<uint64_t, QStringList> roles;
+    for (const std::string role : {"bos", "eos", "unk", "sep", "pad", "cls", "mask"}) {
+        for (const JsonPtr& file : files) {
+            const Json entry = file ? file->root()[role + "_token"] : Json();
+            if (const auto id = idOfToken(tokens, (entry.isObject() ? entry["content"] : entry).string())) {
+                roles[*id] << roleName(role);
+                break;
             }
         }
     }
+    return roles;
 }
 
-Tokenizer fromFolder(const Model& model, const FilePtr& file) {
-    const JsonPtr json = readJsonFile(*file);
+Tokenizer fromJsonFile(const Companion& file) {
+    const JsonPtr json = readJsonFile(file);
     const Json root = json->root();
-    Tokenizer tokenizer{
-        .tokens = vocabularyInJson(root), .kind = displayText(root["model"]["type"].string()), .file = file};
+    Tokenizer tokenizer{.tokens = vocabularyInJson(root),
+                        .kind = displayText(root["model"]["type"].string()),
+                        .file = file.file,
+                        .edited = file.edited};
     if (!tokenizer.tokens)
         return tokenizer;
     tokenizer.types = typesInJson(root, *tokenizer.tokens);
     tokenizer.scores = scoresInJson(root["model"]["vocab"]);
-    addRolesInFolder(model, tokenizer);
     return tokenizer;
 }
 
@@ -129,14 +134,23 @@ std::string spelledAsLetters(std::string_view bytes) {
 
 Tokenizer Tokenizer::of(const Model& model, const Tokenizer& earlier) {
     const Companion* json = model.findCompanion("tokenizer.json");
-    if (json && json->file == earlier.file)
-        return earlier;
-    Tokenizer tokenizer = json ? fromFolder(model, json->file) : fromKeys(model.metadata());
-    tokenizer.isByteLevel = tokenizer.tokens && ws::isByteLevel(*tokenizer.tokens);
+    const bool isRead = json && json->file == earlier.file && json->edited == earlier.edited;
+    Tokenizer tokenizer = isRead ? earlier : json ? fromJsonFile(*json) : fromKeys(model.metadata());
+    if (!isRead)
+        tokenizer.isByteLevel = tokenizer.tokens && ws::isByteLevel(*tokenizer.tokens);
+    if (json && tokenizer.tokens)
+        tokenizer.roles = rolesInFolder(model, *tokenizer.tokens);
     return tokenizer;
 }
 
+QStringList Tokenizer::rolesOf(size_t id) const {
+    const auto found = roles.find(id);
+    return found == roles.end() ? QStringList() : found->second;
+}
+
 bool Tokenizer::differsFrom(const Tokenizer& original, size_t id) const {
+    if (rolesOf(id) != original.rolesOf(id))
+        return true;
     return std::ranges::any_of(std::array{&Tokenizer::tokens, &Tokenizer::types, &Tokenizer::scores}, [&](auto column) {
         const ValuePtr& values = this->*column;
         return values && values != original.*column && id < values->size() &&

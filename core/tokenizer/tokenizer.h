@@ -14,15 +14,17 @@ struct Tokenizer {
     std::map<uint64_t, QStringList> roles; ///< "BOS", "EOS" and so on, by id
     QString kind;                          ///< "BPE"
     bool isByteLevel = false;
-    FilePtr file; ///< tokenizer.json, or null for a GGUF
+    FilePtr file;   ///< tokenizer.json, or null for a GGUF
+    JsonPtr edited; ///< what a pending change has put in its place
 
-    /// Reads the folder's files, unless `earlier` came from the same ones. Throws if tokenizer.json is damaged.
+    /// Reads the folder's files, but not a tokenizer.json that `earlier` came from. Throws if that is damaged.
     static Tokenizer of(const Model& model, const Tokenizer& earlier);
 
     size_t size() const { return tokens ? tokens->size() : 0; }
     std::optional<uint64_t> typeOf(size_t id) const { return types ? types->count(id) : std::nullopt; }
+    QStringList rolesOf(size_t id) const;
 
-    /// Whether the token's text, type or score is another in `original`.
+    /// Whether the token's text, type, score or role is another in `original`.
     bool differsFrom(const Tokenizer& original, size_t id) const;
 
     /// The text that the token puts out.

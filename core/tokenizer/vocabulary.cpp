@@ -35,10 +35,20 @@ ValuePtr vocabularyOf(const Model& model) {
     if (!tokenizer)
         return nullptr;
     const auto json = attempt([&] {
+        if (tokenizer->edited)
+            return tokenizer->edited;
         const InputFile& file = *tokenizer->file;
         return file.isRemote() && file.size() > limits::unaskedTokenizerBytes ? nullptr : readJsonFile(file);
     });
     return json && *json ? vocabularyInJson((*json)->root()) : nullptr;
+}
+
+std::optional<size_t> idOfToken(const Value& tokens, std::string_view text) {
+    for (size_t id = 0; id < tokens.size() && !text.empty(); ++id) {
+        if (tokens.string(id) == text)
+            return id;
+    }
+    return std::nullopt;
 }
 
 bool isByteLevel(const Value& tokens) {

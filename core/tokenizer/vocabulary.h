@@ -10,6 +10,9 @@ ValuePtr vocabularyOf(const Model& model);
 /// The same from the contents of a tokenizer.json.
 ValuePtr vocabularyInJson(Json root);
 
+/// The first token that is stored as `text`.
+std::optional<size_t> idOfToken(const Value& tokens, std::string_view text);
+
 /// Whether the tokens spell each byte with a printable letter, as GPT-2's do: "Ġ" for a space.
 bool isByteLevel(const Value& tokens);
 

@@ -65,8 +65,11 @@ private Q_SLOTS:
 
     void infoHasTheFieldsOfTheContract() {
         const Sandbox box;
+        std::vector<std::string> tokens(65);
+        for (size_t id = 0; id < tokens.size(); ++id)
+            tokens[id] = std::to_string(id);
         const GgufKeys keys{textKey("text", "a\xFF"),
-                            tokensKey(std::vector<std::string>(65, "t")),
+                            tokensKey(tokens),
                             {"most", {.type = 0, .isArray = true, .items = std::vector<std::string>(64, "\7")}},
                             {"nan", {.type = 6, .items = {littleEndian(NAN)}}},
                             {"real", {.type = 6, .items = {littleEndian(0.1F)}}},
@@ -126,6 +129,10 @@ private Q_SLOTS:
             {"a renaming of nothing",
              {"edit m.gguf -o out.gguf --rename-pattern nope=x", {"nope", "matches no tensor"}}},
             {"a type for nothing", {"edit m.gguf -o out.gguf --set-type nope=F16", {"nope", "matches no tensor"}}},
+            {"a setting of a GGUF", {"edit m.gguf -o out.gguf --set-config a=1", {"is a GGUF"}}},
+            {"a setting without a value", {"edit m.gguf -o out.gguf --set-config a", {"KEY.PATH=JSON"}}},
+            {"no such role", {"edit m.gguf -o out.gguf --set-token end=a", {"bos, eos and pad"}}},
+            {"a text for an id", {"edit m.gguf -o out.gguf --set-token-id eos=a", {"not a token id"}}},
             {"a voice of nothing", {"extract m.gguf -o out.gguf --tensor nope", {"nope", "matches no tensor"}}},
             {"NaN in an export", {"export nan.gguf -o out.gguf --type Q4_K", {"ffn_up.weight", "256 values", "BF16"}}},
             {"NaN in a quantization",

@@ -25,7 +25,11 @@ std::unordered_map<uint64_t, bool> misstatedWeights(const Model& model) {
 } // namespace
 
 QStringList quantConfigRisks(const Model& before, const Model& after) {
-    if (!after.config || !before.hasPackedWeights() || before.tensors == after.tensors)
+    const auto recipeOf = [](const Model& model) {
+        return model.config ? model.config->root()["quantization_config"].raw() : std::string_view();
+    };
+    const bool changesPackedModel = before.hasPackedWeights() && before.tensors != after.tensors;
+    if (!after.config || (!changesPackedModel && recipeOf(before) == recipeOf(after)))
         return {};
     const auto misstated = misstatedWeights(after);
     const auto known = misstated.empty() ? misstated : misstatedWeights(before);

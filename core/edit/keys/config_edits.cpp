@@ -35,9 +35,7 @@ void verifyHoldsConfigs(const Model& model, const QString& file) {
 
 JsonPtr newConfigFile(Draft& draft, const QString& file) {
     const Model& model = draft.model;
-    if (!model.components().empty() ||
-        !hasWord("config.json generation_config.json tokenizer_config.json special_tokens_map.json",
-                 file.toStdString()))
+    if (!model.components().empty() || !usualConfigFiles().contains(file))
         failForLackOf(model, file);
     // Once this file is there transformers no longer takes these from the config, and would never stop generating.
     const Json config = model.config && file == generationConfig ? model.config->root() : Json();
@@ -121,7 +119,33 @@ std::pair<QString, std::string_view> splitSetting(std::string_view setting) {
     return {QString::fromUtf8(setting.substr(0, colon)), setting.substr(colon + 1)};
 }
 
+/// A setting at the top of config.json has no effect where one of these has its own.
+void noteOverrulingSettings(Draft& draft, std::string_view key) {
+    if (key == "transformers_version" || key == "model_type")
+        return;
+    if (draft.model.config->root()["text_config"][key].exists())
+        draft.notices << msg("text_config has its own %1, which is the one that the language model uses.", key);
+    const JsonPtr generation = attempt([&] { return configFileOf(draft.model, generationConfig); }).value_or(nullptr);
+    if (generation && generation->root()[key].exists())
+        draft.notices << msg("generation_config.json has its own %1, which is the one that generation uses.", key);
+}
+
+/// The member of `object` that is `inner` or holds it.
+Json memberAround(Json object, Json inner) {
+    const std::vector<Json> members = object.children();
+    return *std::ranges::find_if(members, [&](Json member) { return member.raw().end() >= inner.raw().end(); });
+}
+
+bool isSameNode(Json a, Json b) {
+    return a.raw().data() == b.raw().data();
+}
+
 } // namespace
+
+const QStringList& usualConfigFiles() {
+    static const QStringList names{mainConfig, generationConfig, "tokenizer_config.json", "special_tokens_map.json"};
+    return names;
+}
 
 JsonPtr configFileOf(const Model& model, const QString& file) {
     if (file == mainConfig && model.config)
@@ -175,6 +199,8 @@ void setConfigValue(Draft& draft, const QString& file, std::string_view keyPath,
     else
         draft.steps << msg("set %1 to %2 in %3", place->path, text, file);
     saveConfigFile(draft.model, file, changed);
+    if (file == mainConfig && isSameNode(place->parent, document->root()))
+        noteOverrulingSettings(draft, place->key);
 }
 
 void removeConfigValue(Draft& draft, const QString& file, std::string_view keyPath) {
@@ -189,6 +215,49 @@ void removeConfigValue(Draft& draft, const QString& file, std::string_view keyPa
         fail("%1 has no %2 to remove.", file, place->path);
     draft.steps << msg("remove %1 from %2", place->path, file);
     saveConfigFile(draft.model, file, withoutValueAt(*document, *place));
+}
+
+void removeConfigValueAndEmptySections(Draft& draft, const QString& file, std::string_view keyPath) {
+    const JsonPtr document = configFileOf(draft.model, file);
+    const auto place = attempt([&] { return findPlace(document ? document->root() : Json(), keyPath); });
+    if (!place || !place->value.exists()) {
+        removeConfigValue(draft, file, keyPath);
+        return;
+    }
+    // The outermost member that holds nothing else.
+    std::string outermost;
+    std::string path;
+    for (Json section = document->root(); section.isObject() && !isSameNode(section, place->value);) {
+        const Json member = memberAround(section, place->value);
+        path = pathOfMember(path, member.key());
+        if (outermost.empty() || section.children().size() > 1)
+            outermost = path;
+        section = member;
+    }
+    removeConfigValue(draft, file, path == place->path ? outermost : place->path);
+}
+
+void restoreConfigValue(Draft& draft, const QString& file, std::string_view keyPath, const Model& original) {
+    const JsonPtr old = configFileOf(original, file);
+    const JsonPtr document = configFileOf(draft.model, file);
+    const Json wanted = old && document ? findPlace(old->root(), keyPath).value : Json();
+    if (!wanted.exists())
+        fail("%1 had no %2 to restore.", file, keyPath);
+    Json source = old->root();
+    Json section = document->root();
+    Json member = memberAround(source, wanted);
+    while (!isSameNode(member, wanted) && member.isObject() && section[member.key()].isObject()) {
+        section = section[member.key()];
+        source = member;
+        member = memberAround(source, wanted);
+    }
+    const JsonPtr restored = withMemberOf(*document, section, *old, source, member.key());
+    if (restored->text() == document->text())
+        return;
+    draft.steps << msg("restore %1 in %2", keyPath, file);
+    saveConfigFile(draft.model, file, restored);
+    if (restored->text() == old->text())
+        *std::ranges::find(draft.model.companions, file, &Companion::name) = *original.findCompanion(file);
 }
 
 void assignConfigValue(Draft& draft, std::string_view assignment) {

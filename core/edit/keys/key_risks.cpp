@@ -1,6 +1,7 @@
 #include "core/edit/keys/key_risks.h"
 
 #include "core/architectures/constraints.h"
+#include "core/edit/keys/config_risks.h"
 #include "core/edit/keys/known_keys.h"
 #include "core/edit/keys/template_faults.h"
 #include "core/edit/keys/vocabulary_risks.h"
@@ -177,10 +178,11 @@ bool lacksUsualFormat(const Shard& shard) {
 QStringList keyRisks(const Model& before, const Model& after) {
     if (after.format == Format::Gguf)
         return isForLlamaCpp(before) || isForLlamaCpp(after) ? ggufRisks(before, after) : QStringList();
+    QStringList risks = configRisks(before, after);
     if (after.format == Format::Safetensors && std::ranges::any_of(after.shards, lacksUsualFormat) &&
         std::ranges::none_of(before.shards, lacksUsualFormat))
-        return {msg("transformers 4 refuses safetensors metadata unless its format is pt, tf, flax or mlx.")};
-    return {};
+        risks << msg("transformers 4 refuses safetensors metadata unless its format is pt, tf, flax or mlx.");
+    return risks;
 }
 
 } // namespace ws
