@@ -104,15 +104,57 @@ private Q_SLOTS:
         QCOMPARE(driver.current()->model().metadata().string("tokenizer.chat_template"), "x" + odd);
     }
 
-    void configRowsAreReadOnly() {
+    void addsChangesAndRemovesSettings() {
         const Sandbox box;
+        box.write("hf/generation_config.json", R"({"top_p": 9E-1})");
         WindowDriver driver;
-        QVERIFY(driver.open(box.folder("hf", R"({"vocab_size": 4})", tinyTensors())));
+        QVERIFY(driver.open(box.folder("hf", R"({"vocab_size": 4, "rope": {"type": "yarn"}})", tinyTensors())));
         QTreeView* table = showTable<MetadataPage>(driver, "metadata");
-        table->setCurrentIndex(table->model()->index(table->model()->rowCount() - 1, 0));
-        VERIFY_SAYS(driver.await<QLabel>("keyNote")->text(), "read-only");
-        for (const char* command : {"editKey", "removeKey"})
-            QVERIFY(!driver.window.findChild<QAction*>(command)->isEnabled());
+        const int first = table->model()->rowCount() - 3;
+        const auto configText = [&] { return driver.current()->model().config->text(); };
+
+        QVERIFY(runOnRow(driver, *table, first, "editKey"));
+        auto* value = driver.await<TextEditor>("settingValue");
+        value->setBytes("four");
+        VERIFY_SAYS(driver.await<QLabel>("remark")->text(), "is not JSON");
+        QVERIFY(!driver.await<QPushButton>("applyChange")->isEnabled());
+        value->setBytes("5");
+        QVERIFY(driver.click("applyChange"));
+        VERIFY_SAYS(driver.answer(QMessageBox::Yes), "by the tensors it is 4");
+        QVERIFY(awaitCell(*table, first, 2, "5") &&
+                waitUntil([&] { return !driver.window.findChild<ChangeDialog*>(); }));
+        QVERIFY(driver.trigger("undo") && awaitCell(*table, first, 2, "4"));
+
+        const auto awaitChange = [&](const QString& text) {
+            return waitUntil([&] { return table->currentIndex().data(Qt::AccessibleDescriptionRole) == text; });
+        };
+        QVERIFY(runOnRow(driver, *table, first + 1, "removeKey") && awaitChange("Removed"));
+        QCOMPARE(configText(), R"({"vocab_size": 4})");
+        QVERIFY(driver.trigger("restoreKey") && awaitChange(""));
+        QCOMPARE(configText(), box.read("hf/config.json"));
+
+        QVERIFY(runOnRow(driver, *table, first + 2, "addSetting"));
+        driver.await<QLineEdit>("settingKey")->setText("top_k");
+        driver.await<TextEditor>("settingValue")->setBytes("40");
+        QVERIFY(applyAndClose(driver) && awaitChange("Added"));
+        exported(driver.current()->model(), box.path("out"));
+        QCOMPARE(box.read("out/generation_config.json"), R"({"top_p": 9E-1, "top_k": 40})");
+    }
+
+    void givesATokenARoleInEitherFormat() {
+        const Sandbox box;
+        box.write("hf/tokenizer.json", R"({"model": {"vocab": {"a": 0, "b": 1, "c": 2, "d": 3}}})");
+        for (const QString& path : {tinyModel(box), box.folder("hf", "{}", tinyTensors())}) {
+            WindowDriver driver;
+            QVERIFY(driver.open(path));
+            QTreeView* table = showTable<TokenizerPage>(driver, "tokens");
+            QVERIFY(runOnRow(driver, *table, 2, "makeEos") && awaitCell(*table, 2, TokensModel::RoleColumn, "EOS"));
+            QVERIFY(driver.pick("tokenRole", "Make it the &padding"));
+            QVERIFY(waitUntil([&] { return cellOf(*table, 2, TokensModel::RoleColumn).contains("PAD"); }));
+            QVERIFY(!table->currentIndex().siblingAtColumn(0).data(Qt::DecorationRole).isNull());
+            QVERIFY(driver.trigger("undo") && driver.trigger("undo"));
+            QVERIFY(awaitCell(*table, 2, TokensModel::RoleColumn, ""));
+        }
     }
 
     void findsAndEditsOneOfManyTokens() {

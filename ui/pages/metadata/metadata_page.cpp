@@ -1,8 +1,10 @@
 #include "ui/pages/metadata/metadata_page.h"
 
+#include "core/edit/keys/config_edits.h"
 #include "core/edit/keys/key_edits.h"
 #include "ui/pages/editors/item_dialogs.h"
 #include "ui/pages/editors/key_dialog.h"
+#include "ui/pages/editors/setting_dialog.h"
 #include "ui/pages/editors/template_dialog.h"
 
 #include <QScrollBar>
@@ -53,14 +55,17 @@ MetadataPage::MetadataPage() {
 
 QWidget* MetadataPage::makeList() {
     m_addButton->setObjectName("addKeyButton");
+    m_addSettingButton->setObjectName("addSettingButton");
     m_templateButton->setObjectName("chatTemplate");
     connect(m_addButton, &QPushButton::clicked, m_add, &QAction::trigger);
+    connect(m_addSettingButton, &QPushButton::clicked, m_addSetting, &QAction::trigger);
     connect(m_templateButton, &QPushButton::clicked, this, [this] { editChatTemplate(this, document()); });
 
     auto* filterRow = new QHBoxLayout;
     filterRow->setContentsMargins(12, 8, 12, 8);
     filterRow->setSpacing(6);
     filterRow->addWidget(m_filter, 1);
+    filterRow->addWidget(m_addSettingButton);
     filterRow->addWidget(m_addButton);
     filterRow->addWidget(m_templateButton);
     auto* list = new QWidget;
@@ -79,6 +84,7 @@ void MetadataPage::addCommands() {
     m_remove = addCommand(*m_table, "removeKey", tr("&Remove"), {QKeySequence::Delete}, [this] { removeKeys(); });
     m_restore = addCommand(*m_table, "restoreKey", tr("Res&tore"), {}, [this] { restoreKeys(); });
     m_add = addCommand(*m_table, "addKey", tr("&Add key…"), {Qt::Key_Insert}, [this] { addKey(); });
+    m_addSetting = addCommand(*m_table, "addSetting", tr("Add &setting…"), {}, [this] { addSetting(); });
     for (QAction* action : {m_edit, m_remove, m_restore})
         m_details->addButton(action);
     connect(m_table, &QAbstractItemView::doubleClicked, m_edit, &QAction::trigger);
@@ -108,6 +114,11 @@ void MetadataPage::refresh() {
     const Model& model = *snapshot()->model;
     m_add->setEnabled(model.format != Format::Npy);
     m_addButton->setEnabled(m_add->isEnabled());
+    m_addSetting->setVisible(model.isFolder && model.components().empty());
+    m_addSettingButton->setVisible(m_addSetting->isVisible());
+    // A folder's rows have the name of their file there.
+    if (std::exchange(m_showsFolder, model.isFolder) != model.isFolder)
+        m_table->setColumnWidths({36, model.isFolder ? 21 : 14, 0});
     m_templateButton->setVisible(canHoldChatTemplate(model));
     const QString whyNone = model.format == Format::Npy ? whyKeyIsLocked(model.format, {})
                                                         : tr("This model has no metadata. Add a key to give it some.");
@@ -150,24 +161,22 @@ const KeyRow* MetadataPage::currentRow() const {
 }
 
 QString MetadataPage::whyReadOnly(const KeyRow& row) const {
-    if (row.origin == Origin::Config)
-        return tr("The settings of config.json are read-only here. Change them in a text editor.");
     return row.origin == Origin::Key && document() ? whyKeyIsLocked(document()->model().format, row.key) : QString();
 }
 
-std::vector<std::string> MetadataPage::selectedKeys(bool (*qualifies)(const KeyRow&)) const {
-    std::vector<std::string> keys;
+std::vector<KeyRow> MetadataPage::selectedRows(bool (*qualifies)(const KeyRow&)) const {
+    std::vector<KeyRow> rows;
+    // A damaged file may repeat a key.
+    std::set<std::pair<QString, std::string_view>> seen;
     for (const QItemSelectionRange& range : m_table->selectionModel()->selection()) {
         for (int place = range.top(); place <= range.bottom(); ++place) {
             const KeyRow& row = m_keys->rows()[static_cast<size_t>(place)];
-            if (row.origin == Origin::Key && whyReadOnly(row).isEmpty() && qualifies(row))
-                keys.push_back(row.key);
+            if (row.origin != Origin::TemplateFile && whyReadOnly(row).isEmpty() && qualifies(row) &&
+                seen.emplace(row.origin == Origin::Config ? row.type : QString(), row.key).second)
+                rows.push_back(row);
         }
     }
-    // A damaged file may repeat a key.
-    std::ranges::sort(keys);
-    keys.erase(std::ranges::unique(keys).begin(), keys.end());
-    return keys;
+    return rows;
 }
 
 void MetadataPage::followSelection() {
@@ -176,26 +185,38 @@ void MetadataPage::followSelection() {
     const bool isEditable = row && whyNot.isEmpty() && row->state != KeyRow::State::Removed;
     m_edit->setEnabled(isEditable && (KeyDialog::canEdit(*row->value) || hasEditableItems(*row->value)));
     m_editItem->setEnabled(isEditable && hasEditableItems(*row->value));
-    m_remove->setEnabled(!selectedKeys(isRemovable).empty());
-    m_restore->setEnabled(!selectedKeys(isRestorable).empty());
+    m_remove->setEnabled(!selectedRows(isRemovable).empty());
+    m_restore->setEnabled(!selectedRows(isRestorable).empty());
     m_details->present(row, isEditable ? editingNote(*row->value) : whyNot);
 }
 
 void MetadataPage::addKey() {
     auto* dialog = new KeyDialog(this, *document(), std::nullopt);
-    connect(dialog, &QDialog::accepted, this, [this, dialog] {
-        m_wantedRow = KeyRow{.key = dialog->key()};
-        m_filter->clear();
-        m_table->setFocus();
-        refresh();
-    });
+    connect(dialog, &QDialog::accepted, this, [this, dialog] { selectOnceListed({.key = dialog->key()}); });
     dialog->start();
+}
+
+void MetadataPage::addSetting() {
+    const KeyRow* row = currentRow();
+    auto* dialog = new SettingDialog(this, *document(), row && row->origin == Origin::Config ? row->type : QString());
+    connect(dialog, &QDialog::accepted, this,
+            [this, dialog] { selectOnceListed({Origin::Config, dialog->keyPath(), dialog->file()}); });
+    dialog->start();
+}
+
+void MetadataPage::selectOnceListed(KeyRow row) {
+    m_wantedRow = std::move(row);
+    m_filter->clear();
+    m_table->setFocus();
+    refresh();
 }
 
 void MetadataPage::editKey() {
     const KeyRow& row = *currentRow();
     if (row.origin == Origin::TemplateFile)
         editChatTemplate(this, document(), row.type);
+    else if (row.origin == Origin::Config)
+        (new SettingDialog(this, *document(), row.type, row.key, row.json))->start();
     else if (row.isChatTemplate() && document()->model().format == Format::Gguf)
         editChatTemplate(this, document(), displayText(row.key));
     else if (KeyDialog::canEdit(*row.value))
@@ -210,16 +231,24 @@ void MetadataPage::editItem() {
 }
 
 void MetadataPage::removeKeys() {
-    applyEdit(this, document(), [keys = selectedKeys(isRemovable)](Draft& draft) {
-        for (const std::string& key : keys)
-            removeKey(draft, key);
+    applyEdit(this, document(), [rows = selectedRows(isRemovable)](Draft& draft) {
+        for (const KeyRow& row : rows) {
+            if (row.origin == Origin::Config)
+                removeConfigValueAndEmptySections(draft, row.type, row.key);
+            else
+                removeKey(draft, row.key);
+        }
     });
 }
 
 void MetadataPage::restoreKeys() {
-    applyEdit(this, document(), [keys = selectedKeys(isRestorable), original = document()->original()](Draft& draft) {
-        for (const std::string& key : keys)
-            restoreKey(draft, key, original->metadata());
+    applyEdit(this, document(), [rows = selectedRows(isRestorable), original = document()->original()](Draft& draft) {
+        for (const KeyRow& row : rows) {
+            if (row.origin == Origin::Config)
+                restoreConfigValue(draft, row.type, row.key, *original);
+            else
+                restoreKey(draft, row.key, original->metadata());
+        }
     });
 }
 

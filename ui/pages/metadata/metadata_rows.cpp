@@ -1,7 +1,10 @@
 #include "ui/pages/metadata/metadata_rows.h"
 
 #include "core/base/error.h"
+#include "core/base/json_edits.h"
+#include "core/base/json_writer.h"
 #include "core/edit/keys/chat_templates.h"
+#include "core/edit/keys/config_edits.h"
 #include "core/edit/keys/known_keys.h"
 #include "ui/pages/editors/value_field.h"
 
@@ -9,17 +12,34 @@ namespace ws {
 namespace {
 
 using Origin = KeyRow::Origin;
-void addConfigRows(Json object, const std::string& prefix, std::vector<KeyRow>& rows) {
-    for (const Json member : object.children()) {
-        const std::string key = prefix + std::string(member.key());
-        if (member.isObject() && !member.children().empty()) {
-            addConfigRows(member, key + '.', rows);
+
+/// On one line, and without the escapes that a string does not need.
+std::string lineOf(Json value) {
+    if (value.isString())
+        return jsonString(value.string());
+    if (!value.isArray() && !value.isObject())
+        return std::string(value.raw());
+    std::string items;
+    for (const Json item : value.children())
+        items += (items.empty() ? "" : ", ") + (value.isObject() ? jsonString(item.key()) + ": " : "") + lineOf(item);
+    return value.isObject() ? '{' + items + '}' : '[' + items + ']';
+}
+
+void addSettingRows(const QString& file, const JsonDocument& document, Json section, const std::string& path,
+                    std::vector<KeyRow>& rows) {
+    for (const Json member : section.children()) {
+        const std::string key = pathOfMember(path, member.key());
+        // The template has its own row, and the added tokens, which can be thousands, are on the Tokenizer page.
+        if (file == "tokenizer_config.json" && hasWord("chat_template added_tokens_decoder", key))
             continue;
-        }
-        const std::string text = member.isString()
-                                     ? std::string(member.string())
-                                     : QByteArray::fromStdString(std::string(member.raw())).simplified().toStdString();
-        rows.push_back({Origin::Config, key, "config.json", Value::ofString(text)});
+        if (member.isObject() && !member.children().empty())
+            addSettingRows(file, document, member, key, rows);
+        else
+            rows.push_back({.origin = Origin::Config,
+                            .key = key,
+                            .type = file,
+                            .value = Value::ofString(lineOf(member)),
+                            .json = unindented(document, member)});
     }
 }
 
@@ -40,8 +60,10 @@ std::vector<KeyRow> rowsOf(const Model& model) {
     }
     if (model.isFolder)
         addTemplateRows(model, rows);
-    if (model.config)
-        addConfigRows(model.config->root(), {}, rows);
+    for (const QString& file : usualConfigFiles()) {
+        if (const JsonPtr document = attempt([&] { return configFileOf(model, file); }).value_or(nullptr))
+            addSettingRows(file, *document, document->root(), {}, rows);
+    }
     return rows;
 }
 
@@ -94,7 +116,8 @@ std::vector<KeyRow> keyRowsOf(const Model& model, const Model& original, const Q
     std::vector<KeyRow> rows = &model == &original ? rowsOf(model) : withChanges(rowsOf(model), rowsOf(original));
     std::erase_if(rows, [&](const KeyRow& row) {
         return !filter.isEmpty() && !displayText(row.key).contains(filter, Qt::CaseInsensitive) &&
-               !row.summary().contains(filter, Qt::CaseInsensitive);
+               !row.summary().contains(filter, Qt::CaseInsensitive) &&
+               !(filter.contains('.') && row.type.startsWith(filter, Qt::CaseInsensitive));
     });
     return rows;
 }

@@ -16,6 +16,7 @@ struct KeyRow {
     QString meaning; ///< an enumeration's name, or an id's token
     State state = State::Same;
     ValuePtr original;
+    std::string json; ///< a setting as its file spells it
 
     bool isSameRow(const KeyRow& other) const {
         return origin == other.origin && key == other.key && (origin == Origin::Key || type == other.type);
@@ -26,7 +27,7 @@ struct KeyRow {
     QString summary() const;
 };
 
-/// The keys, a folder's chat templates and the settings of config.json, as far as they hold `filter`. A key that only
+/// The keys, a folder's chat templates and its settings, as far as they hold `filter`. A key that only
 /// `original` has keeps its place. This reads the folder's small files.
 std::vector<KeyRow> keyRowsOf(const Model& model, const Model& original, const QString& filter);
 

@@ -37,10 +37,8 @@ QString textOf(const Tokenizer& tokenizer, uint32_t id, int column) {
     }
     case ScoreColumn:
         return tokenizer.scores ? displayText(tokenizer.scores->numberText(id)) : QString();
-    default: {
-        const auto roles = tokenizer.roles.find(id);
-        return roles == tokenizer.roles.end() ? QString() : roles->second.join(", ");
-    }
+    default:
+        return tokenizer.rolesOf(id).join(", ");
     }
 }
 
@@ -52,9 +50,9 @@ QVariant alignmentOf(int column) {
 } // namespace
 
 TokenListing TokenListing::of(const Model& model, const Model& original, const TokenFilter& filter,
-                              const Tokenizer& earlier) {
+                              const Tokenizer& earlier, const Tokenizer& earlierOriginal) {
     TokenListing listing{.tokenizer = Tokenizer::of(model, earlier), .filter = filter};
-    listing.original = Tokenizer::of(original, listing.tokenizer);
+    listing.original = Tokenizer::of(original, listing.tokenizer.edited ? earlierOriginal : listing.tokenizer);
     listing.ids = listing.tokenizer.search(filter.query);
     std::erase_if(listing.ids, [&](uint32_t id) { return !passes(listing, id); });
     return listing;
@@ -101,10 +99,12 @@ QVariant TokensModel::data(const QModelIndex& index, int role) const {
     case Qt::FontRole:
         return column == RoleColumn ? scaledFont(1, QFont::DemiBold) : QVariant();
     case Qt::ToolTipRole:
-        if (isEdited() && id < original.size())
-            return plainToolTip(tr("Was %1 (%2)")
-                                    .arg(textOf(original, id, TextColumn), textOf(original, id, TypeColumn))
-                                    .remove(" ()"));
+        if (isEdited() && id < original.size()) {
+            QStringList traits = QStringList{textOf(original, id, TypeColumn)} + original.rolesOf(id);
+            traits.removeAll(QString());
+            return plainToolTip(
+                tr("Was %1 (%2)").arg(textOf(original, id, TextColumn), traits.join(", ")).remove(" ()"));
+        }
         return column == TextColumn ? plainToolTip(textOf(m_listing.tokenizer, id, column)) : QVariant();
     default:
         return {};

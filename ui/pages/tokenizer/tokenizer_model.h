@@ -23,9 +23,9 @@ struct TokenListing {
     TokenFilter filter;
     std::vector<uint32_t> ids;
 
-    /// Belongs in the background. `earlier` saves reading tokenizer.json again.
+    /// Belongs in the background. The earlier ones save reading tokenizer.json again.
     static TokenListing of(const Model& model, const Model& original, const TokenFilter& filter,
-                           const Tokenizer& earlier);
+                           const Tokenizer& earlier, const Tokenizer& earlierOriginal);
 };
 
 class TokensModel : public QAbstractTableModel {

@@ -3,6 +3,7 @@
 #include "core/edit/keys/known_keys.h"
 #include "ui/pages/editors/item_dialogs.h"
 
+#include <QMenu>
 #include <QScrollBar>
 
 namespace ws {
@@ -14,7 +15,7 @@ QString summaryOf(const TokenListing& listing) {
         return {};
     const QString all = counted(tokenizer.size(), "%1 token", "%1 tokens");
     QStringList parts{listing.ids.size() == tokenizer.size() ? all : msg("%1 of %2", listing.ids.size(), all),
-                      tokenizer.kind, tokenizer.file ? msg("from tokenizer.json, read-only") : QString()};
+                      tokenizer.kind, tokenizer.file ? msg("from tokenizer.json") : QString()};
     parts.removeAll(QString());
     return parts.join(" · ");
 }
@@ -30,6 +31,11 @@ TokenizerPage::TokenizerPage() {
     m_table->addAction(QString())->setSeparator(true);
     m_edit = addCommand(*m_table, "editToken", tr("&Edit token…"), {Qt::Key_F2, Qt::Key_Return, Qt::Key_Enter},
                         [this] { editToken(); });
+    addRole("makeBos", tr("Make it the &BOS token"), TokenRole::Bos);
+    addRole("makeEos", tr("Make it the E&OS token"), TokenRole::Eos);
+    addRole("makePadding", tr("Make it the &padding token"), TokenRole::Padding);
+    m_roleButton = menuButton(tr("Set role"), [this](QMenu& menu) { menu.addActions(m_roles); });
+    m_roleButton->setObjectName("tokenRole");
     m_filter->setObjectName("tokenFilter");
     m_summary->setObjectName("tokenSummary");
     m_kinds->setObjectName("tokenKinds");
@@ -52,6 +58,7 @@ TokenizerPage::TokenizerPage() {
     filterRow->setSpacing(6);
     filterRow->addWidget(m_filter, 1);
     filterRow->addWidget(m_kinds);
+    filterRow->addWidget(m_roleButton);
     filterRow->addWidget(m_editButton);
     auto* footer = new QHBoxLayout;
     footer->setContentsMargins(12, 6, 12, 6);
@@ -67,6 +74,13 @@ TokenizerPage::TokenizerPage() {
 void TokenizerPage::addKind(const QString& title, TokenFilter::Kind kind, uint32_t type) {
     m_kindFilters.push_back({.kind = kind, .type = type});
     m_kinds->addItem(title);
+}
+
+void TokenizerPage::addRole(const char* name, const QString& text, TokenRole role) {
+    m_roles << addCommand(*m_table, name, text, {}, [this, role] {
+        if (const std::optional<uint32_t> id = currentId())
+            applyEdit(this, document(), [role, id = *id](Draft& draft) { setTokenRole(draft, role, id); });
+    });
 }
 
 void TokenizerPage::focusFilter() {
@@ -86,8 +100,10 @@ void TokenizerPage::refresh() {
     TokenFilter filter = m_kindFilters[static_cast<size_t>(m_kinds->currentIndex())];
     filter.query = m_filter->text();
     m_listing.start(
-        [model = snapshot()->model, original = document()->original(), filter,
-         earlier = m_tokens->listing().tokenizer] { return TokenListing::of(*model, *original, filter, earlier); },
+        [model = snapshot()->model, original = document()->original(), filter, earlier = m_tokens->listing().tokenizer,
+         earlierOriginal = m_tokens->listing().original] {
+            return TokenListing::of(*model, *original, filter, earlier, earlierOriginal);
+        },
         [this](const Result<TokenListing>& listing) {
             showListing(listing.value_or(TokenListing()));
             if (!listing)
@@ -111,6 +127,7 @@ void TokenizerPage::showListing(TokenListing listing) {
     m_table->setColumnHidden(TokensModel::TypeColumn, !listing.tokenizer.types);
     m_table->setColumnHidden(TokensModel::ScoreColumn, !listing.tokenizer.scores);
     m_editButton->setVisible(listing.tokenizer.tokens && !listing.tokenizer.file);
+    m_roleButton->setVisible(listing.tokenizer.tokens != nullptr);
     m_tokens->setListing(std::move(listing));
     m_table->viewport()->update();
     if (keepsToken && !m_table->currentIndex().isValid())
@@ -132,6 +149,9 @@ std::optional<uint32_t> TokenizerPage::currentId() const {
 void TokenizerPage::followSelection() {
     m_edit->setEnabled(currentId() && !m_tokens->listing().tokenizer.file);
     m_editButton->setEnabled(m_edit->isEnabled());
+    m_roleButton->setEnabled(currentId().has_value());
+    for (QAction* role : std::as_const(m_roles))
+        role->setEnabled(currentId().has_value());
 }
 
 void TokenizerPage::editToken() {

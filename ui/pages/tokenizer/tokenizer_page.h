@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/edit/keys/token_roles.h"
 #include "ui/pages/editing_page.h"
 #include "ui/pages/tokenizer/tokenizer_model.h"
 #include "ui/widgets/controls.h"
@@ -9,7 +10,7 @@
 
 namespace ws {
 
-/// Every token of a model in one table. Those of a GGUF can be edited.
+/// Every token of a model in one table. Any can be given a role, and those of a GGUF can be edited.
 class TokenizerPage : public EditingPage {
     Q_OBJECT
 
@@ -24,6 +25,7 @@ protected:
 
 private:
     void addKind(const QString& title, TokenFilter::Kind kind, uint32_t type = 0);
+    void addRole(const char* name, const QString& text, TokenRole role);
     void showListing(TokenListing listing);
     void followSelection();
     std::optional<uint32_t> currentId() const;
@@ -37,6 +39,8 @@ private:
     DataTable* m_table = new DataTable(tr("Tokens"));
     ElidedLabel* m_summary = new ElidedLabel;
     QAction* m_edit = nullptr;
+    QList<QAction*> m_roles;
+    QPushButton* m_roleButton = nullptr;
     LatestRequest m_listing;
 };
 
