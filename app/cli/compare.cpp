@@ -1,7 +1,9 @@
 #include "app/cli/commands.h"
 #include "app/cli/figures.h"
+#include "core/analysis/differences.h"
 #include "core/analysis/measure_pairs.h"
 #include "core/analysis/moved_tokens.h"
+#include "core/audit/joined_projector.h"
 #include "core/naming/patterns.h"
 
 #include <unordered_set>
@@ -15,6 +17,9 @@ struct CompareArguments {
     std::vector<std::string> tensors;
     std::string architecture;
     size_t tokens = 10;
+    std::string projector;
+    std::string referenceProjector;
+    bool leavesProjectorsOut = false;
 };
 
 struct Row {
@@ -22,6 +27,24 @@ struct Row {
     PairResult result;
     std::vector<MovedToken> tokens;
 };
+
+/// A model with the mmproj file that is named, or else with the one that an audit would find.
+struct JoinedSide {
+    ModelPtr model; ///< both as one
+    ModelPtr projector;
+    QString label;
+};
+
+JoinedSide loadSide(const std::string& path, const std::string& projectorPath, bool leavesProjectorOut) {
+    const ModelPtr model = openShared(path);
+    const ModelPtr projector = projectorPath.empty() ? nullptr : openShared(projectorPath);
+    if (projector)
+        verifyProjectorFor(*model, *projector);
+    if (leavesProjectorOut || !takesProjector(*model))
+        return {model, nullptr, model->label()};
+    const CheckpointPtr joined = loadCheckpoint(model, projector);
+    return {joined->model, joined->projector, labelWithProjector(model->label(), *joined)};
+}
 
 /// A pattern speaks of the model's names, or failing that of the reference's.
 std::vector<Row> chosenRows(const Pairing& pairing, const std::vector<std::string>& patterns) {
@@ -63,7 +86,7 @@ void measure(const Pairing& pairing, std::vector<Row>& rows, size_t tokens, cons
         row.result = results[index];
         if (!row.result.failure.isEmpty())
             throw Error(row.result.failure);
-        if (row.pair->isVocabulary && row.result.error && row.result.error->unequal > 0 && tokens > 0)
+        if (row.pair->isVocabulary && row.result.hasChangedValues() && tokens > 0)
             row.tokens = movedTokens(pairing, *row.pair, tokens, job);
     }
     pairing.model->verifyUnchanged();
@@ -79,6 +102,7 @@ void addRow(JsonWriter& json, const Row& row) {
     else
         json.string(std::string_view(pair.references.front()->name));
     json.key("status").string(likenessName(row.result.likeness));
+    json.key("rounded").boolean(row.result.isRounded);
     addErrorFields(json, error);
     json.key("non_finite").count(error.unequalNonFinite);
     if (!pair.note.isEmpty())
@@ -97,20 +121,52 @@ void addRow(JsonWriter& json, const Row& row) {
     json.endObject();
 }
 
-void printText(const Pairing& pairing, const std::vector<Row>& rows, const ComparisonTotals& totals) {
-    Console::print(msg("%1 against %2: %3", pairing.model->label(), pairing.reference->label(), totals.summary()));
+void addDifferences(JsonWriter& json, const DifferenceList& list) {
+    const auto addSide = [&](const char* key, const std::optional<std::string>& text) {
+        json.key(key).raw(text ? jsonString(*text) : "null");
+    };
+    json.key(list.name).beginObject().key("compared").boolean(list.isCompared).key("count").count(list.count);
+    json.key("differences").beginArray();
+    for (const Difference& difference : list.listed) {
+        json.beginObject().key("name").string(difference.name);
+        addSide("model", difference.ours);
+        addSide("reference", difference.theirs);
+        json.endObject();
+    }
+    json.endArray().key("notes").strings(list.notes).endObject();
+}
+
+void addProjector(JsonWriter& json, const char* key, const JoinedSide& side) {
+    json.key(key).raw(side.projector ? jsonString(side.projector->path.toStdString()) : "null");
+}
+
+void printDifferences(const DifferenceList& list) {
+    constexpr size_t most = 30;
+    Console::print('\n' + msg("%1: %2", list.title, list.summary()));
+    std::vector<QStringList> table{{QString(), msg("Model"), msg("Reference")}};
+    for (const Difference& difference : list.listed | std::views::take(most))
+        table.push_back(QStringList{difference.name} + difference.excerpts(48));
+    if (list.count > most)
+        table.push_back({msg("and %1 more", list.count - most)});
+    if (list.count > 0)
+        Console::printTable(table);
+    for (const QString& note : list.notes)
+        Console::print("  " + note);
+}
+
+void printTensors(const std::vector<Row>& rows, const ComparisonTotals& totals) {
     std::vector<QStringList> table{QStringList{msg("Tensor"), msg("Status")} + errorTitles() << msg("Note")};
     for (const auto& [pair, result, tokens] : rows) {
-        if (result.likeness != Likeness::Identical) {
+        if (result.likeness != Likeness::Identical && result.likeness != Likeness::Rounded) {
             table.push_back(QStringList{displayText(pair->name()), likenessTitle(result.likeness).toLower()} +
                                 errorCells(result.error.value_or(ErrorStats()))
                             << noteOn(*pair, result));
         }
     }
-    if (totals.error.squares > 0)
-        table.push_back(QStringList{msg("(all that differ)"), QString()} + errorCells(totals.error));
+    if (totals.changes.squares > 0)
+        table.push_back(QStringList{msg("(all that differ)"), QString()} + errorCells(totals.changes));
     if (table.size() > 1)
-        Console::printSection(msg("Tensors that are not identical"), table);
+        Console::printSection(msg("Tensors that differ"), table);
     for (const Row& row : rows) {
         std::vector<QStringList> tokens{{msg("Id"), msg("Distance"), msg("Relative"), msg("Token")}};
         for (const MovedToken& token : row.tokens)
@@ -119,28 +175,43 @@ void printText(const Pairing& pairing, const std::vector<Row>& rows, const Compa
         if (tokens.size() > 1)
             Console::printSection(msg("Tokens that moved most in %1", row.pair->name()), tokens);
     }
-    if (totals.error.unequal > 0)
+    if (totals.changes.unequal > 0)
         Console::print('\n' + errorIsNotQualityText());
 }
 
 ExitCode runCompare(const Console& console, const CompareArguments& arguments) {
-    const ModelPtr model = openShared(arguments.model);
-    const Pairing pairing = pairTensors(model, openShared(arguments.reference), arguments.architecture);
+    const JoinedSide ours = loadSide(arguments.model, arguments.projector, arguments.leavesProjectorsOut);
+    const JoinedSide theirs =
+        loadSide(arguments.reference, arguments.referenceProjector, arguments.leavesProjectorsOut);
+    const Pairing pairing = pairTensors(ours.model, theirs.model, arguments.architecture);
     std::vector<Row> rows = chosenRows(pairing, arguments.tensors);
-    Console::analyse([&](const Job& job) { measure(pairing, rows, arguments.tokens, job); });
+    std::vector<DifferenceList> differences;
+    Console::analyse([&](const Job& job) {
+        if (arguments.tensors.empty())
+            std::ranges::move(listDifferences(*pairing.model, *pairing.reference, job),
+                              std::back_inserter(differences));
+        measure(pairing, rows, arguments.tokens, job);
+    });
 
     ComparisonTotals totals;
     for (const Row& row : rows)
         totals.add(row.result);
-    if (!console.json)
-        printText(pairing, rows, totals);
+    if (!console.json) {
+        Console::print(msg("%1 against %2: %3", ours.label, theirs.label, totals.summary()));
+        printTensors(rows, totals);
+        std::ranges::for_each(differences, printDifferences);
+    }
     Console::printNotices(pairing.notices);
     console.finish({.notices = pairing.notices}, [&](JsonWriter& json) {
+        addProjector(json, "projector", ours);
+        addProjector(json, "reference_projector", theirs);
         json.key("tensors").beginArray();
         for (const Row& row : rows)
             addRow(json, row);
         addErrorFields(json.endArray().key("total").beginObject(), totals.error);
         json.endObject();
+        for (const DifferenceList& list : differences)
+            addDifferences(json, list);
     });
     // Two models that lack the same shard have not been shown to be the same.
     const bool isWhole = !arguments.tensors.empty() || (pairing.model->isComplete() && pairing.reference->isComplete());
@@ -159,6 +230,14 @@ void declareCompare(CommandLine& line) {
         ->check(CLI::Range(0, 1000).description(""))
         ->type_name("N");
     compare.add_option("--architecture", arguments.architecture, architectureHelp)->type_name("NAME");
+    CLI::Option* alone =
+        compare.add_flag("--no-mmproj", arguments.leavesProjectorsOut, "Leave out the mmproj files beside GGUFs");
+    compare.add_option("--mmproj", arguments.projector, "The model's mmproj file, if not the one beside it")
+        ->excludes(alone)
+        ->type_name("FILE");
+    compare.add_option("--reference-mmproj", arguments.referenceProjector, "The same for the reference")
+        ->excludes(alone)
+        ->type_name("FILE");
 }
 
 } // namespace ws::cli

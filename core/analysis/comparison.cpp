@@ -3,6 +3,18 @@
 #include "core/analysis/figures.h"
 
 namespace ws {
+namespace {
+
+/// A computed tensor does not tell what it is made of, so it counts as a whole.
+uint64_t bytesOnServer(const Tensor& tensor) {
+    if (tensor.packing &&
+        std::ranges::none_of(tensor.packing->parts, [](const TensorPtr& part) { return bytesOnServer(*part) > 0; }))
+        return 0;
+    const std::optional<FileRange> range = tensor.data.source ? tensor.data.source->fileRange() : std::nullopt;
+    return range && !range->file->isRemote() ? 0 : tensor.storedSize();
+}
+
+} // namespace
 
 double PairResult::badness() const {
     if (!error)
@@ -26,10 +38,24 @@ uint64_t workOf(const TensorPair& pair) {
     return pair.sides ? pair.sides->values.elements() : 0;
 }
 
+uint64_t downloadOf(const Pairing& pairing, const TensorPair& pair) {
+    if (!pair.sides || pair.sides->areOneData())
+        return 0;
+    uint64_t bytes = pairing.model->isRemote() ? bytesOnServer(*pair.tensor) : 0;
+    if (!pairing.reference->isRemote())
+        return bytes;
+    for (const TensorPtr& reference : pair.references)
+        bytes += bytesOnServer(*reference);
+    // An untied head is measured against the embeddings.
+    return pair.references.empty() ? bytes + pair.sides->reference.bytes : bytes;
+}
+
 void ComparisonTotals::add(const PairResult& result) {
     ++counts[result.likeness];
     if (result.error && result.error->unequal > 0)
         error.add(*result.error);
+    if (result.error && result.hasChangedValues())
+        changes.add(*result.error);
 }
 
 bool ComparisonTotals::areAllIdentical() const {

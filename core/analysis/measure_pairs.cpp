@@ -77,7 +77,9 @@ PairResult resultOfTiles(const TensorPair::Sides& sides, const TileResult& tiles
     const bool areUnequalIntegers = tiles.hasOtherBytes && sides.values.type->kind == TypeKind::Integer;
     if (tiles.error.unequal == 0)
         return {areUnequalIntegers ? Likeness::Different : Likeness::Identical, tiles.error};
-    PairResult result{.likeness = Likeness::Different, .error = tiles.error, .isRounded = tiles.isRounded};
+    PairResult result{.likeness = tiles.isRounded ? Likeness::Rounded : Likeness::Different,
+                      .error = tiles.error,
+                      .isRounded = tiles.isRounded};
     // A relative error needs the size of the values that were skipped too.
     if (tiles.wasSkipped) {
         job.progress->total += sides.values.elements();
@@ -103,12 +105,8 @@ bool haveSameBytes(const TensorData& a, const TensorData& b, const Job& job) {
     return !differ;
 }
 
-bool areOneData(const TensorPair::Sides& sides) {
-    return sides.values.source == sides.reference.source && sides.values.type == sides.reference.type;
-}
-
 bool needsTiles(const TensorPair& pair) {
-    return pair.sides && pair.sides->areDecodable && !areOneData(*pair.sides);
+    return pair.sides && pair.sides->areDecodable && !pair.sides->areOneData();
 }
 
 PairResult resultWithoutTiles(const TensorPair& pair, const Job& job) {
@@ -117,7 +115,7 @@ PairResult resultWithoutTiles(const TensorPair& pair, const Job& job) {
     const auto& [values, reference, areDecodable] = *pair.sides;
     if (areDecodable)
         return {Likeness::Identical, ErrorStats::none(values.elements())};
-    const bool isSame = areOneData(*pair.sides) || haveSameBytes(values, reference, job);
+    const bool isSame = pair.sides->areOneData() || haveSameBytes(values, reference, job);
     return {isSame ? Likeness::Identical : Likeness::Different};
 }
 

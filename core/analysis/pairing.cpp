@@ -23,14 +23,17 @@ struct LikenessWords {
     const char* title;
 };
 
-constexpr std::array<LikenessWords, 7> likenessWords{{
+constexpr std::array<LikenessWords, 9> likenessWords{{
     {"pending", "Waiting"},
     {"identical", "Identical"},
+    // Scripts know this status. A field of its own tells them of the rounding.
+    {"different", "Equal after rounding"},
     {"different", "Different"},
     {"shape_differs", "Shape differs"},
     {"added", "Added"},
     {"missing", "Missing"},
     {"not_compared", "Not compared"},
+    {"not_compared", "Not downloaded"},
 }};
 
 /// A tensor of the reference, and where in one of the model's it belongs.
@@ -286,7 +289,7 @@ Pairing pairTensors(ModelPtr model, ModelPtr reference, const std::string& archi
         if (!facts.rules)
             fail("Weightsmith has no rules for the architecture \"%1\".", architecture);
     }
-    Pairing pairing{std::move(model), std::move(reference)};
+    Pairing pairing{.model = std::move(model), .reference = std::move(reference), .facts = {facts, referenceFacts}};
     pairing.notices = pairing.model->damageNotices() + pairing.reference->damageNotices();
     pairing.notices.removeDuplicates();
     Pairer(*pairing.model, *pairing.reference, facts, referenceFacts).run(pairing);

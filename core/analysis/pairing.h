@@ -4,7 +4,17 @@
 
 namespace ws {
 
-enum class Likeness : uint8_t { Pending, Identical, Different, ShapeDiffers, Added, Missing, NotCompared };
+enum class Likeness : uint8_t {
+    Pending,
+    Identical,
+    Rounded, ///< the reference's values, rounded to the stored float type
+    Different,
+    ShapeDiffers,
+    Added,
+    Missing,
+    NotCompared,
+    NotDownloaded ///< on a server, and nobody has asked for it
+};
 
 /// "shape_differs", as JSON has it.
 const char* likenessName(Likeness likeness);
@@ -28,6 +38,9 @@ struct TensorPair {
         TensorData values;
         TensorData reference;
         bool areDecodable = true; ///< if not, both have one type and only their bytes can be compared
+
+        /// Whether they are the same without being read.
+        bool areOneData() const { return values.source == reference.source && values.type == reference.type; }
     };
     std::optional<Sides> sides;
 
@@ -39,6 +52,7 @@ struct Pairing {
     ModelPtr reference;
     std::vector<TensorPair> pairs; ///< the model's tensors in order, then those that only the reference has
     QStringList notices;
+    std::array<ModelFacts, 2> facts; ///< by which the two were matched and transformed
 };
 
 /// Matches and transforms as a cast of the reference onto the model would, from the headers alone. `architecture` says

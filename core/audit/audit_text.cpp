@@ -125,10 +125,12 @@ QString Audit::subject() const {
 }
 
 QString Audit::scope() const {
-    const QString values =
-        evidence.referenceCheck
-            ? msg("Values are compared with %1.", labelWithChanges(*evidence.referenceCheck->reference->model))
-            : msg("Without a reference, “preserved” speaks of presence and precision only.");
+    const QString values = evidence.referenceCheck
+                               ? msg(evidence.referenceCheck->unreadCount() == 0
+                                         ? "Values are compared with %1."
+                                         : "Names and shapes are compared with %1, but values were left unread.",
+                                     labelWithChanges(*evidence.referenceCheck->reference->model))
+                               : msg("Without a reference, “preserved” speaks of presence and precision only.");
     return evidence.scan ? values + ' ' + msg("The weights are scanned for NaN, infinity and zeros.") : values;
 }
 

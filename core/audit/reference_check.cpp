@@ -23,10 +23,11 @@ Standing standingOf(const TensorPair& pair, const PairResult& result, bool cross
                 .note =
                     pair.likeness == Likeness::Added ? msg("no counterpart can be named in the reference") : pair.note};
     }
-    if (result.likeness == Likeness::Pending)
-        return {.kind = Kind::Unread};
-    if (!result.failure.isEmpty())
+    if (!result.failure.isEmpty() && result.likeness != Likeness::Pending)
         return {.kind = Kind::Unreadable, .note = result.failure};
+    // Bytes that cannot be decoded are compared without giving figures.
+    if (!result.error && result.likeness != Likeness::Identical && result.likeness != Likeness::Different)
+        return {.kind = Kind::Unread};
     if (result.isRounded)
         return {.kind = Kind::Rounded};
     const ErrorStats error = result.error.value_or(ErrorStats());
@@ -36,6 +37,10 @@ Standing standingOf(const TensorPair& pair, const PairResult& result, bool cross
 }
 
 } // namespace
+
+uint64_t ReferenceCheck::unreadCount() const {
+    return std::ranges::count(standings, Kind::Unread, &Standing::kind);
+}
 
 ReferenceCheck checkFromResults(const Checkpoint& checkpoint, const CheckpointPtr& reference,
                                 const std::shared_ptr<const Pairing>& pairing, std::span<const PairResult> results) {

@@ -38,9 +38,12 @@ struct ReferenceCheck {
     std::vector<Standing> standings;        ///< one for each of the checkpoint's tensors
     std::vector<Lost> lost;
     QStringList notices;
+    bool isUnderWay = false; ///< what is unread is still to be read
+
+    uint64_t unreadCount() const;
 };
 
-/// Reads nothing. `results` has one for each pair, which is Pending where the pair was not read.
+/// Reads nothing. `results` has one for each pair, which has no figures where the pair was not read.
 ReferenceCheck checkFromResults(const Checkpoint& checkpoint, const CheckpointPtr& reference,
                                 const std::shared_ptr<const Pairing>& pairing, std::span<const PairResult> results);
 

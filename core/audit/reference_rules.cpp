@@ -83,8 +83,10 @@ void reportStandings(const Checkpoint& checkpoint, const ReferenceCheck& check, 
         if (std::ranges::none_of(checkpoint.model->problems, isOurs))
             findings.say(Warning, "reference", notice);
     }
-    for (size_t position = 0; position < check.standings.size(); ++position)
-        reportStanding(checkpoint, position, check.standings[position], findings);
+    for (size_t position = 0; position < check.standings.size(); ++position) {
+        if (!check.isUnderWay || check.standings[position].kind != Kind::Unread)
+            reportStanding(checkpoint, position, check.standings[position], findings);
+    }
     for (const ReferenceCheck::Lost& lost : check.lost)
         reportLost(checkpoint, lost, findings);
 }

@@ -40,6 +40,8 @@ struct ModelFacts {
 
     /// These facts, with the gaps filled from the model on the other side of a cast.
     ModelFacts orElse(const ModelFacts& other) const;
+
+    bool operator==(const ModelFacts&) const = default;
 };
 
 /// From GGUF keys, config.json, our own origin key and voice.json, in that order of trust.

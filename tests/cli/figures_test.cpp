@@ -62,6 +62,60 @@ private Q_SLOTS:
         QCOMPARE(head["moved_tokens"].toArray().size(), 2);
     }
 
+    void compareTellsRoundingFromChange() {
+        const Sandbox box;
+        box.safetensors("m.safetensors",
+                        {filled("lm_head.weight", {2, 2}, 1.0078125F, "BF16"), filled("tuned", {2}, 2, "BF16")});
+        box.safetensors("r.safetensors", {filled("lm_head.weight", {2, 2}, 1.01F), filled("tuned", {2}, 1.01F)});
+        const QString text = run(box, "compare m.safetensors r.safetensors").out;
+        VERIFY_SAYS(text, "1 equal after rounding, 1 different", "tuned");
+        QVERIFY(!text.contains("lm_head"));
+        const QJsonValue tensors = run(box, "compare m.safetensors r.safetensors --json").json()["tensors"];
+        QVERIFY(tensors[0]["status"] == "different" && tensors[0]["rounded"] == true &&
+                tensors[0]["rmse"].toDouble() > 0);
+        QVERIFY(tensors[1]["status"] == "different" && tensors[1]["rounded"] == false);
+        QCOMPARE(run(box, "compare m.safetensors r.safetensors --tensor lm_head").code, 1);
+    }
+
+    void compareTakesInTheProjectorsOfBothSides() {
+        const Sandbox box;
+        for (const auto& [folder, weight] : {std::pair{QString("a"), 1.0F}, {"b", 2.0F}}) {
+            box.gguf(folder + "/m.gguf", {ramp("token_embd.weight", {2, 2})}, architectureKeys("llama"));
+            box.gguf(folder + "/mmproj-m.gguf", {filled("mm.0.weight", {2, 2}, weight)}, architectureKeys("clip"));
+        }
+        VERIFY_SAYS(run(box, "compare a/m.gguf b/m.gguf").out,
+                    "m.gguf + mmproj-m.gguf against m.gguf + mmproj-m.gguf: 1 identical, 1 different");
+        QCOMPARE(run(box, "compare a/m.gguf b/m.gguf --no-mmproj").code, 0);
+        QCOMPARE(run(box, "compare a/m.gguf b/m.gguf --mmproj b/mmproj-m.gguf").code, 0);
+        const Program::Ending ending = run(box, "compare a/m.gguf b/m.gguf --reference-mmproj a/mmproj-m.gguf --json");
+        QCOMPARE(ending.code, 0);
+        QCOMPARE(ending.json()["reference_projector"].toString(), box.path("a/mmproj-m.gguf"));
+        QCOMPARE(ending.json()["tensors"].toArray().size(), 2);
+        VERIFY_SAYS(run(box, "compare a/m.gguf b/m.gguf --mmproj b/m.gguf").err, "is no mmproj file");
+        VERIFY_SAYS(run(box, "compare a/mmproj-m.gguf b/m.gguf --mmproj b/mmproj-m.gguf").err, "takes an mmproj file");
+    }
+
+    void compareListsWhatElseDiffers() {
+        const Sandbox box;
+        box.gguf("m.gguf", {ramp("x", {2})},
+                 {countKey("llama.context_length", 8), tokensKey({"a", "b"}),
+                  textKey("tokenizer.chat_template", "new\x1b")});
+        box.gguf("r.gguf", {ramp("x", {2})}, {countKey("llama.context_length", 4), tokensKey({"a"})});
+        box.safetensors("r.safetensors", {ramp("x", {2})});
+        const Program::Ending text = run(box, "compare m.gguf r.gguf");
+        // The code speaks of the tensors.
+        QCOMPARE(text.code, 0);
+        VERIFY_SAYS(text.out.simplified(), "Settings: 1 difference", "llama.context_length 8 4", "Token 1 b (none)",
+                    "Chat template: 1 difference");
+        QVERIFY(!hasControls(text.out));
+        const QJsonValue tokens = run(box, "compare m.gguf r.gguf --json").json()["tokens"];
+        QVERIFY(tokens["compared"] == true && tokens["count"] == 1);
+        QCOMPARE(tokens["differences"][0].toObject(),
+                 jsonOf(R"({"name": "Token 1", "model": "b", "reference": null})"));
+        VERIFY_SAYS(run(box, "compare m.gguf r.safetensors").out, "Tokens: not compared", "has no tokenizer.json");
+        QVERIFY(!run(box, "compare m.gguf r.gguf --tensor x").out.contains("Settings"));
+    }
+
     void theHeadsNameNeverPicksAnAttentionOutput() {
         const Sandbox box;
         const RawTensor attention = ramp("blk.0.attn_output.weight", {2, 2});

@@ -1,3 +1,4 @@
+#include "core/analysis/known_results.h"
 #include "core/analysis/measure_pairs.h"
 #include "core/analysis/moved_tokens.h"
 #include "tests/support/checks.h"
@@ -82,10 +83,45 @@ private Q_SLOTS:
                              filled("overflow", {1}, 1e6F)}));
         QStringList rounded;
         for (const TensorPair& pair : pairing.pairs) {
-            if (comparePair(pair, {}).isRounded)
+            if (comparePair(pair, {}).likeness == Likeness::Rounded)
                 rounded << displayText(pair.name());
         }
         QCOMPARE(rounded, (QStringList{"nearest", "wide"}));
+    }
+
+    void aResultIsKnownUntilWhatItRestsOnChanges() {
+        const Sandbox box;
+        const Model model = opened(box.gguf(
+            "m.gguf",
+            {ramp("blk.0.attn_q.weight", {8, 1}), ramp("output_norm.weight", {2}), ramp("output.weight", {2, 2})},
+            architectureKeys("llama", {{"attention.head_count", 1}})));
+        const QString path =
+            box.safetensors("r.safetensors", {ramp("model.layers.0.self_attn.q_proj.weight", {8, 1}),
+                                              ramp("model.norm.weight", {2}, 1), ramp("lm_head.weight", {2, 2})});
+        const ModelPtr reference = openedShared(path);
+        KnownResults known;
+        const auto recalled = [&](const Model& ours, const ModelPtr& theirs) {
+            const Pairing pairing = pairTensors(std::make_shared<Model>(ours), theirs);
+            QStringList titles;
+            for (const PairResult& result : known.recall(pairing))
+                titles << likenessTitle(result.likeness);
+            for (const TensorPair& pair : pairing.pairs)
+                known.remember(pairing, pair, comparePair(pair, {}));
+            return titles.join(' ');
+        };
+        QCOMPARE(recalled(model, reference), "Waiting Waiting Waiting");
+        QCOMPARE(recalled(model, reference), "Different Different Identical");
+
+        Model edited = model;
+        edited.tensors[1] =
+            changedWithParts(*model.tensors[1], [&](Tensor& norm) { norm.data = reference->tensors[1]->data; });
+        QCOMPARE(recalled(edited, reference), "Different Waiting Identical");
+        // The order of the queries' rows depends on this key.
+        edited.metadata().set("llama.attention.head_count", Value::ofNumber(ValueType::U32, uint32_t{4}));
+        QCOMPARE(recalled(edited, reference), "Waiting Identical Identical");
+        QCOMPARE(recalled(edited, reference), "Identical Identical Identical");
+        QCOMPARE(recalled(model, reference), "Different Different Identical");
+        QCOMPARE(recalled(model, openedShared(path)), "Waiting Waiting Waiting");
     }
 
     void transformsAsACastWould() {

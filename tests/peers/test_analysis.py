@@ -5,8 +5,10 @@ import os
 import subprocess
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from tests.peers import codec, convert, ggml, ggml_reader
 from tests.peers.programs import weightsmith
@@ -81,6 +83,27 @@ def test_a_quantized_gguf_against_its_hugging_face_source(instruct_q4, instruct,
 def test_a_conversion_is_identical_to_its_source_both_ways(instruct_f32, instruct):
     for sides in ((instruct_f32, instruct), (instruct, instruct_f32)):
         assert {row["status"] for row in weightsmith("compare", *sides)["tensors"]} == {"identical"}
+
+
+def test_what_a_conversion_left_out_is_all_that_differs(instruct_f32, instruct):
+    result = weightsmith("compare", instruct_f32, instruct)
+    config = json.loads((instruct / "tokenizer_config.json").read_text(encoding="utf-8"))
+    assert (result["settings"]["compared"], result["settings"]["count"]) == (True, 0)
+    assert [row["name"] for row in result["tokens"]["differences"]] == ["PAD token"]
+    assert result["chat_template"]["differences"] == [
+        {"name": "default", "model": None, "reference": config["chat_template"]}
+    ]
+
+
+def test_rounding_is_what_numpy_does(weights, tmp_path):
+    exact = weights[TENSOR] * np.float32(1.001)
+    nudged = exact.astype(np.float16)
+    nudged[-1, -1] = np.nextafter(nudged[-1, -1], np.float16(np.inf))
+    stored = {"bf16": exact.astype(ml_dtypes.bfloat16), "f16": exact.astype(np.float16), "nudged": nudged}
+    save_file(stored, tmp_path / "stored.safetensors")
+    save_file(dict.fromkeys(stored, exact), tmp_path / "exact.safetensors")
+    rows = weightsmith("compare", tmp_path / "stored.safetensors", tmp_path / "exact.safetensors", code=1)["tensors"]
+    assert {row["name"]: row["rounded"] for row in rows} == {"bf16": True, "f16": True, "nudged": False}
 
 
 def test_the_tokens_that_tuning_moved(instruct, base, weights):

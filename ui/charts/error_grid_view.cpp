@@ -18,20 +18,25 @@ ErrorGridView::State ErrorGridView::stateOf(const PairResult* result) {
         return State::Waiting;
     if (result->likeness == Likeness::Identical)
         return State::Identical;
+    if (result->likeness == Likeness::Rounded)
+        return State::Rounded;
     if (result->likeness != Likeness::Different || result->badness() <= 0)
         return State::Unmatched;
     return std::isfinite(result->badness()) ? State::Measured : State::OffScale;
 }
 
 const TensorPair* ErrorGridView::worstOf(const std::vector<size_t>& tensors) const {
-    if (!m_comparison || !m_comparison->paired() || m_comparison->paired()->model.get() != &model())
+    if (!m_comparison || !m_comparison->paired())
+        return nullptr;
+    // A model's own tensors have the same positions with its mmproj file as without.
+    if (m_comparison->paired()->model.get() != &model() && m_comparison->model().get() != &model())
         return nullptr;
     const std::vector<const TensorPair*>& pairs = m_comparison->paired()->byPosition;
     return pairs[*std::ranges::max_element(tensors, {}, [&](size_t position) {
         const PairResult* result = resultOf(pairs[position]);
         const State state = stateOf(result);
         // What could not be compared must not hide behind what could.
-        constexpr std::array ranks{1, 0, 3, 4, 2};
+        constexpr std::array ranks{2, 0, 1, 4, 5, 3};
         return result ? std::pair(ranks[static_cast<size_t>(state)], result->badness()) : std::pair(-1, 0.0);
     })];
 }
@@ -52,7 +57,12 @@ void ErrorGridView::survey() {
 }
 
 LayerGridView::Look ErrorGridView::lookOf(State state) {
-    const std::array looks{Look{ink(Ink::Stripe)}, Look{ink(Ink::Line), "="}, Look{ink(Ink::Disabled), "?", true},
+    const auto between = [](const QColor& from, const QColor& to) {
+        return QColor((3 * from.red() + to.red()) / 4, (3 * from.green() + to.green()) / 4,
+                      (3 * from.blue() + to.blue()) / 4);
+    };
+    const std::array looks{Look{ink(Ink::Stripe)}, Look{ink(Ink::Line), "="},
+                           Look{between(ink(Ink::Line), ink(Ink::Accent)), "≈"}, Look{ink(Ink::Disabled), "?", true},
                            Look{offScaleColour, "∞", true}};
     return looks[static_cast<size_t>(state)];
 }
@@ -83,7 +93,8 @@ qreal ErrorGridView::paintLegend(QPainter& painter, const QRectF& area) const {
         paintHeatLegend(painter, {area.left(), area.top() - 2, width, area.height()}, m_scale);
         rest.setLeft(rest.left() + width + 20);
     }
-    const std::array names{tr("waiting"), tr("identical"), tr("• no figure"), tr("• NaN or ∞")};
+    const std::array names{tr("waiting"), tr("identical"), tr("equal after rounding"), tr("• no figure"),
+                           tr("• NaN or ∞")};
     for (const State state : m_states) {
         if (state != State::Measured)
             rest.setLeft(rest.left() +

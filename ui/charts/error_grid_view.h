@@ -30,7 +30,7 @@ protected:
 
 private:
     /// The cells that are not on the scale come first.
-    enum class State : uint8_t { Waiting, Identical, Unmatched, OffScale, Measured };
+    enum class State : uint8_t { Waiting, Identical, Rounded, Unmatched, OffScale, Measured };
 
     const PairResult* resultOf(const TensorPair* pair) const;
     static State stateOf(const PairResult* result);

@@ -1,6 +1,7 @@
 #include "ui/document/audit_run.h"
 
 #include "core/audit/deep_scan.h"
+#include "ui/document/document.h"
 
 namespace ws {
 
@@ -17,44 +18,30 @@ QString ShownAudit::projectorPathOf(const std::vector<size_t>& tensors) const {
                                                                                              : QString();
 }
 
-AuditRun::AuditRun() {
-    connect(&m_files, &FileWatch::changed, this, [this] {
-        forget();
-        judgeAgain();
-        Q_EMIT changed();
-    });
-}
-
-void AuditRun::forget() {
-    m_judging.abandon();
-    m_reading.cancel();
-    m_shown.reset();
-    m_evidence = {};
-    m_failure.clear();
-}
-
-void AuditRun::setSnapshot(SnapshotPtr snapshot, const QString& whyStale) {
-    if (snapshot == m_snapshot && whyStale == m_whyStale)
-        return;
-    m_whyStale = whyStale;
-    m_snapshot = std::move(snapshot);
-    forget();
-    m_reference.reset();
-    m_hasStarted = m_wantsScan = m_isStopped = false;
-    Q_EMIT changed();
-}
-
-void AuditRun::setReference(const ModelPtr& reference) {
-    if (std::exchange(m_reference, reference) == reference && m_hasStarted)
-        return;
-    m_reading.cancel();
-    // The verdict against the old reference goes at once.
-    if (std::exchange(m_evidence.referenceCheck, nullptr)) {
-        m_shown.reset();
-        Q_EMIT changed();
+AuditRun::AuditRun(Document& document) : m_document(document), m_own(document.comparison()), m_beside(m_own.known()) {
+    connect(&m_own, &Comparison::loaded, this, &AuditRun::follow);
+    for (const Measuring* each : std::initializer_list<const Measuring*>{&m_own, &m_beside}) {
+        connect(each, &Measuring::restarted, this, &AuditRun::follow);
+        connect(each, &Measuring::advanced, this, &AuditRun::follow);
     }
-    m_isStopped = false;
-    judgeAgain();
+}
+
+void AuditRun::setReference(Comparison& lead) {
+    if (Comparison* other = &lead == &m_own ? nullptr : &lead; other != m_other) {
+        if (m_other)
+            m_other->disconnect(this);
+        m_other = other;
+        if (other) {
+            connect(other, &Comparison::loaded, this, &AuditRun::follow);
+            connect(other, &Comparison::restarted, this, &AuditRun::follow);
+            connect(other, &QObject::destroyed, this, &AuditRun::follow);
+        }
+    }
+    follow();
+    if (hasReference() && !measuring().isStopped())
+        measuring().measure();
+    if (!m_hasStarted)
+        judgeAgain();
 }
 
 void AuditRun::setAllowed(const std::set<Family>& allowed) {
@@ -70,22 +57,37 @@ void AuditRun::scan() {
 }
 
 void AuditRun::stop() {
-    m_reading.cancel();
-    m_isStopped = true;
+    m_scanning.cancel();
+    m_isScanStopped = m_wantsScan && !m_scan;
+    if (hasReference())
+        measuring().stop();
     Q_EMIT changed();
 }
 
 void AuditRun::resume() {
-    m_isStopped = false;
+    m_isScanStopped = false;
+    if (hasReference())
+        measuring().measure();
     judgeAgain();
 }
 
+void AuditRun::download() {
+    if (hasReference())
+        measuring().download();
+}
+
+QString AuditRun::failure() const {
+    for (const QString& reason :
+         {m_own.whyUnloaded(), lead().whyUnloaded(), hasReference() ? measuring().failure() : QString()}) {
+        if (!reason.isEmpty())
+            return reason;
+    }
+    return m_failure;
+}
+
 bool AuditRun::isPartial() const {
-    if (!m_shown)
-        return true;
-    const Evidence& evidence = m_shown->audit.evidence;
-    return (m_reference && (!evidence.referenceCheck || evidence.referenceCheck != m_evidence.referenceCheck)) ||
-           (m_wantsScan && !evidence.scan);
+    return !m_shown || m_shownBasis != m_basis || (hasReference() && !m_basis.isMeasured) ||
+           (m_wantsScan && !m_shown->audit.evidence.scan);
 }
 
 std::optional<Verdict> AuditRun::settledVerdict() const {
@@ -93,30 +95,56 @@ std::optional<Verdict> AuditRun::settledVerdict() const {
     return isSettled ? std::optional(m_shown->audit.verdict()) : std::nullopt;
 }
 
+void AuditRun::follow() {
+    const CheckpointPtr checkpoint = m_own.audited().checkpoint();
+    const bool standsBeside = m_other && hasReference();
+    m_beside.setCheckpoints(standsBeside ? checkpoint : nullptr, standsBeside ? m_other->theirs() : nullptr);
+    const Basis basis{checkpoint, hasReference() ? measuring().paired() : nullptr,
+                      hasReference() && measuring().isComplete(), bytesToDownload()};
+    const Basis old = std::exchange(m_basis, basis);
+    if (old.checkpoint && old.checkpoint != checkpoint) {
+        m_scanning.cancel();
+        m_scan.reset();
+        m_wantsScan = m_isScanStopped = false;
+    }
+    // A verdict on another model, or against the old reference, goes at once.
+    if (old.checkpoint != checkpoint || (old.paired && old.paired != basis.paired)) {
+        m_shown.reset();
+        m_shownBasis = {};
+    }
+    if (old != basis && m_hasStarted)
+        judgeAgain();
+    const std::tuple reading(hasReference(), isReading(), isStopped(), failure());
+    if (std::exchange(m_announced, reading) != reading || old != basis)
+        Q_EMIT changed();
+}
+
 void AuditRun::judgeAgain() {
     m_hasStarted = true;
-    m_failure = m_whyStale;
-    if (!m_whyStale.isEmpty()) {
-        Q_EMIT changed();
+    m_failure.clear();
+    m_judging.abandon();
+    if (!m_basis.checkpoint)
         return;
-    }
+    const auto results = m_basis.paired ? std::make_shared<std::vector<PairResult>>(measuring().results()) : nullptr;
     m_judging.start(
-        [snapshot = m_snapshot, earlier = m_shown, allowed = m_allowed, evidence = m_evidence] {
-            const CheckpointPtr checkpoint = earlier ? earlier->audit.checkpoint : loadCheckpoint(snapshot->model);
-            ShownAudit shown{judge(checkpoint, allowed, evidence), describeQuantConfig(*checkpoint),
-                             earlier                 ? earlier->snapshot
-                             : checkpoint->projector ? Snapshot::of(checkpoint->model)
-                                                     : snapshot};
+        [basis = m_basis, reference = measuring().theirs(), results, scan = m_scan, allowed = m_allowed,
+         snapshot = m_document.audited()] {
+            Evidence evidence{.scan = scan};
+            if (results) {
+                ReferenceCheck check = checkFromResults(*basis.checkpoint, reference, basis.paired, *results);
+                check.isUnderWay = !basis.isMeasured;
+                evidence.referenceCheck = std::make_shared<ReferenceCheck>(std::move(check));
+            }
+            ShownAudit shown{judge(basis.checkpoint, allowed, evidence), describeQuantConfig(*basis.checkpoint),
+                             snapshot};
             shown.diagram = std::make_shared<diagram::Diagram>(diagram::describe(shown.audit));
             return std::make_shared<const ShownAudit>(std::move(shown));
         },
         [this](const Result<std::shared_ptr<const ShownAudit>>& shown) {
             if (shown) {
                 m_shown = *shown;
-                // The document watches only its own files, but a verdict rests on these too.
-                const auto& check = m_evidence.referenceCheck;
-                m_files.watchFilesOf({m_shown->audit.checkpoint->projector, check ? check->reference->model : nullptr});
-                readNext();
+                m_shownBasis = m_basis;
+                scanIfDue();
             } else {
                 m_failure = shown.error().message();
             }
@@ -124,27 +152,20 @@ void AuditRun::judgeAgain() {
         });
 }
 
-void AuditRun::readNext() {
-    const ModelPtr reference = m_evidence.referenceCheck ? nullptr : m_reference;
-    if (m_isStopped || isReading() || (!reference && (!m_wantsScan || m_evidence.scan)))
+void AuditRun::scanIfDue() {
+    if (!m_wantsScan || m_scan || isStopped() || isReading() || (hasReference() && !m_basis.isMeasured))
         return;
-    m_reading.start(
+    m_scanning.start(
         {}, Job::Priority::Background,
-        [checkpoint = m_shown->audit.checkpoint, reference, evidence = m_evidence](const Job& job) {
-            Evidence more = evidence;
-            if (reference)
-                more.referenceCheck =
-                    std::make_shared<ReferenceCheck>(checkAgainst(*checkpoint, loadCheckpoint(reference), job));
-            else
-                more.scan = std::make_shared<std::vector<Finding>>(deepScan(*checkpoint, job));
-            return more;
+        [checkpoint = m_basis.checkpoint](const Job& job) {
+            return std::make_shared<const std::vector<Finding>>(deepScan(*checkpoint, job));
         },
-        [this](const Result<Evidence>& evidence) {
-            if (evidence) {
-                m_evidence = *evidence;
+        [this](const Result<std::shared_ptr<const std::vector<Finding>>>& findings) {
+            if (findings) {
+                m_scan = *findings;
                 judgeAgain();
             } else {
-                m_failure = evidence.error().message();
+                m_failure = findings.error().message();
                 stop();
             }
         });

@@ -1,55 +1,39 @@
 #include "ui/document/comparison.h"
 
-#include "core/analysis/measure_pairs.h"
 #include "core/analysis/pending.h"
-#include "core/base/natural_order.h"
-
-#include <QDeadlineTimer>
-
-#include <numeric>
+#include "core/audit/joined_projector.h"
 
 namespace ws {
 namespace {
 
-QString labelOfSide(const ComparedSide& side, const ModelPtr& compared) {
-    return side.hasChanges() && compared == side.onDisk ? msg("%1 as on disk", compared->label())
-                                                        : labelWithChanges(*compared);
+QString labelOfSide(const ComparedSide& side, bool isOnDisk, const CheckpointPtr& checkpoint) {
+    const Model& model = isOnDisk ? *side.onDisk : *side.shown;
+    const bool leavesChangesOut = isOnDisk && side.hasChanges();
+    const QString own = leavesChangesOut ? model.label() : labelWithChanges(model);
+    const QString label = checkpoint ? labelWithProjector(own, *checkpoint) : own;
+    return leavesChangesOut ? msg("%1 as on disk", label) : label;
 }
 
-/// As many results as can be had in a moment, so that the views hear often, and not for every small tensor.
-std::vector<PairResult> measureBatch(std::span<const TensorPair> pairs, const Job& job) {
-    constexpr uint64_t momentOfWork = 1 << 26;
-    const QDeadlineTimer deadline(150);
-    std::vector<PairResult> results;
-    for (const TensorPair& pair : pairs) {
-        if (!results.empty() && (deadline.hasExpired() || workOf(pair) > momentOfWork))
-            break;
-        results.push_back(comparePair(pair, job));
-        if (results.back().likeness == Likeness::Pending)
-            results.back().likeness = Likeness::NotCompared;
-    }
-    return results;
+void loadSide(CheckpointLoader& loader, const ComparedSide& side, bool isOnDisk) {
+    loader.load(isOnDisk ? side.onDisk : side.shown, isOnDisk ? side.projectorOnDisk : side.projector);
 }
 
 } // namespace
 
-PairedModelsPtr pairUp(const ModelPtr& model, const ModelPtr& reference) {
-    auto paired = std::make_shared<PairedModels>(PairedModels{pairTensors(model, reference)});
-    const std::vector<TensorPair>& pairs = paired->pairs;
-    paired->byPosition.resize(model->tensors.size());
-    for (const TensorPair& pair : pairs) {
-        if (pair.tensor && !pair.isInputScale)
-            paired->byPosition[pair.position] = &pair;
-        paired->work += workOf(pair);
+ComparedSide ComparedSide::withProjector(const ComparedSide& chosen) const {
+    if (!chosen.shown)
+        return *this;
+    return {shown, onDisk, whyStale.isEmpty() ? chosen.whyStale : whyStale, chosen.shown, chosen.onDisk};
+}
+
+Comparison::Comparison() : Measuring(std::make_shared<KnownResults>()) {
+    for (const CheckpointLoader* loader : {&m_ourLoader, &m_theirLoader}) {
+        connect(loader, &CheckpointLoader::changed, this, [this] {
+            loadSides();
+            if (!whyUnloaded().isEmpty())
+                Q_EMIT restarted();
+        });
     }
-    std::vector<size_t> byName(pairs.size());
-    std::iota(byName.begin(), byName.end(), 0);
-    std::ranges::stable_sort(byName, isNaturallyLess,
-                             [&](size_t index) -> std::string_view { return pairs[index].name(); });
-    paired->nameRanks.resize(pairs.size());
-    for (size_t rank = 0; rank < byName.size(); ++rank)
-        paired->nameRanks[byName[rank]] = rank;
-    return paired;
 }
 
 void Comparison::setSides(const ComparedSide& subject, const ComparedSide& chosen) {
@@ -62,12 +46,9 @@ void Comparison::setSides(const ComparedSide& subject, const ComparedSide& chose
 }
 
 void Comparison::setAsOnDisk(bool isAsOnDisk) {
-    if (std::exchange(m_isAsOnDisk, isAsOnDisk) != isAsOnDisk)
+    const bool applies = isAsOnDisk && eitherHasChanges();
+    if (std::exchange(m_isAsOnDisk, applies) != applies)
         restart();
-}
-
-const ModelPtr& Comparison::model() const {
-    return m_isAsOnDisk && chosen() ? m_subject.onDisk : m_subject.shown;
 }
 
 ModelPtr Comparison::reference() const {
@@ -75,78 +56,49 @@ ModelPtr Comparison::reference() const {
 }
 
 QString Comparison::modelLabel() const {
-    return labelOfSide(m_subject, model());
+    return labelOfSide(m_subject, isSubjectOnDisk(), ours());
 }
 
 QString Comparison::referenceLabel() const {
-    return chosen() ? labelOfSide(m_chosen, chosen()) : tr("the file on disk");
+    return chosen() ? labelOfSide(m_chosen, m_isAsOnDisk, theirs()) : tr("the file on disk");
+}
+
+QString Comparison::whyUnloaded() const {
+    for (const QString& reason : {whyStale(), m_ourLoader.failure()}) {
+        if (!reason.isEmpty())
+            return reason;
+    }
+    return m_theirLoader.failure();
+}
+
+QString Comparison::failure() const {
+    return whyUnloaded().isEmpty() ? Measuring::failure() : whyUnloaded();
 }
 
 void Comparison::restart() {
-    m_pairing.abandon();
-    m_measuring.cancel();
-    m_paired.reset();
-    m_results.clear();
-    m_totals = {};
-    m_failure = whyStale();
-    m_measured = 0;
-    m_workDone = 0;
-    m_isStopped = false;
+    rest();
+    {
+        // Listeners hear once, when all is in place.
+        const QSignalBlocker quiet(this);
+        loadSides();
+    }
     Q_EMIT restarted();
-    if (!reference() || !whyStale().isEmpty())
-        return;
-    m_pairing.start([model = model(), reference = reference()] { return pairUp(model, reference); },
-                    [this](const Result<PairedModelsPtr>& paired) {
-                        if (paired) {
-                            m_paired = *paired;
-                            m_results.resize(m_paired->pairs.size());
-                        } else {
-                            m_failure = paired.error().message();
-                        }
-                        Q_EMIT restarted();
-                    });
 }
 
-void Comparison::measure() {
-    if (!m_paired || isComplete() || isMeasuring())
-        return;
-    m_isStopped = false;
-    m_failure.clear();
-    take({});
-}
-
-void Comparison::stop() {
-    m_measuring.cancel();
-    m_isStopped = true;
-    Q_EMIT advanced();
-}
-
-void Comparison::take(const Result<std::vector<PairResult>>& batch) {
-    if (!batch) {
-        m_failure = batch.error().message();
-        stop();
-        return;
-    }
-    for (const PairResult& result : *batch) {
-        m_totals.add(result);
-        m_workDone += workOf(m_paired->pairs[m_measured]);
-        m_results[m_measured++] = result;
-    }
-    if (!isComplete()) {
-        m_measuring.start(
-            m_paired->sources(), Job::Priority::Background,
-            [paired = m_paired, first = m_measured](const Job& job) {
-                return measureBatch(std::span(paired->pairs).subspan(first), job);
-            },
-            [this](const Result<std::vector<PairResult>>& next) { take(next); });
-    }
-    Q_EMIT advanced();
-}
-
-double Comparison::progress() const {
-    if (!m_paired || m_paired->work == 0)
-        return 0;
-    return static_cast<double>(m_workDone + m_measuring.done()) / static_cast<double>(m_paired->work);
+void Comparison::loadSides() {
+    // A result would be about files that are no more.
+    const bool isCurrent = whyStale().isEmpty();
+    loadSide(m_ourLoader, isCurrent ? m_subject : ComparedSide(), isSubjectOnDisk());
+    const CheckpointPtr& subject = m_ourLoader.checkpoint();
+    if (chosen())
+        loadSide(m_theirLoader, isCurrent ? m_chosen : ComparedSide(), m_isAsOnDisk);
+    else if (subject && reference())
+        // With the very mmproj file that was found, none of it has to be read.
+        m_theirLoader.load(reference(), m_subject.projector ? m_subject.projectorOnDisk : subject->projector);
+    else
+        m_theirLoader.load(nullptr);
+    setCheckpoints(subject, m_theirLoader.checkpoint());
+    Q_EMIT loaded();
 }
 
 } // namespace ws

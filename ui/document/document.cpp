@@ -1,6 +1,7 @@
 #include "ui/document/document.h"
 
 #include "core/analysis/pending.h"
+#include "core/audit/joined_projector.h"
 
 namespace ws {
 namespace {
@@ -34,8 +35,9 @@ Document::Document(SnapshotPtr snapshot, QObject* parent)
     static quint64 lastId = 0;
     m_id = ++lastId;
     connect(&m_reference, &Reference::changed, this, &Document::updateComparison);
-    connect(&m_comparison, &Comparison::restarted, this, [this] {
-        m_audit.setSnapshot(m_comparison.isAsOnDisk() ? m_onDisk : m_snapshot, m_comparison.whyStale());
+    connect(&m_projector, &Reference::changed, this, [this] {
+        updateComparison();
+        Q_EMIT changed();
     });
     connect(&m_undoStack, &QUndoStack::indexChanged, this, &Document::followSnapshot);
     updateComparison();
@@ -53,6 +55,25 @@ Document::~Document() {
 
 QString Document::title() const {
     return displayText(model().name.toStdString());
+}
+
+ComparedSide Document::side() const {
+    return ComparedSide{m_snapshot->model, original(), m_whyStale}.withProjector(m_projector.side());
+}
+
+bool Document::takesProjector(Side side) const {
+    const ModelPtr model = side == Side::Model ? m_snapshot->model : m_reference.side().shown;
+    return model && ws::takesProjector(*model);
+}
+
+const SnapshotPtr& Document::compared() const {
+    const SnapshotPtr& joined = m_comparison.subject().joinedSnapshot();
+    return joined ? joined : m_comparison.model() == original() ? m_onDisk : m_snapshot;
+}
+
+const SnapshotPtr& Document::audited() const {
+    const SnapshotPtr& joined = m_comparison.audited().joinedSnapshot();
+    return joined ? joined : m_comparison.isAsOnDisk() ? m_onDisk : m_snapshot;
 }
 
 QStringList Document::changes() const {

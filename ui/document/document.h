@@ -23,14 +23,21 @@ public:
 
     /// The model as its files have it.
     const ModelPtr& original() const { return m_onDisk->model; }
-    ComparedSide side() const { return {m_snapshot->model, original(), m_whyStale}; }
+    ComparedSide side() const;
 
     Reference& reference() { return m_reference; }
     Comparison& comparison() { return m_comparison; }
     AuditRun& audit() { return m_audit; }
 
-    /// The snapshot of the comparison's model.
-    const SnapshotPtr& compared() const { return m_comparison.model() == original() ? m_onDisk : m_snapshot; }
+    enum class Side : uint8_t { Model, Reference };
+
+    /// The choice of a side's mmproj file, which holds for the comparison and the audit.
+    Reference& projector(Side side) { return side == Side::Model ? m_projector : m_reference.projector(); }
+    bool takesProjector(Side side) const;
+
+    /// The snapshots of what is compared and what is audited, with the tensors of the mmproj file.
+    const SnapshotPtr& compared() const;
+    const SnapshotPtr& audited() const;
 
     QUndoStack& undoStack() { return m_undoStack; }
 
@@ -62,7 +69,7 @@ public:
     void checkFiles();
 
 Q_SIGNALS:
-    /// The snapshot, the undo stack or the staleness is different.
+    /// The snapshot, the undo stack, the mmproj file or the staleness is different.
     void changed();
 
     /// Follows changed() for a change that has more to say.
@@ -78,8 +85,9 @@ private:
     SnapshotPtr m_snapshot;
     SnapshotPtr m_onDisk;
     Reference m_reference;
+    Reference m_projector;
     Comparison m_comparison;
-    AuditRun m_audit;
+    AuditRun m_audit{*this};
     QString m_whyStale;
     QString m_whyGone; ///< set when an export has left nothing to open in the place of our files
     QUndoStack m_undoStack;

@@ -13,6 +13,7 @@ void Reference::letGo() {
     if (m_followed)
         m_followed->disconnect(this);
     m_followed = nullptr;
+    m_projector.reset();
     m_reopening.abandon();
     m_files.watch({});
 }
@@ -21,7 +22,12 @@ void Reference::follow(Document& other) {
     letGo();
     m_followed = &other;
     connect(&other, &Document::changed, this, [this, &other] { setSide(other.side()); });
-    connect(&other, &QObject::destroyed, this, [this] { keep(ModelPtr(m_side.onDisk)); });
+    connect(&other, &QObject::destroyed, this, [this] {
+        const ComparedSide last = side();
+        keep(last.onDisk);
+        if (last.projectorOnDisk)
+            projector().keep(last.projectorOnDisk);
+    });
     setSide(other.side());
 }
 
@@ -32,12 +38,21 @@ void Reference::keep(const ModelPtr& model) {
     reopenIfChanged();
 }
 
+Reference& Reference::projector() {
+    if (!m_projector) {
+        m_projector = std::make_unique<Reference>();
+        connect(m_projector.get(), &Reference::changed, this, [this] { setSide(m_side); });
+    }
+    return *m_projector;
+}
+
 bool Reference::follows(const Document& other) const {
     return m_followed.data() == &other;
 }
 
 void Reference::setSide(const ComparedSide& side) {
-    if (std::exchange(m_side, side) != side)
+    m_side = side;
+    if (const ComparedSide whole = this->side(); std::exchange(m_announced, whole) != whole)
         Q_EMIT changed();
 }
 

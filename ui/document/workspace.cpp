@@ -1,5 +1,6 @@
 #include "ui/document/workspace.h"
 
+#include "core/audit/joined_projector.h"
 #include "core/export/operation_log.h"
 #include "core/formats/open.h"
 #include "core/net/remote_folder.h"
@@ -191,6 +192,27 @@ QCoro::Task<> Workspace::chooseReference(QPointer<Document> document, QString pa
         document->reference().keep(*model);
     else if (document)
         Q_EMIT failed(tr("Cannot open %1").arg(fileNameOf(path)), model.error().message());
+}
+
+QCoro::Task<> Workspace::chooseProjector(QPointer<Document> document, Document::Side side, QString path) {
+    const auto ownerNow = [&] {
+        return side == Document::Side::Model ? document->original() : document->reference().side().onDisk;
+    };
+    const ModelPtr owner = ownerNow();
+    if (!owner)
+        co_return;
+    const auto reading = inBackground([path, owner] {
+        auto projector = std::make_shared<const Model>(openModel(path));
+        verifyProjectorFor(*owner, *projector);
+        return projector;
+    });
+    const Result<ModelPtr> projector = co_await reading;
+    if (!document || ownerNow() != owner)
+        co_return;
+    if (projector)
+        document->projector(side).keep(*projector);
+    else
+        Q_EMIT failed(tr("Cannot pair with %1").arg(fileNameOf(path)), projector.error().message());
 }
 
 void Workspace::close(Document* document) {

@@ -51,6 +51,9 @@ public:
     /// Reads a model and makes it the document's reference, without opening it beside the others.
     QCoro::Task<> chooseReference(QPointer<Document> document, QString path);
 
+    /// The same for the mmproj file of the document or of its reference.
+    QCoro::Task<> chooseProjector(QPointer<Document> document, Document::Side side, QString path);
+
 Q_SIGNALS:
     /// A document came, went or changed, or another one is current.
     void changed();

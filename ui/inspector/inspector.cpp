@@ -172,10 +172,10 @@ void Inspector::loadSubject() {
                        hasPendingChanges(*m_snapshot->model) || (paired && hasPendingChanges(*paired->reference)));
     m_loading.start(
         [model = m_snapshot->model, position = m_position, paired,
+         isOfOther = paired && m_comparison->model() != m_snapshot->model,
          label = paired ? m_comparison->referenceLabel() : QString()] {
             // The inspector is about the tensor as it is shown, also while the comparison is of the file on disk.
-            return subjectOf(model, position,
-                             paired && paired->model != model ? pairUp(model, paired->reference) : paired, label);
+            return subjectOf(model, position, isOfOther ? pairUp(model, paired->reference) : paired, label);
         },
         [this](const Result<SubjectPtr>& subject) {
             showRemark(subject ? QString() : subject.error().message());

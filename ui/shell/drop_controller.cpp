@@ -1,5 +1,6 @@
 #include "ui/shell/drop_controller.h"
 
+#include "core/formats/gguf/projector_files.h"
 #include "core/voices/library.h"
 #include "ui/widgets/sidebar_entry.h"
 
@@ -92,7 +93,57 @@ QRect DropController::inWindow(const QWidget& widget, const QRect& rect) const {
     return {widget.mapTo(&m_window, rect.topLeft()), rect.size()};
 }
 
+// A file is not opened while it hovers, so its name has to tell.
+bool DropController::carriesProjector(const QMimeData& data) const {
+    if (const auto dragged = DraggedTensors::from(&data)) {
+        const Document* source = m_workspace.find(dragged->documentId);
+        return source && dragged->names.empty() && isProjectorFile(source->model());
+    }
+    const QStringList paths = localPaths(data);
+    return paths.size() == 1 && gguf::isProjectorName(fileNameOf(paths.front())) &&
+           paths.front().endsWith(".gguf", Qt::CaseInsensitive);
+}
+
+// An mmproj file is neither a voice for a language model nor its reference, but its other half.
+void DropController::turnIntoPairing(Aim& aim) const {
+    using Side = Document::Side;
+    Document* current = m_workspace.current();
+    const bool pairsModel = current && current->takesProjector(Side::Model);
+    const bool pairsReference =
+        current && current->takesProjector(Side::Reference) && !isProjectorFile(current->model());
+    DropOverlay::Picture& picture = aim.picture;
+    for (Zone& zone : picture.zones) {
+        if (zone.action == Zone::Action::Cast && pairsModel) {
+            zone = {zone.action, "add", tr("Pair with this model"), tr("As its mmproj file, in Audit and Compare"),
+                    zone.rect};
+            picture.window = {};
+            if (!aim.tensor.empty()) {
+                picture.active = zone.rect;
+                picture.tag.clear();
+            }
+        } else if (zone.action == Zone::Action::Compare && pairsReference) {
+            zone = {zone.action, "add", tr("Pair with the reference"), tr("As its mmproj file"), zone.rect};
+        }
+    }
+    if (aim.castOnto && aim.castOnto->takesProjector(Side::Model)) {
+        aim.pairWith = std::exchange(aim.castOnto, nullptr);
+        if (!picture.tag.isEmpty())
+            picture.tag = tr("Pair with this model");
+    } else if (aim.compares && pairsReference) {
+        aim.compares = false;
+        aim.pairWith = current;
+        aim.pairedSide = Side::Reference;
+    }
+}
+
 DropController::Aim DropController::aimOf(const QDropEvent& event) const {
+    Aim aim = plainAimOf(event);
+    if (carriesProjector(*event.mimeData()))
+        turnIntoPairing(aim);
+    return aim;
+}
+
+DropController::Aim DropController::plainAimOf(const QDropEvent& event) const {
     const QPoint point = event.position().toPoint();
     const qsizetype files = localPaths(*event.mimeData()).size();
     const auto dragged = DraggedTensors::from(event.mimeData());
@@ -206,12 +257,22 @@ void DropController::drop(QDropEvent& event) {
     event.setAccepted(aim.doesSomething());
     if (aim.compares && !m_view.showsAudit())
         m_view.showComparison();
+    // No other page would show that anything has happened.
+    if (aim.pairWith) {
+        m_workspace.setCurrent(aim.pairWith);
+        if (!m_view.showsComparison() || !aim.pairWith->comparison().reference())
+            m_view.showAudit();
+    }
     if (aim.opens)
         m_workspace.open(paths);
     else if (aim.keeps && dragged && source)
         Q_EMIT tensorsDroppedOnLibrary(source->snapshot()->model, dragged->names);
     else if (aim.keeps)
         Q_EMIT filesDroppedOnLibrary(paths);
+    else if (aim.pairWith && source)
+        aim.pairWith->projector(aim.pairedSide).follow(*source);
+    else if (aim.pairWith && !paths.isEmpty())
+        m_workspace.chooseProjector(aim.pairWith, aim.pairedSide, paths.front());
     else if (aim.compares && source)
         m_workspace.current()->reference().follow(*source);
     else if (aim.compares && !paths.isEmpty())

@@ -28,16 +28,19 @@ protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
-    /// What a drop at some point would do: cast, compare, open, keep in the library, or nothing.
+    /// What a drop at some point would do: cast, compare, pair with an mmproj file, open, keep in the library, or
+    /// nothing.
     struct Aim {
         Document* castOnto = nullptr;
         std::string tensor;
+        QPointer<Document> pairWith;
+        Document::Side pairedSide = Document::Side::Model;
         bool compares = false;
         bool opens = false;
         bool keeps = false;
         DropOverlay::Picture picture;
 
-        bool doesSomething() const { return castOnto || compares || opens || keeps; }
+        bool doesSomething() const { return castOnto || pairWith || compares || opens || keeps; }
     };
 
     void startDrag(const Document& document, std::vector<std::string> names);
@@ -45,9 +48,12 @@ private:
     void drop(QDropEvent& event);
     void endHover();
     Aim aimOf(const QDropEvent& event) const;
+    Aim plainAimOf(const QDropEvent& event) const;
     std::vector<DropOverlay::Zone> zonesFor(const Document* shown, bool canCompare, bool canOpen,
                                             const QRect& room) const;
     void aimAtPages(Aim& aim, QPoint point, Document* shown, bool canCompare, bool canOpen) const;
+    bool carriesProjector(const QMimeData& data) const;
+    void turnIntoPairing(Aim& aim) const;
     QRect inWindow(const QWidget& widget, const QRect& rect) const;
 
     QMainWindow& m_window;

@@ -5,6 +5,7 @@
 #include "ui/document/settings.h"
 #include "ui/history/history_dialog.h"
 #include "ui/pages/editors/template_dialog.h"
+#include "ui/shell/projector_menu.h"
 #include "ui/shell/reference_menu.h"
 #include "ui/style/plain_text.h"
 #include "ui/widgets/type_menu.h"
@@ -214,6 +215,15 @@ void Menus::addModelMenu() {
     addSubmenu(menu, "compareWith", tr("Co&mpare with"), m_hasDocument, [this](QMenu& references) {
         fillReferenceMenu(references, m_window, m_workspace, [this] { m_window.view().showComparison(); });
     });
+    for (const auto& [name, whose] :
+         {std::pair{"projector", Document::Side::Model}, {"referenceProjector", Document::Side::Reference}}) {
+        addSubmenu(
+            menu, name, projectorMenuTitle(whose),
+            [this, side = whose] { return current() && current()->takesProjector(side); },
+            [this, side = whose](QMenu& files) { fillProjectorMenu(files, m_window, m_workspace, side); });
+    }
+    // The reference can change without the document.
+    connect(menu, &QMenu::aboutToShow, this, &Menus::updateActions);
     TrialFlow& trial = m_window.exports().trial();
     add(
         menu, "tryExport", tr("Tr&y the last export…"), tr("Ctrl+T"), [&trial] { trial.start(); },

@@ -1,5 +1,6 @@
 #include "ui/shell/model_view.h"
 
+#include "ui/shell/projector_menu.h"
 #include "ui/shell/reference_menu.h"
 
 namespace ws {
@@ -11,7 +12,10 @@ ModelView::ModelView(Workspace& workspace) : m_workspace(workspace) {
     addTab(m_tokenizer, tr("Tokenizer"));
     addTab(m_audit, tr("Audit"));
     addTab(m_compare, tr("Compare"));
-    const auto offerReferences = [this, &workspace](QMenu& menu) { fillReferenceMenu(menu, *window(), workspace); };
+    const auto offerReferences = [this, &workspace](QMenu& menu) {
+        fillReferenceMenu(menu, *window(), workspace);
+        addProjectorMenus(menu, *window(), workspace);
+    };
     connect(m_audit, &AuditPage::referencesWanted, this, offerReferences);
     connect(m_audit, &AuditPage::verdictChanged, this, [this](const QIcon& verdict) {
         // The tab keeps its width while there is no verdict.

@@ -1,7 +1,6 @@
 #include "core/edit/keys/chat_templates.h"
 
 #include "core/base/json_writer.h"
-#include "core/base/limits.h"
 #include "core/edit/keys/key_edits.h"
 #include "core/edit/keys/known_keys.h"
 #include "core/edit/keys/template_faults.h"
@@ -10,66 +9,7 @@
 namespace ws {
 namespace {
 
-constexpr const char* templateFile = "chat_template.jinja";
-constexpr const char* tokenizerConfig = "tokenizer_config.json";
 constexpr std::string_view member = "chat_template";
-
-JsonPtr jsonOf(const Companion& companion) {
-    JsonPtr json = readJsonFile(companion);
-    if (!json->root().isObject())
-        fail("%1 does not hold a JSON object.", companion.name);
-    return json;
-}
-
-std::string textOf(const Companion& companion) {
-    if (companion.newText())
-        return *companion.newText();
-    if (companion.file->size() > limits::jsonBytes)
-        fail("%1 is past the limit of %2 bytes.", companion.name, limits::jsonBytes);
-    return companion.file->readUpTo(0, companion.file->size());
-}
-
-std::vector<ChatTemplate> templatesInKeys(const Metadata& metadata) {
-    std::vector<ChatTemplate> templates{
-        {{.name = std::string(keys::chatTemplate)}, std::string(metadata.string(keys::chatTemplate))}};
-    for (const auto& [key, value] : metadata.entries) {
-        if (key.starts_with("tokenizer.chat_template.") && KeyType::of(*value) == KeyType())
-            templates.push_back({{.name = key}, std::string(value->string())});
-    }
-    return templates;
-}
-
-void addTemplatesInJson(const Companion& companion, std::vector<ChatTemplate>& templates) {
-    const JsonPtr json = jsonOf(companion);
-    const Json value = json->root()[member];
-    if (value.isString())
-        templates.push_back({{companion.name}, std::string(value.string())});
-    const auto first = std::ssize(templates);
-    for (const Json entry : value.children()) {
-        const std::string name(entry["name"].string());
-        if (!name.empty())
-            templates.insert(name == "default" ? templates.begin() + first : templates.end(),
-                             {{companion.name, name}, std::string(entry["template"].string())});
-    }
-}
-
-std::vector<ChatTemplate> templatesInFolder(const Model& model) {
-    std::vector<ChatTemplate> templates;
-    if (const Companion* file = model.findCompanion(templateFile))
-        templates.push_back({{file->name}, textOf(*file)});
-    for (const char* name : {tokenizerConfig, "chat_template.json"}) {
-        if (const Companion* file = model.findCompanion(name))
-            addTemplatesInJson(*file, templates);
-    }
-    // Every release of transformers reads the config, and only newer ones read the file.
-    if (templates.empty())
-        templates.push_back({{model.findCompanion(tokenizerConfig) ? tokenizerConfig : templateFile}, {}});
-    for (const Companion& file : model.companions) {
-        if (file.name.startsWith("additional_chat_templates/") && file.name.endsWith(".jinja"))
-            templates.push_back({{file.name}, textOf(file)});
-    }
-    return templates;
-}
 
 JsonPtr withTemplate(const JsonDocument& json, std::string_view name, std::string_view text) {
     const std::string spelled = jsonString(text);
@@ -81,33 +21,6 @@ JsonPtr withTemplate(const JsonDocument& json, std::string_view name, std::strin
 }
 
 } // namespace
-
-QString TemplatePlace::label() const {
-    const std::string path = file.toStdString();
-    return displayText(path.empty() || name.empty() ? path + name : path + ": " + name);
-}
-
-std::string TemplatePlace::templateName() const {
-    if (file.isEmpty())
-        return name.substr(std::min(name.size(), keys::chatTemplate.size() + 1));
-    if (file.contains('/'))
-        return fileNameOf(file).section('.', 0, -2).toStdString();
-    return name == "default" ? std::string() : name;
-}
-
-bool isTemplateKey(std::string_view key) {
-    return key == keys::chatTemplate || key.starts_with("tokenizer.chat_template.");
-}
-
-bool canHoldChatTemplate(const Model& model) {
-    return model.format == Format::Gguf || model.isFolder;
-}
-
-std::vector<ChatTemplate> chatTemplatesOf(const Model& model) {
-    if (!canHoldChatTemplate(model))
-        fail("A chat template belongs in a GGUF or a model's folder, and %1 is neither.", model.label());
-    return model.isFolder ? templatesInFolder(model) : templatesInKeys(model.metadata());
-}
 
 void setChatTemplate(Draft& draft, const TemplatePlace& place, std::string_view text) {
     const std::vector<ChatTemplate> templates = chatTemplatesOf(draft.model);
@@ -131,7 +44,7 @@ void setChatTemplate(Draft& draft, const TemplatePlace& place, std::string_view 
         files.push_back({.name = place.file});
     Companion& file = *std::ranges::find(files, place.file, &Companion::name);
     if (place.file.endsWith(".json"))
-        file.edited = withTemplate(*jsonOf(file), place.name, text);
+        file.edited = withTemplate(*readJsonFile(file), place.name, text);
     else
         file.editedText = std::make_shared<std::string>(text);
     draft.steps << msg("change the chat template in %1", place.label());

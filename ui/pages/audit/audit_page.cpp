@@ -90,6 +90,7 @@ QLayout* AuditPage::makeTools() {
     m_scan->setObjectName("deepScan");
     m_scan->setToolTip(tr("Read every value, and look for NaN, infinity, tensors of zeros and bad scales"));
     m_stop->setObjectName("stopAudit");
+    m_download->setObjectName("downloadToAudit");
     m_save->setObjectName("saveReport");
     m_progress->setMaximumWidth(120);
 
@@ -102,6 +103,7 @@ QLayout* AuditPage::makeTools() {
     onClick(m_scan, &AuditRun::scan);
     onClick(m_stop, &AuditRun::stop);
     onClick(m_resume, &AuditRun::resume);
+    onClick(m_download, &AuditRun::download);
     connect(m_asOnDisk, &QCheckBox::clicked, this, [this](bool isTicked) {
         for (Document* document : shownDocuments())
             document->comparison().setAsOnDisk(isTicked);
@@ -115,7 +117,7 @@ QLayout* AuditPage::makeTools() {
         row->addWidget(control);
     row->addWidget(m_asOnDisk);
     row->addStretch();
-    for (QWidget* control : std::initializer_list<QWidget*>{m_progress, m_stop, m_resume, m_save})
+    for (QWidget* control : std::initializer_list<QWidget*>{m_progress, m_stop, m_resume, m_download, m_save})
         row->addWidget(control);
     return row;
 }
@@ -191,7 +193,7 @@ void AuditPage::request() {
         connect(&document->comparison(), &Comparison::restarted, this, &AuditPage::request, Qt::UniqueConnection);
         run.setAllowed(m_document->audit().allowed());
         if (isVisible())
-            run.setReference(m_document->comparison().chosen());
+            run.setReference(m_document->comparison());
     }
     m_presentTimer.start();
 }
@@ -209,6 +211,11 @@ void AuditPage::showTools() {
     m_progress->setShare(isReading ? (*reading)->audit().progress() : 0);
     m_stop->setVisible(isReading);
     m_resume->setVisible(canResume);
+    uint64_t bytes = 0;
+    for (Document* document : documents)
+        bytes = std::max(bytes, document->audit().bytesToDownload());
+    m_download->setText(tr("Download %1 and compare").arg(formatBytes(bytes)));
+    m_download->setVisible(bytes > 0);
     m_save->setEnabled(!isPartial);
     m_scan->setEnabled(
         std::ranges::any_of(documents, [](Document* document) { return !document->audit().wantsScan(); }));

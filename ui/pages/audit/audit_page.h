@@ -55,6 +55,7 @@ private:
     QPushButton* m_scan = new QPushButton(tr("Deep scan"));
     QPushButton* m_stop = new QPushButton(tr("Stop"));
     QPushButton* m_resume = new QPushButton(tr("Go on"));
+    QPushButton* m_download = primaryButton({});
     QPushButton* m_save = new QPushButton(tr("Save report…"));
     ShareBar* m_progress = new ShareBar(tr("How much is read"));
     QScrollArea* m_scroll = scrolling();

@@ -36,14 +36,25 @@ std::vector<size_t> worstPairs(const std::vector<PairResult>& results) {
     constexpr size_t most = 20;
     std::vector<std::pair<double, size_t>> ranked;
     for (size_t pair = 0; pair < results.size(); ++pair) {
-        if (const double badness = results[pair].badness(); badness > 0)
-            ranked.emplace_back(-badness, pair);
+        if (results[pair].hasChangedValues())
+            ranked.emplace_back(-results[pair].badness(), pair);
     }
     const auto end = ranked.begin() + std::min(std::ssize(ranked), std::ptrdiff_t{most});
     std::ranges::partial_sort(ranked, end);
     std::vector<size_t> pairs;
     std::ranges::copy(std::span(ranked.begin(), end) | std::views::values, std::back_inserter(pairs));
     return pairs;
+}
+
+QString whyNoWorst(const Comparison& comparison) {
+    if (!comparison.isComplete())
+        return {};
+    if (comparison.bytesToDownload() > 0)
+        return msg("The values are not downloaded.");
+    if (comparison.paired()->work == 0)
+        return msg("No tensors could be compared.");
+    return comparison.totals().error.unequal > 0 ? msg("No value differs by more than rounding.")
+                                                 : msg("No compared value differs.");
 }
 
 } // namespace
@@ -54,8 +65,7 @@ ComparePage::ComparePage() {
     QSplitter* right = rememberedSplitter("compareRight", Qt::Vertical, {makeWorstPanel(), m_details}, {200, 420}, 1);
     QSplitter* both = rememberedSplitter("compare", Qt::Horizontal, {left, right}, {650, 380}, 0);
     m_messages->setContentsMargins(16, 0, 16, 8);
-    auto* line = new QFrame;
-    line->setObjectName("rule");
+    m_tabs = new CompareTabs(both);
 
     auto* results = new QWidget;
     auto* rows = new QVBoxLayout(results);
@@ -63,8 +73,7 @@ ComparePage::ComparePage() {
     rows->setSpacing(0);
     rows->addLayout(makeHeader());
     rows->addWidget(m_messages);
-    rows->addWidget(line);
-    rows->addWidget(both, 1);
+    rows->addWidget(m_tabs, 1);
     m_stack->addWidget(makeInvitation());
     m_stack->addWidget(results);
     auto* outer = new QVBoxLayout(this);
@@ -112,6 +121,9 @@ QLayout* ComparePage::makeHeader() {
             m_comparison->measure();
     });
 
+    m_download->setObjectName("downloadToCompare");
+    connect(m_download, &QPushButton::clicked, this, [this] { m_comparison->download(); });
+
     m_title->setObjectName("compareTitle");
     connect(m_asOnDisk, &QCheckBox::clicked, this, [this](bool isTicked) { m_comparison->setAsOnDisk(isTicked); });
 
@@ -123,6 +135,7 @@ QLayout* ComparePage::makeHeader() {
     sides->addStretch();
     sides->addWidget(m_progress);
     sides->addWidget(m_stop);
+    sides->addWidget(m_download);
     sides->addWidget(m_asOnDisk);
     sides->addStrut(m_stop->sizeHint().height());
     auto* rows = new QVBoxLayout;
@@ -155,7 +168,7 @@ QWidget* ComparePage::makeWorstPanel() {
     m_worstTable->setObjectName("worstTensors");
     m_worstTable->setModel(m_worst);
     m_worstTable->setHeaderHidden(true);
-    m_worstTable->setMinimumHeight(2 * fontMetrics().height() + 12);
+    m_worstTable->setMinimumHeight(fontMetrics().height() + 12);
     m_worstTable->setNameColumns({0});
     m_worstTable->setItemDelegate(new CellDelegate(m_worstTable, 6));
     m_worstTable->setEditTriggers(QAbstractItemView::NoEditTriggers);
@@ -173,9 +186,9 @@ QWidget* ComparePage::makeTablePanel() {
     using Model = PairListModel;
     m_table->setObjectName("pairs");
     m_table->setModel(m_pairs);
-    m_table->setColumnWidths({0, 11, 7, 11, 9, 9, 9, 8, 24});
+    m_table->setColumnWidths({0, 18, 7, 11, 9, 9, 9, 8, 24});
     m_table->setSpareColumns(
-        {{Model::Snr, 76}, {Model::Rmse, 90}, {Model::Largest, 102}, {Model::Cosine, 114}, {Model::Note, 142}});
+        {{Model::Snr, 76}, {Model::Rmse, 97}, {Model::Largest, 109}, {Model::Cosine, 121}, {Model::Note, 149}});
     m_table->header()->setSortIndicator(-1, Qt::AscendingOrder);
     m_table->header()->setSortIndicatorClearable(true);
     m_table->setSortingEnabled(true);
@@ -185,7 +198,7 @@ QWidget* ComparePage::makeTablePanel() {
         if (!row.isValid())
             return;
         const size_t pair = m_pairs->pairAt(row.row());
-        m_details->present(m_comparison->paired(), pair);
+        m_details->present(m_comparison->paired(), pair, m_comparison->results()[pair].isRounded);
         const auto rank = std::ranges::find(m_worstPairs, pair) - m_worstPairs.begin();
         m_worstTable->selectionModel()->select(m_worst->index(static_cast<int>(rank), 0),
                                                QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
@@ -228,12 +241,16 @@ void ComparePage::refresh() {
 // Reading two models in full waits until someone looks.
 void ComparePage::showEvent(QShowEvent* event) {
     Page::showEvent(event);
-    if (m_comparison && !m_comparison->isStopped())
+    if (!m_comparison)
+        return;
+    if (!m_comparison->isStopped())
         m_comparison->measure();
+    m_tabs->present(m_comparison->paired(), m_comparison->mayDownload());
 }
 
 void ComparePage::restart() {
     m_details->clear();
+    m_tabs->present(nullptr, false);
     m_worstPairs.clear();
     m_worst->setRowCount(0);
     m_pairs->setComparison(m_comparison);
@@ -262,23 +279,36 @@ void ComparePage::showTitle() {
     setIncludesChanges(*this, hasPendingChanges(*comparison.model()) || hasPendingChanges(*comparison.reference()));
 }
 
-void ComparePage::showResults() {
+void ComparePage::showMessages() {
     const Comparison& comparison = *m_comparison;
     std::vector<Message> messages;
     if (!comparison.failure().isEmpty())
         messages.push_back({Message::Kind::Error, comparison.failure()});
+    if (comparison.bytesToDownload() > 0)
+        messages.push_back(
+            {Message::Kind::Note,
+             tr("Names and shapes are compared. Values that are on a server are not, until you download them.")});
     for (const QString& notice : comparison.paired() ? comparison.paired()->notices.first(
                                                            std::min<qsizetype>(comparison.paired()->notices.size(), 4))
                                                      : QStringList())
         messages.push_back({Message::Kind::Warning, notice});
     m_messages->setVisible(!messages.empty());
     m_messages->setMessages(std::move(messages));
+}
+
+void ComparePage::showResults() {
+    const Comparison& comparison = *m_comparison;
+    showMessages();
+    if (isVisible())
+        m_tabs->present(comparison.paired(), comparison.mayDownload());
+    m_download->setText(tr("Download %1 and compare").arg(formatBytes(comparison.bytesToDownload())));
+    m_download->setVisible(comparison.bytesToDownload() > 0);
 
     const ComparisonTotals& totals = comparison.totals();
     const QString waiting = comparison.failure().isEmpty() ? tr("Comparing…") : tr("Not compared");
     QString summary = totals.counts.empty() && !comparison.isComplete() ? waiting : totals.summary();
-    if (totals.error.squares > 0)
-        summary += tr("  · relative RMSE of those that differ: %1").arg(formatShare(totals.error.relativeRmse()));
+    if (totals.changes.squares > 0)
+        summary += tr("  · relative RMSE of those that differ: %1").arg(formatShare(totals.changes.relativeRmse()));
     m_summary->setText(comparison.isComplete() || totals.counts.empty() ? summary : tr("So far: %1").arg(summary));
     m_stop->setText(comparison.isStopped() ? tr("Go on") : tr("Stop"));
     m_stop->setVisible(comparison.paired() && !comparison.isComplete());
@@ -297,9 +327,7 @@ void ComparePage::showResults() {
 }
 
 void ComparePage::showWorst() {
-    m_worstTable->setEmptyText(!m_comparison->isComplete()         ? QString()
-                               : m_comparison->paired()->work == 0 ? tr("No tensors could be compared.")
-                                                                   : tr("No compared value differs."));
+    m_worstTable->setEmptyText(whyNoWorst(*m_comparison));
     const std::vector<PairResult>& results = m_comparison->results();
     std::vector<size_t> pairs = worstPairs(results);
     if (pairs == m_worstPairs)

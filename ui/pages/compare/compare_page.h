@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/charts/error_grid_view.h"
+#include "ui/pages/compare/compare_tabs.h"
 #include "ui/pages/compare/pair_details.h"
 #include "ui/pages/compare/pair_list_model.h"
 #include "ui/pages/page.h"
@@ -37,6 +38,7 @@ private:
     QWidget* makeTablePanel();
     void restart();
     void showTitle();
+    void showMessages();
     void showResults();
     void showWorst();
     void select(size_t pair);
@@ -49,6 +51,8 @@ private:
     ElidedLabel* m_summary = new ElidedLabel(Ink::Text);
     ShareBar* m_progress = new ShareBar(tr("How much is compared"));
     QPushButton* m_stop = new QPushButton;
+    QPushButton* m_download = primaryButton({});
+    CompareTabs* m_tabs = nullptr;
     MessageList* m_messages = new MessageList;
     QWidget* m_gridPanel = nullptr;
     QComboBox* m_gridChoice = new QComboBox;

@@ -94,14 +94,15 @@ void PairDetails::clear() {
     m_chart->showMessage(tr("Select a tensor to see its error."));
 }
 
-void PairDetails::present(const PairedModelsPtr& paired, size_t index) {
+void PairDetails::present(const PairedModelsPtr& paired, size_t index, bool isRounded) {
     const bool showedTokens = m_tabs->currentIndex() == tokensTab;
     clear();
     const TensorPair& pair = paired->pairs[index];
     m_title->setText(displayText(pair.name()));
     setPictureTitle(*this, msg("%1 in %2 against %3", pair.name(), labelWithChanges(*paired->model),
                                labelWithChanges(*paired->reference)));
-    m_about->setText(describe(pair));
+    m_about->setText(isRounded ? msg("%1. Equal after rounding to %2.", describe(pair), pair.tensor->storedType()->name)
+                               : describe(pair));
     if (!pair.sides || !pair.sides->areDecodable) {
         m_chart->showMessage(tr("There are no values to compare."));
         return;
@@ -120,7 +121,7 @@ void PairDetails::present(const PairedModelsPtr& paired, size_t index) {
                 m_chart->showMessage(error.error().message());
             }
         });
-    if (pair.isVocabulary) {
+    if (pair.isVocabulary && !isRounded) {
         m_tabs->setTabVisible(tokensTab, true);
         m_tabs->tabBar()->show();
         m_tabs->setCurrentIndex(showedTokens ? tokensTab : 0);

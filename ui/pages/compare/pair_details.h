@@ -19,7 +19,7 @@ class PairDetails : public QFrame {
 public:
     PairDetails();
 
-    void present(const PairedModelsPtr& paired, size_t index);
+    void present(const PairedModelsPtr& paired, size_t index, bool isRounded);
     void clear();
 
 private:

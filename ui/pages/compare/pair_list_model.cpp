@@ -26,7 +26,8 @@ Type typeOf(const TensorPair& pair) {
 Ink inkOf(const PairResult& result, int column) {
     if (column == PairListModel::Name)
         return Ink::Text;
-    if (result.likeness == Likeness::Pending || result.likeness == Likeness::Identical || column == PairListModel::Note)
+    constexpr std::array calm{Likeness::Pending, Likeness::Identical, Likeness::Rounded, Likeness::NotDownloaded};
+    if (std::ranges::count(calm, result.likeness) > 0 || column == PairListModel::Note)
         return Ink::Muted;
     if (column != PairListModel::Status)
         return Ink::Text;

@@ -21,7 +21,7 @@ QString formatOf(const Snapshot& snapshot) {
 /// The errors and warnings that the Audit tab's icon stands for.
 QString problemCount(const AuditRun& run) {
     if (!run.settledVerdict())
-        return run.isStopped() || !run.failure().isEmpty() ? msg("Not checked") : msg("Checking…");
+        return run.isStopped() || run.isWaiting() || !run.failure().isEmpty() ? msg("Not checked") : msg("Checking…");
     const auto count = std::ranges::count_if(run.shown()->audit.findings, [](const Finding& finding) {
         return finding.severity != Finding::Severity::Info;
     });
@@ -172,7 +172,10 @@ void OverviewPage::showEvent(QShowEvent* event) {
 }
 
 std::shared_ptr<const ShownAudit> OverviewPage::auditOfSnapshot() const {
-    return m_document && m_document->compared() == snapshot() ? m_document->audit().shown() : nullptr;
+    return m_document && m_document->snapshot() == snapshot() &&
+                   !(m_document->comparison().isAsOnDisk() && m_document->hasUnsavedChanges())
+               ? m_document->audit().shown()
+               : nullptr;
 }
 
 void OverviewPage::followAudit() {
