@@ -13,8 +13,8 @@ constexpr auto style = R"(
 @media (prefers-color-scheme: dark) { :root { --page: #1c1e22; --card: #25282d; --line: #363a42; --text: #e6e8eb;
   --muted: #9fa7b3; --border: #50565f; --pass: #55cba3; --warn: #f0b44c; --fail: #ff8a73; } }
 body { margin: 0; padding: 24px; font: 15px/1.45 system-ui, sans-serif; background: var(--page); color: var(--text); }
-main { display: flex; flex-wrap: wrap; gap: 24px; justify-content: center; }
-article { flex: 1 1 480px; max-width: 900px; min-width: 0; overflow-wrap: anywhere; }
+main { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(480px, 100%), 1fr)); gap: 0 24px; margin: auto; }
+article { display: grid; grid-row: span 4; grid-template: subgrid / minmax(0, 1fr); overflow-wrap: anywhere; }
 section { margin-bottom: 14px; padding: 14px 18px; background: var(--card); border: 1px solid var(--line); border-radius: 8px; }
 h1 { margin: 0 0 12px; font-size: 22px; } h2 { margin: 0 0 6px; font-size: 16px; } p { margin: 4px 0; }
 .verdict { border: 2px solid; } .verdict h2 { font-size: 22px; } .verdict p { color: var(--text); }
@@ -22,7 +22,7 @@ h1 { margin: 0 0 12px; font-size: 22px; } h2 { margin: 0 0 6px; font-size: 16px;
 .info, small, footer, .verdict .scope { color: var(--muted); } footer { max-width: 720px; margin: auto; text-align: center; font-size: 13px; }
 table { width: 100%; border-collapse: collapse; }
 th, td { padding: 5px 14px 5px 0; border-top: 1px solid var(--line); text-align: left; vertical-align: top; }
-th { white-space: nowrap; font-weight: 600; }
+th { width: 1%; white-space: nowrap; font-weight: 600; }
 svg { max-width: 100%; height: auto; } svg text { font-size: 11px; fill: var(--muted); } svg .sign { fill: #fff; text-anchor: middle; }
 .diagram { display: block; width: 100%; } .fingerprint { margin-bottom: 14px; font-size: 13px; color: var(--muted); }
 .key span { margin-right: 14px; } .key b { display: inline-block; width: 18px; margin-right: 5px; color: #fff; text-align: center; }
@@ -43,32 +43,13 @@ QString section(const QString& title, const QString& body) {
     return "<section>" + tagged("h2", title) + body + "</section>\n";
 }
 
-/// A bar of the family's tensors by status.
-QString barOf(const FamilyAudit& family) {
-    constexpr double width = 110;
-    double total = 0;
-    for (const auto& [status, count] : family.counts)
-        total += static_cast<double>(count);
-    QString bar = QString(R"(<svg width="%1" height="12" style="max-width:none" role="img">)").arg(width);
-    double left = 0;
-    for (const auto& [status, count] : family.counts) {
-        const double share = total == 0 ? 1 : static_cast<double>(count) / total;
-        bar += QString(R"(<rect x="%1" width="%2" height="12" fill="%3">%4</rect>)")
-                   .arg(QString::number(left), QString::number(share * width), colourOf(status),
-                        tagged("title", msg("%1: %2", preservationTitle(status), count)));
-        left += share * width;
-    }
-    return bar + "</svg>";
-}
-
 QString familyTable(const Audit& audit) {
     QString rows;
     for (const FamilyAudit& family : audit.families) {
         const QString status =
             QString(verdictSigns[static_cast<size_t>(family.verdict)]) + ' ' + preservationTitle(family.status);
         rows += "<tr>" + tagged("th", familyTitle(family.family)) + tagged("th", status, verdictName(family.verdict)) +
-                "<td>" + family.summary().toHtmlEscaped() + "<br>" + tagged("small", family.storage()) + "</td><td>" +
-                barOf(family) + "</td></tr>\n";
+                "<td>" + family.summary().toHtmlEscaped() + "<br>" + tagged("small", family.storage()) + "</td></tr>\n";
     }
     return "<table>" + rows + "</table>";
 }
@@ -125,14 +106,13 @@ QString gridSections(const Audit& audit) {
     return sections;
 }
 
-/// `picture` is the diagram.
+/// Its four parts line up with those of the articles beside it: the title, the verdict, `picture`, and the rest.
 QString article(const Audit& audit, const QString& picture) {
     QString html = "<article>" + tagged("h1", audit.subject());
     html += QString(R"(<section class="verdict %1">)").arg(verdictName(audit.verdict())) +
             tagged("h2", QString(verdictSigns[static_cast<size_t>(audit.verdict())]) + ' ' + audit.headline()) +
             tagged("p", publishable(audit, audit.reason())) + tagged("p", audit.scope(), "scope") + "</section>\n";
-    if (!picture.isEmpty())
-        html += "<section>" + picture + "</section>\n";
+    html += (picture.isEmpty() ? QString("<div></div>") : "<section>" + picture + "</section>") + "\n<div>";
     QString findings;
     for (const Finding& finding : audit.findings) {
         const char* severity = severityName(finding.severity);
@@ -152,7 +132,7 @@ QString article(const Audit& audit, const QString& picture) {
     html += gridSections(audit);
     for (const QString& line : fingerprintLines(audit))
         html += tagged("p", line, "fingerprint");
-    return html + "</article>\n";
+    return html + "</div></article>\n";
 }
 
 } // namespace
@@ -168,8 +148,8 @@ std::string htmlReport(std::span<const Audit> audits) {
                    "\n<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">"
                    R"(<meta name="viewport" content="width=device-width, initial-scale=1">)" +
                    tagged("title", msg("Audit of %1", formatList(subjects, subjects.size()))) + "<style>" + style +
-                   "</style></head>\n<body><main>\n";
-    const double width = audits.size() == 1 ? 780 : 500;
+                   "</style></head>\n<body>" + QString(R"(<main style="max-width:%1px">)").arg(900 * audits.size());
+    const double width = audits.size() == 1 ? 800 : 500;
     for (size_t index = 0; index < audits.size(); ++index)
         html += article(audits[index],
                         diagrams[index]->blocks.empty() ? QString() : diagram::svgOf(diagrams, index, width));

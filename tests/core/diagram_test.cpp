@@ -127,8 +127,8 @@ private Q_SLOTS:
             const diagram::Drawing left = diagram::draw(row, 0, width, evenLetters);
             const diagram::Drawing right = diagram::draw(row, 1, width, evenLetters);
             QCOMPARE(left.size, right.size);
-            for (const diagram::Spot& spot : right.spots)
-                QCOMPARE(spotOf(left, spot.part), spot.rect);
+            for (const diagram::Spot& spot : left.spots)
+                QCOMPARE(spotOf(right, spot.part), spot.rect);
             QCOMPARE(dashedIn(left).size(), 1);
             QVERIFY(spotOf(left, {0}).contains(dashedIn(left).front()) && dashedIn(right).isEmpty());
         }
@@ -149,6 +149,33 @@ private Q_SLOTS:
         const diagram::Drawing drawing = diagram::draw(row, 0, 900, evenLetters);
         QCOMPARE(dashedIn(drawing).size(), 1);
         QVERIFY(spotOf(drawing, {0, 1, 1}).contains(dashedIn(drawing).front()));
+    }
+
+    void aFindingSaysWhichLayersAreIncomplete() {
+        const Sandbox box;
+        Audit audit = judge(checkpointAt(CheckpointDraft::source().write(box)), {});
+        for (const Family family : {Family::VisionTower, Family::Mtp})
+            audit.findings.push_back(
+                {.severity = Finding::Severity::Fault, .rule = "missing", .family = family, .layers = {0}});
+        const diagram::Diagram drawn = diagram::describe(audit);
+        VERIFY_SAYS(diagram::summaryOf(drawn, Colouring::ByStatus), "Vision tower: Incomplete.", "MTP: Incomplete.");
+        QVERIFY(drawn.blocks[0].stripes[0].contents.totals.lacksSome());
+        QVERIFY(!drawn.blocks[0].stripes[1].contents.totals.lacksSome());
+        QCOMPARE(drawn.blocks.back().stripes.size(), 1U);
+    }
+
+    void aWarningAboutAPartWithNoTensorsKeepsItsPlace() {
+        const Sandbox box;
+        Audit audit = judge(
+            checkpointAt(box.gguf("m.gguf", matricesNamed({"token_embd", "blk.0.ffn_up"}), architectureKeys("llama"))),
+            {});
+        audit.findings.clear();
+        for (const Family family : {Family::AudioTower, Family::LmHead, Family::Other})
+            audit.findings.push_back(
+                {.severity = Finding::Severity::Warning, .rule = "unknown_names", .family = family});
+        const diagram::Diagram drawn = diagram::describe(audit);
+        VERIFY_SAYS(diagram::summaryOf(drawn, Colouring::ByStatus), "Audio tower: Not found.", "Head: Tied");
+        QCOMPARE(blocksIn(drawn), (QStringList{"Audio tower", "Embeddings", "Layers 1", "Head"}));
     }
 
     void aLostShardLeavesItsLayersDashed() {

@@ -1,6 +1,7 @@
 #include "core/audit/files_fingerprint.h"
 #include "core/audit/report.h"
 #include "tests/support/audit_draft.h"
+#include "tests/support/web_server.h"
 
 using namespace ws;
 using namespace ws::test;
@@ -83,6 +84,19 @@ private Q_SLOTS:
                       R"({"vast":{"dtype":"F32","shape":[274877906944],"data_offsets":[0,1099511627776]}})", ""));
         box.extend("m.safetensors", 1LL << 40);
         QCOMPARE(fingerprintAt(box.path("m.safetensors")).samples.size(), 16);
+    }
+
+    void aFingerprintDownloadsNothing() {
+        const Sandbox box;
+        const RawTensors tensors{filled("lm_head.weight", {2048, 1024}, 1)};
+        WebServer server;
+        const HubSettings settings(server);
+        server.put("/m.safetensors", safetensorsBytes(tensors));
+        const CheckpointPtr remote = checkpointAt(server.url("/m.safetensors"));
+        const size_t requests = server.requests().size();
+        QCOMPARE(fingerprintOfFiles(*remote).value_or(FilesFingerprint()).text(),
+                 fingerprintAt(box.safetensors("m.safetensors", tensors)).headers);
+        QCOMPARE(server.requests().size(), requests);
     }
 
     void reportsCarryTheirDateAndFingerprints() {

@@ -15,12 +15,12 @@ bool startsRun(const Stripe& before, const Stripe& stripe) {
     return before.run != stripe.run || (before.layer < 0) != (stripe.layer < 0);
 }
 
-/// In layers: what lies outside them is as wide as its parameters ask, within bounds.
+/// In layers: what lies outside them is as wide as its parameters ask, up to half of the block.
 double weightOfOutside(const Block& block, const Totals& outside) {
     const auto own = static_cast<double>(outside.parameters());
     const double others = static_cast<double>(block.totals.parameters()) - own;
     const auto layers = static_cast<double>(block.stripes.size() - 1);
-    return others <= 0 ? 1 : std::clamp(own * layers / others, std::min(layers / 40, 1.0), layers);
+    return others <= 0 ? 1 : std::min(own * layers / others, layers);
 }
 
 } // namespace
@@ -47,7 +47,7 @@ std::vector<Band> bandsOf(const Diagram& diagram, size_t block, const QRectF& bo
     for (const Band& band : bands) {
         const bool isOutside = stripes[band.part.first].layer < 0 && band.part.count == 1;
         weights.push_back(isOutside ? std::max(weightOfOutside(whole, band.totals) / static_cast<double>(perBand),
-                                               std::min(1.0, 5 * static_cast<double>(bands.size()) / room))
+                                               std::min(1.0, 6 * static_cast<double>(bands.size()) / room))
                                     : 1);
         sum += weights.back();
     }

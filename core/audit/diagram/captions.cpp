@@ -39,8 +39,10 @@ QStringList missingCaptions(const Block& block) {
     }
     if (layers.empty() || !areWhole)
         return {msg("Incomplete")};
-    return {msg(layers.size() == 1 ? "Layer %1 missing" : "Layers %1 missing", formatRanges(layers)),
-            counted(layers.size(), "%1 layer missing", "%1 layers missing")};
+    const QString count = counted(layers.size(), "%1 layer missing", "%1 layers missing");
+    const QString ranges = formatRanges(layers);
+    return {ranges.size() > 30 ? count : msg(layers.size() == 1 ? "Layer %1 missing" : "Layers %1 missing", ranges),
+            count};
 }
 
 QString nameOf(const Block& block, std::span<const Stripe> stripes) {
@@ -53,9 +55,11 @@ QString nameOf(const Block& block, std::span<const Stripe> stripes) {
         return block.stripes.size() == 1 ? block.title : msg("%1, outside the layers", block.title);
     const bool namesRun = block.layerCounts().size() > 1 && !stripes.front().run.empty();
     const QString owner = namesRun ? msg("%1, %2", block.title, stripes.front().run) : block.title;
+    const QString range =
+        layers.size() == 1 ? QString::number(layers.front()) : QString("%1–%2").arg(layers.front()).arg(layers.back());
     if (block.place == Place::Layers && !namesRun)
-        return msg(layers.size() == 1 ? "Layer %1" : "Layers %1", formatRanges(layers));
-    return msg(layers.size() == 1 ? "%1, layer %2" : "%1, layers %2", owner, formatRanges(layers));
+        return msg(layers.size() == 1 ? "Layer %1" : "Layers %1", range);
+    return msg(layers.size() == 1 ? "%1, layer %2" : "%1, layers %2", owner, range);
 }
 
 QString conditionLine(Condition condition, const Tally& tally) {
@@ -122,7 +126,7 @@ QStringList sizeCaptions(const Block& block) {
 QString figuresOf(const Diagram& diagram, const Part& part, Colouring colouring) {
     const Block& block = diagram.blocks.at(part.block);
     if (block.presence == Block::Presence::NotFound)
-        return msg("%1: declared, but no tensor has a name that Weightsmith knows for it.", block.title);
+        return msg("%1: not checked, as no tensor has a name that Weightsmith knows for it.", block.title);
     if (block.presence == Block::Presence::Tied)
         return msg("%1: %2.", block.title, stateCaptions(block, colouring).front().toLower());
     const std::span<const Stripe> stripes = stripesOf(diagram, part);

@@ -13,7 +13,8 @@ constexpr Condition missing{Preservation::Missing};
 struct BlockDraft {
     Block::Presence presence = Block::Presence::Stored;
     Verdict verdict = Verdict::Pass;
-    bool isIncomplete = false; ///< in a place that we may not know
+    bool isIncomplete = false;
+    bool hasUnlocatedLoss = false; ///< a finding says that something is missing, and not where
     Contents outside;
     std::map<std::string, std::map<int, Contents>> runs;
 
@@ -25,6 +26,12 @@ struct BlockDraft {
         return runs.empty() || runs.contains({}) ? std::string() : longest->first;
     }
 
+    bool lacksSomeOf(int layer) const {
+        return std::ranges::any_of(runs | std::views::values, [layer](const std::map<int, Contents>& layers) {
+            return layers.contains(layer) && layers.at(layer).totals.lacksSome();
+        });
+    }
+
     bool hasTensors() const {
         const auto holdsSome = [](const auto& layer) { return !layer.second.tensors.empty(); };
         return !outside.tensors.empty() ||
@@ -33,7 +40,7 @@ struct BlockDraft {
 };
 
 Block blockFrom(const BlockKey& key, BlockDraft draft) {
-    Block block{key.place, titleOf(key), draft.presence, draft.verdict};
+    Block block{key.place, titleOf(key), draft.isIncomplete ? Block::Presence::Stored : draft.presence, draft.verdict};
     for (auto& [run, layers] : draft.runs) {
         for (auto& [layer, contents] : layers)
             block.stripes.push_back({run, layer, std::move(contents)});
@@ -91,17 +98,25 @@ public:
         for (const Finding& finding : audit.findings)
             addFinding(finding, audit.checkpoint->facts);
         addDeclaredLayers({Family::LanguageModel, audit.checkpoint->facts.textLayers});
-        for (const Promise& promise : promisesOf(*audit.checkpoint))
-            addDeclaredLayers(promise);
+        const std::vector<Promise> promises = promisesOf(*audit.checkpoint);
+        for (const Promise& promise : promises) {
+            // Of several modules in one family, we cannot tell which the stored layers are.
+            if (std::ranges::count(promises, promise.family, &Promise::family) == 1)
+                addDeclaredLayers(promise);
+        }
     }
 
     void addTiedEnd(const Tying& tying) {
         const BlockKey end{tying.head ? Place::Embeddings : Place::Head};
         const std::optional<size_t> shared = tying.servingHead();
-        if (tying.isTied != Answer::Yes || !shared || !m_blocks.contains({Place::Layers}) || m_blocks.contains(end))
+        if (tying.isTied != Answer::Yes || !shared || !m_blocks.contains({Place::Layers}))
             return;
-        m_blocks[end].presence = Block::Presence::Tied;
-        m_blocks[end].outside.tensors = {*shared};
+        const auto [entry, isNew] = m_blocks.try_emplace(end);
+        BlockDraft& block = entry->second;
+        if (isNew || (block.presence == Block::Presence::NotFound && !block.isIncomplete)) {
+            block.presence = Block::Presence::Tied;
+            block.outside.tensors = {*shared};
+        }
     }
 
     Diagram finish() {
@@ -157,6 +172,8 @@ private:
     void addFinding(const Finding& finding, const ModelFacts& facts) {
         if (!finding.family || !finding.tensors.empty() || finding.severity == Finding::Severity::Info)
             return;
+        if (finding.family == Family::Other && !m_blocks.contains({Place::Other}))
+            return;
         const auto [entry, isNew] = m_blocks.try_emplace({placeOf(*finding.family)});
         BlockDraft& block = entry->second;
         block.verdict = std::max(block.verdict, static_cast<Verdict>(finding.severity));
@@ -165,22 +182,28 @@ private:
             return;
         }
         block.isIncomplete = true;
+        block.hasUnlocatedLoss = block.hasUnlocatedLoss || (finding.layers.empty() && finding.absent.empty());
         // MTP layers may be counted from 0, and their tensors go on from the last text layer.
         const auto first =
             static_cast<int>(finding.family == Family::Mtp ? std::min(facts.textLayers, highestLayer) : 0);
         const std::string run = block.mainRun();
-        for (const int layer : finding.layers | std::views::take(mostMissingLayers))
-            block.at(run, layer < first ? first + layer : layer).totals.conditions.try_emplace(missing);
+        for (const int number : finding.layers | std::views::take(mostMissingLayers)) {
+            const int layer = number < first ? first + number : number;
+            // The names of what is absent have told the run, which a number does not.
+            if (!block.lacksSomeOf(layer))
+                block.at(run, layer).totals.conditions.try_emplace(missing);
+        }
     }
 
-    /// Only where the audit has found something to be missing, and the layers can be counted.
+    /// Only where the audit has found something to be missing without saying where, and the layers can be counted.
     void addDeclaredLayers(const Promise& promise) {
         const auto found = m_blocks.find({placeOf(promise.family)});
         if (found == m_blocks.end())
             return;
         BlockDraft& block = found->second;
         const bool hasNoNumbers = block.runs.empty() && block.hasTensors() && promise.family != Family::LanguageModel;
-        if (!block.isIncomplete || block.runs.size() > 1 || hasNoNumbers)
+        const bool isGone = block.isIncomplete && !block.hasTensors();
+        if ((!block.hasUnlocatedLoss && !isGone) || block.runs.size() > 1 || hasNoNumbers)
             return;
         const std::string run = block.mainRun();
         for (uint64_t index = 0; index < std::min(promise.layers, mostMissingLayers); ++index) {

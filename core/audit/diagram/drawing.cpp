@@ -90,7 +90,7 @@ private:
         } else if (block.presence == Block::Presence::NotFound) {
             addDashed(body, Tone::Muted, {}, 3);
         } else {
-            addBands(bands);
+            addBands(block, bands);
             addStretches(stretches);
         }
         // Something is missing, and the audit does not say where.
@@ -98,9 +98,9 @@ private:
             addDashed(body.adjusted(-3, -3, 3, 3), Tone::Danger, {}, 4);
     }
 
-    void addBands(const std::vector<Band>& bands) {
+    void addBands(const Block& block, const std::vector<Band>& bands) {
         for (const Band& band : bands) {
-            if (bands.size() > 1)
+            if (bands.size() > 1 && !block.totals.lacksAll())
                 m_drawing.spots.push_back({band.rect, band.part});
             if (!band.totals.lacksAll())
                 addSlices(band, bands.size() == 1 ? 3 : 0);

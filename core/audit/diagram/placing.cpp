@@ -84,7 +84,7 @@ BlockKey Placer::blockOf(std::string_view name, const Identity& identity) const 
 std::string Placer::runOf(std::string_view name, const Identity& identity) const {
     if (identity.layer < 0 || identity.family == Family::Mtp)
         return {};
-    if (m_goesByModule || isTower(identity.family))
+    if (m_goesByModule || identity.tower != Tower::Text)
         return std::string(wordsBeforeLayer(name, identity.layer));
     return identity.stack.empty() ? identity.strangePrefix : identity.stack;
 }
