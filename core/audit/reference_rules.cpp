@@ -75,7 +75,10 @@ void reportStanding(const Checkpoint& checkpoint, size_t position, const Standin
 } // namespace
 
 void reportStandings(const Checkpoint& checkpoint, const ReferenceCheck& check, Findings& findings) {
-    if (checkpoint.model->files() == check.reference->model->files())
+    const auto filesOf = [](const Checkpoint& side) {
+        return side.model->files() << (side.projector ? side.projector->path : QString());
+    };
+    if (filesOf(checkpoint) == filesOf(*check.reference))
         findings.say(Warning, "reference",
                      msg("The reference is the checkpoint itself, so the comparison shows nothing."));
     for (const QString& notice : check.notices) {

@@ -228,6 +228,19 @@ private Q_SLOTS:
         QVERIFY(!document->hasUnsavedChanges());
     }
 
+    void oneModelWithTwoProjectorsIsNotComparedWithItself() {
+        const Sandbox box;
+        projectorGguf(box, "a/mmproj-m.gguf", 1);
+        WindowDriver driver;
+        Document* document = driver.open(languageGguf(box, "a/m.gguf"));
+        QVERIFY(document);
+        document->reference().keep(document->original());
+        document->projector(Document::Side::Reference).keep(openedShared(projectorGguf(box, "b/mmproj-m.gguf", 2)));
+        driver.window.view().showAudit();
+        const Audit* audit = awaitTower(*document, "changed");
+        QVERIFY(audit && !outcomesOf(*audit).contains("warning reference"));
+    }
+
     void aProjectorIsChosenFromTheMenu() {
         const Sandbox box;
         WindowDriver driver;

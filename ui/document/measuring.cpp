@@ -73,7 +73,10 @@ Measuring::Tally Measuring::Tally::of(const Pairing& pairing, KnownResults& know
 }
 
 QStringList Measuring::files() const {
-    return m_ours->model->files() + m_theirs->model->files();
+    QStringList paths;
+    for (const CheckpointPtr& side : {m_ours, m_theirs})
+        paths += side->model->files() << (side->projector ? side->projector->path : QString());
+    return paths;
 }
 
 void Measuring::setCheckpoints(const CheckpointPtr& ours, const CheckpointPtr& theirs) {
