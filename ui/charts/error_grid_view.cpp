@@ -14,7 +14,7 @@ const PairResult* ErrorGridView::resultOf(const TensorPair* pair) const {
 }
 
 ErrorGridView::State ErrorGridView::stateOf(const PairResult* result) {
-    if (!result || result->likeness == Likeness::Pending)
+    if (!result || result->likeness == Likeness::Pending || result->likeness == Likeness::NotDownloaded)
         return State::Waiting;
     if (result->likeness == Likeness::Identical)
         return State::Identical;
@@ -93,7 +93,7 @@ qreal ErrorGridView::paintLegend(QPainter& painter, const QRectF& area) const {
         paintHeatLegend(painter, {area.left(), area.top() - 2, width, area.height()}, m_scale);
         rest.setLeft(rest.left() + width + 20);
     }
-    const std::array names{tr("waiting"), tr("identical"), tr("equal after rounding"), tr("• no figure"),
+    const std::array names{tr("not read yet"), tr("identical"), tr("equal after rounding"), tr("• no figure"),
                            tr("• NaN or ∞")};
     for (const State state : m_states) {
         if (state != State::Measured)
