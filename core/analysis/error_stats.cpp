@@ -7,9 +7,18 @@ namespace ws {
 namespace {
 
 template <typename Number>
+DifferenceSums differencesOf(std::span<const Number> values, const Number* reference, Detail detail) {
+    if constexpr (std::is_same_v<Number, float>) {
+        if (const auto sums = detail == Detail::QuickFigures ? sumSmallDifferences(values, reference) : std::nullopt)
+            return *sums;
+    }
+    return sumDifferences(values, reference);
+}
+
+template <typename Number>
 ErrorStats statsOf(std::span<const Number> values, std::span<const Number> reference, Detail detail) {
     ErrorStats stats;
-    DifferenceSums sums = sumDifferences(values, reference.data());
+    DifferenceSums sums = differencesOf(values, reference.data(), detail);
     std::vector<Number> finiteValues;
     std::vector<Number> finiteReference;
     if (!std::isfinite(sums.squares)) {

@@ -4,7 +4,11 @@
 
 namespace ws {
 
-enum class Detail : uint8_t { Figures, WithHistogram };
+enum class Detail : uint8_t {
+    QuickFigures, ///< to 6 digits, for passes over whole models
+    Figures,
+    WithHistogram
+};
 
 /// How values differ from a reference. The figures and the histogram are of the places where both are finite.
 struct ErrorStats {

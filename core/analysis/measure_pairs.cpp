@@ -33,7 +33,7 @@ bool isRoundingOf(Type type, std::span<const float> values, std::span<float> ref
         type->encode({reference.data()}, stored.data(), reference.size());
         type->decode(stored.data(), reference.data(), reference.size());
     }
-    return errorOf(values, reference, Detail::Figures).unequal == 0;
+    return errorOf(values, reference, Detail::QuickFigures).unequal == 0;
 }
 
 TileResult compareValues(const TensorPair::Sides& sides, Type storedType, Tile tile) {
@@ -52,7 +52,7 @@ TileResult compareValues(const TensorPair::Sides& sides, Type storedType, Tile t
     } else {
         sides.values.readValues(tile.first, values.span());
         sides.reference.readValues(tile.first, reference.span());
-        result.error = errorOf(values.span(), reference.span(), Detail::Figures);
+        result.error = errorOf(values.span(), reference.span(), Detail::QuickFigures);
     }
     const bool mayBeRounded =
         isPlainFloat(storedType) && (needsDoubles || storedType != types::f32) && result.error.unequalNonFinite == 0;

@@ -11,7 +11,7 @@ template <typename Compute, typename Sum = std::invoke_result_t<Compute, size_t,
 std::vector<Result<Sum>> sumOverTiles(const std::vector<uint64_t>& sizes, const Job& job, const Compute& compute) {
     // A step reads on through its part of a file, so that the system sees the pattern and reads ahead.
     constexpr uint64_t valuesPerStep = 1 << 23;
-    constexpr uint64_t valuesPerTile = 1 << 15;
+    constexpr uint64_t valuesPerTile = 1 << 16;
     std::vector<size_t> starts{0};
     for (const uint64_t size : sizes) {
         starts.push_back(starts.back() + divideRoundingUp(size, valuesPerStep));

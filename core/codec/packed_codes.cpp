@@ -1,6 +1,7 @@
 #include "core/codec/packed_codes.h"
 
 #include <algorithm>
+#include <cstring>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/codec/packed_codes.cpp"
@@ -28,13 +29,51 @@ HWY_INLINE FloatVector entriesOf(const float* table, WordVector indices) {
 }
 #endif
 
-void unpackNibblesOf(const uint8_t* bytes, const float* table, float* values, size_t count) {
-    size_t at = 0;
-    for (; at + 2 * lanes <= count; at += 2 * lanes) {
-        const WordVector pairs = hn::PromoteTo(Words(), hn::LoadU(Codes(), bytes + at / 2));
-        hn::StoreInterleaved2(entriesOf(table, hn::And(pairs, word(15))), entriesOf(table, hn::ShiftRight<4>(pairs)),
-                              Floats(), values + at);
+/// Stores `valuesOf(nibbles)` for `nibblesAtOnce` of them.
+template <typename ValuesOf>
+HWY_INLINE void unpackSome(const uint8_t* bytes, float* values, const ValuesOf& valuesOf) {
+    constexpr size_t perWord = 8;
+    const auto wordAt = [bytes](size_t nibble) HWY_ATTR {
+        int32_t bits = 0;
+        std::memcpy(&bits, bytes + nibble / perWord * sizeof bits, sizeof bits);
+        return word(bits);
+    };
+    for (size_t at = 0; at < nibblesAtOnce; at += lanes) {
+        const WordVector index = hn::Iota(Words(), static_cast<int32_t>(at));
+        const WordVector words =
+            lanes > perWord ? hn::IfThenElse(index < word(perWord), wordAt(0), wordAt(perWord)) : wordAt(at);
+        const WordVector shifts = hn::ShiftLeft<2>(index & word(perWord - 1));
+        const auto shifted = hn::BitCast(UnsignedWords(), words) >> hn::BitCast(UnsignedWords(), shifts);
+        storeLanes(valuesOf(hn::BitCast(Words(), shifted) & word(15)), values + at);
     }
+}
+
+void unpackScaledNibblesOf(const uint8_t* __restrict bytes, const float* __restrict table,
+                           const float* __restrict scales, size_t width, float* __restrict values, size_t count) {
+    const auto unpackWith = [&](const auto& levelsOf) HWY_ATTR {
+        for (size_t at = 0; at < count; ++scales) {
+            const FloatVector scale = all(*scales);
+            for (const size_t stop = at + width; at < stop; at += nibblesAtOnce)
+                unpackSome(bytes + at / 2, values + at,
+                           [&](WordVector codes) HWY_ATTR { return levelsOf(codes) * scale; });
+        }
+    };
+    // Integers are quicker to convert than to look up.
+    const float lowest = table[0];
+    bool areIntegers = true;
+    for (size_t code = 1; code < 16; ++code)
+        areIntegers = areIntegers && table[code] == lowest + static_cast<float>(code);
+    if (areIntegers)
+        unpackWith([&](WordVector codes) HWY_ATTR { return hn::ConvertTo(Floats(), codes) + all(lowest); });
+    else
+        unpackWith([&](WordVector codes) HWY_ATTR { return entriesOf(table, codes); });
+}
+
+void unpackNibblesOf(const uint8_t* __restrict bytes, const float* __restrict table, float* __restrict values,
+                     size_t count) {
+    size_t at = 0;
+    for (; at + nibblesAtOnce <= count; at += nibblesAtOnce)
+        unpackSome(bytes + at / 2, values + at, [&](WordVector codes) HWY_ATTR { return entriesOf(table, codes); });
     for (; at < count; ++at)
         values[at] = table[bytes[at / 2] >> at % 2 * 4 & 15];
 }
@@ -59,6 +98,7 @@ namespace ws {
 
 HWY_EXPORT(unpackNibblesOf);
 HWY_EXPORT(scaleBlocksOf);
+HWY_EXPORT(unpackScaledNibblesOf);
 
 void unpackNibbles(const uint8_t* bytes, const float* table, std::span<float> values) {
     HWY_DYNAMIC_DISPATCH(unpackNibblesOf)(bytes, table, values.data(), values.size());
@@ -66,6 +106,11 @@ void unpackNibbles(const uint8_t* bytes, const float* table, std::span<float> va
 
 void scaleBlocks(std::span<float> values, const float* scales, size_t firstWidth, size_t width) {
     HWY_DYNAMIC_DISPATCH(scaleBlocksOf)(values.data(), values.size(), scales, firstWidth, width);
+}
+
+void unpackScaledNibbles(const uint8_t* bytes, const float* table, const float* scales, size_t width,
+                         std::span<float> values) {
+    HWY_DYNAMIC_DISPATCH(unpackScaledNibblesOf)(bytes, table, scales, width, values.data(), values.size());
 }
 
 } // namespace ws

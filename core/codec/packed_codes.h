@@ -13,4 +13,10 @@ void unpackNibbles(const uint8_t* bytes, const float* table, std::span<float> va
 /// Multiplies the first `firstWidth` values by the first scale, and each `width` after them by the next.
 void scaleBlocks(std::span<float> values, const float* scales, size_t firstWidth, size_t width);
 
+constexpr size_t nibblesAtOnce = 16;
+
+/// Both of these steps in one pass, for whole blocks whose `width` is a multiple of `nibblesAtOnce`.
+void unpackScaledNibbles(const uint8_t* bytes, const float* table, const float* scales, size_t width,
+                         std::span<float> values);
+
 } // namespace ws

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/codec/sums.cpp"
@@ -112,6 +113,60 @@ DifferenceSums sumDoubleDifferences(const double* values, const double* referenc
     return differenceSums(values, reference, count);
 }
 
+constexpr size_t valuesPerRun = 32 * lanes;
+
+/// Leaves out the products. `count` is a multiple of `valuesPerRun`.
+DifferenceSums sumRunsOfDifferences(const float* values, const float* references, size_t count) {
+    struct Squares {
+        FloatVector ofDifferences;
+        FloatVector ofValues;
+        FloatVector ofReferences;
+    };
+    const auto widened = [](FloatVector sums) HWY_ATTR {
+        std::array<float, lanes> stored;
+        storeLanes(sums, stored.data());
+        DoubleVector sum = wide(stored.data());
+        for (size_t lane = doubleLanes; lane < lanes; lane += doubleLanes)
+            sum += wide(stored.data() + lane);
+        return sum;
+    };
+    FloatVector low = all(0);
+    FloatVector high = all(0);
+    WordVector equal = word(0);
+    const auto add = [&](size_t at, Squares& run) HWY_ATTR {
+        const FloatVector value = loadLanes(values + at);
+        const FloatVector reference = loadLanes(references + at);
+        const FloatVector difference = value - reference;
+        low = hn::Min(low, difference);
+        high = hn::Max(high, difference);
+        equal -= hn::BitCast(Words(), hn::VecFromMask(Floats(), value == reference));
+        run.ofDifferences = hn::MulAdd(difference, difference, run.ofDifferences);
+        run.ofValues = hn::MulAdd(value, value, run.ofValues);
+        run.ofReferences = hn::MulAdd(reference, reference, run.ofReferences);
+    };
+    DoubleVector squares = hn::Zero(Doubles());
+    DoubleVector valueSquares = squares;
+    DoubleVector referenceSquares = squares;
+    for (size_t first = 0; first < count; first += valuesPerRun) {
+        // Two sets of sums, so that neither waits for its last addition.
+        Squares even{all(0), all(0), all(0)};
+        Squares odd{all(0), all(0), all(0)};
+        for (size_t at = first; at < first + valuesPerRun; at += 2 * lanes) {
+            add(at, even);
+            add(at + lanes, odd);
+        }
+        squares += widened(even.ofDifferences + odd.ofDifferences);
+        valueSquares += widened(even.ofValues + odd.ofValues);
+        referenceSquares += widened(even.ofReferences + odd.ofReferences);
+    }
+    return {.low = hn::GetLane(hn::MinOfLanes(Floats(), low)),
+            .high = hn::GetLane(hn::MaxOfLanes(Floats(), high)),
+            .squares = total(squares),
+            .valueSquares = total(valueSquares),
+            .referenceSquares = total(referenceSquares),
+            .unequal = static_cast<double>(count) - hn::GetLane(hn::SumOfLanes(Words(), equal))};
+}
+
 float largestFiniteOf(const float* values, size_t count) {
     FloatVector largest = all(0);
     size_t i = 0;
@@ -137,6 +192,7 @@ HWY_EXPORT(sumFloats);
 HWY_EXPORT(sumDoubles);
 HWY_EXPORT(sumFloatDifferences);
 HWY_EXPORT(sumDoubleDifferences);
+HWY_EXPORT(sumRunsOfDifferences);
 HWY_EXPORT(largestFiniteOf);
 
 ValueSums sumValues(std::span<const float> values) {
@@ -153,6 +209,22 @@ DifferenceSums sumDifferences(std::span<const float> values, const float* refere
 
 DifferenceSums sumDifferences(std::span<const double> values, const double* reference) {
     return HWY_DYNAMIC_DISPATCH(sumDoubleDifferences)(values.data(), reference, values.size());
+}
+
+std::optional<DifferenceSums> sumSmallDifferences(std::span<const float> values, const float* reference) {
+    constexpr size_t longestRun = 512;
+    if (values.size() % longestRun != 0 || !std::in_range<int32_t>(values.size()))
+        return std::nullopt;
+    DifferenceSums sums = HWY_DYNAMIC_DISPATCH(sumRunsOfDifferences)(values.data(), reference, values.size());
+    // Beside a sum of this size, the squares that underflowed do not count.
+    constexpr double least = 1e-20;
+    const bool isInRange = std::isfinite(sums.valueSquares + sums.referenceSquares) && sums.referenceSquares > least &&
+                           (sums.squares > least || sums.unequal == 0);
+    if (!isInRange || sums.squares > sums.referenceSquares / 4)
+        return std::nullopt;
+    // Taken from the squares, the products keep a cosine's small distance from 1, which rounding would drown.
+    sums.products = (sums.valueSquares + sums.referenceSquares - sums.squares) / 2;
+    return sums;
 }
 
 float largestFinite(std::span<const float> values) {

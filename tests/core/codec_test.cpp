@@ -1,10 +1,12 @@
 // The type table and the decoders. The answers in vectors/ are ggml's, ml_dtypes' and numpy's.
 
 #include "core/codec/packed_codes.h"
+#include "core/codec/sums.h"
 #include "tests/core/vectors/vectors.h"
 #include "tests/support/runner.h"
 
 #include <array>
+#include <cmath>
 
 using namespace ws;
 using namespace ws::vectors;
@@ -93,6 +95,51 @@ private Q_SLOTS:
             unpackNibbles(bytes.data(), table.data(), values);
             scaleBlocks(values, &table[1], 5, 20);
             QCOMPARE(toHex(values), toHex(expected));
+        }
+    }
+
+    void unpacksAndScalesInOnePass() {
+        const FloatVector scales{0.3F, -7, 0, 1e-3F, 5, 6};
+        const auto bytes = randomBytes(48);
+        for (const FloatVector& table : {FloatVector{-8, -7, -6, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7},
+                                         {0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0F, -0.5, -1, -1.5, -2, -3, -4, -6}}) {
+            for (const size_t width : {16, 32, 48}) {
+                FloatVector expected;
+                for (size_t i = 0; i < 96; ++i)
+                    expected.push_back(table[i % 2 == 0 ? bytes[i / 2] % 16 : bytes[i / 2] / 16] * scales[i / width]);
+                FloatVector values(96);
+                unpackScaledNibbles(bytes.data(), table.data(), scales.data(), width, values);
+                QCOMPARE(toHex(values), toHex(expected));
+            }
+        }
+    }
+
+    void sumsSmallDifferencesToSixDigitsOrNotAtAll() {
+        const auto pairOf = [](float size, float error) {
+            std::pair<FloatVector, FloatVector> pair;
+            for (const uint8_t byte : randomBytes(4096)) {
+                pair.second.push_back(size * (static_cast<float>(byte) - 127.3F));
+                pair.first.push_back(pair.second.back() * (1 + error * static_cast<float>(byte % 3)));
+            }
+            return pair;
+        };
+        const auto angleOf = [](const DifferenceSums& sums) {
+            return 1 - sums.products / std::sqrt(sums.valueSquares * sums.referenceSquares);
+        };
+        for (const float error : {0.0F, 1e-4F, 0.1F}) {
+            const auto [values, reference] = pairOf(1e-3F, error);
+            const DifferenceSums exact = sumDifferences(values, reference.data());
+            const std::optional<DifferenceSums> quick = sumSmallDifferences(values, reference.data());
+            QVERIFY(quick);
+            QCOMPARE(quick->unequal, exact.unequal);
+            for (const auto field : {&DifferenceSums::low, &DifferenceSums::high, &DifferenceSums::squares,
+                                     &DifferenceSums::valueSquares, &DifferenceSums::referenceSquares})
+                QVERIFY(std::abs((*quick).*field - exact.*field) <= 5e-7 * std::abs(exact.*field));
+            QVERIFY(std::abs(angleOf(*quick) - angleOf(exact)) <= 1e-3 * angleOf(exact) + 1e-15);
+        }
+        for (const auto& [size, error] : {std::pair{1e20F, 0.1F}, {1e-25F, 0.1F}, {1, 5}, {std::nanf(""), 0}, {0, 0}}) {
+            const auto [values, reference] = pairOf(size, error);
+            QVERIFY(!sumSmallDifferences(values, reference.data()));
         }
     }
 

@@ -87,6 +87,18 @@ void forEachRun(uint64_t length, uint64_t first, std::span<float> values, const 
     }
 }
 
+class NibbleSource : public Source {
+public:
+    NibbleSource(TensorData codes, Nibbles nibbles) : m_codes(std::move(codes)), m_nibbles(std::move(nibbles)) {}
+
+    void read(uint64_t offset, Bytes into) const override { m_codes.read(offset, into); }
+    const Nibbles& nibbles() const { return m_nibbles; }
+
+private:
+    TensorData m_codes;
+    Nibbles m_nibbles;
+};
+
 } // namespace
 
 Fields Fields::of(uint64_t bits, const CodeTable& staticTable) {
@@ -96,7 +108,7 @@ Fields Fields::of(uint64_t bits, const CodeTable& staticTable) {
 TensorData fieldsAlongRows(const TensorData& words, const Shape& shape, const Fields& fields) {
     const uint64_t length = rowLength(shape);
     const uint64_t rowBytes = words.bytes / (elementCount(shape) / length);
-    return computed(shape, [=](uint64_t first, std::span<float> values) {
+    TensorData codes = computed(shape, [=](uint64_t first, std::span<float> values) {
         // Whole 32-bit words, as fields change places only within one.
         const auto wordOf = [&](uint64_t index) { return positionOf(fields, index % length) / 32 * 4; };
         const uint64_t last = first + values.size() - 1;
@@ -111,6 +123,17 @@ TensorData fieldsAlongRows(const TensorData& words, const Shape& shape, const Fi
             unpackRun(fields, table, &bytes[start - begin], start - row * rowBytes, column, run);
         });
     });
+    if (fields.bits == 4 && fields.order == Stream && 2 * rowBytes == length) {
+        Nibbles nibbles{words};
+        std::ranges::copy_n(valuesOf(fields).begin(), std::ssize(nibbles.levels), nibbles.levels.begin());
+        codes.source = std::make_shared<NibbleSource>(codes, std::move(nibbles));
+    }
+    return codes;
+}
+
+const Nibbles* nibblesOf(const TensorData& codes) {
+    const auto* source = dynamic_cast<const NibbleSource*>(codes.source.get());
+    return source ? &source->nibbles() : nullptr;
 }
 
 TensorData fieldsDownColumns(const TensorData& words, const Shape& shape, const Fields& fields) {

@@ -27,6 +27,15 @@ struct Fields {
 /// Each row of `shape` is held by an equal share of the bytes of `words`.
 TensorData fieldsAlongRows(const TensorData& words, const Shape& shape, const Fields& fields);
 
+/// The stored form of codes that are two to a byte, the low nibble first, with nothing between their rows.
+struct Nibbles {
+    TensorData bytes;
+    std::array<float, 16> levels{};
+};
+
+/// Null unless fieldsAlongRows() made these codes of such bytes. It lasts as long as they do.
+const Nibbles* nibblesOf(const TensorData& codes);
+
 /// Each column of `shape` is held by the same column of `words`, whose elements are 8 or 32 bits wide.
 TensorData fieldsDownColumns(const TensorData& words, const Shape& shape, const Fields& fields);
 

@@ -3,6 +3,7 @@
 #include "core/base/checked.h"
 #include "core/base/scratch.h"
 #include "core/codec/packed_codes.h"
+#include "core/formats/packed/fields.h"
 #include "core/model/arithmetic.h"
 
 namespace ws::packed {
@@ -26,9 +27,21 @@ public:
           m_blocksAcross(divideRoundingUp(m_columns, m_weight.block.columns)) {
         if (m_weight.columnGroups && areAdjacent(*m_weight.columnGroups))
             m_weight.columnGroups.reset();
+        const BlockSize block = m_weight.block;
+        const bool isOnlyScaled = !m_weight.zeros && !m_weight.biases && !m_weight.columnGroups;
+        if (isOnlyScaled && block.rows == 1 && block.columns % nibblesAtOnce == 0 && m_columns % block.columns == 0)
+            m_nibbles = nibblesOf(m_weight.codes);
     }
 
     void operator()(uint64_t first, std::span<float> values) const {
+        const uint64_t width = m_weight.block.columns;
+        if (m_nibbles && first % width == 0 && values.size() % width == 0) {
+            const Scratch<uint8_t> bytes(values.size() / 2);
+            m_nibbles->bytes.read(first / 2, bytes.span());
+            const Scratch<float> scales = readRun(m_weight.scales, first / width, values.size() / width);
+            unpackScaledNibbles(bytes.data(), m_nibbles->levels.data(), scales.data(), width, values);
+            return;
+        }
         while (!values.empty()) {
             // A part of one row, or whole rows.
             const uint64_t wanted = std::min<uint64_t>(values.size(), valuesPerStep);
@@ -115,6 +128,7 @@ private:
     uint64_t m_columns;
     uint64_t m_blocksDown;
     uint64_t m_blocksAcross;
+    const Nibbles* m_nibbles = nullptr; ///< set where whole blocks can be decoded in one pass
 };
 
 } // namespace
