@@ -12,20 +12,24 @@ constexpr std::string_view tokenListKey = "tokenizer.ggml.tokens";
 /// Every GGUF is checked as it opens, so the ids go into one flat table, and not into a set that allocates for each.
 template <typename TextOf>
 std::vector<RepeatedToken> repeatsAmong(size_t count, const TextOf& textOf) {
+    // Hashing comes first, so that the second loop's reads of the table, which miss the cache, can overlap.
+    std::vector<uint32_t> hashes(count);
+    const size_t seed = QHashSeed::globalSeed();
+    for (size_t id = 0; id < count; ++id) {
+        const std::string_view text = textOf(id);
+        hashes[id] = static_cast<uint32_t>(qHashBits(text.data(), text.size(), seed));
+    }
     constexpr uint32_t vacant = std::numeric_limits<uint32_t>::max();
     std::vector<uint32_t> ids(std::bit_ceil(2 * count), vacant);
     const size_t mask = ids.size() - 1;
     std::vector<RepeatedToken> repeats;
     for (size_t id = 0; id < count; ++id) {
-        const std::string_view text = textOf(id);
-        if (text.empty())
-            continue;
-        size_t slot = qHashBits(text.data(), text.size(), QHashSeed::globalSeed()) & mask;
-        while (ids[slot] != vacant && textOf(ids[slot]) != text)
+        size_t slot = hashes[id] & mask;
+        while (ids[slot] != vacant && (hashes[ids[slot]] != hashes[id] || textOf(ids[slot]) != textOf(id)))
             slot = (slot + 1) & mask;
         if (ids[slot] == vacant)
             ids[slot] = static_cast<uint32_t>(id);
-        else
+        else if (!textOf(id).empty())
             repeats.push_back({ids[slot], id});
     }
     return repeats;
@@ -56,7 +60,8 @@ std::vector<RepeatedToken> repeatedTokens(const Metadata& keys) {
     if (!tokens || tokens->itemType != ValueType::String ||
         hasWord("none no_vocab", keys.string("tokenizer.ggml.model")))
         return {};
-    const auto textOf = [&](size_t id) { return upToZeroByte(tokens->string(id)); };
+    const bool hasZeroBytes = tokens->bytes.contains('\0');
+    const auto textOf = [&](size_t id) { return hasZeroBytes ? upToZeroByte(tokens->string(id)) : tokens->string(id); };
     std::vector<RepeatedToken> repeats = repeatsAmong(tokens->size(), textOf);
     const bool hasSuchNames = tokens->bytes.contains("[EMPTY_");
     for (size_t id = 0; hasSuchNames && id < tokens->size(); ++id) {
