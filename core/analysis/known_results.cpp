@@ -35,8 +35,7 @@ void appendText(std::string& key, std::string_view text) {
 
 } // namespace
 
-std::string KnownResults::keyOf(const Pairing& pairing, const TensorPair& pair) {
-    const TensorPair::Sides& sides = pair.sides.value();
+std::string KnownResults::keyOf(const Pairing& pairing, const TensorPair& pair, const TensorPair::Sides& sides) {
     std::string key{static_cast<char>(pair.likeness), static_cast<char>(sides.areDecodable)};
     appendAddress(key, pair.tensor->storedType());
     for (const TensorData& data : ingredientsOf(pair, sides)) {
@@ -70,7 +69,7 @@ std::vector<PairResult> KnownResults::recall(const Pairing& pairing) {
         const TensorPair& pair = pairing.pairs[index];
         if (!pair.sides)
             results[index].likeness = pair.likeness;
-        else if (const auto known = m_entries.find(keyOf(pairing, pair)); known != m_entries.end())
+        else if (const auto known = m_entries.find(keyOf(pairing, pair, *pair.sides)); known != m_entries.end())
             results[index] = known->second.result;
     }
     return results;
@@ -83,7 +82,7 @@ void KnownResults::remember(const Pairing& pairing, const TensorPair& pair, cons
     for (const TensorData& data : ingredientsOf(pair, *pair.sides))
         entry.sources.emplace_back(data.source);
     const std::scoped_lock lock(m_mutex);
-    m_entries.insert_or_assign(keyOf(pairing, pair), std::move(entry));
+    m_entries.insert_or_assign(keyOf(pairing, pair, *pair.sides), std::move(entry));
 }
 
 } // namespace ws

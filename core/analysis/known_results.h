@@ -23,7 +23,7 @@ private:
     };
 
     /// All that the two sides are made of. A pairing makes new views each time, so their addresses would not do.
-    std::string keyOf(const Pairing& pairing, const TensorPair& pair);
+    std::string keyOf(const Pairing& pairing, const TensorPair& pair, const TensorPair::Sides& sides);
 
     std::mutex m_mutex;
     std::unordered_map<std::string, Entry> m_entries;
