@@ -167,7 +167,7 @@ QStringList fingerprintLines(const Audit& audit) {
 }
 
 QString colophonOf(std::span<const Audit> audits) {
-    const QString made = msg("Audited on %1 with Weightsmith %2.", todayInUtc(), WEIGHTSMITH_VERSION);
+    QString made = msg("Audited on %1 with Weightsmith %2.", todayInUtc(), WEIGHTSMITH_VERSION);
     const auto showsOne = [](const Audit& audit) {
         return std::ranges::any_of(sidesOf(audit), [](const Checkpoint* side) { return hasFingerprint(*side); });
     };

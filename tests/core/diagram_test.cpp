@@ -194,7 +194,7 @@ private Q_SLOTS:
     void aStatusHasItsColourItsSignAndItsWord() {
         const Sandbox box;
         const Audit healthy = judge(checkpointAt(CheckpointDraft::source().write(box)), {});
-        const size_t head = *healthy.checkpoint->tying.head;
+        const size_t head = healthy.checkpoint->tying.head.value_or(0);
         for (uint8_t number = 0; number <= std::to_underlying(Preservation::Missing); ++number) {
             Audit audit = healthy;
             const Preservation status = audit.statuses[head] = static_cast<Preservation>(number);
@@ -215,7 +215,8 @@ private Q_SLOTS:
     void anErrorShowsWhereTheStatusIsGood() {
         const Sandbox box;
         const CheckpointPtr checkpoint = checkpointAt(CheckpointDraft::source().write(box));
-        const Finding broken{Finding::Severity::Fault, "non_finite", "NaN", Family::LmHead, {*checkpoint->tying.head}};
+        const Finding broken{
+            Finding::Severity::Fault, "non_finite", "NaN", Family::LmHead, {checkpoint->tying.head.value_or(0)}};
         const Audit audit = judge(checkpoint, {}, {.scan = std::make_shared<std::vector<Finding>>(1, broken)});
         VERIFY_SAYS(diagram::summaryOf(diagram::describe(audit), Colouring::ByStatus), "Head: Fails.");
     }

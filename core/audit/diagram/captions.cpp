@@ -63,7 +63,7 @@ QString nameOf(const Block& block, std::span<const Stripe> stripes) {
 }
 
 QString conditionLine(Condition condition, const Tally& tally) {
-    const QString word =
+    QString word =
         condition.fails && !showsAsFailure(condition) ? msg("%1, and fails", wordOf(condition)) : wordOf(condition);
     if (tally.tensors == 0)
         return word;
