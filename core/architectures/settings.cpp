@@ -82,6 +82,22 @@ std::optional<uint64_t> ModelSettings::stated(std::string_view key) const {
     return largest;
 }
 
+std::string ModelSettings::placeOf(std::string_view key) const {
+    if (m_model.format == Format::Gguf)
+        return std::string(m_model.metadata().string("general.architecture")) + '.' + std::string(key);
+    const Json config = m_model.config ? m_model.config->root() : Json();
+    const std::string_view own = m_architecture ? fieldsFor(m_architecture->settings, key) : "";
+    for (const std::string_view fields : {own, fieldsFor(universalSettings, key)}) {
+        for (const std::string_view field : split(fields, ' ')) {
+            if (!field.empty() && textModelField(config, field).count())
+                return std::string(config["text_config"][field].exists() ? "text_config." : "").append(field);
+        }
+    }
+    return own.empty()
+               ? ""
+               : std::string(config["text_config"].isObject() ? "text_config." : "").append(split(own, ' ').front());
+}
+
 std::optional<uint64_t> ModelSettings::count(std::string_view key) const {
     const std::optional<uint64_t> own = stated(key);
     if (own || !m_architecture || m_model.format == Format::Gguf)

@@ -32,6 +32,10 @@ public:
     /// The same, or else what transformers assumes.
     std::optional<uint64_t> count(std::string_view key) const;
 
+    /// The GGUF key, or the path in the config, under which the model gives that count or would give it. Empty if that
+    /// is not known.
+    std::string placeOf(std::string_view key) const;
+
 private:
     std::optional<uint64_t> countIn(Json config, std::string_view key) const;
 

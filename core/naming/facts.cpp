@@ -2,6 +2,7 @@
 
 #include "core/architectures/settings.h"
 #include "core/base/json_writer.h"
+#include "core/naming/tower_map.h"
 #include "core/naming/tying.h"
 #include "core/tokenizer/vocabulary.h"
 
@@ -90,6 +91,7 @@ ModelFacts fromConfig(const Model& model) {
                 facts.switches.emplace(step.text, lookUp(step.text).boolean().value_or(false));
         }
     }
+    facts.towers = std::make_shared<TowerMap>(model, facts);
     return facts;
 }
 
@@ -142,6 +144,8 @@ ModelFacts ModelFacts::orElse(const ModelFacts& other) const {
         facts.projector = other.projector;
     if (audioProjector.empty())
         facts.audioProjector = other.audioProjector;
+    if (!towers)
+        facts.towers = other.towers;
     facts.switches.insert(other.switches.begin(), other.switches.end());
     if (keyValueHeadsByLayer.empty())
         facts.keyValueHeadsByLayer = other.keyValueHeadsByLayer;

@@ -7,12 +7,15 @@
 
 namespace ws {
 
+class TowerMap;
+
 /// What a model says about itself that gives its tensor names and layouts their meaning. 0 or empty is "not said".
 struct ModelFacts {
     std::string architecture; ///< as GGUF spells it
     const Architecture* rules = nullptr;
     std::string projector; ///< the type of the vision tower's, or of the only one
     std::string audioProjector;
+    std::shared_ptr<const TowerMap> towers; ///< of a checkpoint with a config
 
     uint64_t textLayers = 0; ///< layers from here on predict further tokens (MTP)
     uint64_t width = 0;

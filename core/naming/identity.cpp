@@ -2,7 +2,9 @@
 
 #include "core/architectures/settings.h"
 #include "core/base/parse_number.h"
+#include "core/naming/paths.h"
 #include "core/naming/roles.h"
+#include "core/naming/tower_map.h"
 
 #include <array>
 
@@ -72,14 +74,21 @@ size_t findLayer(Segments segments) {
     for (size_t at = 1; at < segments.size(); ++at) {
         const std::string_view word = segments[at - 1];
         if (numberIn(segments[at]) >= 0 &&
-            (hasWord(plainLayerWords, word) || word.ends_with("blocks") || word.ends_with("_layers")))
+            (hasWord(plainLayerWords, word) || word.ends_with("blocks") || word.ends_with("_layers") || word == "mtp"))
             return at;
     }
     return 0;
 }
 
 bool isLanguageModel(Tower tower) {
-    return tower == Tower::Text || tower == Tower::Mtp;
+    return !isOutsideDecoder(tower);
+}
+
+/// The words of a name say most, but only the checkpoint's structure knows a projector inside a tower by any name.
+Tower towerOf(Segments segments, const TowerMap::Places::value_type* place, const ModelFacts& facts) {
+    const Tower named = roles::towerOf(segments, facts);
+    const Tower placed = place ? place->second.tower : Tower::Text;
+    return named == Tower::Text || (placed == Tower::Projector && named != Tower::Mtp) ? placed : named;
 }
 
 /// Layers of the same number under another prefix may be another stack's: a depth decoder's, or a second module's.
@@ -113,7 +122,7 @@ void placeInLayer(Identity& identity, std::vector<std::string_view> segments, si
     }
 
     const auto textLayers = static_cast<int>(std::min<uint64_t>(facts.textLayers, 1'000'000));
-    if (std::ranges::count(before, "mtp") > 0)
+    if (std::ranges::any_of(before, roles::namesMtp))
         identity.layer += textLayers;
     else if (identity.tower == Tower::Text && identity.stack.empty() && textLayers > 0 && identity.layer >= textLayers)
         identity.tower = Tower::Mtp;
@@ -135,6 +144,13 @@ void placeOutsideLayers(Identity& identity, Segments segments) {
         identity.convention = Convention::Gguf;
 }
 
+/// How many steps of a name only lead to the module that holds the language model's layers.
+size_t stepsToDecoder(std::string_view name, const Identity& identity, const ModelFacts& facts, size_t steps) {
+    const std::string_view root = facts.towers ? parentOf(facts.towers->textLayers()) : "";
+    const size_t count = static_cast<size_t>(std::ranges::count(root, '.')) + 1;
+    return identity.tower == Tower::Text && !root.empty() && isWithin(name, root) && count + 1 == steps ? count : 0;
+}
+
 } // namespace
 
 std::string_view familyName(Family family) {
@@ -143,6 +159,12 @@ std::string_view familyName(Family family) {
 
 QString familyTitle(Family family) {
     return msg(familyNames[static_cast<size_t>(family)].title);
+}
+
+Family familyOfTower(Tower tower) {
+    constexpr std::array families{Family::Other,      Family::Mtp,       Family::VisionTower,
+                                  Family::AudioTower, Family::Projector, Family::Other};
+    return families[static_cast<size_t>(tower)];
 }
 
 const std::string& projectorTypeFor(Tower tower, const ModelFacts& facts) {
@@ -165,23 +187,31 @@ Identity identify(std::string_view name, const ModelFacts& facts) {
     std::vector<std::string_view> segments = split(name.substr(name.rfind('/') + 1), '.');
     Identity identity;
     identity.suffix = takeSuffix(segments);
-    identity.tower = roles::towerOf(segments, facts);
+    const TowerMap::Places::value_type* place = facts.towers ? facts.towers->find(name) : nullptr;
+    identity.tower = towerOf(segments, place, facts);
     if (const size_t at = findLayer(segments); at > 0)
         placeInLayer(identity, std::move(segments), at, facts);
     else
-        placeOutsideLayers(identity, segments);
+        placeOutsideLayers(identity,
+                           Segments(segments).subspan(stepsToDecoder(name, identity, facts, segments.size())));
 
     if (identity.convention == Convention::Gguf) {
         identity.role = identity.tail;
         if (facts.hasSwappedVisionFfn && identity.tower == Tower::Vision && hasWord("ffn_up ffn_down", identity.role))
             identity.role = identity.role == "ffn_up" ? "ffn_down" : "ffn_up";
     } else {
-        const roles::Role role = roles::lookUp(identity, facts);
+        roles::Role role = roles::lookUp(identity, facts);
+        if (facts.towers && role.name.empty() && identity.tower == Tower::Text && identity.layer < 0) {
+            if (const std::string_view listed = facts.towers->roleOf(parentOf(name)); !listed.empty())
+                role = {listed, Convention::HuggingFace};
+        }
         identity.role = role.name;
         identity.convention = role.convention;
         identity.isMlx = facts.isMlx;
     }
     identity.family = roles::familyOf(identity);
+    if (identity.family == Family::Other && identity.tower == Tower::Text && place)
+        identity.family = Family::LanguageModel;
     return identity;
 }
 

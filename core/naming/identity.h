@@ -4,7 +4,12 @@
 
 namespace ws {
 
-enum class Tower : uint8_t { Text, Mtp, Vision, Audio, Projector };
+/// Other is what lies outside the language model of a multimodal checkpoint, and is of no kind that we know.
+enum class Tower : uint8_t { Text, Mtp, Vision, Audio, Projector, Other };
+
+inline bool isOutsideDecoder(Tower tower) {
+    return tower != Tower::Text && tower != Tower::Mtp;
+}
 
 /// Whose naming a tensor follows. That, and not the file around it, says how its values are laid out.
 enum class Convention : uint8_t { Unknown, Gguf, HuggingFace, Meta };
@@ -29,6 +34,9 @@ std::string_view familyName(Family family);
 
 /// "Language model"
 QString familyTitle(Family family);
+
+/// Other for the language model, whose tensors are of several families.
+Family familyOfTower(Tower tower);
 
 /// What a tensor's name says about its place in a model.
 struct Identity {

@@ -19,7 +19,7 @@ constexpr std::array<TowerWords, 4> towerWords{{
      "vision_language_adapter connector resampler"},
     {Tower::Vision, "vision_tower vision_model vision_encoder visual vpm image_embed img_processor"},
     {Tower::Audio, "audio_tower audio_embed apm talker token2wav"},
-    {Tower::Mtp, "mtp nextn eh_proj enorm hnorm shared_head"},
+    {Tower::Mtp, "nextn eh_proj enorm hnorm shared_head"},
 }};
 
 constexpr std::array<TowerWords, 3> ggufTowerPrefixes{
@@ -86,7 +86,8 @@ constexpr auto textLayer = std::to_array<Synonyms>({
      "feed_forward.w3"},
     {"ffn_down", "mlp.down_proj mlp.c_proj mlp.fc2 mlp.dense_4h_to_h feed_forward.down_proj", "feed_forward.w2"},
     {"ffn_gate_inp", "mlp.gate block_sparse_moe.gate mlp.router feed_forward.router router.proj "
-                     "block_sparse_moe.router.layer mlp.gate.wg mlp.router.gate feed_forward.gate mixer.gate moe.gate"},
+                     "block_sparse_moe.router.layer mlp.gate.wg mlp.router.gate feed_forward.gate mixer.gate moe.gate "
+                     "ffn.gate"},
     {"ffn_gate_inp_shexp", "mlp.shared_expert_gate"},
     {"exp_probs_b", "mlp.gate.e_score_correction mixer.gate.e_score_correction block_sparse_moe.e_score_correction "
                     "mlp.expert mlp.gate.expert feed_forward.expert"},
@@ -189,6 +190,8 @@ Tower towerOfWord(std::string_view word) {
         }
         return map;
     }();
+    if (namesMtp(word))
+        return Tower::Mtp;
     const auto found = towers.find(word);
     return found == towers.end() ? Tower::Text : found->second;
 }
@@ -209,6 +212,10 @@ Tower towerOf(std::span<const std::string_view> segments, const ModelFacts& fact
             return row.tower;
     }
     return tower;
+}
+
+bool namesMtp(std::string_view segment) {
+    return segment == "mtp" || segment.starts_with("mtp_") || segment.ends_with("_mtp");
 }
 
 bool isWrapper(std::string_view segment) {
@@ -233,10 +240,8 @@ Role lookUp(const Identity& identity, const ModelFacts& facts) {
 }
 
 Family familyOf(const Identity& identity) {
-    constexpr std::array byTower{Family::Other, Family::Mtp, Family::VisionTower, Family::AudioTower,
-                                 Family::Projector};
     if (identity.tower != Tower::Text)
-        return byTower[static_cast<size_t>(identity.tower)];
+        return familyOfTower(identity.tower);
     const std::string_view name = identity.role.empty() ? identity.tail : identity.role;
     const std::string_view last = name.substr(name.rfind('.') + 1);
     if (name == "output" && identity.layer < 0)

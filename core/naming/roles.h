@@ -10,6 +10,9 @@ namespace ws::roles {
 /// The tower that a name's segments put it in, before its layer number is considered.
 Tower towerOf(std::span<const std::string_view> segments, const ModelFacts& facts);
 
+/// Whether a segment is "mtp", "mtp_layers" or the like.
+bool namesMtp(std::string_view segment);
+
 /// Whether a segment only wraps a model or a tower, as `model` and `vision_tower` do.
 bool isWrapper(std::string_view segment);
 

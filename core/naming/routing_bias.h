@@ -11,7 +11,7 @@ inline bool isRoutingBias(const Tensor& tensor) {
         return false;
     const Identity identity = identify(tensor.name, {});
     return identity.role == "exp_probs_b" || identity.tail.ends_with("e_score_correction") ||
-           tensor.name.ends_with(".expert_bias");
+           tensor.name.ends_with(".expert_bias") || tensor.name.ends_with(".ffn.gate.bias");
 }
 
 } // namespace ws
