@@ -48,6 +48,7 @@ public:
         : m_model(model),
           m_reference(reference),
           m_facts(facts),
+          m_isSameLayout(facts.isMlx == referenceFacts.isMlx),
           m_matcher(model, facts),
           m_identities(identifyAll(reference, referenceFacts)),
           m_modelTying(tyingOf(model, m_matcher.identities())),
@@ -209,6 +210,12 @@ private:
         return isOpaque;
     }
 
+    /// Only a converter may reshape a tensor. torch refuses even a further dimension of one.
+    bool isReshapedUnderOwnName(const Tensor& ours, const Tensor& theirs) const {
+        return m_model.config && m_reference.config && m_isSameLayout && ours.name == theirs.name &&
+               ours.trueShape() != theirs.trueShape();
+    }
+
     void noteDoubts(TensorPair& pair) {
         pair.doubts << m_modelCaveats.of(*pair.tensor);
         pair.doubts.removeAll(QString());
@@ -235,7 +242,8 @@ private:
                                                m_matcher.identities()[pair.position], m_facts, false);
             pair.doubts << part.doubt << m_referenceCaveats.of(*m_reference.tensors[source]);
             // A cast bends shapes to fit, but a comparison has to say that they differ.
-            if (part.sharesSomeRows || part.isMirrored)
+            if (part.sharesSomeRows || part.isMirrored ||
+                isReshapedUnderOwnName(*pair.tensor, *m_reference.tensors[source]))
                 pair.likeness = Likeness::ShapeDiffers;
             if (part.sharesSomeRows || part.skipsFirstRows)
                 values = taken(values, part.where, part.data.shape);
@@ -256,6 +264,7 @@ private:
     const Model& m_model;
     const Model& m_reference;
     const ModelFacts& m_facts;
+    bool m_isSameLayout;
     Matcher m_matcher;
     std::vector<Identity> m_identities;
     Tying m_modelTying;

@@ -13,13 +13,27 @@ Preservation statusOf(const Tensor& tensor, const Identity& identity, const Stan
     const Kind kind = standing ? standing->kind : Kind::Exempt;
     const bool isQuantized = isStoredQuantized(tensor, identity);
     // A quantized reference does not vouch for a quantized tower.
-    if ((kind == Kind::Identical || kind == Kind::Rounded) && !(isQuantized && isTower(identity.family)))
+    if ((kind == Kind::Identical || kind == Kind::Rounded) && !(isQuantized && isToBePreserved(identity)))
         return Preservation::Preserved;
     if (kind != Kind::ShapeDiffers && isQuantized)
         return Preservation::Quantized;
     return kind == Kind::Exempt   ? Preservation::Preserved
            : kind >= Kind::Unread ? Preservation::Unchecked
                                   : Preservation::Changed;
+}
+
+/// What the rules have found about single tensors.
+std::vector<Preservation> statusesByFindings(const Audit& audit) {
+    const std::map<std::string_view, Preservation> byRule{{"unplaced", Preservation::Unchecked},
+                                                          {"misplaced", Preservation::Misplaced},
+                                                          {"shape", Preservation::Malformed}};
+    std::vector<Preservation> statuses(audit.checkpoint->identities.size(), Preservation::Preserved);
+    for (const Finding& finding : audit.findings) {
+        const auto status = byRule.find(finding.rule);
+        for (const size_t position : status == byRule.end() ? std::span<const size_t>() : finding.tensors)
+            statuses[position] = std::max(statuses[position], status->second);
+    }
+    return statuses;
 }
 
 void count(FamilyAudit& family, const Tensor& tensor, Preservation status, const Standing* standing) {
@@ -41,8 +55,10 @@ void count(FamilyAudit& family, const Tensor& tensor, Preservation status, const
 
 Preservation overallStatus(const FamilyAudit& family) {
     const auto has = [&](Preservation status) { return family.counts.contains(status); };
-    if (has(Preservation::Missing))
-        return Preservation::Missing;
+    for (const Preservation grave : {Preservation::Missing, Preservation::Malformed, Preservation::Misplaced}) {
+        if (has(grave))
+            return grave;
+    }
     // Methods such as AWQ rescale a quantized layer's neighbours, but nothing excuses a changed tower.
     if (has(Preservation::Changed) && (isTower(family.family) || !has(Preservation::Quantized)))
         return Preservation::Changed;
@@ -51,15 +67,20 @@ Preservation overallStatus(const FamilyAudit& family) {
     return has(Preservation::Unchecked) ? Preservation::Unchecked : Preservation::Preserved;
 }
 
-std::vector<FamilyAudit> auditFamilies(Audit& audit, const std::set<Family>& incomplete) {
+std::vector<FamilyAudit> auditFamilies(Audit& audit) {
     const Checkpoint& checkpoint = *audit.checkpoint;
     const ReferenceCheck* check = audit.evidence.referenceCheck.get();
     std::map<Family, FamilyAudit> families;
+    audit.statuses = statusesByFindings(audit);
     for (size_t position = 0; position < checkpoint.identities.size(); ++position) {
         const Standing* standing = check ? &check->standings[position] : nullptr;
         const Identity& identity = checkpoint.identities[position];
-        audit.statuses.push_back(statusOf(checkpoint.tensor(position), identity, standing));
-        count(families[identity.family], checkpoint.tensor(position), audit.statuses.back(), standing);
+        Preservation& status = audit.statuses[position];
+        const Preservation byValues = statusOf(checkpoint.tensor(position), identity, standing);
+        // A shape that is not the reference's has always been called changed.
+        const bool isOtherShape = standing && standing->kind == Kind::ShapeDiffers && status == Preservation::Malformed;
+        status = isOtherShape ? byValues : std::max(status, byValues);
+        count(families[identity.family], checkpoint.tensor(position), status, standing);
     }
     if (check) {
         for (const ReferenceCheck::Lost& lost : check->lost) {
@@ -70,14 +91,19 @@ std::vector<FamilyAudit> auditFamilies(Audit& audit, const std::set<Family>& inc
         for (const Checkpoint::Absent& absent : checkpoint.absent)
             ++families[absent.identity.family].counts[Preservation::Missing];
     }
-    for (const Family family : incomplete)
-        families[family].counts.try_emplace(Preservation::Missing);
+    for (const Finding& finding : audit.findings) {
+        if (!finding.isOf("missing") || !finding.family)
+            continue;
+        uint64_t& missing = families[*finding.family].counts[Preservation::Missing];
+        missing = std::max<uint64_t>(missing, finding.absent.size());
+    }
 
     std::vector<FamilyAudit> ordered;
     for (auto& [family, entry] : families) {
         entry.family = family;
         entry.status = overallStatus(entry);
-        entry.verdict = entry.status == Preservation::Missing && !check ? Verdict::Fail : Verdict::Pass;
+        const auto isAbsent = [&](const Checkpoint::Absent& each) { return each.identity.family == entry.family; };
+        entry.verdict = std::ranges::any_of(checkpoint.absent, isAbsent) ? Verdict::Fail : Verdict::Pass;
         for (const Finding& finding : audit.findings) {
             if (finding.family == family)
                 entry.verdict = std::max(entry.verdict, static_cast<Verdict>(finding.severity));
@@ -93,18 +119,25 @@ std::vector<FamilyAudit> auditFamilies(Audit& audit, const std::set<Family>& inc
 Audit judge(const CheckpointPtr& checkpoint, const std::set<Family>& allowedQuantized, const Evidence& evidence) {
     Findings findings;
     rules::checkFiles(*checkpoint, findings);
-    const std::set<Family> incomplete = rules::checkPresence(*checkpoint, findings);
-    rules::checkPrecision(*checkpoint, allowedQuantized, findings);
-    if (evidence.referenceCheck)
-        reportStandings(*checkpoint, *evidence.referenceCheck, findings);
+    const ReferenceCheck* reference = evidence.referenceCheck.get();
+    rules::checkPresence(*checkpoint, reference, findings);
+    rules::checkNames(*checkpoint, reference, findings);
+    rules::checkPrecision(*checkpoint, allowedQuantized, reference, findings);
+    // One wrong setting would make every shape look wrong.
+    const bool areSettingsSound = rules::checkSettings(*checkpoint, findings);
+    const bool isOutlined = rules::checkOutline(*checkpoint, areSettingsSound, findings);
+    rules::checkShapes(*checkpoint, areSettingsSound, findings);
+    rules::checkLayers(*checkpoint, isOutlined, findings);
+    if (reference)
+        reportStandings(*checkpoint, *reference, findings);
     rules::checkQuantConfig(*checkpoint, findings);
     rules::checkGguf(*checkpoint, findings);
     rules::checkVocabulary(*checkpoint, findings);
     for (const Finding& finding : evidence.scan ? *evidence.scan : std::vector<Finding>())
         findings.say(finding.severity, finding.rule, finding.message, finding.family) = finding;
 
-    Audit audit{.checkpoint = checkpoint, .evidence = evidence, .findings = findings.take()};
-    audit.families = auditFamilies(audit, incomplete);
+    Audit audit{.checkpoint = checkpoint, .evidence = evidence, .findings = findings.take(), .isOutlined = isOutlined};
+    audit.families = auditFamilies(audit);
     return audit;
 }
 

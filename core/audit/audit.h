@@ -11,7 +11,7 @@ namespace ws {
 enum class Verdict : uint8_t { Pass, Warn, Fail };
 
 /// From the best to the worst.
-enum class Preservation : uint8_t { Preserved, Unchecked, Quantized, Changed, Missing };
+enum class Preservation : uint8_t { Preserved, Unchecked, Quantized, Changed, Misplaced, Malformed, Missing };
 
 /// "pass" and "preserved", as JSON has them.
 const char* verdictName(Verdict verdict);
@@ -51,6 +51,7 @@ struct Audit {
     std::vector<FamilyAudit> families;  ///< the towers first
     std::vector<Finding> findings;      ///< the gravest first
     std::vector<Preservation> statuses; ///< one for each tensor
+    bool isOutlined = false;            ///< whether the tensors were held against their architecture's outline
 
     Verdict verdict() const;
 

@@ -14,10 +14,12 @@ struct Words {
     const char* title;
 };
 
-constexpr std::array<Words, 5> preservationWords{{{"preserved", "Preserved"},
-                                                  {"not_compared", "Not compared"},
+constexpr std::array<Words, 7> preservationWords{{{"preserved", "Preserved"},
+                                                  {"not_compared", "Not checked"},
                                                   {"quantized", "Quantized"},
                                                   {"changed", "Changed"},
+                                                  {"misplaced", "Misplaced"},
+                                                  {"malformed", "Malformed"},
                                                   {"missing", "Missing"}}};
 
 template <typename Key, typename Order>
@@ -78,9 +80,12 @@ QString FamilyAudit::summary() const {
     if (error.unequalNonFinite > 0)
         parts << msg("%1 values NaN or infinite", error.unequalNonFinite);
     parts << standingText(*this);
-    for (const Preservation other : {Preservation::Changed, Preservation::Missing, Preservation::Unchecked}) {
+    for (const Preservation other : {Preservation::Changed, Preservation::Misplaced, Preservation::Malformed,
+                                     Preservation::Missing, Preservation::Unchecked}) {
         if (countOf(counts, other) > 0)
-            parts << msg("%1 %2", counts.at(other), preservationTitle(other).toLower());
+            parts << (other == Preservation::Unchecked && !standings.empty()
+                          ? msg("%1 not compared", counts.at(other))
+                          : msg("%1 %2", counts.at(other), preservationTitle(other).toLower()));
     }
     if (counts.contains(Preservation::Missing) && missing == 0)
         parts << msg("incomplete");
@@ -131,7 +136,12 @@ QString Audit::scope() const {
                                          : "Names and shapes are compared with %1, but values were left unread.",
                                      labelWithChanges(*evidence.referenceCheck->reference->model))
                                : msg("Without a reference, “preserved” speaks of presence and precision only.");
-    return evidence.scan ? values + ' ' + msg("The weights are scanned for NaN, infinity and zeros.") : values;
+    QStringList sentences{values};
+    if (checkpoint->isWholeModel() && !isOutlined && !evidence.referenceCheck)
+        sentences << msg("A weight that is gone from every layer would not be noticed.");
+    if (evidence.scan)
+        sentences << msg("The weights are scanned for NaN, infinity and zeros.");
+    return sentences.join(' ');
 }
 
 QString Audit::describe(const Finding& finding) const {

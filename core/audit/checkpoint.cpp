@@ -1,12 +1,14 @@
 #include "core/audit/checkpoint.h"
 
 #include "core/analysis/type_trials.h"
+#include "core/architectures/anatomy.h"
+#include "core/audit/omitted_shards.h"
 #include "core/formats/gguf/projector_files.h"
 #include "core/formats/open.h"
-
-#include <unordered_set>
+#include "core/naming/paths.h"
 
 #include <unordered_map>
+#include <unordered_set>
 
 namespace ws {
 namespace {
@@ -72,13 +74,36 @@ std::vector<Checkpoint::Absent> absentFrom(const Model& model, const ModelFacts&
 
 } // namespace
 
-Json Checkpoint::textSetting(std::string_view key) const {
-    for (const Json section :
-         {config()["text_config"], config()["llm_config"], config()["thinker_config"]["text_config"]}) {
-        if (section[key].exists())
-            return section[key];
+std::string_view Checkpoint::textSection() const {
+    const anatomy::Decoder* decoder = anatomy::decoderOf(config()["model_type"].string());
+    for (const std::string_view path :
+         std::array<std::string_view, 5>{decoder ? decoder->section : "", "text_config", "llm_config",
+                                         "language_config", "thinker_config.text_config"}) {
+        if (!path.empty() && anatomy::sectionAt(config(), path).isObject())
+            return path;
     }
-    return config()[key];
+    return {};
+}
+
+Json Checkpoint::textSetting(std::string_view key) const {
+    const Json own = anatomy::sectionAt(config(), textSection())[key];
+    return own.exists() ? own : config()[key];
+}
+
+std::string Checkpoint::pathOfTextSetting(std::string_view key) const {
+    const bool isOnlyAtTop = config()[key].exists() && !anatomy::sectionAt(config(), textSection())[key].exists();
+    return isOnlyAtTop ? std::string(key) : movedPath(key, {}, textSection());
+}
+
+std::string Checkpoint::ggufKey(std::string_view setting) const {
+    return std::string(model->metadata().string("general.architecture")).append(".").append(setting);
+}
+
+bool Checkpoint::isWholeModel() const {
+    const Metadata& keys = model->metadata();
+    const bool isDescribed = model->config || (model->format == Format::Gguf && !isProjectorFile(*model));
+    return isDescribed && !hasWord("adapter imatrix", keys.string("general.type")) &&
+           !(model->format == Format::Gguf && keys.find(originKey));
 }
 
 std::optional<size_t> Checkpoint::find(bool (Identity::*test)() const) const {
@@ -98,6 +123,7 @@ CheckpointPtr loadCheckpoint(const ModelPtr& model, ModelPtr projector) {
     checkpoint->identities = identifyAll(*joined, checkpoint->facts);
     checkpoint->tying = tyingOf(*joined, checkpoint->identities);
     checkpoint->absent = absentFrom(*joined, checkpoint->facts);
+    checkpoint->omittedShards = findOmittedShards(*checkpoint);
     const auto readQuantConfigOf = [&](std::string_view component) {
         const auto quantConfig = attempt([&] { return quantConfigOf(*joined, component); });
         if (!quantConfig)
@@ -114,6 +140,10 @@ CheckpointPtr loadCheckpoint(const ModelPtr& model, ModelPtr projector) {
 
 bool isTower(Family family) {
     return family == Family::VisionTower || family == Family::AudioTower || family == Family::Projector;
+}
+
+bool isToBePreserved(const Identity& identity) {
+    return isOutsideDecoder(identity.tower);
 }
 
 bool isStoredQuantized(const Tensor& tensor, const Identity& identity) {

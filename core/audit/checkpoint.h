@@ -22,13 +22,27 @@ struct Checkpoint {
     std::vector<Identity> identities; ///< one for each of Model::tensors
     Tying tying;
     std::vector<Absent> absent;
+    std::vector<ModelPtr> omittedShards; ///< files beside it that belong to it, each opened alone
     std::optional<QuantConfig> quantConfig;
     std::map<std::string, QuantConfig> componentQuantConfigs; ///< of a diffusers pipeline
 
     Json config() const { return model->config ? model->config->root() : Json(); }
 
-    /// A setting of the language model: from `text_config`, or else from the top of the config.
+    /// The path of the object that has the language model's settings; empty for the top of the config.
+    std::string_view textSection() const;
+
+    /// A setting of the language model: from that object, or else from the top of the config.
     Json textSetting(std::string_view key) const;
+
+    /// The path in the config of that setting.
+    std::string pathOfTextSetting(std::string_view key) const;
+
+    /// The GGUF key for a setting of the architecture: "llama.block_count".
+    std::string ggufKey(std::string_view setting) const;
+
+    /// Whether it is meant to be loaded as a model, unlike an adapter, a voice or a lone file of tensors.
+    bool isWholeModel() const;
+
     const Tensor& tensor(size_t position) const { return *model->tensors[position]; }
 
     /// The first tensor that passes `test`.
@@ -42,6 +56,9 @@ CheckpointPtr loadCheckpoint(const ModelPtr& model, ModelPtr projector = nullptr
 
 /// Vision tower, audio tower or projector.
 bool isTower(Family family);
+
+/// Whether the tensor is to come through a quantization untouched: all that lies outside the language model is.
+bool isToBePreserved(const Identity& identity);
 
 /// Whether a weight is stored in few bits: in blocks, packed, or as small floats or integers.
 bool isStoredQuantized(const Tensor& tensor, const Identity& identity);

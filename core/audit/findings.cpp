@@ -15,6 +15,18 @@ Finding& Findings::say(Finding::Severity severity, const char* rule, const QStri
     return m_findings[entry->second];
 }
 
+bool Findings::has(std::string_view rule, std::optional<Family> family) const {
+    return std::ranges::any_of(m_findings, [&](const Finding& finding) {
+        return finding.isOf(rule) && (!family || finding.family == family);
+    });
+}
+
+bool Findings::names(std::string_view rule, size_t position) const {
+    return std::ranges::any_of(m_findings, [&](const Finding& finding) {
+        return finding.isOf(rule) && std::ranges::count(finding.tensors, position) > 0;
+    });
+}
+
 std::vector<Finding> Findings::take() {
     std::ranges::stable_sort(m_findings, std::greater(), &Finding::severity);
     m_byMessage.clear();

@@ -1,10 +1,83 @@
 #include "core/analysis/file_label.h"
+#include "core/architectures/listing.h"
+#include "core/audit/layer_runs.h"
 #include "core/audit/rules.h"
 #include "core/base/natural_order.h"
 #include "core/formats/gguf/file_type.h"
 
 namespace ws::rules {
 namespace {
+
+void checkArchitecture(const Checkpoint& checkpoint, Findings& findings) {
+    const Model& model = *checkpoint.model;
+    if (model.tensors.empty() || !model.metadata().string("general.architecture").empty())
+        return;
+    // Programs for diffusion models tell the architecture from the names.
+    const bool isLanguageModel =
+        checkpoint.isWholeModel() &&
+        (model.metadata().find("tokenizer.ggml.tokens") ||
+         std::ranges::count(checkpoint.identities, Convention::Gguf, &Identity::convention) > 0);
+    findings.say(isLanguageModel ? Fault : Warning, "architecture",
+                 isLanguageModel ? msg("It has no general.architecture, without which llama.cpp does not load it.")
+                                 : msg("It has no general.architecture, so whether it loads is not checked."));
+}
+
+/// The keys that llama.cpp asks of every model, and those that it asks of the architectures with an outline.
+void checkRequiredKeys(const Checkpoint& checkpoint, Findings& findings) {
+    const Metadata& keys = checkpoint.model->metadata();
+    const bool isOutlined = followsOutline(checkpoint);
+    // A file with neither a tokenizer nor a context length was never meant for llama.cpp.
+    const bool isMeantToRun = isForLlamaCpp(*checkpoint.model) || keys.find("tokenizer.ggml.tokens") ||
+                              (isOutlined && keys.find(checkpoint.ggufKey("context_length")));
+    if (!checkpoint.isWholeModel() || !isMeantToRun || !listing::find(keys.string("general.architecture")) ||
+        (!isOutlined && !isForLlamaCpp(*checkpoint.model)) ||
+        (!keys.find("tokenizer.ggml.model") && !keys.find(checkpoint.ggufKey("context_length"))))
+        return;
+    std::vector<std::string> required{"tokenizer.ggml.model", checkpoint.ggufKey("context_length"),
+                                      checkpoint.ggufKey("embedding_length"), checkpoint.ggufKey("block_count")};
+    if (!hasWord("none no_vocab", keys.string("tokenizer.ggml.model")))
+        required.emplace_back("tokenizer.ggml.tokens");
+    if (keys.string("tokenizer.ggml.model") == "gpt2")
+        required.emplace_back("tokenizer.ggml.merges");
+    if (keys.count(checkpoint.ggufKey("expert_count")).value_or(0) > 0)
+        required.push_back(checkpoint.ggufKey("expert_used_count"));
+    for (const Setting& setting : isOutlined ? checkpoint.facts.rules->settings : std::vector<Setting>()) {
+        if (setting.key.ends_with("_epsilon") ||
+            hasWord("feed_forward_length expert_feed_forward_length attention.head_count logit_scale", setting.key))
+            required.push_back(checkpoint.ggufKey(setting.key));
+    }
+    QStringList absent;
+    for (const std::string& key : required) {
+        const bool isForDenseLayers =
+            key.ends_with(".feed_forward_length") && keys.find(checkpoint.ggufKey("expert_feed_forward_length"));
+        if (!keys.find(key) && !isForDenseLayers)
+            absent << displayText(key);
+    }
+    if (!absent.isEmpty())
+        findings.say(Fault, "settings", msg("llama.cpp does not load it without %1.", formatList(absent)));
+}
+
+void checkRopeSections(const Checkpoint& checkpoint, Findings& findings) {
+    constexpr size_t wanted = 4;
+    const std::string key = checkpoint.ggufKey("rope.dimension_sections");
+    const Value* sections = checkpoint.model->metadata().find(key);
+    if (!sections || (sections->isArray && sections->size() == wanted))
+        return;
+    Finding& finding = findings.say(
+        Fault, "settings",
+        msg("%1 has %2, and llama.cpp takes only 4.", key, counted(sections->size(), "%1 number", "%1 numbers")));
+    std::vector<uint64_t> numbers;
+    for (size_t index = 0; sections->isArray && index < sections->size() && sections->count(index); ++index)
+        numbers.push_back(*sections->count(index));
+    // The converter pads with zeros, so those can come or go.
+    if (numbers.size() != sections->size() || numbers.size() < 3 ||
+        std::ranges::any_of(numbers | std::views::drop(wanted), std::identity()))
+        return;
+    numbers.resize(wanted);
+    finding.mends = {
+        {key,
+         QString("[%1, %2, %3, %4]").arg(numbers[0]).arg(numbers[1]).arg(numbers[2]).arg(numbers[3]).toStdString()}};
+}
 
 void checkLabel(const Checkpoint& checkpoint, Findings& findings) {
     const gguf::FileType* label = gguf::fileTypeOf(*checkpoint.model);
@@ -22,12 +95,14 @@ void checkLabel(const Checkpoint& checkpoint, Findings& findings) {
     if (weights.fit(*label))
         return;
     const Type commonest = weights.commonest();
-    findings
-        .say(Warning, "file_type",
-             msg("general.file_type says %1, but only %2% of the layers’ weights are %3, and %4% are %5.", label->name,
-                 qRound(100 * weights.shareOf(*label)), displayText(label->mainTypes).replace(' ', " or "),
-                 qRound(100 * weights.shareOf(commonest)), commonest->name))
-        .tensors = std::move(others);
+    Finding& finding = findings.say(
+        Warning, "file_type",
+        msg("general.file_type says %1, but only %2% of the layers’ weights are %3, and %4% are %5.", label->name,
+            qRound(100 * weights.shareOf(*label)), displayText(label->mainTypes).replace(' ', " or "),
+            qRound(100 * weights.shareOf(commonest)), commonest->name));
+    finding.tensors = std::move(others);
+    if (const gguf::FileType* fitting = gguf::fileTypeFor(commonest))
+        finding.mends = {{"general.file_type", std::to_string(fitting->id)}};
 }
 
 /// The widths that the projector may put out: that of its last layer, or where that cannot be told, every side of its
@@ -92,6 +167,9 @@ void checkWidths(const Checkpoint& checkpoint, const Model& projector, Findings&
 void checkGguf(const Checkpoint& checkpoint, Findings& findings) {
     if (checkpoint.model->format != Format::Gguf)
         return;
+    checkArchitecture(checkpoint, findings);
+    checkRequiredKeys(checkpoint, findings);
+    checkRopeSections(checkpoint, findings);
     checkLabel(checkpoint, findings);
     if (checkpoint.projector && !checkpoint.projector->tensors.empty())
         checkWidths(checkpoint, *checkpoint.projector, findings);

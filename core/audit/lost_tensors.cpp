@@ -1,5 +1,7 @@
 #include "core/audit/lost_tensors.h"
 
+#include "core/audit/layer_runs.h"
+
 #include <set>
 
 namespace ws {
@@ -50,7 +52,8 @@ std::vector<ReferenceCheck::Lost> listLost(const Checkpoint& checkpoint, const C
         if (pair.tensor || isExempt(pair.name()))
             continue;
         const Identity& identity = *identities.at(pair.references.front().get());
-        if ((identity.isHead() && isTied) || (isProjectorFile(*checkpoint.model) && !isTower(identity.family)))
+        if ((identity.isHead() && isTied) || rules::isUnusedKeyOrValue(checkpoint, identity) ||
+            (isProjectorFile(*checkpoint.model) && !isTower(identity.family)))
             continue;
         const bool hasNoNameThere = crossesFormats && identity.role.empty() &&
                                     (families.contains(identity.family) || identity.family == Family::Other);

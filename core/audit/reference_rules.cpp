@@ -38,6 +38,7 @@ void reportStanding(const Checkpoint& checkpoint, size_t position, const Standin
         finding.tensors.push_back(position);
         return finding;
     };
+    const bool isTower = isToBePreserved(checkpoint.identities[position]);
     const bool isQuantized = isStoredQuantized(tensor, checkpoint.identities[position]);
     if (standing.kind == Kind::Unread) {
         say(Warning, "not_compared", msg("values were not read, so they are not compared with the reference."));
@@ -51,8 +52,7 @@ void reportStanding(const Checkpoint& checkpoint, size_t position, const Standin
             finding.message += ' ' + standing.note;
     } else if (standing.kind == Kind::ShapeDiffers) {
         // A tune may have added tokens, which leaves rows to compare.
-        say(standing.sharesValues && !isTower(family) ? Warning : Fault, "changed",
-            msg("shapes differ from the reference’s."));
+        say(standing.sharesValues && !isTower ? Warning : Fault, "changed", msg("shapes differ from the reference’s."));
     } else if (standing.kind == Kind::Rounded && isRoutingBias(tensor)) {
         say(Warning, "routing_bias",
             msg("routing biases are rounded to %1, which can send tokens to other experts.",
@@ -62,10 +62,9 @@ void reportStanding(const Checkpoint& checkpoint, size_t position, const Standin
     } else if (standing.error.unequalNonFinite > 0) {
         say(Fault, "non_finite", msg("values differ from the reference’s by NaN or infinity."));
     } else if (!isQuantized) {
-        say(isTower(family) ? Fault : Warning, "changed",
-            msg("values differ from the reference’s, and not by rounding."));
+        say(isTower ? Fault : Warning, "changed", msg("values differ from the reference’s, and not by rounding."));
     } else if (standing.error.relativeRmse() > implausibleError(tensor.storedType())) {
-        say(isTower(family) || standing.error.relativeRmse() > 0.95 ? Fault : Warning, "large_error",
+        say(isTower || standing.error.relativeRmse() > 0.95 ? Fault : Warning, "large_error",
             msg("far more error than %1 explains. The reference may not be the source, or the weights were "
                 "rescaled or damaged.",
                 tensor.storedType()->name));

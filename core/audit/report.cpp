@@ -210,12 +210,12 @@ std::string markdownReport(std::span<const Audit> audits) {
 }
 
 uint32_t preservationColour(Preservation status) {
-    constexpr std::array<uint32_t, 5> colours{0x1B9E77, 0xA9B2C0, 0x5B8FE0, 0xEBA11E, 0xC0331B};
+    constexpr std::array<uint32_t, 7> colours{0x1B9E77, 0xA9B2C0, 0x5B8FE0, 0xEBA11E, 0x9B5FD0, 0xD9488F, 0xC0331B};
     return colours[static_cast<size_t>(status)];
 }
 
 const char* preservationSign(Preservation status) {
-    constexpr std::array signs{"=", "?", "q", "≠", "×"};
+    constexpr std::array signs{"=", "?", "q", "≠", "→", "!", "×"};
     return signs[static_cast<size_t>(status)];
 }
 

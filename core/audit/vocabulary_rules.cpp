@@ -70,13 +70,20 @@ void checkVocabulary(const Checkpoint& checkpoint, Findings& findings) {
         const uint64_t rows = rowsOf(*position);
         const uint64_t spare = position == head ? 0 : spareRows;
         const auto warn = [&](const char* text, uint64_t other) {
-            findings
-                .say(Warning, "vocabulary", msg(text, checkpoint.tensor(*position).name, rows, other),
-                     checkpoint.identities[*position].family)
-                .tensors = {*position};
+            Finding& finding =
+                findings.say(Warning, "vocabulary", msg(text, checkpoint.tensor(*position).name, rows, other),
+                             checkpoint.identities[*position].family);
+            finding.tensors = {*position};
+            const bool areRowsSound = (!head || !embeddings || rowsOf(*head) == rowsOf(*embeddings)) &&
+                                      spareRows == 0 &&
+                                      (!tokens || (isGguf ? tokens->size() == rows : tokens->size() <= rows));
+            if (declared && areRowsSound)
+                finding.mends = {
+                    {isGguf ? checkpoint.ggufKey("vocab_size") : checkpoint.pathOfTextSetting("vocab_size"),
+                     std::to_string(rows)}};
         };
         // A Hugging Face model may pad its rows beyond its tokenizer, and a GGUF may not.
-        if (declared && rows != *declared + spare)
+        if (declared && rows != *declared + spare && !findings.has("settings"))
             warn("%1 has %2 rows, but the vocabulary is declared as %3.", *declared);
         else if (tokens && (isGguf ? tokens->size() != rows : tokens->size() > rows + spareRows - spare))
             warn("%1 has %2 rows, but the tokenizer has %3 tokens.", tokens->size());

@@ -33,7 +33,7 @@ void checkTruncation(Model& model, const InputFile& file, std::vector<Tensor>& t
         tensor->whyMissing = reason;
         messages.add(text, tensor->name);
     }
-    report(model, MissingData, messages);
+    report(model, MissingData, messages, Problem::Cause::Truncation);
 }
 
 void checkOverlaps(Model& model, const InputFile& file, const std::vector<Tensor>& tensors) {
@@ -101,13 +101,13 @@ void checkTokenIds(Model& model) {
 
 } // namespace
 
-void report(Model& model, Problem::Severity severity, const QString& text) {
-    model.problems.push_back({severity, text});
+void report(Model& model, Problem::Severity severity, const QString& text, Problem::Cause cause) {
+    model.problems.push_back({severity, text, cause});
 }
 
-void report(Model& model, Problem::Severity severity, const GroupedMessages& messages) {
+void report(Model& model, Problem::Severity severity, const GroupedMessages& messages, Problem::Cause cause) {
     for (const QString& text : messages.messages())
-        report(model, severity, text);
+        report(model, severity, text, cause);
 }
 
 void addFileTensors(Model& model, const FilePtr& file, std::vector<Tensor> tensors) {

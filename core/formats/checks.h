@@ -6,8 +6,8 @@
 /// The checks that every reader makes.
 namespace ws {
 
-void report(Model& model, Problem::Severity severity, const QString& text);
-void report(Model& model, Problem::Severity severity, const GroupedMessages& messages);
+void report(Model& model, Problem::Severity severity, const QString& text, Problem::Cause cause = {});
+void report(Model& model, Problem::Severity severity, const GroupedMessages& messages, Problem::Cause cause = {});
 
 /// Marks the tensors that `file` ends before, reports them and any that overlap, and appends all to the model. Each
 /// tensor's `dataOrder` is its offset in the file.

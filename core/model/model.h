@@ -102,8 +102,12 @@ struct Problem {
         MissingData ///< the model cannot be exported whole
     };
 
+    /// Those that a repair can end.
+    enum class Cause : uint8_t { Other, Index, AbsentShard, Truncation };
+
     Severity severity = Severity::Warning;
     QString text;
+    Cause cause = Cause::Other;
 };
 
 /// One weight file.

@@ -118,7 +118,7 @@ private Q_SLOTS:
             {"KV scales",
              {[](CheckpointDraft& d) {
                   d.set("quantization_config", "kv_cache_scheme", QJsonObject{{"num_bits", 8}});
-                  d.addMatrices("model.language_model.layers.0", {".self_attn.k_proj"});
+                  d.addMatrices("model.language_model.layers", {".0.self_attn.k_proj", ".1.self_attn.k_proj"});
                   d.quantize("k_proj");
               },
               {"error scales"},
@@ -171,7 +171,9 @@ private Q_SLOTS:
               {"layers.0.mlp.up_proj"}}},
             {"fused experts",
              {[](CheckpointDraft& d) {
-                  d.tensors.push_back(filled("model.language_model.layers.0.mlp.experts.down_proj", {2, 4, 4}, 1));
+                  for (const std::string layer : {"0", "1"})
+                      d.tensors.push_back(
+                          filled("model.language_model.layers." + layer + ".mlp.experts.down_proj", {2, 4, 4}, 1));
               },
               {"warning fused_experts"},
               {"no Linear"}}},
@@ -325,7 +327,7 @@ private Q_SLOTS:
         QCOMPARE(outcomesOf(judge(checkpointAt(path), {})), QStringList());
         row.first(box);
         const Audit audit = judge(checkpointAt(path), {});
-        QCOMPARE(outcomesOf(audit), QStringList{"error files"});
+        QVERIFY2(outcomesOf(audit) == QStringList{"error files"}, qPrintable(wordsOf(audit).join('\n')));
         VERIFY_SAYS(wordsOf(audit), row.second);
     }
 
@@ -424,7 +426,11 @@ private Q_SLOTS:
               {"embed_tokens_extend.image_embed.img_processor.encoder.layers.0.mlp.fc1"},
               {"embed_tokens_extend.audio_embed.encoder.encoders.0.conv"},
               {"embed_tokens_extend.image_embed.img_projection_up",
-               "embed_tokens_extend.audio_embed.up_proj_for_speech"}}},
+               "embed_tokens_extend.image_embed.img_projection_down",
+               "embed_tokens_extend.audio_embed.up_proj_for_speech",
+               "embed_tokens_extend.audio_embed.down_proj_for_speech",
+               "embed_tokens_extend.audio_embed.up_proj_for_vision_speech",
+               "embed_tokens_extend.audio_embed.down_proj_for_vision_speech"}}},
             {"Pixtral", {"mistral3", {"vision_tower.transformer.layers.0.attention.q_proj"}, {}, {projector}}},
             {"Pixtral, native",
              {"pixtral",

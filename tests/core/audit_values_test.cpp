@@ -13,12 +13,6 @@ struct ValueChange {
     QString tower; ///< how the vision tower's line starts, if that matters
 };
 
-Audit auditAgainst(const QString& path, const QString& reference) {
-    const CheckpointPtr checkpoint = checkpointAt(path);
-    return judge(checkpoint, {},
-                 {std::make_shared<ReferenceCheck>(checkAgainst(*checkpoint, checkpointAt(reference), {}))});
-}
-
 void rename(CheckpointDraft& draft, std::string_view from, std::string_view to) {
     for (RawTensor& tensor : draft.tensors) {
         if (const size_t at = tensor.name.find(from); at != std::string::npos)

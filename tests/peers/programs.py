@@ -44,7 +44,11 @@ def torch_python(module: str, *arguments, older_releases: bool = False) -> str:
     """Runs a module of ours in the environment that has torch, transformers and the quantization libraries."""
     prefix = Path(os.environ["WEIGHTSMITH_TORCH"])
     paths = [Path(__file__).parents[2], *([prefix / "older"] if older_releases else [])]
-    env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths)), "TORCHDYNAMO_DISABLE": "1"}
+    env = os.environ | {
+        "PYTHONPATH": os.pathsep.join(map(str, paths)),
+        "TORCHDYNAMO_DISABLE": "1",
+        "USE_HUB_KERNELS": "0",
+    }
     return _run(prefix / "bin" / "python", ("-m", module, *arguments), env=env).stdout
 
 

@@ -100,6 +100,12 @@ inline CheckpointPtr checkpointAt(const QString& path) {
     return loadCheckpoint(std::make_shared<Model>(openModel(path, Unreadable::List)));
 }
 
+inline Audit auditAgainst(const QString& path, const QString& reference) {
+    const CheckpointPtr checkpoint = checkpointAt(path);
+    return judge(checkpoint, {},
+                 {std::make_shared<ReferenceCheck>(checkAgainst(*checkpoint, checkpointAt(reference), {}))});
+}
+
 /// "error missing", for each finding that is more than a note.
 inline QStringList outcomesOf(const Audit& audit) {
     QStringList outcomes;

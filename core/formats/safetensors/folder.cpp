@@ -80,7 +80,7 @@ void readSet(Model& model, const WeightSet& set, const QString& component) {
             report(model, MissingData, read.error().message());
         }
     }
-    report(model, MissingData, absent);
+    report(model, MissingData, absent, Problem::Cause::AbsentShard);
     if (!pointers.isEmpty()) {
         report(model, MissingData,
                msg("Shards in %1 are Git LFS pointers, not the real files of %2 (%3 bytes): %4. Run `git lfs pull` in "
@@ -93,7 +93,8 @@ void readSet(Model& model, const WeightSet& set, const QString& component) {
     } else if (set.files.size() > 1) {
         model.indexes.push_back({prefix + set.key + ".safetensors.index.json", component.toStdString(), nullptr});
         report(model, Warning,
-               msg("The shards of %1 have no index, which transformers needs. An export has one.", prefix + set.key));
+               msg("The shards of %1 have no index, which transformers needs. An export has one.", prefix + set.key),
+               Problem::Cause::Index);
     }
 }
 

@@ -148,8 +148,8 @@ void checkIndex(Model& model, const ShardIndex& index) {
         if (const Listing& listing = listed[entry.key()]; !listing.isFound && listing.shard != unread)
             absent.add(msg("%1 lists tensors that its shards do not hold", index.name), entry.key());
     }
-    report(model, Problem::Severity::MissingData, absent);
-    report(model, Problem::Severity::Damage, misplaced);
+    report(model, Problem::Severity::MissingData, absent, Problem::Cause::Index);
+    report(model, Problem::Severity::Damage, misplaced, Problem::Cause::Index);
 }
 
 std::string indexText(const Model& model, const ShardIndex& index) {
