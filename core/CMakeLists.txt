@@ -1,6 +1,6 @@
 weightsmith_shared_header(core_pch pch.h Qt6::Core)
 
-foreach(layer IN ITEMS base io net codec model architectures formats tokenizer naming analysis audit edit export runner voices samples)
+foreach(layer IN ITEMS base io net codec model architectures formats tokenizer naming analysis audit edit repair export runner voices samples)
     weightsmith_layer(${layer})
     if(NOT layer STREQUAL "codec")
         target_precompile_headers(core_${layer} REUSE_FROM core_pch)

@@ -63,9 +63,9 @@ void addPatterns(CLI::App& command, const char* flag, std::vector<std::string>& 
         ->type_name("NAME");
 }
 
-void addRepeated(CLI::App& command, const char* flag, std::vector<std::string>& values, const char* form,
-                 const char* help) {
-    command.add_option(flag, values, help)->allow_extra_args(false)->type_name(form);
+CLI::Option* addRepeated(CLI::App& command, const char* flag, std::vector<std::string>& values, const char* form,
+                         const char* help) {
+    return command.add_option(flag, values, help)->allow_extra_args(false)->type_name(form);
 }
 
 } // namespace ws::cli

@@ -66,7 +66,7 @@ private:
 void addPatterns(CLI::App& command, const char* flag, std::vector<std::string>& patterns, const std::string& purpose);
 
 /// An option that may be repeated, and whose values may hold commas and brackets.
-void addRepeated(CLI::App& command, const char* flag, std::vector<std::string>& values, const char* form,
-                 const char* help);
+CLI::Option* addRepeated(CLI::App& command, const char* flag, std::vector<std::string>& values, const char* form,
+                         const char* help);
 
 } // namespace ws::cli

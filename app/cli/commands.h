@@ -15,6 +15,7 @@ void declareEdit(CommandLine& line);
 void declareStats(CommandLine& line);
 void declareCompare(CommandLine& line);
 void declareAudit(CommandLine& line);
+void declareRepair(CommandLine& line);
 void declareSamples(CommandLine& line);
 
 } // namespace ws::cli

@@ -173,10 +173,11 @@ ExitCode Console::finish(const Outcome& outcome, const std::function<void(JsonWr
         const char* name;
         ExitCode code;
     };
-    constexpr std::array<Ending, 4> endings{{{"done", ExitCode::Done},
+    constexpr std::array<Ending, 5> endings{{{"done", ExitCode::Done},
                                              {"planned", ExitCode::Done},
                                              {"needs_yes", ExitCode::NeedsYes},
-                                             {"failed", ExitCode::Failed}}};
+                                             {"failed", ExitCode::Failed},
+                                             {"unmended", ExitCode::Differs}}};
     const Ending ending = endings[static_cast<size_t>(outcome.status)];
     if (json) {
         JsonWriter writer;

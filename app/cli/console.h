@@ -10,7 +10,7 @@ enum class ExitCode : uint8_t { Done = 0, Differs = 1, Failed = 2, NeedsYes = 3,
 
 /// How a command that may write ended, and what it has to say.
 struct Outcome {
-    enum class Status : uint8_t { Done, Planned, NeedsYes, Failed };
+    enum class Status : uint8_t { Done, Planned, NeedsYes, Failed, Unmended };
 
     Status status = Status::Done;
     QStringList notices;

@@ -16,7 +16,7 @@ ExitCode runCommandLine(std::span<char*> words) {
     CommandLine line;
     // --help lists them in this order.
     for (auto* declare : {declareInfo, declareCast, declareExtract, declareVoices, declareExport, declareQuantize,
-                          declareEdit, declareStats, declareCompare, declareAudit, declareSamples})
+                          declareEdit, declareStats, declareCompare, declareAudit, declareRepair, declareSamples})
         declare(line);
     return line.run(words);
 }

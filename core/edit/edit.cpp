@@ -16,7 +16,8 @@ namespace {
 QStringList loadRisks(const Model& before, const Draft& draft) {
     const Model& after = draft.model;
     // Tensors that have left their model are not for any loader.
-    if (after.format != before.format || (after.metadata().find(originKey) && !before.metadata().find(originKey)))
+    if (draft.isAuditedAfterwards || after.format != before.format ||
+        (after.metadata().find(originKey) && !before.metadata().find(originKey)))
         return {};
     return keyRisks(before, after) + (draft.isNamedForAnotherLoader ? QStringList() : nameRisks(before, after)) +
            tensorRisks(before, after) + untyingRisks(before, after) + quantConfigRisks(before, after);

@@ -16,6 +16,7 @@ struct Draft {
     QStringList erasures; ///< those of the notices that tell of a pending change being rounded away
     std::vector<Question> questions;
     bool convertsVectors = false;         ///< by a type for all tensors, which could have passed them by
+    bool isAuditedAfterwards = false;     ///< so the audit says whether it loads
     bool isNamedForAnotherLoader = false; ///< so the old names are not missed
 };
 

@@ -8,6 +8,7 @@ TensorPtr withData(const Tensor& tensor, TensorData data, const QString& change)
     changed->packing = nullptr;
     changed->side = {};
     changed->whyOpaque.clear();
+    changed->whyMissing.clear();
     changed->change = tensor.change.isEmpty() ? change : tensor.change + "; " + change;
     return changed;
 }

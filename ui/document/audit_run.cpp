@@ -138,6 +138,10 @@ void AuditRun::judgeAgain() {
             ShownAudit shown{judge(basis.checkpoint, allowed, evidence), describeQuantConfig(*basis.checkpoint),
                              snapshot};
             shown.diagram = std::make_shared<diagram::Diagram>(diagram::describe(shown.audit));
+            constexpr size_t mostListed = 40;
+            for (const Finding& finding : shown.audit.findings | std::views::take(mostListed))
+                shown.remedies.push_back(remedyFor(shown.audit, finding));
+            shown.dueRemedies = remediesOf(shown.audit);
             return std::make_shared<const ShownAudit>(std::move(shown));
         },
         [this](const Result<std::shared_ptr<const ShownAudit>>& shown) {

@@ -2,6 +2,7 @@
 
 #include "core/audit/audit.h"
 #include "core/audit/quant_config_text.h"
+#include "core/repair/remedy.h"
 #include "ui/document/comparison.h"
 
 #include <QPointer>
@@ -16,6 +17,8 @@ struct ShownAudit {
     QuantConfigText quantConfig;
     SnapshotPtr snapshot; ///< of the checkpoint's model, for its layer grids
     diagram::DiagramPtr diagram;
+    std::vector<std::optional<Remedy>> remedies; ///< one for each of the findings that the page lists
+    std::vector<Remedy> dueRemedies;             ///< those that need no choice
 
     /// Both take positions in the checkpoint's model. The path is empty unless they are in the projector's file.
     std::vector<std::string> namesOf(const std::vector<size_t>& tensors) const;

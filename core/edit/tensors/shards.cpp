@@ -241,4 +241,15 @@ void dropEmptyShards(Model& model) {
     });
 }
 
+void renumberShards(Model& model) {
+    std::vector<Set> sets = setsOf(model);
+    for (Set& set : sets) {
+        std::vector<Tensors> contents = set.contents;
+        std::erase_if(contents, [](const Tensors& shard) { return shard.empty(); });
+        contents.resize(std::max<size_t>(contents.size(), 1));
+        refill(set, std::move(contents), model.format);
+    }
+    adopt(model, sets);
+}
+
 } // namespace ws

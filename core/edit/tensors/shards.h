@@ -16,4 +16,7 @@ void mergeIntoOneFile(Draft& draft);
 /// Numbers the shards anew without those that hold no tensor. The first of a GGUF may be for its keys alone.
 void dropEmptyShards(Model& model);
 
+/// Gives the shards the names of one numbered set, with an index if there are several. Empty ones go.
+void renumberShards(Model& model);
+
 } // namespace ws

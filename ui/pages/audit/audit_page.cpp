@@ -3,7 +3,7 @@
 #include "core/analysis/pending.h"
 #include "core/audit/report.h"
 #include "ui/pages/audit/audit_panels.h"
-#include "ui/pages/audit/findings_card.h"
+#include "ui/pages/audit/repair_actions.h"
 #include "ui/style/plain_text.h"
 #include "ui/widgets/file_prompts.h"
 
@@ -278,7 +278,9 @@ void AuditPage::addColumn(QGridLayout& grid, int column, Document& document, boo
             Q_EMIT tensorsPicked(owner, shown->namesOf(tensors), shown->projectorPathOf(tensors));
     };
     add(DiagramRow, audit_panels::diagramCard(*shown, shownDiagrams(), show));
-    add(FindingsRow, audit_panels::findingsCard(audit, show));
+    audit_panels::RepairActions repairs = audit_panels::repairActionsFor(this, document, shown);
+    repairs.fillReferences = [this](QMenu& menu) { Q_EMIT referencesWanted(menu); };
+    add(FindingsRow, audit_panels::findingsCard(*shown, show, repairs));
     if (isAlone)
         add(FirstFamilyRow, cardsInRows(audit.families));
     for (const FamilyAudit& family : isAlone ? std::span<const FamilyAudit>() : audit.families)

@@ -4,7 +4,16 @@
 
 namespace ws::audit_panels {
 
-/// The findings, the gravest first, each with a link to its tensors.
-QWidget* findingsCard(const Audit& audit, const ShowTensors& show);
+/// What the buttons of the findings do.
+struct RepairActions {
+    std::function<void(const Remedy&)> apply;
+    std::function<void()> applyAll;
+    std::function<void(QMenu&)> fillReferences;
+    QString whyNotNow;      ///< a sentence, if nothing can be repaired at the moment
+    bool isReading = false; ///< so it is not known yet what is to be restored
+};
+
+/// The findings, the gravest first, each with a link to its tensors and a button for its remedy.
+QWidget* findingsCard(const ShownAudit& shown, const ShowTensors& show, const RepairActions& actions);
 
 } // namespace ws::audit_panels
