@@ -30,9 +30,17 @@ struct Row {
 
 /// A model with the mmproj file that is named, or else with the one that an audit would find.
 struct JoinedSide {
+    ModelPtr alone;
     ModelPtr model; ///< both as one
     ModelPtr projector;
     QString label;
+    bool isProjectorFound = false; ///< and not named
+
+    static JoinedSide of(const ModelPtr& model) { return {model, model, nullptr, model->label()}; }
+
+    bool hasTowers() const {
+        return projector || std::ranges::any_of(identifyAll(*model, factsOf(*model)), isToBePreserved);
+    }
 };
 
 JoinedSide loadSide(const std::string& path, const std::string& projectorPath, bool leavesProjectorOut) {
@@ -41,9 +49,20 @@ JoinedSide loadSide(const std::string& path, const std::string& projectorPath, b
     if (projector)
         verifyProjectorFor(*model, *projector);
     if (leavesProjectorOut || !takesProjector(*model))
-        return {model, nullptr, model->label()};
+        return JoinedSide::of(model);
     const CheckpointPtr joined = loadCheckpoint(model, projector);
-    return {joined->model, joined->projector, labelWithProjector(model->label(), *joined)};
+    return {model, joined->model, joined->projector, labelWithProjector(model->label(), *joined),
+            joined->projector && !projector};
+}
+
+/// A GGUF equals its copy in another folder, whatever lies beside either, and scripts rely on that.
+QStringList leaveOutLoneProjector(JoinedSide& side, const JoinedSide& other, const char* flag) {
+    if (!side.isProjectorFound || other.hasTowers())
+        return {};
+    const QString notice = msg("%1 is left out, as %2 has no tower or mmproj file. To count it, name it with %3.",
+                               side.projector->label(), other.label, flag);
+    side = JoinedSide::of(side.alone);
+    return {notice};
 }
 
 /// A pattern speaks of the model's names, or failing that of the reference's.
@@ -180,10 +199,12 @@ void printTensors(const std::vector<Row>& rows, const ComparisonTotals& totals) 
 }
 
 ExitCode runCompare(const Console& console, const CompareArguments& arguments) {
-    const JoinedSide ours = loadSide(arguments.model, arguments.projector, arguments.leavesProjectorsOut);
-    const JoinedSide theirs =
-        loadSide(arguments.reference, arguments.referenceProjector, arguments.leavesProjectorsOut);
+    JoinedSide ours = loadSide(arguments.model, arguments.projector, arguments.leavesProjectorsOut);
+    JoinedSide theirs = loadSide(arguments.reference, arguments.referenceProjector, arguments.leavesProjectorsOut);
+    QStringList notices = leaveOutLoneProjector(ours, theirs, "--mmproj");
+    notices += leaveOutLoneProjector(theirs, ours, "--reference-mmproj");
     const Pairing pairing = pairTensors(ours.model, theirs.model, arguments.architecture);
+    notices += pairing.notices;
     std::vector<Row> rows = chosenRows(pairing, arguments.tensors);
     std::vector<DifferenceList> differences;
     Console::analyse([&](const Job& job) {
@@ -201,8 +222,8 @@ ExitCode runCompare(const Console& console, const CompareArguments& arguments) {
         printTensors(rows, totals);
         std::ranges::for_each(differences, printDifferences);
     }
-    Console::printNotices(pairing.notices);
-    console.finish({.notices = pairing.notices}, [&](JsonWriter& json) {
+    Console::printNotices(notices);
+    console.finish({.notices = notices}, [&](JsonWriter& json) {
         addProjector(json, "projector", ours);
         addProjector(json, "reference_projector", theirs);
         json.key("tensors").beginArray();

@@ -95,6 +95,19 @@ private Q_SLOTS:
         VERIFY_SAYS(run(box, "compare a/mmproj-m.gguf b/m.gguf --mmproj b/mmproj-m.gguf").err, "takes an mmproj file");
     }
 
+    void aCopyIsIdenticalWithoutTheProjectorBesideItsSource() {
+        const Sandbox box;
+        for (const char* path : {"source/m.gguf", "copy/m.gguf"})
+            box.gguf(path, {ramp("token_embd.weight", {2, 2})}, architectureKeys("llama"));
+        box.gguf("source/mmproj-m.gguf", {filled("mm.0.weight", {2, 2}, 1)}, architectureKeys("clip"));
+        for (const char* command : {"compare copy/m.gguf source/m.gguf", "compare source/m.gguf copy/m.gguf"}) {
+            const Program::Ending ending = run(box, command);
+            QCOMPARE(ending.code, 0);
+            VERIFY_SAYS(ending.out + ending.err, "mmproj-m.gguf is left out");
+        }
+        QCOMPARE(run(box, "compare copy/m.gguf source/m.gguf --reference-mmproj source/mmproj-m.gguf").code, 1);
+    }
+
     void compareListsWhatElseDiffers() {
         const Sandbox box;
         box.gguf("m.gguf", {ramp("x", {2})},
