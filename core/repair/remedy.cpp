@@ -1,5 +1,6 @@
 #include "core/repair/remedy.h"
 
+#include "core/analysis/caveats.h"
 #include "core/edit/checkpoint/quant_config_edits.h"
 #include "core/edit/keys/config_edits.h"
 #include "core/edit/keys/key_edits.h"
@@ -42,7 +43,8 @@ bool isRecipeStale(const Checkpoint& checkpoint) {
         if (isScale || !tensor.whyOpaque.isEmpty() || isStoredQuantized(tensor, checkpoint.identities[position]))
             return false;
     }
-    return checkpoint.quantConfig && checkpoint.model->isComplete();
+    // Rotated weights need their config even in 16 bits.
+    return checkpoint.quantConfig && checkpoint.model->isComplete() && Caveats(*checkpoint.model).rotation().isEmpty();
 }
 
 std::optional<Remedy> recipeRemedy(const Audit& audit, const Finding& finding) {

@@ -275,6 +275,14 @@ private Q_SLOTS:
         QCOMPARE(jsonOf(box.read("out/config.json")), wholeDecoder().config);
     }
 
+    void keepsAQuantizationConfigThatRotatesTheWeights() {
+        const Sandbox box;
+        CheckpointDraft draft = wholeDecoder();
+        draft.config["quantization_config"] = jsonOf(R"({"quant_method": "gptq", "bits": 4, "rotation": "hadamard"})");
+        repaired(box, draft.write(box));
+        QCOMPARE(jsonOf(box.read("out/config.json"))["quantization_config"].toObject()["rotation"], "hadamard");
+    }
+
     void mendsAGgufsKeys() {
         const Sandbox box;
         WholeGguf gguf;
