@@ -38,7 +38,7 @@ struct ReferenceCheck {
     std::vector<Standing> standings;        ///< one for each of the checkpoint's tensors
     std::vector<Lost> lost;
     QStringList notices;
-    bool isUnderWay = false; ///< what is unread is still to be read
+    bool isUnderWay = false; ///< what is unread is still to be read, and so is no finding
 
     uint64_t unreadCount() const;
 };

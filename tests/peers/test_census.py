@@ -24,9 +24,8 @@ FP8_WEIGHTS = {"num_bits": 8, "type": "float", "strategy": "tensor", "symmetric"
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
-    folder = Path(os.environ.get("CENSUS_CACHE") or tmp_path_factory.mktemp("census"))
-    if not any(folder.iterdir()):
-        torch_python("tests.peers.census_models", folder)
+    folder = tmp_path_factory.mktemp("census")
+    torch_python("tests.peers.census_models", folder)
     return {path.stem: json.loads(path.read_text()) for path in sorted(folder.iterdir())}
 
 
@@ -109,11 +108,6 @@ def test_healthy_models_pass(models):
     results = audit_all({name: lambda model=model: without(model, ()) for name, model in models.items()})
     failing = {name: errors_in(findings) for name, findings in results.items() if errors_in(findings)}
     print(f"{len(failing)} of {len(results)} healthy models fail.", *failing.items(), sep="\n")
-    if os.environ.get("CENSUS_CACHE"):
-        for name, findings in results.items():
-            for each in findings:
-                if each["severity"] == "warning" and each["rule"] not in ("routing_bias", "files", "vocabulary"):
-                    print("W", name, each["rule"], each["message"][:110], each.get("tensors", [])[:2])
     assert len(results) > 230
     assert len(failing) <= 0.01 * len(results)
 
