@@ -66,8 +66,8 @@ void addFields(JsonWriter& json, const QStringList& steps, const std::optional<A
     json.key("verdict").string(verdictName(audit->verdict())).key("unmended").beginArray();
     for (const auto& [finding, why] : unmendedIn(*audit, aims)) {
         json.beginObject().key("severity").string(severityName(finding->severity)).key("rule").string(finding->rule);
-        if (finding->family)
-            json.key("family").string(familyName(*finding->family));
+        if (const std::optional<Family> family = finding->family)
+            json.key("family").string(familyName(*family));
         json.key("message").string(audit->describe(*finding)).key("why").string(why).endObject();
     }
     json.endArray();
@@ -96,16 +96,17 @@ ExitCode runRepair(const Console& console, const RepairArguments& arguments) {
 
     std::optional<Audit> audit;
     const auto auditResult = [&](const ModelPtr& result) {
-        Console::analyse([&](const Job& job) { audit = auditRepaired(result, aims, job); });
+        Audit& judged = audit.emplace();
+        Console::analyse([&](const Job& job) { judged = auditRepaired(result, aims, job); });
         if (!console.json)
-            printAudit(*audit, aims, !steps.isEmpty());
+            printAudit(judged, aims, !steps.isEmpty());
+        return judged.verdict();
     };
     const auto fields = [&](JsonWriter& json) { addFields(json, steps, audit, aims); };
     Outcome outcome{.notices = edit.notices, .questions = edit.questions};
     // A copy that is as damaged as the model would only be mistaken for a repair.
     if (steps.isEmpty() || !edit.result->isComplete()) {
-        auditResult(steps.isEmpty() ? model : edit.result);
-        const bool fails = audit->verdict() == Verdict::Fail;
+        const bool fails = auditResult(steps.isEmpty() ? model : edit.result) == Verdict::Fail;
         outcome.notices << msg(!fails            ? "There is nothing to repair, so the result is a copy."
                                : steps.isEmpty() ? "Nothing could be mended, so nothing is written."
                                                  : "Data is still missing, so nothing is written.");

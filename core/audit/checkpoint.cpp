@@ -103,7 +103,7 @@ bool Checkpoint::isWholeModel() const {
     const Metadata& keys = model->metadata();
     const bool isDescribed = model->config || (model->format == Format::Gguf && !isProjectorFile(*model));
     return isDescribed && !hasWord("adapter imatrix", keys.string("general.type")) &&
-           !(model->format == Format::Gguf && keys.find(originKey));
+           (model->format != Format::Gguf || !keys.find(originKey));
 }
 
 std::optional<size_t> Checkpoint::find(bool (Identity::*test)() const) const {

@@ -68,7 +68,7 @@ void checkRopeSections(const Checkpoint& checkpoint, Findings& findings) {
         msg("%1 has %2, and llama.cpp takes only 4.", key, counted(sections->size(), "%1 number", "%1 numbers")));
     std::vector<uint64_t> numbers;
     for (size_t index = 0; sections->isArray && index < sections->size() && sections->count(index); ++index)
-        numbers.push_back(*sections->count(index));
+        numbers.push_back(sections->count(index).value_or(0));
     // The converter pads with zeros, so those can come or go.
     if (numbers.size() != sections->size() || numbers.size() < 3 ||
         std::ranges::any_of(numbers | std::views::drop(wanted), std::identity()))

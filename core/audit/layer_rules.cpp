@@ -132,27 +132,33 @@ private:
         return m_isText && decoder && hasWord(decoder->traits, "lean_first_layer");
     }
 
+    /// The most common kind of layer that has all these names and more.
+    std::vector<int> layersFullerThan(const std::set<std::string>& names, const std::vector<int>& layers) const {
+        std::vector<int> fuller;
+        for (const auto& [theirNames, theirLayers] : kinds()) {
+            if (theirNames.size() > names.size() && std::ranges::includes(theirNames, names) &&
+                !areToldApart(layers, theirLayers) && theirLayers.size() > fuller.size())
+                fuller = theirLayers;
+        }
+        return fuller;
+    }
+
     /// Layers of another kind have other weights. Damaged ones only have fewer.
     void checkAgainstFuller(const std::set<std::string>& names, const std::vector<int>& layers) {
-        const auto all = kinds();
-        const std::pair<const std::set<std::string>, std::vector<int>>* fuller = nullptr;
-        for (const auto& kind : all) {
-            if (kind.first.size() > names.size() && std::ranges::includes(kind.first, names) &&
-                !areToldApart(layers, kind.second) && (!fuller || kind.second.size() > fuller->second.size()))
-                fuller = &kind;
-        }
-        if (!fuller)
+        const std::vector<int> fuller = layersFullerThan(names, layers);
+        if (fuller.empty())
             return;
         // The first and the last layer may be special, and so may whatever several layers have in common.
-        const bool isAlone = layers.size() == 1 && fuller->second.size() > 1;
+        const bool isAlone = layers.size() == 1 && fuller.size() > 1;
         const bool isAtEnd = layers.front() == m_layers.begin()->first || layers.front() == m_layers.rbegin()->first;
-        for (const auto& [name, entry] : m_layers.at(fuller->second.front())) {
+        for (const auto& [name, entry] : m_layers.at(fuller.front())) {
             const std::string_view role = entry->identity->role;
             const bool isCore = hasWord(coreRoles, role) && entry->identity->suffix == "weight";
-            const bool isUsual = !role.empty() && fuller->second.size() >= layers.size() &&
-                                 (!m_isText || (isAlone && (m_isKnown || !isAtEnd)));
+            const bool isUsual =
+                !role.empty() && fuller.size() >= layers.size() && (!m_isText || (isAlone && (m_isKnown || !isAtEnd)));
             const bool isLean = layers == std::vector{0} && !isCore && mayFirstLayerLack(role);
-            if (names.contains(name) || isLean || !(isCore || isUsual || (isAlone && !isNested(name))))
+            const bool isExpected = isCore || isUsual || (isAlone && !isNested(name));
+            if (names.contains(name) || isLean || !isExpected)
                 continue;
             // A model that we do not know may have layers share their keys and values by a setting of its own.
             const bool mayShare =

@@ -57,9 +57,11 @@ bool isUnusedKeyOrValue(const Checkpoint& checkpoint, const Identity& identity) 
     if (identity.tower != Tower::Text || identity.layer < 0 || !isKeyOrValue)
         return false;
     const bool isGguf = checkpoint.model->format == Format::Gguf;
-    const auto shared = isGguf ? checkpoint.model->metadata().count(checkpoint.ggufKey("attention.shared_kv_layers"))
-                               : checkpoint.textSetting("num_kv_shared_layers").count();
-    if (shared.value_or(0) > 0 && static_cast<uint64_t>(identity.layer) + *shared >= textPromiseOf(checkpoint).layers)
+    const uint64_t shared =
+        (isGguf ? checkpoint.model->metadata().count(checkpoint.ggufKey("attention.shared_kv_layers"))
+                : checkpoint.textSetting("num_kv_shared_layers").count())
+            .value_or(0);
+    if (shared > 0 && static_cast<uint64_t>(identity.layer) + shared >= textPromiseOf(checkpoint).layers)
         return true;
     if (const std::vector<Json> sources = checkpoint.textSetting("kv_source_layers").children();
         identity.layer < std::ssize(sources))

@@ -169,7 +169,7 @@ private:
             return plain == name ? own : RightName{own.name};
         }
         const std::string theirs = unwrapped(inReference->second);
-        if (listed && !(stutters(plain) && !stutters(theirs)))
+        if (listed && (!stutters(plain) || stutters(theirs)))
             return plain == name ? *listed : RightName{listed->name};
         const bool isUnderPrefix = endsInPath(plain, withoutModel(theirs)) && !loadsAs(plain, theirs);
         const bool isInDecoder = isToBePreserved(m_checkpoint.identities[position]) &&

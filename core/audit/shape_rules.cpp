@@ -57,19 +57,42 @@ struct Peers {
     uint64_t width = 0;
 };
 
+/// Whether one side of the weight is to be as long as its tower is wide.
+bool meetsTheWidth(const Entry& entry) {
+    const Identity& identity = *entry.identity;
+    const Shape* shape = entry.shape();
+    if (!shape || shape->empty() || shape->size() > 2 || elementCount(*shape) == 0 || identity.suffix != "weight" ||
+        identity.tower > Tower::Audio || (identity.layer < 0 && identity.role != "output_norm"))
+        return false;
+    // The first layer of an audio tower may read the features themselves.
+    const bool mayReadFeatures = identity.tower == Tower::Audio && identity.layer == 0;
+    return hasWord(writers, identity.role) || (hasWord(readers, identity.role) && !mayReadFeatures);
+}
+
+void reportMisfits(const Checkpoint& checkpoint, Peers& peers, Findings& findings) {
+    // Some architectures store all their weights transposed, or feed a kind of layer something wider.
+    if (peers.someFit)
+        peers.misfits.insert(peers.misfits.end(), peers.transposed.begin(), peers.transposed.end());
+    const bool isListed = !peers.misfits.empty() && anatomy::isBuiltAsListed(checkpoint.config());
+    for (const size_t position : peers.misfits) {
+        const Identity& identity = checkpoint.identities[position];
+        const Shape& shape = checkpoint.tensor(position).data.shape;
+        const uint64_t side = hasWord(writers, identity.role) ? shape.front() : shape.back();
+        if (findings.names("shape", position) || (!peers.someFit && side == 2 * peers.width))
+            continue;
+        findings
+            .say(peers.someFit || (isListed && identity.tower == Tower::Text) ? Fault : Warning, "shape",
+                 msg("%1: weights do not fit its width of %2.", familyTitle(identity.family), peers.width),
+                 identity.family)
+            .tensors.push_back(position);
+    }
+}
+
 void checkWidths(const Checkpoint& checkpoint, const std::vector<Entry>& entries, Findings& findings) {
     std::map<std::pair<std::string_view, std::string_view>, Peers> groups;
     std::map<std::string_view, std::set<uint64_t>> widthsByStem;
     for (const Entry& entry : entries) {
-        const Identity& identity = *entry.identity;
-        const Shape* shape = entry.shape();
-        const bool writes = hasWord(writers, identity.role);
-        if (!shape || shape->empty() || shape->size() > 2 || elementCount(*shape) == 0 || identity.suffix != "weight" ||
-            identity.tower > Tower::Audio || (identity.layer < 0 && identity.role != "output_norm") ||
-            !(writes || hasWord(readers, identity.role)))
-            continue;
-        // The first layer of an audio tower may read the features themselves.
-        if (identity.tower == Tower::Audio && identity.layer == 0 && !writes)
+        if (!meetsTheWidth(entry))
             continue;
         const std::string_view stem = cutAtNumber(entry.name).stem;
         const auto [known, isNew] = widthsByStem.try_emplace(stem);
@@ -78,32 +101,19 @@ void checkWidths(const Checkpoint& checkpoint, const std::vector<Entry>& entries
         const std::set<uint64_t>& widths = known->second;
         if (widths.empty())
             continue;
-        Peers& peers = groups[{stem, identity.tail}];
+        const Shape& shape = *entry.shape();
+        const bool writes = hasWord(writers, entry.identity->role);
+        Peers& peers = groups[{stem, entry.identity->tail}];
         peers.width = *widths.begin();
-        if (widths.contains(writes ? shape->front() : shape->back()))
+        if (widths.contains(writes ? shape.front() : shape.back()))
             peers.someFit = true;
+        else if (widths.contains(writes ? shape.back() : shape.front()))
+            peers.transposed.push_back(entry.position);
         else
-            (widths.contains(writes ? shape->back() : shape->front()) ? peers.transposed : peers.misfits)
-                .push_back(entry.position);
+            peers.misfits.push_back(entry.position);
     }
-    const bool isListed = anatomy::isBuiltAsListed(checkpoint.config());
-    for (auto& [key, peers] : groups) {
-        // Some architectures store all their weights transposed, or feed a kind of layer something wider.
-        if (peers.someFit)
-            peers.misfits.insert(peers.misfits.end(), peers.transposed.begin(), peers.transposed.end());
-        for (const size_t position : peers.misfits) {
-            const Identity& identity = checkpoint.identities[position];
-            const uint64_t side = hasWord(writers, identity.role) ? checkpoint.tensor(position).data.shape.front()
-                                                                  : checkpoint.tensor(position).data.shape.back();
-            if (findings.names("shape", position) || (!peers.someFit && side == 2 * peers.width))
-                continue;
-            findings
-                .say(peers.someFit || (isListed && identity.tower == Tower::Text) ? Fault : Warning, "shape",
-                     msg("%1: weights do not fit its width of %2.", familyTitle(identity.family), peers.width),
-                     identity.family)
-                .tensors.push_back(position);
-        }
-    }
+    for (Peers& peers : groups | std::views::values)
+        reportMisfits(checkpoint, peers, findings);
 }
 
 } // namespace

@@ -35,63 +35,69 @@ void checkTokenizerFile(const Value& tokens, Findings& findings) {
                          listOfRepeats(tokens, repeats)));
 }
 
-} // namespace
-
-void checkVocabulary(const Checkpoint& checkpoint, Findings& findings) {
-    const Model& model = *checkpoint.model;
-    const std::optional<size_t> head = checkpoint.tying.head;
-    const std::optional<size_t> embeddings = checkpoint.tying.embeddings;
+void checkTiedHead(const Checkpoint& checkpoint, Findings& findings) {
+    const Tying& tying = checkpoint.tying;
     // Many checkpoints that are tied by default store a copy, and mean nothing by it.
     const bool isSaid = checkpoint.textSetting("tie_word_embeddings").exists();
-    if (head && embeddings && isSaid && checkpoint.tying.isTied == Answer::Yes) {
+    if (tying.head && tying.embeddings && isSaid && tying.isTied == Answer::Yes) {
         findings
             .say(Warning, "tied_head",
                  msg("The config says that the head is tied, yet a head is stored. Some loaders will ignore it."),
                  Family::LmHead)
-            .tensors = {*head};
+            .tensors = {*tying.head};
     }
+}
 
-    const bool isGguf = model.format == Format::Gguf;
-    const ValuePtr tokens = vocabularyOf(model);
-    if (tokens && !isGguf)
-        checkTokenizerFile(*tokens, findings);
+/// Zero if there is no such matrix.
+uint64_t rowsOf(const Checkpoint& checkpoint, std::optional<size_t> position) {
+    const Tensor* tensor = position ? &checkpoint.tensor(*position) : nullptr;
+    return tensor && tensor->data.shape.size() == 2 && tensor->whyOpaque.isEmpty() ? tensor->data.shape.front() : 0;
+}
+
+/// Of the embeddings or the head.
+void checkRows(const Checkpoint& checkpoint, size_t position, const Value* tokens, Findings& findings) {
+    const Tying& tying = checkpoint.tying;
+    const bool isGguf = checkpoint.model->format == Format::Gguf;
+    const std::string key = isGguf ? checkpoint.ggufKey("vocab_size") : checkpoint.pathOfTextSetting("vocab_size");
     const std::optional<uint64_t> declared =
-        isGguf ? model.metadata().count(std::string(model.metadata().string("general.architecture")) + ".vocab_size")
-               : checkpoint.textSetting("vocab_size").count();
-
-    const auto rowsOf = [&](size_t position) {
-        const Tensor& tensor = checkpoint.tensor(position);
-        return tensor.data.shape.size() == 2 && tensor.whyOpaque.isEmpty() ? tensor.data.shape.front() : 0;
-    };
+        isGguf ? checkpoint.model->metadata().count(key) : checkpoint.textSetting("vocab_size").count();
+    const uint64_t rows = rowsOf(checkpoint, position);
+    const uint64_t embedded = rowsOf(checkpoint, tying.embeddings);
     const uint64_t spareRows = structureOf(checkpoint.config()["model_type"].string()).unpredictedTokens;
-    for (const std::optional<size_t> position : {embeddings, head}) {
-        if (!position || rowsOf(*position) == 0)
-            continue;
-        const uint64_t rows = rowsOf(*position);
-        const uint64_t spare = position == head ? 0 : spareRows;
-        const auto warn = [&](const char* text, uint64_t other) {
-            Finding& finding =
-                findings.say(Warning, "vocabulary", msg(text, checkpoint.tensor(*position).name, rows, other),
-                             checkpoint.identities[*position].family);
-            finding.tensors = {*position};
-            const bool areRowsSound = (!head || !embeddings || rowsOf(*head) == rowsOf(*embeddings)) &&
-                                      spareRows == 0 &&
-                                      (!tokens || (isGguf ? tokens->size() == rows : tokens->size() <= rows));
-            if (declared && areRowsSound)
-                finding.mends = {
-                    {isGguf ? checkpoint.ggufKey("vocab_size") : checkpoint.pathOfTextSetting("vocab_size"),
-                     std::to_string(rows)}};
-        };
-        // A Hugging Face model may pad its rows beyond its tokenizer, and a GGUF may not.
-        if (declared && rows != *declared + spare && !findings.has("settings"))
-            warn("%1 has %2 rows, but the vocabulary is declared as %3.", *declared);
-        else if (tokens && (isGguf ? tokens->size() != rows : tokens->size() > rows + spareRows - spare))
-            warn("%1 has %2 rows, but the tokenizer has %3 tokens.", tokens->size());
-        else if (!declared && position == head && embeddings && rowsOf(*embeddings) > 0 && rowsOf(*embeddings) != rows)
-            warn("%1 has %2 rows, but the embeddings have %3.", rowsOf(*embeddings));
+    const uint64_t spare = position == tying.head ? 0 : spareRows;
+    // A Hugging Face model may pad its rows beyond its tokenizer, and a GGUF may not.
+    const bool fitsTokens = !tokens || (isGguf ? tokens->size() == rows : tokens->size() <= rows + spareRows - spare);
+    const bool doBothAgree = !tying.head || !tying.embeddings || rowsOf(checkpoint, tying.head) == embedded;
+
+    const auto warn = [&](const char* text, uint64_t other) {
+        Finding& finding = findings.say(Warning, "vocabulary", msg(text, checkpoint.tensor(position).name, rows, other),
+                                        checkpoint.identities[position].family);
+        finding.tensors = {position};
+        if (declared && doBothAgree && spareRows == 0 && fitsTokens)
+            finding.mends = {{key, std::to_string(rows)}};
+    };
+    if (declared && rows != *declared + spare && !findings.has("settings"))
+        warn("%1 has %2 rows, but the vocabulary is declared as %3.", *declared);
+    else if (!fitsTokens)
+        warn("%1 has %2 rows, but the tokenizer has %3 tokens.", tokens->size());
+    else if (!declared && embedded > 0 && embedded != rows)
+        warn("%1 has %2 rows, but the embeddings have %3.", embedded);
+}
+
+} // namespace
+
+void checkVocabulary(const Checkpoint& checkpoint, Findings& findings) {
+    checkTiedHead(checkpoint, findings);
+    const ValuePtr tokens = vocabularyOf(*checkpoint.model);
+    if (tokens && checkpoint.model->format != Format::Gguf)
+        checkTokenizerFile(*tokens, findings);
+    const std::optional<size_t> embeddings = checkpoint.tying.embeddings;
+    for (const std::optional<size_t> position : {embeddings, checkpoint.tying.head}) {
+        if (position && rowsOf(checkpoint, position) > 0)
+            checkRows(checkpoint, *position, tokens.get(), findings);
     }
-    if (embeddings && rowsOf(*embeddings) > 0)
-        checkTokenIds(checkpoint, *embeddings, rowsOf(*embeddings), findings);
+    if (embeddings && rowsOf(checkpoint, embeddings) > 0)
+        checkTokenIds(checkpoint, *embeddings, rowsOf(checkpoint, embeddings), findings);
 }
 
 } // namespace ws::rules

@@ -129,13 +129,14 @@ private Q_SLOTS:
         for (const float error : {0.0F, 1e-4F, 0.1F}) {
             const auto [values, reference] = pairOf(1e-3F, error);
             const DifferenceSums exact = sumDifferences(values, reference.data());
-            const std::optional<DifferenceSums> quick = sumSmallDifferences(values, reference.data());
-            QVERIFY(quick);
-            QCOMPARE(quick->unequal, exact.unequal);
+            const std::optional<DifferenceSums> sums = sumSmallDifferences(values, reference.data());
+            QVERIFY(sums);
+            const DifferenceSums quick = sums.value_or(DifferenceSums());
+            QCOMPARE(quick.unequal, exact.unequal);
             for (const auto field : {&DifferenceSums::low, &DifferenceSums::high, &DifferenceSums::squares,
                                      &DifferenceSums::valueSquares, &DifferenceSums::referenceSquares})
-                QVERIFY(std::abs((*quick).*field - exact.*field) <= 5e-7 * std::abs(exact.*field));
-            QVERIFY(std::abs(angleOf(*quick) - angleOf(exact)) <= 1e-3 * angleOf(exact) + 1e-15);
+                QVERIFY(std::abs(quick.*field - exact.*field) <= 5e-7 * std::abs(exact.*field));
+            QVERIFY(std::abs(angleOf(quick) - angleOf(exact)) <= 1e-3 * angleOf(exact) + 1e-15);
         }
         for (const auto& [size, error] : {std::pair{1e20F, 0.1F}, {1e-25F, 0.1F}, {1, 5}, {std::nanf(""), 0}, {0, 0}}) {
             const auto [values, reference] = pairOf(size, error);

@@ -91,7 +91,8 @@ private Q_SLOTS:
         for (const Pairing& pairing : {pairTensors(gguf, source), pairTensors(source, gguf)}) {
             QCOMPARE(pairing.pairs.size(), pairing.model->tensors.size());
             for (const TensorPair& pair : pairing.pairs) {
-                QVERIFY2(pair.likeness == Likeness::Pending && pair.sides, qPrintable(pair.note));
+                if (pair.likeness != Likeness::Pending || !pair.sides)
+                    QFAIL(qPrintable(pair.note));
                 QCOMPARE(pair.doubts, QStringList());
                 QCOMPARE(valuesOf(pair.sides->values), valuesOf(pair.sides->reference));
             }

@@ -31,10 +31,10 @@ inline CheckpointDraft wholeDecoder(const QString& type = "llama", const QString
     draft.config["architectures"] = QJsonArray{className};
     draft.tensors = {ramp(root + "embed_tokens.weight", {8, 32}), ramp(root + "norm.weight", {32}),
                      ramp("lm_head.weight", {8, 32}, 1)};
-    for (const std::string layer : {"0", "1", "2", "3"}) {
+    for (const int layer : {0, 1, 2, 3}) {
+        const std::string path = root + "layers." + std::to_string(layer) + '.';
         for (const LayerWeight& weight : llamaLayer())
-            draft.tensors.push_back(
-                ramp(root + "layers." + layer + '.' + weight.huggingFace + ".weight", weight.shape));
+            draft.tensors.push_back(ramp(path + weight.huggingFace + ".weight", weight.shape));
     }
     return draft;
 }
@@ -49,11 +49,12 @@ inline CheckpointDraft wholeVlm() {
     draft.config["text_config"] = text;
     const std::string tower = "model.vision_model.";
     draft.tensors.push_back(ramp(tower + "embeddings.patch_embedding.weight", {32, 3, 2, 2}));
-    for (const std::string layer : {"0", "1", "2"}) {
-        draft.tensors.push_back(ramp(tower + "encoder.layers." + layer + ".layer_norm1.weight", {32}));
+    for (const int layer : {0, 1, 2}) {
+        const std::string path = tower + "encoder.layers." + std::to_string(layer) + '.';
+        draft.tensors.push_back(ramp(path + "layer_norm1.weight", {32}));
         for (const char* module :
              {"self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "self_attn.out_proj", "mlp.fc1", "mlp.fc2"})
-            draft.tensors.push_back(ramp(tower + "encoder.layers." + layer + '.' + module + ".weight", {32, 32}));
+            draft.tensors.push_back(ramp(path + module + ".weight", {32, 32}));
     }
     draft.tensors.push_back(ramp("model.connector.modality_projection.proj.weight", {32, 128}));
     return draft;

@@ -119,7 +119,8 @@ private Q_SLOTS:
                 }
                 QCOMPARE(check->standings[pair.position].kind, kinds.at(result.likeness));
                 if (result.likeness == Likeness::Different)
-                    QCOMPARE(check->standings[pair.position].error.squares, result.error.value().squares);
+                    QCOMPARE(check->standings[pair.position].error.squares,
+                             result.error.value_or(ErrorStats()).squares);
             }
         }
     }

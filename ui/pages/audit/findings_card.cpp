@@ -18,13 +18,14 @@ void holdBack(QPushButton& button, bool needsValues, const RepairActions& action
 /// A button, or the reason why there is none.
 QWidget* remedyControl(const Remedy& remedy, bool isTheOnlyOne, const RepairActions& actions) {
     if (remedy.needsReference) {
-        QPushButton* choose = menuButton(msg("%1 from", remedy.title), actions.fillReferences);
+        QPushButton* choose = menuButton(msg("Choose a reference to restore it from"), actions.fillReferences);
         choose->setObjectName("restoreFrom");
         choose->setToolTip(msg("Choose the model that this one was made from"));
         return choose;
     }
     if (!remedy.whyNot.isEmpty())
-        return smallLabel(breakable(msg("%1: not possible, as %2.", remedy.title, remedy.whyNot)));
+        return wrappingLabel(breakable(msg("%1: not possible, as %2.", remedy.title, remedy.whyNot)),
+                             LabelStyle::Muted);
     const QString text = withoutMnemonic(remedy.mayHideLoss ? remedy.title + "…" : remedy.title);
     QPushButton* button = isTheOnlyOne && !remedy.mayHideLoss ? primaryButton(text) : new QPushButton(text);
     button->setObjectName("remedy");
@@ -84,6 +85,7 @@ QWidget* findingsCard(const ShownAudit& shown, const ShowTensors& show, const Re
             remedy && offered.insert(remedy->title).second) {
             QWidget* control = remedyControl(*remedy, shown.dueRemedies.size() == 1, actions);
             row->addWidget(control, 1, 1, 1, 2, qobject_cast<QPushButton*>(control) ? Qt::AlignLeft : Qt::Alignment());
+            row->setContentsMargins(0, 0, 0, 8);
         }
         card->body->addLayout(row);
     }
