@@ -155,11 +155,38 @@ class Anatomist:
         self.stored = meta.stored_tensors(model)
         self.saved = meta.as_saved(model, self.stored)
         self.outside = outside_modules(model) if is_multimodal else []
+        self.bare: dict[str, dict[str, Any]] = {}
         self.variants = [(label, list(each.state_dict())) for label, each in variants_of(model)]
 
     def lacking(self, path: str) -> list[str]:
         """The variants that do without a module."""
         return [label for label, names in self.variants if not any(meta.is_within(name, path) for name in names)]
+
+    def emptied_by(self, length: int, section: str) -> str:
+        """A list of modules may have one for each item of a setting."""
+        settings = dict(sections_of(self.model.config)).get(section, self.model.config).to_dict()
+        keys = [key for key, value in settings.items() if type(value) is list and len(value) == length]
+        return f"{section}.{keys[0]}=[]".lstrip(".") if len(keys) == 1 else "*"
+
+    def is_built_without(self, section: str, path: str) -> bool:
+        """Whether a config that lacks the section gets a default in its place."""
+        if section not in self.bare:
+            settings = {key: value for key, value in self.model.config.to_dict().items() if key != section}
+            self.bare[section] = {}
+            with contextlib.suppress(Exception):
+                self.bare[section] = build_from(self.model, settings).state_dict()
+        return "." not in section and bool(meta.within(self.bare[section], path))
+
+    def bias_switches(self) -> Iterator[str]:
+        """The switches by which the attention or the feed-forward has biases, or none at all."""
+        for key, module in (("attention_bias", ".self_attn."), ("mlp_bias", ".mlp.")):
+            setting = getattr(self.model.config, key, None)
+            other = dict(self.variants).get(f"{key}={str(not setting).lower()}")
+            biased = [
+                any(module in x and x.endswith("_proj.bias") for x in each) for each in (self.stored, other or [])
+            ]
+            if other and biased == [setting, not setting]:
+                yield key
 
     def saved_paths(self, path: str, without: list[str]) -> list[str]:
         tensors = meta.within(self.stored, path)
@@ -173,8 +200,9 @@ class Anatomist:
         unless = [label for label in absent if "=" in label]
         unless += [type(each).__name__ for each in self.lesser if not meta.within(each.state_dict(), path)]
         with contextlib.suppress(AttributeError):
-            # Its settings may make it an empty list.
-            unless += ["*"] * isinstance(self.model.get_submodule(path), torch.nn.ModuleList)
+            if isinstance(modules := self.model.get_submodule(path), torch.nn.ModuleList):
+                unless.append(self.emptied_by(len(modules), section))
+        unless += ["?"] * (bool(section) and not self.is_built_without(section, path))
         own = {name: each for name, each in meta.within(self.stored, path).items() if not name.startswith(tuple(inner))}
         count = main_run(meta.as_saved(self.model, own))[1] if has_layers else 0
         key = layer_key(self.model.config, section, count, LAYER_KEYS)
@@ -234,6 +262,7 @@ class Anatomist:
             for layer in (0, 1)
         )
         traits += ["lean_first_layer"] * (first < second)
+        traits += self.bias_switches()
         ends = (meta.path_from(model, f"get_{end}_embeddings") for end in ("input", "output"))
         key = layer_key(model.config, section, count, DECODER_LAYER_KEYS)
         return " ".join(dict.fromkeys(stems)), section, key, *map(self.spellings, ends), " ".join(traits)

@@ -34,12 +34,19 @@ bool isBuiltAsListed(Json config) {
 bool isDeclared(const Part& part, Json config) {
     const auto excuses = [&](std::string_view condition) {
         const size_t equals = condition.find('=');
-        if (equals != std::string_view::npos)
-            return config[condition.substr(0, equals)].raw() == condition.substr(equals + 1);
+        if (equals != std::string_view::npos) {
+            const Json setting = sectionAt(config, condition.substr(0, equals));
+            return condition.ends_with("[]") ? setting.children().empty()
+                                             : setting.raw() == condition.substr(equals + 1);
+        }
         // A config that still has a tower's section promises the tower, whatever class it names.
         return condition == "*" || (!condition.empty() && condition == classIn(config) && part.section.empty());
     };
-    return sectionAt(config, part.section).isObject() && std::ranges::none_of(split(part.unless, ' '), excuses);
+    const Decoder* decoder = decoderOf(config["model_type"].string());
+    const bool getsDefaults = decoder && config["transformers_version"].exists() && !hasWord(part.unless, "?") &&
+                              classIn(config) == split(decoder->classes, ' ').front();
+    return (sectionAt(config, part.section).isObject() || getsDefaults) &&
+           std::ranges::none_of(split(part.unless, ' '), excuses);
 }
 
 Json sectionAt(Json config, std::string_view path) {

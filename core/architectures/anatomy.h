@@ -21,7 +21,7 @@ struct Decoder {
 
     /// "final_norm" if it always has one. "idle_mtp" if its config declares MTP layers that transformers never saves.
     /// "other_count" if its `num_hidden_layers` is not the number of its layers. "lean_first_layer" if that lacks
-    /// some tensors of the second.
+    /// some tensors of the second. "attention_bias" and "mlp_bias" if those settings decide whether there are such.
     std::string_view traits;
 };
 
@@ -36,7 +36,8 @@ struct Part {
     std::string_view section;  ///< the object of the config that declares it; empty if it needs none
     std::string_view layerKey; ///< there, the number of its layers
 
-    /// When a model does without it: under a class, a switch such as "use_x=false", or for "*" any settings.
+    /// When a model does without it: under a class, a setting such as "use_x=false", for "*" any settings, or for "?"
+    /// without its section. Otherwise a section that is left out gets its defaults.
     std::string_view unless;
 };
 
