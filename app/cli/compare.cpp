@@ -65,6 +65,19 @@ QStringList leaveOutLoneProjector(JoinedSide& side, const JoinedSide& other, con
     return {notice};
 }
 
+/// Equal values under other names may still not load.
+QStringList noteOtherNames(const Pairing& pairing) {
+    const auto isRenamed = [](const TensorPair& pair) {
+        return pair.tensor && pair.references.size() == 1 &&
+               pair.tensor->name.ends_with('.' + pair.references.front()->name);
+    };
+    const auto first = std::ranges::find_if(pairing.pairs, isRenamed);
+    if (first == pairing.pairs.end() || !pairing.model->config)
+        return {};
+    return {msg("Tensors are paired across a prefix, such as %1 with %2. The audit tells whether they load.",
+                first->tensor->name, first->references.front()->name)};
+}
+
 /// A pattern speaks of the model's names, or failing that of the reference's.
 std::vector<Row> chosenRows(const Pairing& pairing, const std::vector<std::string>& patterns) {
     std::unordered_set<TensorPtr> chosen;
@@ -204,7 +217,7 @@ ExitCode runCompare(const Console& console, const CompareArguments& arguments) {
     QStringList notices = leaveOutLoneProjector(ours, theirs, "--mmproj");
     notices += leaveOutLoneProjector(theirs, ours, "--reference-mmproj");
     const Pairing pairing = pairTensors(ours.model, theirs.model, arguments.architecture);
-    notices += pairing.notices;
+    notices += pairing.notices + noteOtherNames(pairing);
     std::vector<Row> rows = chosenRows(pairing, arguments.tensors);
     std::vector<DifferenceList> differences;
     Console::analyse([&](const Job& job) {

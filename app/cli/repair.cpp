@@ -5,6 +5,8 @@
 #include "core/audit/report.h"
 #include "core/repair/restore.h"
 
+#include <QFileInfo>
+
 namespace ws::cli {
 namespace {
 
@@ -117,6 +119,9 @@ ExitCode runRepair(const Console& console, const RepairArguments& arguments) {
             return console.finish(outcome, fields);
         }
     }
+    const bool isLoneFile = arguments.output.ends_with(".safetensors") && edit.result->config != model->config;
+    if (isLoneFile && !QFileInfo(QString::fromStdString(arguments.output)).isDir())
+        fail("The repair changes config.json, which a file of weights does not hold. Name a folder as the output.");
     const ExitCode code = console.deliver(edit.result, arguments.output, arguments.dryRun, outcome, fields, [&] {
         if (!audit)
             auditResult(arguments.dryRun ? edit.result : openShared(arguments.output, Unreadable::List));

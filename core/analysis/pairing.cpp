@@ -3,6 +3,7 @@
 #include "core/analysis/caveats.h"
 #include "core/base/grouped_messages.h"
 #include "core/formats/packed/folding.h"
+#include "core/formats/packed/part_names.h"
 #include "core/naming/transform.h"
 #include "core/naming/tying.h"
 
@@ -97,11 +98,20 @@ private:
     }
 
     /// Adds a pair for the input scales of the last pair's weights. They have no share in a weight's values, but two
-    /// GGUFs that differ in them are not the same.
+    /// quantized models that differ in them are not the same.
     void pairInputScales(std::vector<TensorPair>& pairs) const {
         const TensorPair& weights = pairs.back();
-        const TensorPtr ours = weights.tensor->side.inputScale;
-        const TensorPtr theirs = weights.references.size() == 1 ? weights.references.front()->side.inputScale : nullptr;
+        const TensorPtr source = weights.references.size() == 1 ? weights.references.front() : nullptr;
+        const bool areBothPacked = weights.tensor->packing && source && source->packing;
+        const auto scaleOf = [&](const Tensor& weight) {
+            const auto parts = areBothPacked ? weight.packing->parts : std::vector<TensorPtr>();
+            const auto found = std::ranges::find_if(parts, [](const TensorPtr& part) {
+                return part->name.ends_with("scale") && packed::partNameOf(part->name).role == packed::Role::Input;
+            });
+            return found == parts.end() ? weight.side.inputScale : *found;
+        };
+        const TensorPtr ours = scaleOf(*weights.tensor);
+        const TensorPtr theirs = source ? scaleOf(*source) : nullptr;
         if (!ours && !theirs)
             return;
         TensorPair pair{.tensor = ours, .position = weights.position, .isInputScale = true};

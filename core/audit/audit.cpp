@@ -25,6 +25,7 @@ Preservation statusOf(const Tensor& tensor, const Identity& identity, const Stan
 /// What the rules have found about single tensors.
 std::vector<Preservation> statusesByFindings(const Audit& audit) {
     const std::map<std::string_view, Preservation> byRule{{"unplaced", Preservation::Unchecked},
+                                                          {"unknown_names", Preservation::Unchecked},
                                                           {"misplaced", Preservation::Misplaced},
                                                           {"shape", Preservation::Malformed}};
     std::vector<Preservation> statuses(audit.checkpoint->identities.size(), Preservation::Preserved);
@@ -124,9 +125,10 @@ Audit judge(const CheckpointPtr& checkpoint, const std::set<Family>& allowedQuan
     rules::checkNames(*checkpoint, reference, findings);
     rules::checkPrecision(*checkpoint, allowedQuantized, reference, findings);
     // One wrong setting would make every shape look wrong.
-    const bool areSettingsSound = rules::checkSettings(*checkpoint, findings);
+    const bool areSettingsSound = rules::checkSettings(*checkpoint, reference, findings);
+    const bool doPartsFit = !areSettingsSound || rules::checkParts(*checkpoint, reference, findings);
     const bool isOutlined = rules::checkOutline(*checkpoint, areSettingsSound, findings);
-    rules::checkShapes(*checkpoint, areSettingsSound, findings);
+    rules::checkShapes(*checkpoint, areSettingsSound && doPartsFit, findings);
     rules::checkLayers(*checkpoint, isOutlined, findings);
     if (reference)
         reportStandings(*checkpoint, *reference, findings);
@@ -143,6 +145,11 @@ Audit judge(const CheckpointPtr& checkpoint, const std::set<Family>& allowedQuan
 
 Verdict Audit::verdict() const {
     return findings.empty() ? Verdict::Pass : static_cast<Verdict>(findings.front().severity);
+}
+
+bool Audit::blamesOnlyTheConfig(const Finding& finding) const {
+    return finding.isOf("targeted_but_not_quantized") &&
+           std::ranges::any_of(findings, [](const Finding& each) { return each.isOf("not_compressed"); });
 }
 
 std::vector<std::string_view> Audit::namesIn(const Finding& finding) const {

@@ -55,6 +55,9 @@ struct Audit {
 
     Verdict verdict() const;
 
+    /// Whether the tensors that it names are sound, and a quantization config is left over.
+    bool blamesOnlyTheConfig(const Finding& finding) const;
+
     /// What is audited, and whether that or the reference is anything but its files: "llama with pending changes".
     QString subject() const;
 

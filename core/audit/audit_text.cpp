@@ -74,7 +74,9 @@ QString FamilyAudit::summary() const {
         return missing == 0 ? msg("no tensors") : counted(missing, "%1 tensor absent", "%1 tensors absent");
     QStringList parts{schemes.size() > 1 ? msg("%1 tensors (%2)", tensors, listOf(schemes))
                       : tensors == 1     ? msg("1 tensor %1", schemes.begin()->first->name)
-                                         : msg("%1 of %1 tensors %2", tensors, schemes.begin()->first->name)};
+                      : counts.contains(Preservation::Missing)
+                          ? msg("%1 tensors %2", tensors, schemes.begin()->first->name)
+                          : msg("%1 of %1 tensors %2", tensors, schemes.begin()->first->name)};
     if (error.finite > 0)
         parts << msg("relative RMSE %1", formatShare(error.relativeRmse()));
     if (error.unequalNonFinite > 0)
@@ -113,7 +115,9 @@ QString Audit::headline() const {
 
 QString Audit::reason() const {
     if (verdict() != Verdict::Pass)
-        return findings.front().message;
+        return blamesOnlyTheConfig(findings.front())
+                   ? msg("There is a quantization config, but no weight is quantized.")
+                   : findings.front().message;
     QStringList kept;
     for (const FamilyAudit& family : families) {
         if ((isTower(family.family) || family.family == Family::Mtp) && family.status == Preservation::Preserved)

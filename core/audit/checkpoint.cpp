@@ -5,6 +5,7 @@
 #include "core/audit/omitted_shards.h"
 #include "core/formats/gguf/projector_files.h"
 #include "core/formats/open.h"
+#include "core/formats/safetensors/companions.h"
 #include "core/naming/paths.h"
 
 #include <unordered_map>
@@ -124,6 +125,12 @@ CheckpointPtr loadCheckpoint(const ModelPtr& model, ModelPtr projector) {
     checkpoint->tying = tyingOf(*joined, checkpoint->identities);
     checkpoint->absent = absentFrom(*joined, checkpoint->facts);
     checkpoint->omittedShards = findOmittedShards(*checkpoint);
+    if (!checkpoint->omittedShards.empty()) {
+        QStringList strangers = joined->otherWeights;
+        for (const ModelPtr& shard : checkpoint->omittedShards)
+            strangers.removeAll(shard->shards.front().name);
+        safetensors::noteOtherWeights(*joined, strangers);
+    }
     const auto readQuantConfigOf = [&](std::string_view component) {
         const auto quantConfig = attempt([&] { return quantConfigOf(*joined, component); });
         if (!quantConfig)

@@ -10,7 +10,14 @@ namespace {
 
 void checkArchitecture(const Checkpoint& checkpoint, Findings& findings) {
     const Model& model = *checkpoint.model;
-    if (model.tensors.empty() || !model.metadata().string("general.architecture").empty())
+    const std::string_view name = model.metadata().string("general.architecture");
+    if (!name.empty() && !listing::find(name) && model.metadata().find("tokenizer.ggml.model") &&
+        checkpoint.isWholeModel())
+        findings.say(
+            Warning, "architecture",
+            msg("The llama.cpp that Weightsmith knows has no architecture \"%1\", so whether it loads is not checked.",
+                name));
+    if (model.tensors.empty() || !name.empty())
         return;
     // Programs for diffusion models tell the architecture from the names.
     const bool isLanguageModel =
@@ -55,6 +62,15 @@ void checkRequiredKeys(const Checkpoint& checkpoint, Findings& findings) {
     }
     if (!absent.isEmpty())
         findings.say(Fault, "settings", msg("llama.cpp does not load it without %1.", formatList(absent)));
+}
+
+void checkUsedExperts(const Checkpoint& checkpoint, Findings& findings) {
+    const Metadata& keys = checkpoint.model->metadata();
+    const std::string key = checkpoint.ggufKey("expert_used_count");
+    const uint64_t used = keys.count(key).value_or(0);
+    const uint64_t experts = keys.count(checkpoint.ggufKey("expert_count")).value_or(0);
+    if (used > experts && isForLlamaCpp(*checkpoint.model) && followsOutline(checkpoint))
+        findings.say(Fault, "settings", msg("%1 is %2, but there are %3 experts.", key, used, experts));
 }
 
 void checkRopeSections(const Checkpoint& checkpoint, Findings& findings) {
@@ -169,6 +185,7 @@ void checkGguf(const Checkpoint& checkpoint, Findings& findings) {
         return;
     checkArchitecture(checkpoint, findings);
     checkRequiredKeys(checkpoint, findings);
+    checkUsedExperts(checkpoint, findings);
     checkRopeSections(checkpoint, findings);
     checkLabel(checkpoint, findings);
     if (checkpoint.projector && !checkpoint.projector->tensors.empty())

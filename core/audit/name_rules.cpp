@@ -1,4 +1,5 @@
 #include "core/architectures/listing.h"
+#include "core/audit/layer_runs.h"
 #include "core/audit/lost_tensors.h"
 #include "core/audit/promises.h"
 #include "core/audit/rules.h"
@@ -74,7 +75,7 @@ public:
                                    familyTitle(told)),
                                told);
             if (finding.tensors.empty())
-                finding.message += ' ' + msg("%1 should be %2.", wrongPrefix, rightPrefix);
+                finding.message += ' ' + msg("“%1” should be “%2”.", wrongPrefix, rightPrefix);
             finding.tensors.push_back(position);
             finding.moves.push_back({name, right.name});
         }
@@ -110,7 +111,8 @@ private:
         // A wrapper takes decoders of other types than its default, and those have other names inside. So may a model
         // whose class is not named.
         if (lastStepOf(stem) != lastStepOf(listed.front()) ||
-            ((isWrapper || anatomy::classIn(m_checkpoint.config()).empty()) && !isUsual && afterPrefix == listed.end()))
+            ((isWrapper || anatomy::classIn(m_checkpoint.config()).empty()) && !isUsual && !stutters(stem) &&
+             afterPrefix == listed.end()))
             return;
         m_wrongRoot = parentOf(stem);
         m_rightRoot = parentOf(afterPrefix == listed.end() ? listed.front() : *afterPrefix);
@@ -199,6 +201,7 @@ void checkUnplaced(const Checkpoint& checkpoint, const ReferenceCheck* reference
     const listing::Row* row = listing::find(checkpoint.model->metadata().string("general.architecture"));
     const bool isLanguageModel =
         isGguf ? isForLlamaCpp(*checkpoint.model) && row : !checkpoint.facts.towers->textLayers().empty();
+    const bool isRefused = isGguf && followsOutline(checkpoint) && !checkpoint.projector;
     for (size_t position = 0; position < checkpoint.identities.size() && isLanguageModel; ++position) {
         const Identity& identity = checkpoint.identities[position];
         const Tensor& tensor = checkpoint.tensor(position);
@@ -211,8 +214,10 @@ void checkUnplaced(const Checkpoint& checkpoint, const ReferenceCheck* reference
              tensor.data.shape.size() < 2))
             continue;
         findings
-            .say(Warning, "unplaced",
-                 msg("Some tensors have no place that Weightsmith knows in this model, and are not checked."),
+            .say(isRefused ? Fault : Warning, "unplaced",
+                 msg(isRefused
+                         ? "Some tensors have no place in this architecture, and llama.cpp loads no file with such."
+                         : "Some tensors have no place that Weightsmith knows in this model, and are not checked."),
                  identity.family)
             .tensors.push_back(position);
     }

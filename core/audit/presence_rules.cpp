@@ -1,3 +1,4 @@
+#include "core/architectures/listing.h"
 #include "core/audit/layer_runs.h"
 #include "core/audit/promises.h"
 #include "core/audit/rules.h"
@@ -55,15 +56,20 @@ private:
                                                     : msg("a %1", familyTitle(promise.family).toLower());
     }
 
-    void reportUnknownNames(const Promise& promise) {
-        m_findings.say(Warning, "unknown_names",
-                       msg("%1 declares %2, and no tensor has a name that Weightsmith knows for that. "
-                           "It may be there under another name, and is not checked.",
-                           m_declarer, nameOf(promise)),
-                       promise.family);
+    Finding& reportUnknownNames(const Promise& promise) {
+        return m_findings.say(Warning, "unknown_names",
+                              msg("%1 declares %2, and no tensor has a name that Weightsmith knows for that. "
+                                  "It may be there under another name, and is not checked.",
+                                  m_declarer, nameOf(promise)),
+                              promise.family);
     }
 
     Finding& reportAbsent(const Promise& promise) {
+        if (promise.part && !anatomy::sectionAt(m_config, promise.part->section).isObject())
+            return reportMissing(
+                promise.family,
+                msg("%1 has %2, but neither a tensor of it nor %3 is there. transformers then makes up a random one.",
+                    anatomy::classIn(m_config), nameOf(promise), promise.part->section));
         return reportMissing(promise.family,
                              msg(m_checkpoint.absent.empty() ? "%1 declares %2, but no tensor belongs to it."
                                                              : "%1 declares %2, but the index lists no tensor for it.",
@@ -101,17 +107,17 @@ private:
 
     void checkPart(const Promise& promise) {
         std::vector<Entry> own;
-        bool hasStrangers = false;
+        std::vector<size_t> strangers;
         for (const Entry& entry : m_entries[promise.family]) {
             const TowerMap::Place* place = placeOf(entry);
             if ((place && place->part == promise.part) || (!entry.tensor && !(place && place->part)))
                 own.push_back(entry);
-            hasStrangers = hasStrangers || (entry.tensor && entry.isMatrix() && isToBePreserved(*entry.identity) &&
-                                            !(place && place->part));
+            if (entry.tensor && entry.isMatrix() && isToBePreserved(*entry.identity) && !(place && place->part))
+                strangers.push_back(entry.position);
         }
         const QStringList absent = absentModules(*promise.part);
-        if (own.empty() && hasStrangers)
-            reportUnknownNames(promise);
+        if (own.empty() && !strangers.empty())
+            reportUnknownNames(promise).tensors = std::move(strangers);
         else if (m_entries[promise.family].empty())
             reportAbsent(promise);
         else if (own.empty() || !absent.isEmpty())
@@ -338,13 +344,19 @@ private:
             decoder = anatomy::decoderOf(m_config["model_type"].string());
         const auto isOuterVector = [](const Entry& entry) {
             return entry.identity->tower == Tower::Text && entry.identity->layer < 0 &&
-                   (!entry.tensor || !entry.isMatrix());
+                   (!entry.tensor || !entry.isMatrix()) && !entry.identity->role.starts_with("rope_");
         };
+        const auto opensLayer = [](const Entry& entry) { return entry.name == "blk.0.attn_norm.weight"; };
+        const listing::Row* row = listing::find(m_checkpoint.model->metadata().string("general.architecture"));
+        const bool isNeeded = row ? isForLlamaCpp(*m_checkpoint.model) && hasWord(row->modules, "output_norm") &&
+                                        std::ranges::any_of(m_all, opensLayer)
+                                  : decoder && hasWord(decoder->traits, "final_norm") &&
+                                        anatomy::isBuiltAsListed(m_config) &&
+                                        m_checkpoint.textSetting("hidden_size").exists();
         // Layers without norms show a model that is built otherwise.
-        if (decoder && hasWord(decoder->traits, "final_norm") && anatomy::isBuiltAsListed(m_config) &&
-            m_checkpoint.textSetting("hidden_size").exists() && !m_entries[Family::Norms].empty() &&
-            std::ranges::none_of(m_all, isOuterVector))
-            reportMissing(Family::Norms, msg("The norm after the last layer is missing."));
+        if (isNeeded && !m_entries[Family::Norms].empty() && std::ranges::none_of(m_all, isOuterVector))
+            reportMissing(Family::Norms, msg("The norm after the last layer is missing."))
+                .absent.assign(row ? 1 : 0, "output_norm.weight");
     }
 
     /// Where two towers each have a projector, one that is there does not vouch for the other.

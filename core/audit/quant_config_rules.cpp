@@ -1,5 +1,7 @@
 #include "core/audit/rules.h"
 
+#include "core/naming/loaded_paths.h"
+
 #include <cmath>
 #include <unordered_set>
 
@@ -50,6 +52,7 @@ class QuantConfigCheck {
 public:
     QuantConfigCheck(const Checkpoint& checkpoint, const QuantConfig& quantConfig, Findings& findings)
         : m_checkpoint(checkpoint), m_quantConfig(quantConfig), m_findings(findings) {
+        const LoadedPaths loaded(checkpoint.config());
         for (size_t position = 0; position < checkpoint.identities.size(); ++position) {
             const Identity& identity = checkpoint.identities[position];
             const bool isQuantized = isStoredQuantized(checkpoint.tensor(position), identity);
@@ -59,6 +62,7 @@ public:
                                  {pathOf(checkpoint.tensor(position).name),
                                   classOf(checkpoint.tensor(position), identity, isQuantized)},
                                  isQuantized});
+            m_weights.back().module.addPath(loaded.of(m_weights.back().module.paths().front()));
             if (checkpoint.tensor(position).data.shape.size() == 3 &&
                 checkpoint.tensor(position).name.ends_with(".weight"))
                 m_weights.back().module.addPathsOfUnstackedExperts();

@@ -20,7 +20,11 @@ void checkLayers(const Checkpoint& checkpoint, bool isOutlined, Findings& findin
 void checkNames(const Checkpoint& checkpoint, const ReferenceCheck* reference, Findings& findings);
 
 /// The sizes that the settings give are those that the tensors agree on. Returns whether they are.
-bool checkSettings(const Checkpoint& checkpoint, Findings& findings);
+bool checkSettings(const Checkpoint& checkpoint, const ReferenceCheck* reference, Findings& findings);
+
+/// Each tower and projector has the matrices that transformers gives it, in the sizes that the settings imply. Returns
+/// whether the sizes fit.
+bool checkParts(const Checkpoint& checkpoint, const ReferenceCheck* reference, Findings& findings);
 
 /// Every tensor of the architecture's outline is there, and with `withShapes` in its shape. Returns false if there is
 /// no outline to judge by.

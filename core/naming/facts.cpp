@@ -2,6 +2,7 @@
 
 #include "core/architectures/settings.h"
 #include "core/base/json_writer.h"
+#include "core/naming/paths.h"
 #include "core/naming/tower_map.h"
 #include "core/naming/tying.h"
 #include "core/tokenizer/vocabulary.h"
@@ -70,6 +71,26 @@ ModelFacts fromGguf(const Model& model) {
     return facts;
 }
 
+/// Whether layers lie beyond the declared ones, and neither the config nor a name speaks of MTP.
+bool hasPlainSurplusLayers(const Model& model, const ModelFacts& facts) {
+    const Json config = model.config->root();
+    const auto declaresMtp = [&](const char* key) { return textModelField(config, key).count().value_or(0) > 0; };
+    if (!config["transformers_version"].exists() || facts.textLayers == 0 ||
+        std::ranges::any_of(std::array{"mtp_num_hidden_layers", "num_nextn_predict_layers", "num_mtp_layers"},
+                            declaresMtp))
+        return false;
+    bool isFound = false;
+    for (const TensorPtr& tensor : model.tensors) {
+        const NumberedName name = cutAtNumber(tensor->name);
+        const bool isSurplus =
+            name.stem == facts.towers->textLayers() && std::cmp_greater_equal(name.number, facts.textLayers);
+        if (tensor->name.contains("mtp") || (isSurplus && identify(tensor->name, facts).role.starts_with("nextn.")))
+            return false;
+        isFound = isFound || isSurplus;
+    }
+    return isFound;
+}
+
 ModelFacts fromConfig(const Model& model) {
     const Json config = model.config->root();
     const auto lookUp = [&](std::string_view key) { return textModelField(config, key); };
@@ -92,6 +113,8 @@ ModelFacts fromConfig(const Model& model) {
         }
     }
     facts.towers = std::make_shared<TowerMap>(model, facts);
+    if (hasPlainSurplusLayers(model, facts))
+        facts.textLayers = 0;
     return facts;
 }
 

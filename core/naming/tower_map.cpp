@@ -1,5 +1,6 @@
 #include "core/naming/tower_map.h"
 
+#include "core/architectures/part_outline.h"
 #include "core/naming/paths.h"
 
 namespace ws {
@@ -66,6 +67,7 @@ class TowerMap::Surveyor {
 public:
     Surveyor(TowerMap& map, const Model& model, const ModelFacts& facts)
         : m_map(map),
+          m_model(model),
           m_facts(facts),
           m_config(model.config->root()),
           m_parts(anatomy::partsOf(m_config["model_type"].string())),
@@ -74,6 +76,8 @@ public:
     void run() {
         for (const Stem& stem : m_stems)
             placeByTable(stem.path);
+        for (const anatomy::Part* part : m_parts)
+            placeByOutline(*part);
         const Stem* text = findTextLayers();
         if (!text)
             return;
@@ -112,6 +116,44 @@ private:
         }
     }
 
+    /// Whether the modules tell the part from any other. A lone "proj" does not, nor do layers alone.
+    static bool areTelling(const std::vector<std::string_view>& modules) {
+        const auto isOutsideLayers = [](std::string_view module) { return !cutAtNumber(module).rest.contains('.'); };
+        return (modules.size() > 1 || modules.front().contains('.')) && std::ranges::any_of(modules, isOutsideLayers);
+    }
+
+    bool holdsLanguageModel(std::string_view path) const {
+        return std::ranges::any_of(m_stems, [&](const Stem& stem) {
+            const bool isText = stem.identity.tower == Tower::Text && stem.identity.isTokenEmbeddings();
+            return isWithin(stem.path, path) && (isText || hasWord(m_map.m_decoder->layers, stem.path));
+        });
+    }
+
+    /// A part under a name of its own is known by the modules within it.
+    void placeByOutline(const anatomy::Part& part) {
+        const anatomy::PartOutline* outline = anatomy::outlineOf(part, m_config);
+        if (!outline || part.saved.contains(' ') || part.kind == anatomy::Part::Kind::Other || m_facts.isMlx ||
+            std::ranges::count(m_map.m_places | std::views::values, &part, &Place::part) > 0)
+            return;
+        const std::vector<std::string_view> modules = split(outline->modules, ' ');
+        std::map<std::string_view, std::set<std::string_view>> foundByPath;
+        for (const TensorPtr& tensor : m_model.tensors) {
+            const std::string_view name = tensor->name.ends_with(".weight") ? parentOf(tensor->name) : tensor->name;
+            for (const std::string_view module : modules) {
+                const std::string_view start = name.substr(0, name.ends_with(module) ? name.size() - module.size() : 0);
+                if (start.ends_with('.') && cutAtNumber(std::string(start) + 'x').number < 0)
+                    foundByPath[parentOf(start)].insert(module);
+            }
+        }
+        for (const auto& [path, found] : foundByPath) {
+            if (found.size() == modules.size() && areTelling(modules) && !m_map.find(path) &&
+                !holdsLanguageModel(path)) {
+                m_map.m_places.try_emplace(std::string(path), towerOfKind(part.kind), &part, part.saved);
+                return;
+            }
+        }
+    }
+
     bool isUnplaced(const Stem& stem) const { return stem.identity.tower == Tower::Text && !m_map.find(stem.path); }
 
     const Stem* findTextLayers() const {
@@ -121,11 +163,12 @@ private:
                 (!embeddings || stem.parameters > embeddings->parameters))
                 embeddings = &stem;
         }
+        const bool hasDecoder = m_config["decoder_config"].isObject() && !sensesIn(m_config).empty();
         const auto rank = [&](const Stem& stem) {
             const bool isListed = m_map.m_decoder && hasWord(m_map.m_decoder->layers, stem.path);
             return std::tuple(isListed, embeddings ? sharedSteps(stem.path, embeddings->path) : 0,
-                              towerHintedBy(stem.path) == Tower::Text, stem.layers.size() == m_facts.textLayers,
-                              stem.parameters);
+                              towerHintedBy(stem.path) == Tower::Text, hasDecoder && stem.path.contains("decoder"),
+                              stem.layers.size() == m_facts.textLayers, stem.parameters);
         };
         const Stem* best = nullptr;
         for (const Stem& stem : m_stems) {
@@ -133,7 +176,7 @@ private:
                 best = &stem;
         }
         // Without any of these, nothing shows that this is a language model.
-        return embeddings || m_map.m_decoder || m_config["text_config"].isObject() ? best : nullptr;
+        return embeddings || m_map.m_decoder || hasDecoder || m_config["text_config"].isObject() ? best : nullptr;
     }
 
     /// The module that holds the layers, or the one around it that is named for the language model.
@@ -206,6 +249,7 @@ private:
     }
 
     TowerMap& m_map;
+    const Model& m_model;
     const ModelFacts& m_facts;
     Json m_config;
     std::vector<const anatomy::Part*> m_parts;

@@ -1,11 +1,14 @@
 #include "core/repair/mend_files.h"
 
+#include "core/audit/layer_runs.h"
 #include "core/audit/omitted_shards.h"
 #include "core/edit/tensor_edits.h"
 #include "core/edit/tensors/shards.h"
 #include "core/formats/packed/folding.h"
+#include "core/formats/safetensors/companions.h"
 #include "core/formats/safetensors/shard_index.h"
 #include "core/formats/shard_names.h"
+#include "core/naming/paths.h"
 
 namespace ws {
 namespace {
@@ -18,6 +21,11 @@ bool has(const Model& model, Cause cause) {
 
 void forget(Model& model, Cause cause) {
     std::erase_if(model.problems, [cause](const Problem& problem) { return problem.cause == cause; });
+}
+
+bool isIndexed(const Model& model) {
+    return !model.indexes.empty() &&
+           std::ranges::all_of(model.indexes, [](const ShardIndex& index) { return index.json != nullptr; });
 }
 
 /// The names that the indexes list, and that neither the model nor the `others` hold.
@@ -68,6 +76,7 @@ void takeIn(Model& model, const std::vector<ModelPtr>& shards) {
         model.otherWeights.removeAll(shard->shards.front().name);
     }
     foldPackedWeights(model);
+    safetensors::noteOtherWeights(model, model.otherWeights);
 }
 
 void rebuildIndexes(Model& model, bool renumbers) {
@@ -81,13 +90,32 @@ void rebuildIndexes(Model& model, bool renumbers) {
         index.json = JsonDocument::parse(safetensors::indexText(stored, index));
 }
 
+/// Those of the names whose loss only the index may show: weights that the model has a use for, beyond any outline.
+QStringList maybeNeeded(const Audit& audit, const QStringList& names) {
+    const Checkpoint& checkpoint = *audit.checkpoint;
+    const ReferenceCheck* check = audit.evidence.referenceCheck.get();
+    QStringList needed;
+    for (const QString& each : names) {
+        const std::string name = each.toStdString();
+        const Identity identity = identify(name, checkpoint.facts);
+        const bool isInLayer = identity.tower == Tower::Text && identity.layer >= 0 && !identity.role.empty() &&
+                               !rules::followsOutline(checkpoint);
+        const bool isStillThere = std::ranges::count(checkpoint.identities, identity.family, &Identity::family) > 0;
+        const bool isInSource = !check || check->reference->model->find(name);
+        if (hasWord("weight bias", lastStepOf(name)) && isInSource &&
+            (isInLayer || (isToBePreserved(identity) && isStillThere)))
+            needed << each;
+    }
+    return needed;
+}
+
 } // namespace
 
 QString filesRemedyTitle(const Checkpoint& checkpoint) {
     const Model& model = *checkpoint.model;
-    const bool lacksShard = has(model, Cause::AbsentShard) && !unheldNames(model, checkpoint.omittedShards).isEmpty() &&
-                            !formWholeSet(checkpoint);
-    if (lacksShard || (has(model, Cause::AbsentShard) && model.indexes.empty()))
+    // Only an index can show that a shard that is gone held nothing that is needed.
+    const bool isAllHeld = isIndexed(model) && unheldNames(model, checkpoint.omittedShards).isEmpty();
+    if (has(model, Cause::AbsentShard) && !isAllHeld && (!formWholeSet(checkpoint) || model.indexes.empty()))
         return {};
     if (!checkpoint.omittedShards.empty())
         return checkpoint.omittedShards.size() == 1
@@ -98,7 +126,8 @@ QString filesRemedyTitle(const Checkpoint& checkpoint) {
     return idleIndexOf(model).isEmpty() ? QString() : msg("Drop the old index");
 }
 
-void mendFiles(Draft& draft, const Checkpoint& checkpoint) {
+void mendFiles(Draft& draft, const Audit& audit) {
+    const Checkpoint& checkpoint = *audit.checkpoint;
     Model& model = draft.model;
     const bool renumbers = !checkpoint.omittedShards.empty() || has(model, Cause::AbsentShard);
     const QString idleIndex = idleIndexOf(model);
@@ -107,7 +136,14 @@ void mendFiles(Draft& draft, const Checkpoint& checkpoint) {
         draft.steps << msg("take in %1", shard->shards.front().name);
     if (!checkpoint.omittedShards.empty())
         takeIn(model, checkpoint.omittedShards);
-    if (const QStringList unheld = unheldNames(model); !unheld.isEmpty())
+    const QStringList unheld = unheldNames(model);
+    if (const QStringList needed = maybeNeeded(audit, unheld); !needed.isEmpty())
+        draft.questions.push_back(
+            {Question::Kind::UnknownRule,
+             msg("The index lists weights that no shard holds: %1. If they were lost, a new index only hides that, and "
+                 "a loader makes up random ones. Strike them out?",
+                 formatList(needed, 3))});
+    else if (!unheld.isEmpty())
         draft.notices << msg("The index no longer lists these tensors, which no shard holds: %1.",
                              formatList(unheld, 3));
     rebuildIndexes(model, renumbers);
@@ -120,10 +156,8 @@ void forgetMendedLosses(Draft& draft) {
     const auto isCut = [](const TensorPtr& tensor) { return !tensor->whyMissing.isEmpty(); };
     if (std::ranges::none_of(model.tensors, isCut))
         forget(model, Cause::Truncation);
-    const bool isIndexed = !model.indexes.empty() && std::ranges::all_of(model.indexes, [](const ShardIndex& index) {
-        return index.json != nullptr;
-    });
-    if (isIndexed && unheldNames(model).isEmpty() && (has(model, Cause::Index) || has(model, Cause::AbsentShard))) {
+    if (isIndexed(model) && unheldNames(model).isEmpty() &&
+        (has(model, Cause::Index) || has(model, Cause::AbsentShard))) {
         rebuildIndexes(model, has(model, Cause::AbsentShard));
         draft.notices << msg("The index is rebuilt.");
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/audit/checkpoint.h"
+#include "core/audit/audit.h"
 #include "core/edit/edit.h"
 
 /// Making a checkpoint's index true of its files.
@@ -11,7 +11,7 @@ namespace ws {
 QString filesRemedyTitle(const Checkpoint& checkpoint);
 
 /// Takes in the shards that the index omits, and rebuilds it.
-void mendFiles(Draft& draft, const Checkpoint& checkpoint);
+void mendFiles(Draft& draft, const Audit& audit);
 
 /// After tensors were restored: ends the problems about shards and data whose tensors are now all there.
 void forgetMendedLosses(Draft& draft);

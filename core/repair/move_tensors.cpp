@@ -3,12 +3,13 @@
 #include "core/base/json_writer.h"
 #include "core/edit/keys/config_edits.h"
 #include "core/edit/tensors/rename.h"
+#include "core/naming/loaded_paths.h"
 #include "core/naming/paths.h"
 
 namespace ws {
 namespace {
 
-using Paths = std::map<std::string_view, std::string_view>;
+using Paths = std::map<std::string_view, std::string>;
 
 /// The modules that move whole: those around the tensors that have no other tensor left in them.
 Paths movedModules(const Model& after, const std::vector<Move>& moves) {
@@ -43,7 +44,11 @@ std::string withPathsMoved(std::string_view json, const Paths& paths) {
     return result;
 }
 
-void moveInQuantConfig(Draft& draft, const Paths& paths) {
+/// vLLM and transformers both take the paths that modules have in memory, and only vLLM those that they are saved as.
+void moveInQuantConfig(Draft& draft, Paths paths) {
+    const LoadedPaths loaded(draft.model.config ? draft.model.config->root() : Json());
+    for (std::string& path : paths | std::views::values)
+        path = loaded.of(path);
     using Place = std::pair<const char*, const char*>;
     for (const auto& [file, key] : {Place{"config.json", "quantization_config"},
                                     {"config.json", "compression_config"},
@@ -62,6 +67,17 @@ void moveInQuantConfig(Draft& draft, const Paths& paths) {
     }
 }
 
+/// So that what an index lists beyond the shards is still what is absent.
+void moveInIndexes(Model& model, const std::vector<Move>& moves) {
+    Paths names;
+    for (const Move& move : moves)
+        names.emplace(move.from, move.to);
+    for (ShardIndex& index : model.indexes) {
+        if (index.json)
+            index.json = JsonDocument::parse(withPathsMoved(index.json->text(), names));
+    }
+}
+
 } // namespace
 
 void moveWithQuantConfig(Draft& draft, const std::vector<Move>& moves) {
@@ -69,9 +85,16 @@ void moveWithQuantConfig(Draft& draft, const std::vector<Move>& moves) {
     renamings.reserve(moves.size());
     for (const Move& move : moves)
         renamings.push_back({move.from, move.to});
+    std::vector<Move> stored = moves;
+    const NameIndex positions = indexByName(draft.model.tensors);
+    for (const Move& move : moves) {
+        for (const TensorPtr& part : draft.model.tensors[positions.find(move.from)->second]->parts())
+            stored.push_back({part->name, movedPath(part->name, parentOf(move.from), parentOf(move.to))});
+    }
     const QStringList steps = draft.steps;
     renameTensors(draft, std::move(renamings));
     draft.steps = steps;
+    moveInIndexes(draft.model, stored);
     moveInQuantConfig(draft, movedModules(draft.model, moves));
 }
 

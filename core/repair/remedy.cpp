@@ -124,6 +124,15 @@ std::optional<Remedy> remedyFor(const Audit& audit, const Finding& finding) {
     if (std::optional<Remedy> remedy = recipeRemedy(audit, finding))
         return remedy;
     std::optional<Remedy> remedy = damageRemedy(audit, finding);
+    const auto holdsSome = [&](const ModelPtr& shard) {
+        return std::ranges::any_of(shard->tensors, [&](const TensorPtr& tensor) {
+            return identify(tensor->name, checkpoint.facts).family == finding.family;
+        });
+    };
+    if (hasWord("missing lost", finding.rule) && std::ranges::any_of(checkpoint.omittedShards, holdsSome)) {
+        if (const QString title = filesRemedyTitle(checkpoint); !title.isEmpty())
+            return Remedy{.kind = Kind::Files, .title = title};
+    }
     const auto isOfProjectorFile = [](const Mend& mend) { return mend.key.starts_with("clip."); };
     if (remedy && checkpoint.projector && std::ranges::any_of(remedy->mends, isOfProjectorFile))
         remedy->whyNot = msg("that key is in %1, which is repaired by itself", checkpoint.projector->label());
@@ -150,7 +159,7 @@ void applyRemedy(Draft& draft, const Audit& audit, const Remedy& remedy) {
     const Family family = remedy.family.value_or(Family::Other);
     switch (remedy.kind) {
     case Kind::Files:
-        return mendFiles(draft, *audit.checkpoint);
+        return mendFiles(draft, audit);
     case Kind::Move:
         draft.steps << msg("move %1 (%2)", nounOf(family),
                            counted(moveTensors(draft, audit, family), "%1 tensor", "%1 tensors"));

@@ -1,6 +1,7 @@
 #include "core/repair/repair.h"
 
 #include "core/repair/restore.h"
+#include "core/repair/source_checks.h"
 
 namespace ws {
 namespace {
@@ -18,6 +19,14 @@ Audit auditOf(const Model& model, const RepairAims& aims, const Job& job, const 
     return judge(checkpoint, aims.allowedQuantized, evidence);
 }
 
+/// Such a setting is wrong whatever is restored, and until it is mended a reference looks like another model.
+bool isBorneOutByTensors(const Audit& audit, const Remedy& remedy) {
+    return remedy.kind == Kind::Settings && std::ranges::any_of(audit.findings, [&](const Finding& finding) {
+               return finding.isOf("settings") && !finding.mends.empty() &&
+                      finding.mends.front().key == remedy.mends.front().key;
+           });
+}
+
 class Repairer {
 public:
     Repairer(Draft& draft, const RepairAims& aims, const Job& job) : m_draft(draft), m_aims(aims), m_job(job) {}
@@ -25,7 +34,7 @@ public:
     void run() {
         // What the index still lists is better restored than struck from it, so only shards are taken in first.
         applyWhile([](const Audit& audit, const Remedy& remedy) {
-            return remedy.kind == Kind::Move ||
+            return remedy.kind == Kind::Move || isBorneOutByTensors(audit, remedy) ||
                    (remedy.kind == Kind::Files && !audit.checkpoint->omittedShards.empty());
         });
         if (m_aims.reference)
@@ -85,9 +94,25 @@ private:
     void restoreFamilies() {
         Audit audit = auditWithValues();
         for (std::vector<Remedy> due = restorationsIn(audit); !due.empty(); due = restorationsIn(audit)) {
+            askAboutOwnValues(audit, due.front().family.value_or(Family::Other));
             apply(audit, due.front());
             audit = withStandingsOf(audit, auditOf(m_draft.model, m_aims, m_job, {}));
         }
+    }
+
+    /// Outside the towers a change is no error, and a tuned head is no damage.
+    void askAboutOwnValues(const Audit& audit, Family family) {
+        const auto isOwn = [&](size_t position) {
+            const Identity& identity = audit.checkpoint->identities[position];
+            return identity.family == family && !isToBePreserved(identity) && hasOwnValues(audit, position);
+        };
+        if (family != Family::Router && !m_aims.families.contains(family) &&
+            std::ranges::any_of(std::views::iota(size_t{0}, audit.statuses.size()), isOwn))
+            m_draft.questions.push_back(
+                {Question::Kind::UnknownRule,
+                 msg("%1: its values are not the reference’s, and may have been tuned. To keep them, repair the other "
+                     "families one by one. Replace them too?",
+                     familyTitle(family))});
     }
 
     Audit withStandingsOf(const Audit& measured, const Audit& unread) const {

@@ -1,6 +1,5 @@
 #include "core/repair/restore.h"
 
-#include "core/analysis/caveats.h"
 #include "core/analysis/pending.h"
 #include "core/edit/checkpoint/quant_config_edits.h"
 #include "core/edit/encode/replace_weights.h"
@@ -11,6 +10,7 @@
 #include "core/naming/routing_bias.h"
 #include "core/repair/mend_files.h"
 #include "core/repair/restore_settings.h"
+#include "core/repair/source_checks.h"
 
 namespace ws {
 namespace {
@@ -35,9 +35,15 @@ public:
 
     size_t apply(Draft& draft) const {
         m_reference.model->verifyUnchanged();
-        askAboutTheSource(draft);
+        verifyFinite(*m_reference.model, m_sources);
+        const bool overwrites = std::ranges::any_of(m_weights, [&](const NewWeight& weight) {
+            return weight.position && hasOwnValues(m_audit, *weight.position);
+        });
+        weighSource(draft, m_audit, m_family, overwrites);
         draft.notices += changedSourceNotices(*m_reference.model);
         const bool hadPackedWeights = draft.model.hasPackedWeights();
+        // The ignore list goes by the config that the model then has.
+        restoreSettings(draft, m_reference, m_family);
         replaceWeights(draft, m_weights, {.endsQuantization = !quantizesMoreThanWeights()});
         dropLeftovers(draft.model);
         HistoryEntry history{.operation = "restore", .source = m_reference.model->label()};
@@ -51,9 +57,8 @@ public:
         if (m_checkpoint.quantConfig && !hadPackedWeights && m_checkpoint.quantConfig->method == Method::Unknown)
             draft.notices += exemptFromQuantConfig(draft.model, matrices);
         if (m_decodes)
-            draft.notices << msg("%1 has some of these tensors packed, so they are restored as BF16.",
+            draft.notices << msg("%1 has some of these tensors quantized. They are stored as BF16, but keep that loss.",
                                  m_reference.model->label());
-        restoreSettings(draft, m_reference, m_family);
         if (m_family == Family::LmHead && !m_checkpoint.tying.head)
             untieIfBothAreStored(draft, m_checkpoint.tying);
         forgetMendedLosses(draft);
@@ -73,7 +78,7 @@ private:
 
     /// Throws a clause.
     void plan() {
-        verifyKinship();
+        verifyKinship(m_checkpoint, m_reference, m_family);
         std::set<std::string_view> lost;
         for (const ReferenceCheck::Lost& each : m_check.lost)
             lost.insert(each.name);
@@ -100,32 +105,18 @@ private:
             }
         }
         if (m_weights.empty())
-            fail(m_isQuantizedThere ? "the reference has it quantized too"
+            fail(m_isQuantizedThere ? "the reference has it quantized"
                                     : "the reference has nothing that would mend it");
         if (m_checkpoint.projector && isTower(m_family))
             fail("it is in %1, which is repaired by itself", m_checkpoint.projector->label());
-    }
-
-    void verifyKinship() const {
-        const ModelFacts& ours = m_checkpoint.facts;
-        const ModelFacts& theirs = m_reference.facts;
-        const bool areLanguageModels = !isProjectorFile(*m_checkpoint.model) && !isProjectorFile(*m_reference.model);
-        if (areLanguageModels && architecturesDiffer(ours.architecture, theirs.architecture))
-            fail("the reference is a %1 model, and this is a %2 model", theirs.architecture, ours.architecture);
-        const auto widthOf = [](const Checkpoint& each) {
-            return each.tying.embeddings ? rowLength(each.tensor(*each.tying.embeddings).data.shape) : 0;
-        };
-        if (widthOf(m_checkpoint) > 0 && widthOf(m_reference) > 0 && widthOf(m_checkpoint) != widthOf(m_reference))
-            fail("the reference has a width of %1, and this model one of %2", widthOf(m_reference),
-                 widthOf(m_checkpoint));
     }
 
     bool isDamaged(size_t position) const {
         const Kind kind = m_check.standings[position].kind;
         const Preservation status = m_audit.statuses[position];
         if (m_family == Family::Router)
-            return kind != Kind::Identical &&
-                   (kind != Kind::Unread || m_checkpoint.tensor(position).storedType() != types::f32);
+            return kind == Kind::Rounded || (kind == Kind::Differs && !hasOwnValues(m_audit, position)) ||
+                   (kind == Kind::Unread && m_checkpoint.tensor(position).storedType() != types::f32);
         return kind == Kind::Differs || kind == Kind::ShapeDiffers || kind == Kind::Unreadable ||
                (kind == Kind::NotCompared && !m_checkpoint.tensor(position).whyUnusable().isEmpty()) ||
                status == Preservation::Quantized || status == Preservation::Missing ||
@@ -154,8 +145,11 @@ private:
     void replace(const TensorPair& pair) {
         const Tensor& source = *pair.references.front();
         const Identity& identity = m_checkpoint.identities[pair.position];
-        // Fewer bits than the checkpoint has are no cure for quantization.
-        if (isStoredQuantized(source, identity) && m_audit.statuses[pair.position] == Preservation::Quantized &&
+        // Fewer bits than the checkpoint has are no cure, unless its own values are of no use.
+        const bool isUsable = m_audit.statuses[pair.position] == Preservation::Quantized ||
+                              m_check.standings[pair.position].kind == Kind::Unread ||
+                              hasOwnValues(m_audit, pair.position);
+        if (isStoredQuantized(source, identity) && isUsable &&
             source.storedType()->bitsPerWeight() <= pair.tensor->storedType()->bitsPerWeight()) {
             m_isQuantizedThere = true;
             return;
@@ -169,6 +163,7 @@ private:
             isAsStored ? copyOf(source) : Encoded{encoded(pair.sides->reference, typeFor(*pair.tensor, source))};
         if (identity.isHead())
             verifyVocabulary(values.data.shape);
+        m_sources.push_back(pair.references.front());
         m_weights.push_back(
             {.name = pair.tensor->name, .position = pair.position, .encoded = std::move(values), .change = m_change});
     }
@@ -207,6 +202,7 @@ private:
         if (!m_isSameLayout &&
             !(isHead && isHeadAlikeInBoth() && formatHasType(m_checkpoint.model->format, source->data.type)))
             fail("the reference is in another format, so take one that was converted to this one");
+        m_sources.push_back(source);
         m_weights.push_back({.name = name, .encoded = copyOf(*source), .change = m_change, .copiedFrom = source});
     }
 
@@ -249,39 +245,6 @@ private:
         std::erase_if(model.tensors, [&](const TensorPtr& tensor) { return leftovers.contains(tensor->id); });
     }
 
-    /// A tune's tower and head were trained with its layers, and a rotated model's were turned with them.
-    void askAboutTheSource(Draft& draft) const {
-        bool isTuned = false;
-        bool isOutputChanged = false;
-        for (size_t position = 0; position < m_check.standings.size(); ++position) {
-            const Identity& identity = m_checkpoint.identities[position];
-            if (m_audit.statuses[position] != Preservation::Changed || identity.tower != Tower::Text ||
-                identity.isHead())
-                continue;
-            isTuned = isTuned ||
-                      (identity.family == Family::LanguageModel && m_checkpoint.tensor(position).data.shape.size() > 1);
-            isOutputChanged = isOutputChanged || identity.role == "output_norm";
-        }
-        const bool overwrites = std::ranges::any_of(m_weights, [&](const NewWeight& weight) {
-            return weight.position && m_audit.statuses[*weight.position] == Preservation::Changed;
-        });
-        const bool meetsText = m_family == Family::LmHead || m_family == Family::Projector || m_family == Family::Mtp;
-        const auto ask = [&](const QString& text) { draft.questions.push_back({Question::Kind::UnknownRule, text}); };
-        if (meetsText && Caveats(*m_checkpoint.model).rotation() != Caveats(*m_reference.model).rotation())
-            ask(msg("The language model’s weights are rotated, and the reference’s tensors do not fit those. Restore "
-                    "them anyway?"));
-        else if ((isTuned && (overwrites || m_family == Family::LmHead)) ||
-                 (isOutputChanged && m_family == Family::LmHead))
-            ask(msg(
-                "The language model differs from that of %1, so this may be a tune of it, whose own tensors those do "
-                "not replace. Restore them anyway?",
-                m_reference.model->label()));
-        else if (m_family == Family::LmHead &&
-                 tokenizersDiffer(tokenizerFingerprint(*m_checkpoint.model), tokenizerFingerprint(*m_reference.model)))
-            ask(msg("%1 has another tokenizer, so its head may stand for other tokens. Restore it anyway?",
-                    m_reference.model->label()));
-    }
-
     const Audit& m_audit;
     const Checkpoint& m_checkpoint;
     const ReferenceCheck& m_check;
@@ -290,6 +253,7 @@ private:
     bool m_isSameLayout;
     QString m_change;
     std::vector<NewWeight> m_weights;
+    std::vector<TensorPtr> m_sources;
     std::optional<std::pair<std::string_view, std::string_view>> m_prefixes; ///< the reference's, and ours
     bool m_decodes = false;
     bool m_isQuantizedThere = false;

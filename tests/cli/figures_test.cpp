@@ -108,6 +108,17 @@ private Q_SLOTS:
         QCOMPARE(run(box, "compare copy/m.gguf source/m.gguf --reference-mmproj source/mmproj-m.gguf").code, 1);
     }
 
+    void compareSeesTheInputScalesOfPackedWeights() {
+        const Sandbox box;
+        for (const auto& [name, scale] : {std::pair{"m.safetensors", 1.0F}, {"r.safetensors", 100.0F}})
+            box.safetensors(name, {{"up.weight", {2, 2}, "F8_E4M3", "8888"},
+                                   filled("up.weight_scale", {1}, 1),
+                                   filled("up.input_scale", {1}, scale)});
+        const Program::Ending ending = run(box, "compare m.safetensors r.safetensors");
+        QCOMPARE(ending.code, 1);
+        VERIFY_SAYS(ending.out, "1 identical, 1 different", "up.input_scale");
+    }
+
     void compareListsWhatElseDiffers() {
         const Sandbox box;
         box.gguf("m.gguf", {ramp("x", {2})},

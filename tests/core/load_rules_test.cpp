@@ -69,6 +69,51 @@ private Q_SLOTS:
             {"the key heads",
              {set("num_key_value_heads", 2), {"error settings"}, {"num_key_value_heads is 2", "it is 1"}}},
             {"the heads", {set("num_attention_heads", 4), {"error settings"}, {"num_attention_heads is 4", "it is 2"}}},
+            {"the key heads, without the length of a head",
+             {[](CheckpointDraft& d) {
+                  d.config.remove("head_dim");
+                  d.config["num_key_value_heads"] = 3;
+              },
+              {"error settings"},
+              {"num_key_value_heads is 3", "it is 1"}}},
+            {"either count of heads",
+             {[](CheckpointDraft& d) {
+                  d.config.remove("head_dim");
+                  d.config["num_key_value_heads"] = 2;
+              },
+              {"error settings"},
+              {"either num_key_value_heads is 1 or num_attention_heads is 4"}}},
+            {"declared biases",
+             {[](CheckpointDraft& d) {
+                  d.config["transformers_version"] = "5.0.0";
+                  d.config["attention_bias"] = true;
+              },
+              {"error settings"},
+              {"attention_bias is true"}}},
+            {"undeclared biases",
+             {[](CheckpointDraft& d) {
+                  d.config["transformers_version"] = "5.0.0";
+                  d.config["mlp_bias"] = false;
+                  for (const std::string layer : {"0", "1", "2", "3"})
+                      d.tensors.push_back(ramp("model.layers." + layer + ".mlp.up_proj.bias", {64}));
+              },
+              {"error settings"},
+              {"drops the biases"}}},
+            {"no outline: the vocabulary",
+             {asOlmo([](CheckpointDraft& d) {
+                  d.config["transformers_version"] = "5.0.0";
+                  d.config["vocab_size"] = 9;
+              }),
+              {"error settings"},
+              {"vocab_size is 9"}}},
+            {"no outline: kinds of attention",
+             {asOlmo([](CheckpointDraft& d) {
+                  d.config["layer_types"] =
+                      QJsonArray{"full_attention", "full_attention", "full_attention", "full_attention"};
+                  moveTensors(d, "model.layers.1.self_attn.", "model.layers.1.linear_attn.");
+              }),
+              {"error settings"},
+              {"layer_types", "layer 1"}}},
             {"too few layers", {set("num_hidden_layers", 3), {"error settings"}, {"is 3, but 4 layers are stored"}}},
             {"too many layers", {set("num_hidden_layers", 5), {"error missing"}, {"layer 4 of the 5"}}},
             {"a transposed weight",
@@ -155,7 +200,7 @@ private Q_SLOTS:
             {"inside the decoder",
              {[](CheckpointDraft& d) { moveTensors(d, "model.vision_model.", "model.text_model.vision_model."); },
               {"error misplaced"},
-              {"Vision tower", "model.text_model.vision_model should be model.vision_model"}}},
+              {"Vision tower", "“model.text_model.vision_model” should be “model.vision_model”"}}},
             {"a tower's norm",
              {[](CheckpointDraft& d) { d.remove("1.layer_norm1"); }, {"error missing"}, {"ln1", "layer 1"}}},
             {"a tower's width",
@@ -254,6 +299,14 @@ private Q_SLOTS:
              {[](WholeGguf& g) { g.set("llama.embedding_length", 64); },
               {"error settings"},
               {"llama.embedding_length is 64"}}},
+            {"the rotary length",
+             {[](WholeGguf& g) { g.set("llama.rope.dimension_count", 8); }, {"error settings"}, {"it is 16"}}},
+            {"experts in use",
+             {[](WholeGguf& g) { g.set("llama.expert_used_count", 2); }, {"error settings"}, {"0 experts"}}},
+            {"a stranger",
+             {[](WholeGguf& g) { g.tensors.push_back(ramp("v_head.weight", {1, 32})); },
+              {"error unplaced"},
+              {"llama.cpp"}}},
             {"three sections",
              {[](WholeGguf& g) { g.setSections({11, 11, 10}); }, {"error settings"}, {"dimension_sections has 3"}}},
             {"four sections", {[](WholeGguf& g) { g.setSections({11, 11, 10, 0}); }, {}, {}}},

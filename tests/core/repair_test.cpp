@@ -154,12 +154,58 @@ private Q_SLOTS:
         VERIFY_SAYS(edit.questions.front().text, "may be a tune");
     }
 
+    void aQuantizedTuneShowsInItsEmbeddings() {
+        const Sandbox box;
+        CheckpointDraft draft = wholeVlm();
+        const QString base = draft.write(box, "base");
+        quantizeMatrices(draft, "text_model.layers.");
+        draft.replace("embed_tokens", {8, 32}, 2);
+        draft.replace("connector", {32, 128}, 2);
+        const Edit edit = repaired(box, draft.write(box), base).edit;
+        QCOMPARE(edit.questions.size(), 1);
+        VERIFY_SAYS(edit.questions.front().text, "may be a tune");
+    }
+
+    void asksAboutATunedHeadUnlessItIsNamed() {
+        const Sandbox box;
+        CheckpointDraft draft = wholeVlm();
+        const QString base = draft.write(box, "base");
+        draft.replace("lm_head", {8, 32}, 2);
+        const QString tuned = draft.write(box);
+        const Edit edit = repaired(box, tuned, base).edit;
+        QCOMPARE(edit.questions.size(), 1);
+        VERIFY_SAYS(edit.questions.front().text, "may have been tuned");
+        QCOMPARE(kindsOf(repaired(Sandbox(), tuned, base, {Family::LmHead}).edit.questions), QStringList());
+    }
+
+    void aSoundTowerIsNotTradedForAQuantizedOne() {
+        const Sandbox box;
+        CheckpointDraft draft = wholeVlm();
+        const QString sound = draft.write(box);
+        quantizeMatrices(draft, "vision_model");
+        QCOMPARE(differences(repaired(box, sound, draft.write(box, "reference")).path, sound), QStringList());
+    }
+
+    void refusesAReferenceThatHoldsNaN() {
+        const Sandbox box;
+        CheckpointDraft draft = wholeVlm();
+        draft.replace("connector", {32, 128}, std::nanf(""));
+        const QString reference = draft.write(box, "reference");
+        draft.remove("connector");
+        const auto result = attempt([&] { return repaired(box, draft.write(box), reference); });
+        VERIFY_SAYS(result ? QString() : result.error().message(), "damaged itself");
+    }
+
     void saysWhyItCannotRestore_data() {
         addRows<std::pair<Spoil, QString>>({
             {"another width", {[](CheckpointDraft& d) { d.replace("embed_tokens", {8, 64}, 1); }, "width of 64"}},
             {"another architecture",
              {[](CheckpointDraft& d) { d.set("text_config", "model_type", "qwen2"); }, "qwen2"}},
-            {"quantized there too", {[](CheckpointDraft& d) { quantizeMatrices(d, "vision_model"); }, "quantized too"}},
+            {"another tower", {[](CheckpointDraft& d) { d.set("vision_config", "patch_size", 4); }, "patch_size of 4"}},
+            {"another wrapper", {[](CheckpointDraft& d) { d.config["model_type"] = "llava"; }, "a llava model"}},
+            {"no tower", {[](CheckpointDraft& d) { d = wholeDecoder(); }, "has no tower"}},
+            {"quantized there too",
+             {[](CheckpointDraft& d) { quantizeMatrices(d, "vision_model"); }, "has it quantized"}},
         });
     }
 
@@ -265,6 +311,28 @@ private Q_SLOTS:
             box.shardedFolder("m", draft.configText(), {only(draft, "layers.3", false), only(draft, "layers.3")});
         QFile::remove(box.path("m/model-00002-of-00002.safetensors"));
         QVERIFY(!repaired(box, path).edit.result->isComplete());
+    }
+
+    void aShardThatIsGoneWithItsIndexIsNotWrittenOff() {
+        const Sandbox box;
+        const CheckpointDraft draft = wholeVlm();
+        const QString path = box.shardedFolder(
+            "m", draft.configText(),
+            {only(draft, "vision_model", false), only(draft, "vision_model"), {ramp("model.extra.weight", {2})}});
+        QFile::remove(box.path("m/model-00003-of-00003.safetensors"));
+        QFile::remove(box.path("m/model.safetensors.index.json"));
+        QVERIFY(!repaired(box, path).edit.result->isComplete());
+    }
+
+    void asksBeforeItStrikesOutWeightsThatMayBeLost() {
+        const Sandbox box;
+        const CheckpointDraft draft = wholeDecoder("olmo2", "Olmo2ForCausalLM");
+        const QString path =
+            box.shardedFolder("m", draft.configText(), {only(draft, "layernorm", false), only(draft, "layernorm")});
+        box.safetensors("m/model-00002-of-00002.safetensors", only(draft, "input_layernorm"));
+        const Edit edit = repaired(box, path).edit;
+        QCOMPARE(edit.questions.size(), 1);
+        VERIFY_SAYS(edit.questions.front().text, "post_attention_layernorm");
     }
 
     void dropsAStaleQuantizationConfig() {

@@ -72,6 +72,13 @@ def test_a_repaired_model_gives_the_sources_outputs(tmp_path):
     assert repaired == [expected] * len(results)
 
 
+def test_restored_towers_are_ignored_under_the_paths_that_transformers_gives_them():
+    faults = json.loads(torch_python("tests.peers.repair_everywhere").splitlines()[-1])
+    print(f"{len(faults)} architectures are repaired.")
+    assert len(faults) > 80
+    assert {kind: each for kind, each in faults.items() if each} == {}
+
+
 def loads(model: Path) -> bool:
     try:
         llama("simple", "-m", model, "-n", 1, "The")

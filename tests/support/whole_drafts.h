@@ -60,6 +60,17 @@ inline CheckpointDraft wholeVlm() {
     return draft;
 }
 
+/// The same with a config that transformers wrote, which holds the tower and the projector to their outlines.
+inline CheckpointDraft savedVlm() {
+    CheckpointDraft draft = wholeVlm();
+    draft.config["transformers_version"] = "5.0.0";
+    draft.config["scale_factor"] = 2;
+    draft.set("vision_config", "intermediate_size", 32);
+    draft.set("vision_config", "image_size", 6);
+    draft.tensors.push_back(ramp("model.vision_model.embeddings.position_embedding.weight", {9, 32}));
+    return draft;
+}
+
 /// Puts `to` in the place of `from` in every name that starts with it.
 inline void moveTensors(CheckpointDraft& draft, std::string_view from, const std::string& to) {
     for (RawTensor& tensor : draft.tensors) {

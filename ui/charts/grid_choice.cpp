@@ -15,4 +15,13 @@ void fillGridChoice(QComboBox& choice, const std::vector<LayerGrid>& grids) {
     choice.setVisible(grids.size() > 1);
 }
 
+std::optional<int> gridHolding(const std::vector<LayerGrid>& grids, size_t tensor) {
+    const auto holdsIt = [tensor](const LayerGrid& grid) {
+        return std::ranges::any_of(
+            grid.cells, [tensor](const auto& cell) { return std::ranges::count(cell.second.tensors, tensor) > 0; });
+    };
+    const auto found = std::ranges::find_if(grids, holdsIt);
+    return found == grids.end() ? std::nullopt : std::optional(static_cast<int>(found - grids.begin()));
+}
+
 } // namespace ws

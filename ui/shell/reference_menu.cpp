@@ -1,8 +1,10 @@
 #include "ui/shell/reference_menu.h"
 
 #include "core/analysis/pending.h"
+#include "ui/dialogs/address_dialog.h"
 #include "ui/style/plain_text.h"
 #include "ui/widgets/file_prompts.h"
+#include "ui/widgets/prompts.h"
 
 #include <QPointer>
 
@@ -16,6 +18,16 @@ QCoro::Task<> askForReference(QWidget* window, Workspace* workspace, QFileDialog
     const QStringList paths = co_await asking;
     if (document && !paths.isEmpty()) {
         workspace->chooseReference(document, paths.front());
+        chosen();
+    }
+}
+
+QCoro::Task<> askForAddress(QWidget* window, Workspace* workspace, std::function<void()> chosen) {
+    const QPointer document = workspace->current();
+    auto* dialog = new AddressDialog(window);
+    const int answer = co_await runDialog(dialog);
+    if (document && answer == QDialog::Accepted) {
+        workspace->chooseReference(document, dialog->address());
         chosen();
     }
 }
@@ -52,6 +64,8 @@ void fillReferenceMenu(QMenu& menu, QWidget& window, Workspace& workspace, const
          {std::pair{msg("A &file…"), QFileDialog::ExistingFile}, {msg("A f&older…"), QFileDialog::Directory}})
         menu.addAction(text, &window,
                        [&window, &workspace, mode, chosen] { askForReference(&window, &workspace, mode, chosen); });
+    menu.addAction(msg("An &address…"), &window,
+                   [&window, &workspace, chosen] { askForAddress(&window, &workspace, chosen); });
     if (comparison.chosen() && !document->hasUnsavedChanges()) {
         menu.addSeparator();
         add(msg("&No reference"), false, forget);

@@ -233,6 +233,8 @@ Diagram describe(const Model& model, const Inventory& inventory) {
 Diagram describe(const Audit& audit) {
     std::vector<Verdict> verdicts(audit.statuses.size(), Verdict::Pass);
     for (const Finding& finding : audit.findings) {
+        if (audit.blamesOnlyTheConfig(finding))
+            continue;
         for (const size_t position : finding.tensors)
             verdicts[position] = std::max(verdicts[position], static_cast<Verdict>(finding.severity));
     }

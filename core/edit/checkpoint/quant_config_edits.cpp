@@ -6,6 +6,8 @@
 #include "core/formats/detect.h"
 #include "core/formats/packed/part_names.h"
 #include "core/formats/packed/quant_config.h"
+#include "core/naming/loaded_paths.h"
+#include "core/naming/paths.h"
 
 #include <map>
 
@@ -124,6 +126,40 @@ bool isSurelyIgnored(const QuantConfig& quantConfig, const Module& module) {
     }
 }
 
+/// The towers and projectors in which no weight is packed, by their paths in memory.
+std::set<std::string_view> plainParts(const Model& model, const LoadedPaths& loaded) {
+    const std::vector<std::string_view> all = loaded.parts();
+    std::set<std::string_view> parts(all.begin(), all.end());
+    for (const TensorPtr& tensor : model.tensors) {
+        const std::string path = tensor->packing && !parts.empty() ? loaded.of(tensor->name) : "";
+        std::erase_if(parts, [&](std::string_view part) { return isWithin(path, part); });
+    }
+    return parts;
+}
+
+/// What the list needs for transformers to leave the modules alone under the paths that it gives them. It may rename
+/// anything within a tower, so a tower is named whole where the method allows that.
+std::set<std::string> entriesInMemory(const Model& model, const QuantConfig& quantConfig,
+                                      const std::set<std::string_view>& paths) {
+    const LoadedPaths loaded(model.config ? model.config->root() : Json());
+    const bool takesPrefixes = quantConfig.method != Method::Gptq && quantConfig.method != Method::ModelOpt;
+    const std::set<std::string_view> parts = takesPrefixes ? plainParts(model, loaded) : std::set<std::string_view>();
+    std::set<std::string> entries;
+    for (const std::string_view saved : paths) {
+        const std::string path = loaded.of(saved);
+        if (isSurelyIgnored(quantConfig, Module::onlyAt(path, "Linear")))
+            continue;
+        const auto part = std::ranges::find_if(parts, [&](std::string_view each) { return isWithin(path, each); });
+        if (part == parts.end())
+            entries.insert(path);
+        else if (quantConfig.method == Method::CompressedTensors)
+            entries.insert("re:" + QRegularExpression::escape(displayText(*part)).toStdString() + R"((\.|$))");
+        else
+            entries.emplace(*part);
+    }
+    return entries;
+}
+
 /// `weightNames` are without their component.
 QStringList exemptInComponent(Model& model, std::string_view component,
                               const std::vector<std::string_view>& weightNames) {
@@ -148,6 +184,8 @@ QStringList exemptInComponent(Model& model, std::string_view component,
         if (!isSurelyIgnored(*quantConfig, module))
             modules.insert({module.paths().front(), isRenamed ? module.paths().back() : module.paths().front()});
     }
+    if (component.empty() && quantConfig->method != Method::Mlx)
+        modules.merge(entriesInMemory(model, *quantConfig, paths));
     const QuantConfigFiles files(model, component);
     QStringList changed;
     for (const QuantConfigPlace& place : places) {

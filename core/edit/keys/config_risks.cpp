@@ -1,6 +1,7 @@
 #include "core/edit/keys/config_risks.h"
 
 #include "core/architectures/outline.h"
+#include "core/architectures/part_outline.h"
 #include "core/architectures/settings.h"
 #include "core/base/json_path.h"
 #include "core/edit/keys/config_edits.h"
@@ -177,6 +178,8 @@ private:
     bool sizesTensors(const SettingChange& change) const {
         if (change.key == "max_position_embeddings")
             return change.isOfText() && m_measures.hasLearnedPositions;
+        if (anatomy::sizesParts(m_before.config->root()["model_type"].string(), change.path))
+            return true;
         return std::ranges::any_of(std::array{layerSettings, widthSettings, otherSizingSettings},
                                    [&](std::string_view keys) { return hasWord(keys, change.key); });
     }

@@ -92,6 +92,17 @@ Module::Module(std::string path, std::string_view className) : m_paths{std::move
         m_paths.push_back(std::string(renaming->loaded) + m_paths.front().substr(renaming->stored.size()));
 }
 
+Module Module::onlyAt(std::string path, std::string_view className) {
+    Module module(std::move(path), className);
+    module.m_paths.resize(1);
+    return module;
+}
+
+void Module::addPath(std::string path) {
+    if (std::ranges::count(m_paths, path) == 0)
+        m_paths.push_back(std::move(path));
+}
+
 void Module::addPathsOfUnstackedExperts() {
     for (const std::string& path : std::vector(m_paths)) {
         const size_t dot = path.rfind('.');

@@ -15,6 +15,11 @@ public:
     /// Files do not record classes, so `className` is inferred, and empty where it cannot be.
     Module(std::string path, std::string_view className);
 
+    /// For a loader that has the module under this path, and under no other.
+    static Module onlyAt(std::string path, std::string_view className);
+
+    void addPath(std::string path);
+
     /// For experts that were modules of their own and have been stacked since. A quantization config may still name
     /// them as they were, or by the module that holds them all.
     void addPathsOfUnstackedExperts();

@@ -89,6 +89,13 @@ const QStringList& describingNames() {
     return names;
 }
 
+void noteOtherWeights(Model& model, const QStringList& names) {
+    const QString start = msg("Other variants and formats in the folder are not part of this model:");
+    std::erase_if(model.problems, [&](const Problem& problem) { return problem.text.startsWith(start); });
+    if (!names.isEmpty())
+        report(model, Note, msg("%1 %2.", start, formatList(names)));
+}
+
 void readCompanions(Model& model) {
     Collector collector(model);
     collector.walk({});
@@ -96,10 +103,7 @@ void readCompanions(Model& model) {
         report(model, Damage,
                msg("The folder holds more than the limit of %1 other files. An export leaves the rest out.",
                    limits::companionFiles));
-    if (!model.otherWeights.isEmpty())
-        report(model, Note,
-               msg("Other variants and formats in the folder are not part of this model: %1.",
-                   formatList(model.otherWeights)));
+    noteOtherWeights(model, model.otherWeights);
 
     const Companion* config = model.findCompanion("config.json");
     if (!config)

@@ -11,4 +11,7 @@ const QStringList& describingNames();
 /// that carried them along would offer loaders an unedited copy of the model.
 void readCompanions(Model& model);
 
+/// Notes these files as no part of the model, in place of any earlier such note.
+void noteOtherWeights(Model& model, const QStringList& names);
+
 } // namespace ws::safetensors

@@ -297,10 +297,12 @@ void AuditPage::saveReport() {
             return;
         audits->push_back(document->audit().shown()->audit);
     }
+    const Model& model = m_document->model();
+    const QString folder = model.isFolder ? model.folder.section('/', 0, -2) : model.folder;
     saveInBackground(
         this,
         {tr("Save the report"),
-         QDir::home().filePath(m_document->model().name + "-audit.md"),
+         QDir(isAddress(folder) ? QDir::homePath() : folder).filePath(m_document->model().name + "-audit.md"),
          {tr("Markdown, for a model card (*.md)"), tr("Web page with charts (*.html)"), tr("JSON (*.json)")}},
         [audits](const QString& path) -> std::function<std::string()> {
             return [audits, path] {

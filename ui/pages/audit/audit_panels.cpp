@@ -155,13 +155,7 @@ QWidget* gridCard(const std::shared_ptr<const ShownAudit>& shown, const ShowTens
     const std::vector<Finding>& findings = shown->audit.findings;
     const size_t suspect =
         findings.empty() || findings.front().tensors.empty() ? largestSize : findings.front().tensors.back();
-    const auto holdsSuspect = [suspect](const LayerGrid& grid) {
-        return std::ranges::any_of(grid.cells | std::views::values, [&](const LayerGrid::Cell& cell) {
-            return std::ranges::count(cell.tensors, suspect) > 0;
-        });
-    };
-    const auto first = std::ranges::find_if(grids, holdsSuspect) - grids.begin();
-    choice->setCurrentIndex(first < choice->count() ? static_cast<int>(first) : 0);
+    choice->setCurrentIndex(gridHolding(grids, suspect).value_or(0));
     view->setGrid(shown->snapshot, choice->currentIndex());
     QObject::connect(choice, &QComboBox::activated, view,
                      [view, shown](int index) { view->setGrid(shown->snapshot, index); });

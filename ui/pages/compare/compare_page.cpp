@@ -322,8 +322,10 @@ void ComparePage::showResults() {
     m_pairs->catchUp();
     m_grid->refresh();
     showWorst();
-    if (comparison.isComplete() && !m_table->currentIndex().isValid() && !m_worstPairs.empty())
+    if (comparison.isComplete() && !m_table->currentIndex().isValid() && !m_worstPairs.empty()) {
         select(m_worstPairs.front());
+        showGridOf(m_worstPairs.front());
+    }
 }
 
 void ComparePage::showWorst() {
@@ -342,6 +344,15 @@ void ComparePage::showWorst() {
         QStandardItem* figure = numberItem(formatShare(badness), exactFigure(badness));
         figure->setData(std::isfinite(badness) ? badness / largest : 1, ShareRole);
         m_worst->appendRow({new QStandardItem(displayText(m_comparison->paired()->pairs[pair].name())), figure});
+    }
+}
+
+void ComparePage::showGridOf(size_t pair) {
+    const TensorPair& shown = m_comparison->paired()->pairs[pair];
+    const std::vector<LayerGrid>& grids = snapshot()->inventory.grids;
+    if (const std::optional<int> index = shown.tensor ? gridHolding(grids, shown.position) : std::nullopt) {
+        m_gridChoice->setCurrentIndex(*index);
+        m_grid->setGrid(snapshot(), *index);
     }
 }
 

@@ -41,6 +41,7 @@ private:
     void showMessages();
     void showResults();
     void showWorst();
+    void showGridOf(size_t pair);
     void select(size_t pair);
 
     QPointer<Comparison> m_comparison;

@@ -11,7 +11,7 @@ SettingDialog::SettingDialog(QWidget* parent, Document& document, const QString&
     : ChangeDialog(parent, document, keyPath.empty() ? tr("Add setting") : tr("Edit setting")),
       m_oldPath(std::move(keyPath)),
       m_oldJson(std::move(json)),
-      m_path(textField(tr("Key"), tr("Such as rope_theta, or text_config.rope_theta"))) {
+      m_path(textField(tr("Key"), tr("Such as use_cache, or text_config.use_cache"))) {
     const bool isNew = m_oldPath.empty();
     m_files->setObjectName("settingFile");
     m_files->addItems(usualConfigFiles());
