@@ -89,7 +89,9 @@ private:
             wrong = parentOf(wrong);
             right = parentOf(right);
         }
-        return {wrong, right};
+        const bool isRenamed = !isWithin(parentOf(wrong), parentOf(right)) &&
+                               !isWithin(parentOf(right), parentOf(wrong)) && lastStepOf(wrong) == lastStepOf(right);
+        return isRenamed ? std::pair(parentOf(wrong), parentOf(right)) : std::pair(wrong, right);
     }
 
     void findTextRoot() {

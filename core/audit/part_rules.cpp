@@ -38,8 +38,10 @@ public:
     /// Returns whether the settings fit.
     bool run() {
         for (const auto& [part, stored] : m_parts) {
-            if (m_isComplete)
+            if (m_isComplete) {
                 checkModules(*part, stored);
+                checkListLength(*part, stored);
+            }
             for (const anatomy::PartSize* size : anatomy::sizesOf(*part, m_config))
                 measure(*size, stored);
         }
@@ -82,6 +84,23 @@ private:
                 .say(Fault, "missing", msg("%1: weights that transformers needs are missing.", familyTitle(family)),
                      family)
                 .absent = std::move(absent);
+    }
+
+    /// A part may be a list with one module for each item of a setting.
+    void checkListLength(const anatomy::Part& part, const Stored& stored) {
+        const std::string_view setting =
+            part.unless.substr(0, part.unless.ends_with("=[]") ? part.unless.size() - 3 : 0);
+        const Json list = anatomy::sectionAt(m_config, setting);
+        std::set<int> numbers;
+        for (const Entry& entry : stored.tensors | std::views::values)
+            numbers.insert(cutAtNumber(entry.name).number);
+        if (list.isArray() && list.children().size() != numbers.size() && anatomy::outlineOf(part, m_config)) {
+            const Family family = familyOfTower(towerOfKind(part.kind));
+            m_findings.say(Fault, "missing",
+                           msg("%1: %2 lists %3 modules, and %4 has %5.", familyTitle(family), setting,
+                               list.children().size(), stored.path, numbers.size()),
+                           family);
+        }
     }
 
     void measure(const anatomy::PartSize& size, const Stored& stored) {

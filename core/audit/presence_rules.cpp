@@ -269,14 +269,17 @@ private:
     void compareLayers(const Promise& promise, const std::set<int>& layers, bool isExact) {
         const bool isUnbroken = !layers.empty() && std::cmp_equal(*layers.rbegin() + 1, layers.size());
         const Mend mend{promise.layerKey, std::to_string(layers.size())};
+        // transformers refuses a count that is not the length of this list.
+        const size_t types = m_checkpoint.textSetting("layer_types").children().size();
+        const bool canMend = promise.family != Family::LanguageModel || types == 0 || types == layers.size();
         if (isExact && isUnbroken && layers.size() > promise.layers) {
             m_findings
                 .say(Fault, "settings",
                      msg("%1 is %2, but %3 layers are stored.", promise.layerKey, promise.layers, layers.size()),
                      promise.family)
-                .mends = {mend};
+                .mends.assign(canMend ? 1 : 0, mend);
         } else if (Finding* finding = reportMissingLayers(promise, layers);
-                   finding && isExact && isUnbroken && m_checkpoint.model->isComplete()) {
+                   finding && isExact && isUnbroken && canMend && m_checkpoint.model->isComplete()) {
             finding->mends = {{mend.key, mend.value, !isAsInReference(promise.family)}};
         }
     }

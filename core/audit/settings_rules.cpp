@@ -154,10 +154,29 @@ private:
             return;
         if (*queries == heads * length && *keys % length == 0 && statedLength)
             compare("attention.head_count_kv", *keys / length, keyHeads);
-        else if (!statedLength && *queries == m_checkpoint.facts.width)
+        else if (!statedLength && *queries == m_checkpoint.facts.width && declaresKeyHeads())
             compareBothHeadCounts(*keys, heads, keyHeads);
         else if (statedLength && *keys == keyHeads * length && *queries % length == 0)
             compare("attention.head_count", *queries / length);
+        else if (statedLength && m_reference)
+            takeHeadsFromReference(*queries, *keys);
+    }
+
+    /// A hand-made config that leaves the count out does not mean its default.
+    bool declaresKeyHeads() const {
+        return m_settings.stated("attention.head_count_kv") || isForLlamaCpp(*m_checkpoint.model) ||
+               m_checkpoint.config()["transformers_version"].exists();
+    }
+
+    /// Either the length of a head is wrong or both counts are, which only a reference that fits can tell.
+    void takeHeadsFromReference(uint64_t queries, uint64_t keys) {
+        const ModelSettings theirs(*m_reference->reference->model);
+        const uint64_t length = theirs.count("attention.key_length").value_or(0);
+        if (length * theirs.count("attention.head_count").value_or(0) != queries ||
+            length * theirs.count("attention.head_count_kv").value_or(0) != keys)
+            return;
+        for (const char* key : {"attention.key_length", "attention.head_count", "attention.head_count_kv"})
+            compare(key, theirs.count(key));
     }
 
     /// Without the length of a head, the shapes show only the ratio of the two counts, and either may be wrong.

@@ -31,8 +31,12 @@ bool isIndexed(const Model& model) {
 /// The names that the indexes list, and that neither the model nor the `others` hold.
 QStringList unheldNames(const Model& model, const std::vector<ModelPtr>& others = {}) {
     std::unordered_set<std::string> held;
+    std::unordered_set<std::string_view> plainModules;
     for (const TensorPtr& tensor : model.tensors) {
         held.insert(tensor->name);
+        if (!tensor->change.isEmpty() && !tensor->packing && tensor->data.type->bitsPerWeight() >= 16 &&
+            tensor->name.ends_with(".weight"))
+            plainModules.insert(parentOf(tensor->name));
         for (const TensorPtr& part : tensor->parts())
             held.insert(part->name);
     }
@@ -41,7 +45,10 @@ QStringList unheldNames(const Model& model, const std::vector<ModelPtr>& others 
     QStringList names;
     for (const ShardIndex& index : model.indexes) {
         for (const Json entry : (index.json ? index.json->root()["weight_map"] : Json()).children()) {
-            if (const std::string name = componentPrefix(index.component).append(entry.key()); !held.contains(name))
+            const std::string name = componentPrefix(index.component).append(entry.key());
+            // A weight that was restored has no use for its old codes and scales.
+            const bool isSpent = plainModules.contains(parentOf(name)) && lastStepOf(name) != "bias";
+            if (!held.contains(name) && !isSpent)
                 names << displayText(name);
         }
     }

@@ -93,21 +93,29 @@ private:
     /// the last what it had measured.
     void restoreFamilies() {
         Audit audit = auditWithValues();
+        const bool hasSeveral = restorationsIn(audit).size() > 1;
         for (std::vector<Remedy> due = restorationsIn(audit); !due.empty(); due = restorationsIn(audit)) {
-            askAboutOwnValues(audit, due.front().family.value_or(Family::Other));
+            askAboutOwnValues(audit, due.front().family.value_or(Family::Other), hasSeveral);
             apply(audit, due.front());
             audit = withStandingsOf(audit, auditOf(m_draft.model, m_aims, m_job, {}));
         }
     }
 
-    /// Outside the towers a change is no error, and a tuned head is no damage.
-    void askAboutOwnValues(const Audit& audit, Family family) {
-        const auto isOwn = [&](size_t position) {
-            const Identity& identity = audit.checkpoint->identities[position];
-            return identity.family == family && !isToBePreserved(identity) && hasOwnValues(audit, position);
-        };
-        if (family != Family::Router && !m_aims.families.contains(family) &&
-            std::ranges::any_of(std::views::iota(size_t{0}, audit.statuses.size()), isOwn))
+    /// A changed head is no error. Nor need a part that has changed all over be why a repair is wanted, if there is
+    /// other damage.
+    void askAboutOwnValues(const Audit& audit, Family family, bool hasOtherDamage) {
+        size_t matrices = 0;
+        size_t own = 0;
+        for (size_t position = 0; position < audit.statuses.size(); ++position) {
+            if (audit.checkpoint->identities[position].family != family ||
+                audit.checkpoint->tensor(position).data.shape.size() < 2)
+                continue;
+            ++matrices;
+            own += hasOwnValues(audit, position) ? 1U : 0U;
+        }
+        const bool mayBeTuned =
+            family == Family::LmHead || family == Family::Mtp || (hasOtherDamage && own == matrices);
+        if (own > 0 && mayBeTuned && !m_aims.families.contains(family))
             m_draft.questions.push_back(
                 {Question::Kind::UnknownRule,
                  msg("%1: its values are not the reference’s, and may have been tuned. To keep them, repair the other "

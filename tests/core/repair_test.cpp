@@ -82,6 +82,7 @@ private Q_SLOTS:
                  d.config.remove("vision_config");
              }},
             {"the language model alone", [](CheckpointDraft& d) { d = wholeDecoder(); }},
+            {"the length of a head", [](CheckpointDraft& d) { d.set("text_config", "head_dim", 8); }},
             {"wrong settings",
              [](CheckpointDraft& d) {
                  d.set("text_config", "hidden_size", 64);
@@ -176,6 +177,17 @@ private Q_SLOTS:
         QCOMPARE(edit.questions.size(), 1);
         VERIFY_SAYS(edit.questions.front().text, "may have been tuned");
         QCOMPARE(kindsOf(repaired(Sandbox(), tuned, base, {Family::LmHead}).edit.questions), QStringList());
+    }
+
+    void asksAboutATunedProjectorBesideALostTower() {
+        const Sandbox box;
+        CheckpointDraft draft = wholeVlm();
+        const QString base = draft.write(box, "base");
+        draft.replace("connector", {32, 128}, 2);
+        draft.remove("vision_model");
+        const Edit edit = repaired(box, draft.write(box), base).edit;
+        QCOMPARE(edit.questions.size(), 1);
+        VERIFY_SAYS(edit.questions.front().text, "Projector", "may have been tuned");
     }
 
     void aSoundTowerIsNotTradedForAQuantizedOne() {
@@ -289,6 +301,20 @@ private Q_SLOTS:
         row.first(box);
         QVERIFY(judge(checkpointAt(path), {}).verdict() != Verdict::Pass);
         const QString result = repaired(box, path, row.second ? source : QString()).path;
+        QCOMPARE(wordsAt(result), QStringList());
+        QCOMPARE(differences(result, source), QStringList());
+    }
+
+    void restoresAQuantizedTowerWhoseShardIsLost() {
+        const Sandbox box;
+        CheckpointDraft draft = wholeVlm();
+        const QString source = draft.write(box, "source");
+        quantizeMatrices(draft, "vision_model");
+        const QString path = box.shardedFolder("m", draft.configText(),
+                                               {only(draft, "vision_model", false), only(draft, "vision_model")});
+        QFile::remove(box.path("m/model-00002-of-00002.safetensors"));
+        const auto [edit, result] = repaired(box, path, source);
+        QVERIFY(edit.result->isComplete());
         QCOMPARE(wordsAt(result), QStringList());
         QCOMPARE(differences(result, source), QStringList());
     }
