@@ -55,26 +55,34 @@ def _many_tensors(folder: Path, count: int) -> Path:
     return folder
 
 
+def _in_int4(values: np.ndarray, group: int) -> dict[str, np.ndarray]:
+    groups = values.astype(np.float32).reshape(len(values), -1, group)
+    scales = (np.abs(groups).max(axis=-1) / 7).astype(ml_dtypes.bfloat16)
+    codes = np.rint(groups / scales.astype(np.float32)[..., None] + 8).clip(0, 15).astype(np.uint8)
+    codes = codes.reshape(values.shape)
+    packed = (codes[:, ::2] | codes[:, 1::2] << 4).view(np.int32)
+    return {"weight_packed": packed, "weight_scale": scales, "weight_shape": np.array(values.shape)}
+
+
 def _source_and_quantization(source: Path, quantized: Path) -> None:
     """0.9 billion weights in BF16, and the same with the layers in 4-bit integers."""
     if (quantized / "config.json").exists():
         return
     layers, group = 16, 128
     random = np.random.default_rng(2)
-    values = (random.standard_normal((8192, 2048), np.float32) * 0.02).astype(ml_dtypes.bfloat16)
-    groups = values.astype(np.float32).reshape(len(values), -1, group)
-    scales = (np.abs(groups).max(axis=-1) / 7).astype(ml_dtypes.bfloat16)
-    codes = np.rint(groups / scales.astype(np.float32)[..., None] + 8).clip(0, 15).astype(np.uint8)
-    codes = codes.reshape(values.shape)
-    parts = {"weight_packed": (codes[:, ::2] | codes[:, 1::2] << 4).view(np.int32), "weight_scale": scales}
-    parts["weight_shape"] = np.array(values.shape)
-    plain = {"model.embed_tokens.weight": np.tile(values, (6, 1)), "model.layers.0.mlp.gate.weight": values[:8]}
-    modules = [f"model.layers.{layer}.mlp.{projection}" for layer in range(layers) for projection in PROJECTIONS]
-    for folder in (source, quantized):
+    up = (random.standard_normal((8192, 2048), np.float32) * 0.02).astype(ml_dtypes.bfloat16)
+    matrices = {"gate_proj": up, "up_proj": up, "down_proj": up.reshape(2048, -1)}
+    plain = {f"model.layers.{layer}.mlp.gate.weight": up[:8] for layer in range(layers)}
+    plain["model.embed_tokens.weight"] = np.tile(up, (6, 1))
+    whole, packed = dict(plain), dict(plain)
+    for projection, values in matrices.items():
+        parts = _in_int4(values, group)
+        for layer in range(layers):
+            whole[f"model.layers.{layer}.mlp.{projection}.weight"] = values
+            packed |= {f"model.layers.{layer}.mlp.{projection}.{name}": part for name, part in parts.items()}
+    for folder, tensors in ((source, whole), (quantized, packed)):
         folder.mkdir(exist_ok=True)
-    save_file(plain | {f"{module}.weight": values for module in modules}, source / "model.safetensors")
-    packed = {f"{module}.{name}": part for module in modules for name, part in parts.items()}
-    save_file(plain | packed, quantized / "model.safetensors")
+        save_file(tensors, folder / "model.safetensors")
     weights = {"num_bits": 4, "type": "int", "strategy": "group", "group_size": group, "symmetric": True}
     _write_config(quantized, layers, "pack-quantized", weights)
 
