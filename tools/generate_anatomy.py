@@ -205,7 +205,7 @@ class Anatomist:
         unless += ["?"] * (bool(section) and not self.is_built_without(section, path))
         own = {name: each for name, each in meta.within(self.stored, path).items() if not name.startswith(tuple(inner))}
         count = main_run(meta.as_saved(self.model, own))[1] if has_layers else 0
-        key = layer_key(self.model.config, section, count, LAYER_KEYS)
+        key = layer_key(self.model.config, section, count, [f"{path}_layers", *LAYER_KEYS])
         return kind, " ".join(self.saved_paths(path, inner)), path, section, key, " ".join(unless)
 
     def parts(self) -> Iterator[tuple[str, ...]]:

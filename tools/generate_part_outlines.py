@@ -8,6 +8,7 @@ not follow a product of settings is left out.
 
 import contextlib
 import copy
+import inspect
 import json
 import math
 import re
@@ -49,6 +50,7 @@ SIZES_NOTHING = re.compile(
 # Settings that no default config has can switch these off.
 OFTEN_LEFT_OUT = re.compile(r"head|pool")
 LATER_LAYER = re.compile(r"(^|\.)[1-9]\d*\.[^.]+\.")
+READ_IF_GIVEN = re.compile(r'(?:getattr\(\s*(?:self\.)?config,|kwargs\.(?:pop|get)\()\s*"(\w+)"')
 
 Shapes = dict[str, tuple[int, ...]]
 
@@ -68,7 +70,7 @@ def other_values(value: Any) -> list[Any]:
         return [value + 1, [value, value]]
     if isinstance(value, list) and value and all(type(each) is int for each in value):
         return [value + value[-1:], [each * 2 + (each == 0) for each in value]]
-    return [48] if value is None else []
+    return [48, [1, 1]] if value is None else []
 
 
 class Prober:
@@ -93,10 +95,18 @@ class Prober:
             return self.shapes_of(build_from(self.model, with_setting(self.settings, path, value)))
         return None
 
+    def unlisted_keys(self, section: Any) -> list[str]:
+        """The settings that the code reads if they are given, and that no default config has."""
+        users = {type(each) for each in self.model.modules() if getattr(each, "config", None) is section}
+        sources = [inspect.getsource(inspect.getmodule(each) or each) for each in (type(section), *users)]
+        # An older name of a setting that is no count may stand in its place.
+        older = {old for old, key in section.attribute_map.items() if type(section.to_dict().get(key)) is list}
+        return sorted(older | {key for source in sources for key in READ_IF_GIVEN.findall(source)})
+
     def each_setting(self) -> Iterator[tuple[str, Any]]:
         text = self.model.config.get_text_config(decoder=True)
         for prefix, section in [("", self.model.config), *sections_of(self.model.config)]:
-            for key, value in section.to_dict().items():
+            for key, value in (dict.fromkeys(self.unlisted_keys(section)) | section.to_dict()).items():
                 is_for_text = prefix and section is text and not re.fullmatch(r"hidden_size|d_model|vocab_size", key)
                 if not (is_for_text or key in section.sub_configs or SIZES_NOTHING.search(key)):
                     yield f"{prefix}.{key}".lstrip("."), value

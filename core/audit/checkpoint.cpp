@@ -96,6 +96,12 @@ std::string Checkpoint::pathOfTextSetting(std::string_view key) const {
     return isOnlyAtTop ? std::string(key) : movedPath(key, {}, textSection());
 }
 
+bool Checkpoint::hasOtherVocabularyOf(uint64_t rows) const {
+    return std::ranges::any_of(anatomy::sectionAt(config(), textSection()).children(), [rows](Json setting) {
+        return setting.key().ends_with("_vocab_size") && setting.count() == rows;
+    });
+}
+
 std::string Checkpoint::ggufKey(std::string_view setting) const {
     return std::string(model->metadata().string("general.architecture")).append(".").append(setting);
 }

@@ -37,6 +37,9 @@ struct Checkpoint {
     /// The path in the config of that setting.
     std::string pathOfTextSetting(std::string_view key) const;
 
+    /// Whether a setting such as `decoder_vocab_size` accounts for embeddings of that many rows.
+    bool hasOtherVocabularyOf(uint64_t rows) const;
+
     /// The GGUF key for a setting of the architecture: "llama.block_count".
     std::string ggufKey(std::string_view setting) const;
 

@@ -116,6 +116,9 @@ private:
             ((isWrapper || anatomy::classIn(m_checkpoint.config()).empty()) && !isUsual && !stutters(stem) &&
              afterPrefix == listed.end()))
             return;
+        // A whole causal model of any type may be wrapped, and the default type's layers may lie deeper in it.
+        if (parentOf(stem) == "language_model.model" && isWithin(listed.front(), parentOf(stem)))
+            return;
         m_wrongRoot = parentOf(stem);
         m_rightRoot = parentOf(afterPrefix == listed.end() ? listed.front() : *afterPrefix);
         m_rootSeverity = isUsual ? Warning : Fault;
@@ -203,7 +206,7 @@ void checkUnplaced(const Checkpoint& checkpoint, const ReferenceCheck* reference
     const listing::Row* row = listing::find(checkpoint.model->metadata().string("general.architecture"));
     const bool isLanguageModel =
         isGguf ? isForLlamaCpp(*checkpoint.model) && row : !checkpoint.facts.towers->textLayers().empty();
-    const bool isRefused = isGguf && followsOutline(checkpoint) && !checkpoint.projector;
+    const bool isOutlined = isGguf && followsOutline(checkpoint) && !checkpoint.projector;
     for (size_t position = 0; position < checkpoint.identities.size() && isLanguageModel; ++position) {
         const Identity& identity = checkpoint.identities[position];
         const Tensor& tensor = checkpoint.tensor(position);
@@ -215,6 +218,9 @@ void checkUnplaced(const Checkpoint& checkpoint, const ReferenceCheck* reference
             (!isGguf && identity.tower == Tower::Text && anatomy::isBuiltAsListed(checkpoint.config()) &&
              tensor.data.shape.size() < 2))
             continue;
+        // The loader takes more than the converter writes, such as a classifier's head.
+        const auto hasIt = [&](const listing::Row& each) { return hasWord(each.modules, identity.tail); };
+        const bool isRefused = isOutlined && std::ranges::none_of(listing::all(), hasIt);
         findings
             .say(isRefused ? Fault : Warning, "unplaced",
                  msg(isRefused

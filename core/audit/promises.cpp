@@ -51,7 +51,8 @@ std::vector<Promise> listedPromises(Json config) {
     return promises;
 }
 
-std::vector<Promise> usualPromises(Json top) {
+/// Without a language model, a section of another name than the usual need be no tower.
+std::vector<Promise> usualPromises(Json top, bool hasLanguageModel) {
     const std::string_view holder = top["thinker_config"].isObject() ? "thinker_config" : "";
     const Json config = anatomy::sectionAt(top, holder);
     std::vector<Promise> promises;
@@ -60,7 +61,7 @@ std::vector<Promise> usualPromises(Json top) {
         if (!section.isObject() || (tower != Tower::Vision && tower != Tower::Audio))
             continue;
         const Promise promise = towerIn(top, familyOfTower(tower), movedPath(section.key(), {}, holder));
-        if ((promise.layers > 0 && !anatomy::isBuiltAsListed(top)) ||
+        if ((promise.layers > 0 && hasLanguageModel && !anatomy::isBuiltAsListed(top)) ||
             hasWord("vision_config audio_config", section.key()))
             promises.push_back(promise);
     }
@@ -78,7 +79,8 @@ std::vector<Promise> promisesOfConfig(const Checkpoint& checkpoint) {
     std::vector<Promise> promises = isListed && hasParts ? listedPromises(config) : std::vector<Promise>();
     // A config may declare a tower in a place where transformers does not look for it.
     const bool hasListed = !promises.empty();
-    for (const Promise& usual : usualPromises(config)) {
+    const bool hasLanguageModel = checkpoint.facts.towers && !checkpoint.facts.towers->textLayers().empty();
+    for (const Promise& usual : usualPromises(config, hasLanguageModel)) {
         const auto isItsSection = [&](const anatomy::Part* part) { return isWithin(usual.layerKey, part->section); };
         const bool isExtra =
             usual.layers > 0 && std::ranges::none_of(anatomy::partsOf(config["model_type"].string()), isItsSection);
@@ -134,8 +136,8 @@ Promise textPromiseOf(const Checkpoint& checkpoint) {
     const Json config = checkpoint.config();
     const anatomy::Decoder* decoder = anatomy::decoderOf(config["model_type"].string());
     const auto listed = decoder ? anatomy::layersIn(config, checkpoint.textSection(), decoder->layerKey) : std::nullopt;
-    const bool isUsualKeyTrue =
-        !config["decoder_layers"].exists() && !(decoder && hasWord(decoder->traits, "other_count"));
+    const bool isUsualKeyTrue = !config["decoder_layers"].exists() && !config["num_hidden_groups"].exists() &&
+                                !(decoder && hasWord(decoder->traits, "other_count"));
     const uint64_t usual = checkpoint.textSetting("num_hidden_layers").count().value_or(checkpoint.facts.textLayers);
     promise.layers = listed.value_or(isUsualKeyTrue ? usual : 0);
     promise.layerKey = checkpoint.pathOfTextSetting(listed ? decoder->layerKey : "num_hidden_layers");

@@ -33,7 +33,7 @@ public:
         if (isListed)
             checkLayerTypes();
         if (isListed && m_checkpoint.config()["transformers_version"].exists()) {
-            checkBiases("attention_bias", "attn_q attn_k attn_v attn_qkv attn_output attn_q_a attn_kv_a_mqa");
+            checkBiases("attention_bias", "attn_q attn_qkv attn_q_a attn_kv_a_mqa");
             checkBiases("mlp_bias", "ffn_up ffn_gate ffn_down");
             if (!isOutlined)
                 checkVocabularySize(false);
@@ -132,12 +132,29 @@ private:
         }
     }
 
-    /// llama.cpp holds only this architecture to it.
+    /// llama.cpp holds only this architecture to it. Unless the length of a head is given, the counts of heads may be
+    /// what is wrong.
     void checkRotaryLength() {
         const uint64_t heads = m_settings.stated("attention.head_count").value_or(0);
-        if (isForLlamaCpp(*m_checkpoint.model) && m_settings.architectureName() == "llama" && heads > 0 && m_isSound)
-            compare("rope.dimension_count",
-                    m_settings.stated("attention.key_length").value_or(m_checkpoint.facts.width / heads));
+        const auto rotary = m_settings.stated("rope.dimension_count");
+        if (!isForLlamaCpp(*m_checkpoint.model) || m_settings.architectureName() != "llama" || heads == 0 ||
+            !m_isSound || !rotary)
+            return;
+        const auto stated = m_settings.stated("attention.key_length");
+        const uint64_t length = stated.value_or(m_checkpoint.facts.width / heads);
+        const ModelFacts theirs = m_reference ? m_reference->reference->facts : ModelFacts();
+        if (stated || theirs.heads == heads || length == *rotary) {
+            compare("rope.dimension_count", length);
+        } else if (theirs.heads * *rotary == m_checkpoint.facts.width) {
+            compare("attention.head_count", theirs.heads);
+            compare("attention.head_count_kv", theirs.keyValueHeads > 0 ? theirs.keyValueHeads : theirs.heads);
+        } else {
+            m_findings.say(Fault, "settings",
+                           msg("llama.cpp needs %1 to be the length of a head, which by %2 is %3. A reference can tell "
+                               "which is wrong.",
+                               m_settings.placeOf("rope.dimension_count"), m_settings.placeOf("attention.head_count"),
+                               length));
+        }
     }
 
     /// The shapes give only products, so one of the three numbers must be trusted.
@@ -238,7 +255,8 @@ private:
             return;
         if (isOutlined)
             compare("vocab_size", rows);
-        else if (const auto said = m_checkpoint.textSetting("vocab_size").count(); said && said != rows)
+        else if (const auto said = m_checkpoint.textSetting("vocab_size").count();
+                 said && said != rows && !m_checkpoint.hasOtherVocabularyOf(*rows))
             report(m_checkpoint.pathOfTextSetting("vocab_size"), *rows, *said, true);
     }
 

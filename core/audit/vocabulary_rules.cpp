@@ -76,7 +76,7 @@ void checkRows(const Checkpoint& checkpoint, size_t position, const Value* token
         if (declared && doBothAgree && spareRows == 0 && fitsTokens)
             finding.mends = {{key, std::to_string(rows)}};
     };
-    if (declared && rows != *declared + spare && !findings.has("settings"))
+    if (declared && rows != *declared + spare && !findings.has("settings") && !checkpoint.hasOtherVocabularyOf(rows))
         warn("%1 has %2 rows, but the vocabulary is declared as %3.", *declared);
     else if (!fitsTokens)
         warn("%1 has %2 rows, but the tokenizer has %3 tokens.", tokens->size());

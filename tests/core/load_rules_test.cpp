@@ -90,6 +90,24 @@ private Q_SLOTS:
               },
               {"error settings"},
               {"attention_bias is true"}}},
+            {"a bias that another setting decides",
+             {[](CheckpointDraft& d) {
+                  d = wholeDecoder("seed_oss", "SeedOssForCausalLM");
+                  d.config["transformers_version"] = "5.0.0";
+                  d.config["attention_bias"] = false;
+                  for (const std::string layer : {"0", "1", "2", "3"})
+                      d.tensors.push_back(ramp("model.layers." + layer + ".self_attn.o_proj.bias", {32}));
+              },
+              {},
+              {}}},
+            {"no outline: a second vocabulary",
+             {asOlmo([](CheckpointDraft& d) {
+                  d.config["transformers_version"] = "5.0.0";
+                  d.config["vocab_size"] = 9;
+                  d.config["decoder_vocab_size"] = 8;
+              }),
+              {},
+              {}}},
             {"undeclared biases",
              {[](CheckpointDraft& d) {
                   d.config["transformers_version"] = "5.0.0";
@@ -300,13 +318,19 @@ private Q_SLOTS:
               {"error settings"},
               {"llama.embedding_length is 64"}}},
             {"the rotary length",
-             {[](WholeGguf& g) { g.set("llama.rope.dimension_count", 8); }, {"error settings"}, {"it is 16"}}},
+             {[](WholeGguf& g) { g.set("llama.rope.dimension_count", 8); },
+              {"error settings"},
+              {"A reference can tell"}}},
             {"experts in use",
              {[](WholeGguf& g) { g.set("llama.expert_used_count", 2); }, {"error settings"}, {"0 experts"}}},
             {"a stranger",
              {[](WholeGguf& g) { g.tensors.push_back(ramp("v_head.weight", {1, 32})); },
               {"error unplaced"},
               {"llama.cpp"}}},
+            {"a classifier",
+             {[](WholeGguf& g) { g.tensors.push_back(ramp("cls.output.weight", {2, 32})); },
+              {"warning unplaced"},
+              {"not checked"}}},
             {"three sections",
              {[](WholeGguf& g) { g.setSections({11, 11, 10}); }, {"error settings"}, {"dimension_sections has 3"}}},
             {"four sections", {[](WholeGguf& g) { g.setSections({11, 11, 10, 0}); }, {}, {}}},

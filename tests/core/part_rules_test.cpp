@@ -77,6 +77,28 @@ private Q_SLOTS:
         QCOMPARE(jsonOf(box.read("out/config.json")), savedVlm().config);
     }
 
+    void aWrapperMayHoldAnotherDecoderThanItsDefault() {
+        CheckpointDraft draft = wholeDecoder("llama", "LlamaForCausalLM", "language_model.model.");
+        moveTensors(draft, "lm_head", "language_model.lm_head");
+        draft.config = {{"model_type", "instructblip"}, {"text_config", draft.config}};
+        const Audit audit = judge(checkpointAt(draft.write(Sandbox())), {});
+        QCOMPARE(outcomesOf(audit).filter("misplaced"), QStringList());
+    }
+
+    void aReferenceTellsWrongHeadsFromAWrongRotaryLength() {
+        const Sandbox box;
+        const Sandbox sourceBox;
+        WholeGguf gguf;
+        const RepairAims aims{.reference = checkpointAt(gguf.write(sourceBox))};
+        gguf.set("llama.attention.head_count", 4);
+        gguf.set("llama.attention.head_count_kv", 2);
+        const Edit edit = makeEdit(opened(gguf.write(box)), [&](Draft& changed) { repair(changed, aims, {}); });
+        const Metadata& keys = edit.result->metadata();
+        QCOMPARE(keys.count("llama.attention.head_count"), 2);
+        QCOMPARE(keys.count("llama.attention.head_count_kv"), 1);
+        QCOMPARE(keys.count("llama.rope.dimension_count"), 16);
+    }
+
     void layersBeyondTheCountAreNoMtp() {
         CheckpointDraft draft = savedVlm();
         draft.set("text_config", "num_hidden_layers", 3);

@@ -54,9 +54,8 @@ def faults_of(model, folder: Path) -> list[str]:
     towers = meta.modules_outside_decoder(model)
     lost = {name for tower in towers for name in meta.as_saved(model, meta.within(stored, tower))}
     rest = {name: each for name, each in tensors.items() if name not in lost}
-    packed = next(
-        name for name, each in rest.items() if "att" in name.lower() and name.endswith(".weight") and each.ndim == 2
-    )
+    matrices = [name for name, each in rest.items() if ".0." in name and name.endswith(".weight") and each.ndim == 2]
+    packed = max(matrices, key=lambda name: "att" in name.lower())
     rest |= {packed: rest[packed].to(torch.float8_e4m3fn), f"{packed}_scale": torch.ones(1)}
     damaged = write(folder / "damaged", config | {"quantization_config": QUANTIZATION}, rest)
 
