@@ -89,7 +89,7 @@ std::vector<Promise> promisesOfConfig(const Checkpoint& checkpoint) {
                 : isExtra)
             promises.push_back(usual);
     }
-    for (const char* key : {"mtp_num_hidden_layers", "num_nextn_predict_layers", "num_mtp_layers"}) {
+    for (const char* key : mtpCountKeys) {
         const uint64_t layers = checkpoint.textSetting(key).count().value_or(0);
         if (layers > 0 && std::ranges::count(promises, Family::Mtp, &Promise::family) == 0)
             promises.push_back({.family = Family::Mtp,

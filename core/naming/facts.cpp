@@ -76,8 +76,7 @@ bool hasPlainSurplusLayers(const Model& model, const ModelFacts& facts) {
     const Json config = model.config->root();
     const auto declaresMtp = [&](const char* key) { return textModelField(config, key).count().value_or(0) > 0; };
     if (!config["transformers_version"].exists() || facts.textLayers == 0 ||
-        std::ranges::any_of(std::array{"mtp_num_hidden_layers", "num_nextn_predict_layers", "num_mtp_layers"},
-                            declaresMtp))
+        std::ranges::any_of(mtpCountKeys, declaresMtp))
         return false;
     bool isFound = false;
     for (const TensorPtr& tensor : model.tensors) {

@@ -43,6 +43,10 @@ private:
     std::string m_textLayers;
 };
 
+/// The settings under which configs give the number of their MTP layers.
+inline constexpr std::array<const char*, 3> mtpCountKeys{"mtp_num_hidden_layers", "num_nextn_predict_layers",
+                                                         "num_mtp_layers"};
+
 /// The tower that a word of a name or a config hints at: Vision for "siglip_vit". Text if none.
 Tower towerHintedBy(std::string_view word);
 

@@ -101,16 +101,18 @@ void rebuildIndexes(Model& model, bool renumbers) {
 QStringList maybeNeeded(const Audit& audit, const QStringList& names) {
     const Checkpoint& checkpoint = *audit.checkpoint;
     const ReferenceCheck* check = audit.evidence.referenceCheck.get();
+    const bool isOutlined = rules::followsOutline(checkpoint);
+    std::set<Family> stored;
+    std::ranges::transform(checkpoint.identities, std::inserter(stored, stored.end()), &Identity::family);
     QStringList needed;
     for (const QString& each : names) {
         const std::string name = each.toStdString();
         const Identity identity = identify(name, checkpoint.facts);
-        const bool isInLayer = identity.tower == Tower::Text && identity.layer >= 0 && !identity.role.empty() &&
-                               !rules::followsOutline(checkpoint);
-        const bool isStillThere = std::ranges::count(checkpoint.identities, identity.family, &Identity::family) > 0;
+        const bool isInLayer =
+            identity.tower == Tower::Text && identity.layer >= 0 && !identity.role.empty() && !isOutlined;
         const bool isInSource = !check || check->reference->model->find(name);
         if (hasWord("weight bias", lastStepOf(name)) && isInSource &&
-            (isInLayer || (isToBePreserved(identity) && isStillThere)))
+            (isInLayer || (isToBePreserved(identity) && stored.contains(identity.family))))
             needed << each;
     }
     return needed;

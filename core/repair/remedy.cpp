@@ -123,7 +123,6 @@ std::optional<Remedy> remedyFor(const Audit& audit, const Finding& finding) {
         return Remedy{.kind = Kind::Untie, .title = msg("Untie the head")};
     if (std::optional<Remedy> remedy = recipeRemedy(audit, finding))
         return remedy;
-    std::optional<Remedy> remedy = damageRemedy(audit, finding);
     const auto holdsSome = [&](const ModelPtr& shard) {
         return std::ranges::any_of(shard->tensors, [&](const TensorPtr& tensor) {
             return identify(tensor->name, checkpoint.facts).family == finding.family;
@@ -133,6 +132,7 @@ std::optional<Remedy> remedyFor(const Audit& audit, const Finding& finding) {
         if (const QString title = filesRemedyTitle(checkpoint); !title.isEmpty())
             return Remedy{.kind = Kind::Files, .title = title};
     }
+    std::optional<Remedy> remedy = damageRemedy(audit, finding);
     const auto isOfProjectorFile = [](const Mend& mend) { return mend.key.starts_with("clip."); };
     if (remedy && checkpoint.projector && std::ranges::any_of(remedy->mends, isOfProjectorFile))
         remedy->whyNot = msg("that key is in %1, which is repaired by itself", checkpoint.projector->label());

@@ -93,8 +93,9 @@ private:
     /// the last what it had measured.
     void restoreFamilies() {
         Audit audit = auditWithValues();
-        const bool hasSeveral = restorationsIn(audit).size() > 1;
-        for (std::vector<Remedy> due = restorationsIn(audit); !due.empty(); due = restorationsIn(audit)) {
+        std::vector<Remedy> due = restorationsIn(audit);
+        const bool hasSeveral = due.size() > 1;
+        for (; !due.empty(); due = restorationsIn(audit)) {
             askAboutOwnValues(audit, due.front().family.value_or(Family::Other), hasSeveral);
             apply(audit, due.front());
             audit = withStandingsOf(audit, auditOf(m_draft.model, m_aims, m_job, {}));

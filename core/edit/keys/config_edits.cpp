@@ -200,7 +200,7 @@ void setConfigValue(Draft& draft, const QString& file, std::string_view keyPath,
         draft.steps << msg("set %1 to %2 in %3", place->path, text, file);
     saveConfigFile(draft.model, file, changed);
     const Json rope = place->parent["rope_parameters"];
-    if (file == mainConfig && (rope[place->key].exists() || (rope.isObject() && hasWord("rope_theta", place->key))))
+    if (file == mainConfig && (rope[place->key].exists() || (rope.isObject() && place->key == "rope_theta")))
         draft.notices << msg("rope_parameters beside it has its own %1, which is the one that transformers 5 uses.",
                              place->key);
     if (file == mainConfig && isSameNode(place->parent, document->root()))
