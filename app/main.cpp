@@ -40,7 +40,10 @@ int main(int argc, char** argv) {
     ws::setHintWords({{ws::Hint::KeepVectors, ws::msg("cancel, and tick that box in the export’s options")},
                       {ws::Hint::ChooseBranch, ws::msg("under Branch")},
                       {ws::Hint::ChooseComponent, ws::msg("beside the branch")},
-                      {ws::Hint::ValueFromFile, ws::msg("with “Load from file…”")}});
+                      {ws::Hint::ValueFromFile, ws::msg("with “Load from file…”")},
+                      {ws::Hint::Convert, ws::msg("with File ▸ Export as GGUF")},
+                      {ws::Hint::LeaveOutTower, ws::msg("under Vision tower")},
+                      {ws::Hint::NameSplitting, ws::msg("under Text splitting")}});
     ws::applyTheme(ws::settings::theme());
     ws::MainWindow window;
     window.show();

@@ -1,6 +1,6 @@
 weightsmith_shared_header(core_pch pch.h Qt6::Core)
 
-foreach(layer IN ITEMS base io net codec model architectures formats tokenizer naming analysis audit edit repair export runner voices samples)
+foreach(layer IN ITEMS base io net codec model architectures formats tokenizer naming analysis audit edit converter repair export runner voices samples)
     weightsmith_layer(${layer})
     if(NOT layer STREQUAL "codec")
         target_precompile_headers(core_${layer} REUSE_FROM core_pch)
@@ -12,6 +12,8 @@ weightsmith_families(core_architectures architectures/families)
 target_link_libraries(core_base PUBLIC Qt6::Core PRIVATE ${XXHASH_LIBRARY})
 target_include_directories(core_base SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(core_net PRIVATE Qt6::Network)
+target_link_libraries(core_converter PRIVATE yaml-cpp)
+target_include_directories(core_converter SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(core_codec PRIVATE hwy::hwy)
 # Each instruction set costs build time. SSSE3 alone is long gone, and SVE's vectors cannot be put in arrays.
 target_compile_definitions(core_codec PUBLIC "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

@@ -120,6 +120,11 @@ def model_types(classes: dict[str, str]) -> dict[str, str]:
     return {model_type: min(names) for model_type, names in found.items() if len(names) == 1}
 
 
+def splittings(source: Path) -> set[str]:
+    """The values of tokenizer.ggml.pre that a release loads."""
+    return set(re.findall(r'tokenizer_pre == "([^"]+)"', (source / "src/llama-vocab.cpp").read_text()))
+
+
 def cell(words: Iterable[str], indent: int) -> str:
     lines = textwrap.wrap(" ".join(sorted(words)), 110, drop_whitespace=False, break_on_hyphens=False)
     return ("\n" + " " * indent).join(map(json.dumps, lines or [""]))
@@ -137,6 +142,7 @@ def main(sources: list[Path]) -> None:
         lists = [cell((key for key, value in table.items() if value == name), 5) for table in (types, classes)]
         print(f'    {{"{name}", {head}, {lists[0]},\n     {lists[1]},\n     {cell(modules.get(name, ()), 5)}}},')
     print(f"}});\n\nconstexpr std::string_view floatModules =\n    {cell(float_modules(sources[0]), 4)};")
+    print(f"\nconstexpr std::string_view splittings =\n    {cell(splittings(sources[0]), 4)};")
     print("", "} // namespace ws::listing", "// clang-format on", sep="\n")
 
 

@@ -10,6 +10,7 @@ void declareCast(CommandLine& line);
 void declareExtract(CommandLine& line);
 void declareVoices(CommandLine& line);
 void declareExport(CommandLine& line);
+void declareConvert(CommandLine& line);
 void declareQuantize(CommandLine& line);
 void declareEdit(CommandLine& line);
 void declareStats(CommandLine& line);

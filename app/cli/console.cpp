@@ -24,11 +24,11 @@ void say(const char* label, const QString& text) {
     put(std::cerr, msg(label, text) + '\n');
 }
 
-void runAndNote(const ExportPlan& plan, const Job& job, ReadBack readBack) {
-    const Result<void> written = attempt([&] { runExport(plan, job, readBack); });
+ExportReport runAndNote(const ExportPlan& plan, const Job& job, ReadBack readBack) {
+    const Result<ExportReport> written = attempt([&] { return runExport(plan, job, readBack); });
     if (written) {
         noteChanged(plan.path);
-        return;
+        return *written;
     }
     // A disk that fails may also refuse to take the old files back.
     const auto restored = attempt([&] { return undoInterruptedExports(plan.path); });
@@ -118,7 +118,7 @@ void Console::write(std::span<const ExportPlan> plans, Outcome& outcome) const {
     std::signal(SIGPIPE, SIG_IGN);
     const auto writeAll = [&](const Job& job) {
         for (const ExportPlan& plan : plans)
-            runAndNote(plan, job, verifies ? ReadBack::Everything : ReadBack::Header);
+            outcome.report = runAndNote(plan, job, verifies ? ReadBack::Everything : ReadBack::Header);
     };
     const auto describe = [](int percent, double perSecond) {
         return msg("Writing %1%  %2/s", percent, formatBytes(static_cast<uint64_t>(perSecond)));
@@ -128,6 +128,8 @@ void Console::write(std::span<const ExportPlan> plans, Outcome& outcome) const {
         outcome.status = Status::Failed;
         outcome.errors << (wasCancelled ? msg("Cancelled. Nothing was written.") : written.error().message());
     }
+    printNotices(outcome.report.notices);
+    outcome.notices += outcome.report.notices;
 }
 
 ExitCode Console::deliver(const ModelPtr& model, const std::string& path, bool isDryRun, Outcome outcome,
@@ -144,12 +146,16 @@ ExitCode Console::deliver(const ModelPtr& model, const std::string& path, bool i
     write(output, outcome);
     if (!json && outcome.status == Status::Done)
         printWritten(output.front());
+    if (!json && !outcome.report.verdict.isEmpty())
+        print(outcome.report.verdict);
     if (afterwards && (outcome.status == Status::Done || outcome.status == Status::Planned))
         afterwards();
     return finish(outcome, [&](JsonWriter& writer) {
         addFields(writer);
         if (!output.empty())
             addOutputFields(writer, output.front());
+        if (const std::optional<Preservation> tower = outcome.report.visionTower)
+            writer.key("vision_tower").string(preservationName(*tower));
     });
 }
 
@@ -230,13 +236,16 @@ void addTensorFields(JsonWriter& json, const ExportPlan& plan) {
 void addOutputFields(JsonWriter& json, const ExportPlan& plan) {
     json.key("output").string(plan.path).key("format").string(formatName(plan.model.format));
     json.key("files").strings(plan.paths()).key("bytes").count(plan.bytes);
+    if (plan.projector)
+        json.key("mmproj").string(plan.folder + '/' + plan.projector->shards.front().name);
 }
 
 void Console::printWritten(const ExportPlan& plan) const {
     const QString size = plan.files.size() == 1 ? formatBytes(plan.bytes)
                                                 : msg("%1 files, %2", plan.files.size(), formatBytes(plan.bytes));
-    print(
-        msg(verifies ? "Wrote %1 (%2), and verified every tensor." : "Wrote %1 (%2).", plan.path.toStdString(), size));
+    const QString path = displayText(plan.path.toStdString());
+    print(msg(verifies ? "Wrote %1 (%2), and verified every tensor." : "Wrote %1 (%2).",
+              plan.projector ? msg("%1 and %2", path, plan.projector->shards.front().name.toStdString()) : path, size));
 }
 
 } // namespace ws::cli

@@ -16,6 +16,7 @@ struct Outcome {
     QStringList notices;
     std::vector<Question> questions;
     QStringList errors;
+    ExportReport report;
 };
 
 /// The terminal, or the pipes in its place. Nothing reaches it with control characters in it.

@@ -15,8 +15,9 @@ namespace {
 ExitCode runCommandLine(std::span<char*> words) {
     CommandLine line;
     // --help lists them in this order.
-    for (auto* declare : {declareInfo, declareCast, declareExtract, declareVoices, declareExport, declareQuantize,
-                          declareEdit, declareStats, declareCompare, declareAudit, declareRepair, declareSamples})
+    for (auto* declare :
+         {declareInfo, declareCast, declareExtract, declareVoices, declareExport, declareConvert, declareQuantize,
+          declareEdit, declareStats, declareCompare, declareAudit, declareRepair, declareSamples})
         declare(line);
     return line.run(words);
 }
@@ -53,7 +54,10 @@ int main(int argc, char** argv) {
     ws::setHintWords({{ws::Hint::KeepVectors, "see --keep-vectors"},
                       {ws::Hint::ChooseBranch, "see --strip-prefix"},
                       {ws::Hint::ChooseComponent, "as in --add-prefix NAME/"},
-                      {ws::Hint::ValueFromFile, "see --set-file"}});
+                      {ws::Hint::ValueFromFile, "see --set-file"},
+                      {ws::Hint::Convert, "see the convert command"},
+                      {ws::Hint::LeaveOutTower, "see --no-mmproj"},
+                      {ws::Hint::NameSplitting, "see --pre"}});
     const auto code = ws::attempt([&] { return runCommandLine({argv, static_cast<size_t>(argc)}); });
     return static_cast<int>(exitCodeAfter(code));
 }

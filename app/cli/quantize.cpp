@@ -1,153 +1,15 @@
-#include "core/edit/quantize/quantize.h"
 #include "app/cli/commands.h"
-#include "app/cli/disk_changes.h"
-#include "app/cli/figures.h"
+#include "app/cli/recipe_options.h"
 
 namespace ws::cli {
 namespace {
 
-struct QuantizeArguments {
-    std::string model;
-    std::string preset;
-    std::string output;
-    std::vector<std::string> rules;
-    std::string like;
-    std::optional<std::string> importance;
-    std::string recipe;
-    std::string savedRecipe;
-    bool isPure = false;
-    bool quantizesTowers = false;
-    bool quantizesRouters = false;
-    bool dryRun = false;
-};
-
-/// The saved recipe, if any, with the command line's own choices before its.
-QuantRecipe recipeOf(const QuantizeArguments& arguments) {
+ExitCode runQuantize(const Console& console, const RecipeArguments& arguments) {
+    const QuantRecipe recipe = recipeOf(arguments);
     if (arguments.preset.empty() && arguments.recipe.empty() && arguments.like.empty() && arguments.rules.empty())
         fail("Name a TYPE such as Q4_K_M, or give --like, --recipe or --tensor-type.");
-    QuantRecipe recipe =
-        arguments.recipe.empty() ? QuantRecipe() : QuantRecipe::load(QString::fromStdString(arguments.recipe));
-    if (!arguments.preset.empty())
-        recipe.preset = displayText(arguments.preset).toLower() == "keep" ? nullptr : &parsePreset(arguments.preset);
-    std::vector<TypeRule> rules;
-    std::ranges::transform(arguments.rules, std::back_inserter(rules), TypeRule::parse);
-    recipe.rules.insert(recipe.rules.begin(), rules.begin(), rules.end());
-    if (!arguments.like.empty())
-        recipe.like = TypeDonor::of(*openShared(arguments.like));
-    if (arguments.importance)
-        recipe.importancePath = QString::fromStdString(*arguments.importance);
-    if (arguments.importance && recipe.importancePath.isEmpty())
-        fail("The path of the importance matrix is empty.");
-    recipe.isPure = recipe.isPure || arguments.isPure;
-    recipe.quantizesTowers = recipe.quantizesTowers || arguments.quantizesTowers;
-    recipe.quantizesRouters = recipe.quantizesRouters || arguments.quantizesRouters;
-    return recipe;
-}
-
-std::vector<ErrorStats> sampleErrors(const QuantPlan& plan, Outcome& outcome) {
-    std::vector<ErrorStats> errors;
-    Console::analyse([&](const Job& job) {
-        job.progress->total = plan.rows.size();
-        for (const QuantRow& row : plan.rows) {
-            const auto error = attempt([&] { return sampleError(row, {.stop = job.stop}); });
-            job.throwIfStopped();
-            errors.push_back(error.value_or(ErrorStats()));
-            if (!error)
-                outcome.errors << error.error().message();
-            ++job.progress->done;
-        }
-    });
-    return errors;
-}
-
-void printRows(const QuantPlan& plan, const std::vector<ErrorStats>& errors) {
-    std::vector<QStringList> rows{
-        {msg("Tensor"), msg("Shape"), msg("From"), msg("To"), msg("Size"), msg("Rel. RMSE"), msg("Why")}};
-    for (size_t index = 0; index < plan.rows.size(); ++index) {
-        const QuantRow& row = plan.rows[index];
-        rows.push_back({displayText(row.source->name), formatShape(row.source->data.shape),
-                        displayText(row.source->data.type->name), displayText(row.type->name), formatBytes(row.bytes),
-                        row.values && !errors.empty() ? formatShare(errors[index].relativeRmse()) : QString(),
-                        row.explanation()});
-    }
-    Console::printTable(rows);
-}
-
-void printTotals(const QuantPlan& plan) {
-    std::vector<QStringList> rows;
-    for (const auto& [type, tally] : takeInventory(*plan.edit.result).types)
-        rows.push_back(
-            {displayText(type->name), counted(tally.tensors, "%1 tensor", "%1 tensors"), formatBytes(tally.bytes)});
-    Console::printSection(msg("Types"), rows);
-    Console::print(plan.describeSize());
-}
-
-void addPlanFields(JsonWriter& json, const QuantPlan& plan, const std::vector<ErrorStats>& errors) {
-    json.key("tensors").beginArray();
-    for (size_t index = 0; index < plan.rows.size(); ++index) {
-        const QuantRow& row = plan.rows[index];
-        json.beginObject().key("name").string(std::string_view(row.source->name));
-        json.key("source_type").string(row.source->data.type->name).key("type").string(row.type->name);
-        json.key("bytes")
-            .count(row.bytes)
-            .key("reason")
-            .string(row.reason)
-            .key("importance")
-            .boolean(row.hasImportance);
-        if (row.isFallback())
-            json.key("fallback_from").string(row.wanted->name);
-        if (index < errors.size())
-            addFigure(json, "relative_rmse", errors[index].relativeRmse());
-        json.endObject();
-    }
-    json.endArray();
-    if (!plan.edit.result)
-        return;
-    json.key("bytes_before").count(plan.before.bytes).key("bytes_after").count(plan.after.bytes);
-    json.key("file_bytes_before").count(plan.filesBefore.total).key("file_bytes_after").count(plan.filesAfter.total);
-    addFigure(json, "bits_per_weight", plan.after.bitsPerWeight());
-    if (plan.label)
-        json.key("file_type").string(plan.label->name);
-}
-
-/// Does all that can fail early, and returns the step that gives the recipe its name once the model is written.
-std::function<void()> prepareRecipe(const QuantRecipe& recipe, const QuantizeArguments& arguments) {
-    if (arguments.savedRecipe.empty())
-        return {};
-    const QString path = absolutePath(QString::fromStdString(arguments.savedRecipe));
-    if (!arguments.output.empty() && path == absolutePath(QString::fromStdString(arguments.output)))
-        fail("The recipe and the result cannot both be %1.", path);
-    // A slip of the flag must not cost a model.
-    const auto holdsRecipe = [path] { return attempt([&] { return QuantRecipe::load(path); }).has_value(); };
-    if (pathIsTaken(path) && !holdsRecipe())
-        fail("%1 exists and is no recipe, so it is not replaced.", path);
-    const std::shared_ptr<OutputFile> file = prepareSmallFile(path, recipe.textAt(path));
-    return [=] { publishSmallFile(*file, path, holdsRecipe()); };
-}
-
-ExitCode runQuantize(const Console& console, const QuantizeArguments& arguments) {
-    requireOutput(arguments.output, arguments.dryRun);
-    if (!arguments.output.empty() &&
-        formatOfPath(QString::fromStdString(arguments.output)).value_or(Format::Gguf) != Format::Gguf)
-        fail("Only a GGUF holds these types. End the output's name in .gguf.");
-    const QuantRecipe recipe = recipeOf(arguments);
-    const ModelPtr opened = openShared(arguments.model);
-    const Model& model = *opened;
-    const auto importance = recipe.importancePath.isEmpty() ? nullptr : ImportanceMatrix::read(recipe.importancePath);
-    const QuantPlan plan = planQuantization(model, recipe, importance.get());
-
-    Outcome outcome{.notices = plan.edit.notices, .questions = plan.edit.questions, .errors = plan.errors};
-    // A sample of a tensor on a server would download all of it.
-    const auto errors = arguments.dryRun && plan.edit.result && !model.isRemote() ? sampleErrors(plan, outcome)
-                                                                                  : std::vector<ErrorStats>();
-    if (!console.json && arguments.dryRun && plan.edit.result)
-        printRows(plan, errors);
-    if (!console.json && plan.edit.result)
-        printTotals(plan);
-    const auto saveRecipe = outcome.errors.isEmpty() ? prepareRecipe(recipe, arguments) : nullptr;
-    return console.deliver(
-        plan.edit.result, arguments.output, arguments.dryRun, outcome,
-        [&](JsonWriter& json) { addPlanFields(json, plan, errors); }, saveRecipe);
+    const ModelPtr model = openShared(arguments.model);
+    return deliverPlan(console, planQuantization(*model, recipe, importanceOf(recipe).get()), recipe, arguments);
 }
 
 } // namespace
@@ -156,19 +18,7 @@ void declareQuantize(CommandLine& line) {
     auto [quantize, arguments] =
         line.addWriting("quantize", "Give a GGUF's tensors other types, by a preset, rules or a recipe", &runQuantize);
     quantize.add_option("MODEL", arguments.model, "A GGUF, or any one of its shards")->required();
-    quantize.add_option("TYPE", arguments.preset, "A preset such as Q4_K_M, Q8_0, IQ4_XS or BF16, or keep");
-    quantize.add_option("-o,--output", arguments.output, "The result, a .gguf file")->type_name("OUT");
-    quantize.add_flag("--pure", arguments.isPure, "Give every matrix the preset's main type");
-    addRepeated(quantize, "--tensor-type", arguments.rules, "REGEX=TYPE",
-                "A type, or keep, for the names that match; the first rule wins");
-    quantize.add_option("--like", arguments.like, "Use the same types as that GGUF")->type_name("MODEL");
-    quantize.add_option("--imatrix", arguments.importance, "An importance matrix, as GGUF or imatrix.dat")
-        ->type_name("FILE");
-    quantize.add_flag("--towers", arguments.quantizesTowers, "Quantize vision and audio towers and projectors too");
-    quantize.add_flag("--routers", arguments.quantizesRouters, "Quantize the experts' routers too");
-    quantize.add_option("--recipe", arguments.recipe, "Start from a saved recipe")->type_name("FILE");
-    quantize.add_option("--save-recipe", arguments.savedRecipe, "Save these choices as a recipe")->type_name("FILE");
-    quantize.add_flag("--dry-run", arguments.dryRun, "Show each tensor's type and sampled error, and write no model");
+    addRecipeOptions(quantize, arguments);
 }
 
 } // namespace ws::cli

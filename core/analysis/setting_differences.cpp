@@ -62,7 +62,8 @@ private:
             if (architecturesDiffer(stated, implied))
                 add("general.architecture", "model_type", stated, implied);
         }
-        std::vector<Setting> settings = keys.architecture() ? keys.architecture()->settings : std::vector<Setting>();
+        std::vector<Setting> settings =
+            keys.architecture() ? keys.architecture()->config.settings : std::vector<Setting>();
         for (const Setting& setting : copiedSettings) {
             if (std::ranges::count(settings, setting.key, &Setting::key) == 0)
                 settings.push_back(setting);

@@ -85,6 +85,14 @@ bool hasSibling(std::string_view name, std::string_view sibling) {
 
 } // namespace
 
+std::optional<std::string_view> ConfigRules::defaultsFor(std::string_view modelType) const {
+    for (const auto& [modelTypes, json] : defaults) {
+        if (hasWord(modelTypes, modelType))
+            return json;
+    }
+    return std::nullopt;
+}
+
 const Architecture* findArchitecture(std::string_view name) {
     return entryOf(directory().architectures, name);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/architectures/answer.h"
+#include "core/architectures/outline_row.h"
 #include "core/architectures/steps.h"
 
 #include <optional>
@@ -11,43 +12,36 @@
 /// part may be left out, and is then unknown. docs/architecture.md says how to add one.
 namespace ws {
 
+class Translation;
+
 /// One number of a model, as each format has it.
 struct Setting {
+    enum class Kind : uint8_t { Count, Real, Flag };
+
     std::string_view key;    ///< in GGUF, after "ARCHITECTURE."
     std::string_view fields; ///< in config.json; the first that is there counts, and a dot leads into an object
+    Kind kind = Kind::Count;
 };
 
-/// A module that a model's settings imply.
-struct OutlineRow {
-    enum class Place : uint8_t { Outside, Layer, DenseLayer, ExpertLayer };
-    enum class Presence : uint8_t { Never, Optional, Always };
-    enum class Size : uint8_t {
-        Vocabulary,
-        Context,
-        Width,
-        Head,
-        Queries,
-        Keys,
-        QueriesKeysValues,
-        FeedForward,
-        GateAndUp,
-        Experts,
-        ExpertFeedForward,
-        Frequencies ///< of the rotary embedding
-    };
-
-    Place place = Place::Outside;
-    std::string_view gguf;
-    std::string_view huggingFace; ///< empty if only GGUF has it; `#` stands for an expert's number
-    std::vector<Size> shape;      ///< of the weight in GGUF, outermost first
-    Presence bias = Presence::Never;
-    Presence weight = Presence::Always;
+/// A field of the config for which GGUF has no key, so that llama.cpp is right for only some of its values.
+struct Assumption {
+    std::string fields;
+    std::string_view values;
 };
 
-struct Outline {
-    std::string_view layerPrefix; ///< in Hugging Face names, before a layer's number
-    std::vector<OutlineRow> modules;
-    uint64_t feedForwardInWidths = 0; ///< where the settings may leave its length out
+/// How a config becomes GGUF keys.
+struct ConfigRules {
+    /// For some `model_type`s each, the JSON of what transformers assumes for the settings that a config omits. These
+    /// are the types that the description knows in full.
+    std::vector<std::pair<std::string_view, std::string_view>> defaults;
+
+    std::vector<Setting> settings;
+    std::vector<Assumption> assumptions;
+
+    /// Works out the keys that are no plain copy. It sets those that the outline reads first, since it may throw.
+    void (*translate)(Translation&) = nullptr;
+
+    std::optional<std::string_view> defaultsFor(std::string_view modelType) const;
 };
 
 struct Architecture {
@@ -55,9 +49,6 @@ struct Architecture {
         std::string_view gguf;       ///< the values of `general.architecture` that this describes
         std::string_view modelTypes; ///< those that become the first name, where the generated listing lacks them
         std::string_view siblings;   ///< other GGUF names that the same kind of checkpoint is converted to
-
-        /// For each `model_type`, the JSON of what transformers assumes for the settings that a config omits.
-        std::vector<std::pair<std::string_view, std::string_view>> defaults;
     };
 
     /// What llama.cpp's loader and quantizer ask for. Modules go by their GGUF names.
@@ -86,13 +77,22 @@ struct Architecture {
         uint64_t unpredictedTokens = 0;    ///< rows that the embeddings have and the head lacks
     };
 
+    /// Where its tokenizer is written otherwise than most.
+    struct Tokens {
+        std::string_view model;    ///< for `tokenizer.ggml.model`, where the tokenizer falls back on bytes
+        std::string_view shown;    ///< special tokens that a chat's parser must see
+        std::string_view turnEnds; ///< besides those that the folder names
+        std::string_view start;    ///< the BOS token, if the folder names none
+    };
+
     Names identity;
-    std::vector<Setting> settings;
+    ConfigRules config;
     std::optional<Outline> outline;
     std::optional<ConverterSteps> transforms;    ///< by llama.cpp's converter
     std::optional<ConverterSteps> mlxTransforms; ///< by MLX's, which also moves the channels of every kernel last
     Constraints constraints;
     Structure structure;
+    Tokens tokens;
 };
 
 /// A kind of mmproj file: a vision or audio tower with its projector.
@@ -100,6 +100,12 @@ struct Projector {
     std::string_view types; ///< values of `clip.projector_type`
     std::optional<ConverterSteps> transforms;
     std::string_view modelTypes; ///< of the checkpoint or its tower, where they show the first type
+
+    ConfigRules config; ///< of `vision_config`, with defaults by the checkpoint's own `model_type`
+    std::optional<Outline> outline;
+    std::string_view unused;    ///< the starts of modules that checkpoints carry and the model never runs
+    std::string_view notInBf16; ///< pieces of the names that llama.cpp needs in F16 or F32, besides the patch kernel's
+    std::pair<std::string_view, std::string_view> embeddedToken; ///< a tensor, and the token whose embedding it is
 };
 
 /// What one file in families/ gives.

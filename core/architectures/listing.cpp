@@ -18,4 +18,8 @@ bool isUsedAsFloats(std::string_view module) {
     return hasWord(floatModules, module);
 }
 
+std::vector<std::string_view> allSplittings() {
+    return split(splittings, ' ');
+}
+
 } // namespace ws::listing

@@ -4,6 +4,7 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 /// What tools/generate_architectures.py reads in llama.cpp's source about each of its architectures.
 namespace ws::listing {
@@ -25,5 +26,8 @@ const Row* find(std::string_view name);
 
 /// Whether ggml adds, multiplies by element or scans with this module's weight, in whichever architecture.
 bool isUsedAsFloats(std::string_view module);
+
+/// The values of `tokenizer.ggml.pre` that the newest llama.cpp loads.
+std::vector<std::string_view> allSplittings();
 
 } // namespace ws::listing

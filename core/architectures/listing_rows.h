@@ -133,7 +133,7 @@ constexpr auto rows = std::to_array<Row>({
      "attn_k attn_norm attn_output attn_q attn_qkv attn_rot_embd attn_v ffn_down ffn_down_exps ffn_down_shexp "
      "ffn_gate ffn_gate_exps ffn_gate_inp ffn_gate_shexp ffn_norm ffn_up ffn_up_exps ffn_up_shexp output output_norm"
      " rope_freqs token_embd"},
-    {"deepseek2", Yes, Yes, "deepseek_v2 deepseek_v3 glm4_moe_lite youtu",
+    {"deepseek2", Yes, Yes, "deepseek_v2 deepseek_v3 glm4_moe_lite sarvam_mla youtu",
      "DeepseekOCRForCausalLM DeepseekV2ForCausalLM DeepseekV3ForCausalLM Glm4MoeLiteForCausalLM "
      "KimiK25ForConditionalGeneration KimiVLForConditionalGeneration UnlimitedOCRForCausalLM YoutuForCausalLM "
      "YoutuVLForConditionalGeneration",
@@ -298,7 +298,7 @@ constexpr auto rows = std::to_array<Row>({
      "attn_k attn_norm attn_output attn_q attn_qkv attn_v ffn_down ffn_norm ffn_up nextn.eh_proj nextn.embed_tokens "
      "nextn.enorm nextn.hnorm nextn.shared_head_head nextn.shared_head_norm output output_norm post_attention_norm "
      "post_ffw_norm rope_freqs token_embd"},
-    {"glm4moe", Yes, Yes, "glm4_moe glm4v_moe glm4v_moe_text solar_open",
+    {"glm4moe", Yes, Yes, "glm4_moe glm4v_moe glm4v_moe_text param2moe sarvam_moe solar_open",
      "Glm4MoeForCausalLM Glm4vMoeForConditionalGeneration SolarOpenForCausalLM",
      "attn_k attn_k_norm attn_norm attn_output attn_q attn_q_norm attn_qkv attn_v exp_probs_b ffn_down ffn_down_exps"
      " ffn_down_shexp ffn_gate ffn_gate_exps ffn_gate_inp ffn_gate_shexp ffn_up ffn_up_exps ffn_up_shexp "
@@ -393,7 +393,7 @@ constexpr auto rows = std::to_array<Row>({
      "attn_v_conv attn_v_conv_proj attn_v_inp_norm exp_probs_b ffn_down_exps ffn_gate_exps ffn_gate_inp "
      "ffn_gate_up_exps ffn_norm ffn_post_conv ffn_res_query ffn_up_exps output output_norm output_res_query "
      "token_embd token_embd_norm"},
-    {"inkling2_loop", Yes, No, "",
+    {"inkling2_loop", Yes, No, "inkling2_loop inkling2_loop_text",
      "Inkling2LoopForCausalLM Inkling2LoopForConditionalGeneration",
      "attn_gate attn_k attn_k_conv attn_k_conv_proj attn_k_inp_norm attn_norm attn_output attn_post_conv attn_q "
      "attn_q_clip attn_q_inp_norm attn_rel attn_rel_bias attn_rel_clip attn_res_query attn_sink_proj attn_v "
@@ -493,7 +493,7 @@ constexpr auto rows = std::to_array<Row>({
      "LLaDAMoEModel LLaDAMoEModelLM",
      "attn_k attn_k_norm attn_norm attn_output attn_q attn_q_norm attn_qkv attn_v ffn_down_exps ffn_gate_exps "
      "ffn_gate_inp ffn_norm ffn_up_exps output output_norm token_embd"},
-    {"llama", Yes, Yes, "internlm3 iquestcoder llama mistral mixtral",
+    {"llama", Yes, Yes, "exaone internlm3 iquestcoder llama mistral mixtral",
      "ChatterboxModel Eagle3DraftModel Eagle3LlamaForCausalLM Eagle3Speculator IQuestCoderForCausalLM "
      "InternLM3ForCausalLM JanusForConditionalGeneration LLaMAForCausalLM LlamaForCausalLM LlamaForCausalLMEagle3 "
      "LlamaModel LlavaForConditionalGeneration MistralForCausalLM MixtralForCausalLM Sarashina2VisionForCausalLM "
@@ -909,6 +909,17 @@ constexpr std::string_view floatModules =
     "time_mix_a0 time_mix_decay time_mix_first time_mix_k_a time_mix_k_k time_mix_lerp_fused time_mix_lerp_g "
     "time_mix_lerp_k time_mix_lerp_r time_mix_lerp_v time_mix_lerp_w time_mix_lerp_x time_mix_ln time_mix_r_k "
     "time_mix_v0 time_mix_w0 token_embd_norm";
+
+constexpr std::string_view splittings =
+    "a.x-4.0 afmoe bailingmoe bailingmoe2 bloom chameleon chatglm-bpe codeshell cohere2moe command-r dbrx "
+    "deepseek-coder deepseek-llm deepseek-r1-qwen deepseek-v3 default domyn-edge domyn-small exaone exaone-moe "
+    "exaone4 f2llmv2 falcon falcon-h1 falcon3 flint gemma4 gigachat glm4 glm5 gpt-2 gpt-4o gpt3-finnish "
+    "granite-docling granite-embed-multi-311m granite-embed-multi-97m grok-2 hunyuan hunyuan-dense hy_v4 inkling2 "
+    "jais jais-2 jina-de jina-es jina-v1-en jina-v2-code jina-v2-de jina-v2-es jina-v5-nano joyai-llm k2-horizon "
+    "kanana2 kimi-k2 kormo laguna lfm2 llada-moe llama-bpe llama-v3 llama3 llama4 megrez mellum mellum2 midm-2.0 "
+    "minerva-7b minicpm5 minimax-m2 mmbert modern-bert mpt nemotron-3.5-embed olmo phi-2 pixtral poro-chat qwen2 "
+    "qwen35 refact roberta-bpe sarvam-moe seed-coder smaug-bpe smollm solar-open soprano spark2_5 stablelm2 "
+    "starcoder superbpe talkie tekken tekken-num3 tiny_aya trillion ufakzeka viking whitespace youtu zonos3";
 
 } // namespace ws::listing
 // clang-format on

@@ -61,7 +61,7 @@ ModelSettings::ModelSettings(const Model& model) : m_model(model) {
 }
 
 std::optional<uint64_t> ModelSettings::countIn(Json config, std::string_view key) const {
-    const std::string_view own = m_architecture ? fieldsFor(m_architecture->settings, key) : "";
+    const std::string_view own = m_architecture ? fieldsFor(m_architecture->config.settings, key) : "";
     for (const std::string_view fields : {own, fieldsFor(universalSettings, key)}) {
         for (const std::string_view field : split(fields, ' ')) {
             if (const auto count = field.empty() ? std::nullopt : textModelField(config, field).count())
@@ -86,7 +86,7 @@ std::string ModelSettings::placeOf(std::string_view key) const {
     if (m_model.format == Format::Gguf)
         return std::string(m_model.metadata().string("general.architecture")) + '.' + std::string(key);
     const Json config = m_model.config ? m_model.config->root() : Json();
-    const std::string_view own = m_architecture ? fieldsFor(m_architecture->settings, key) : "";
+    const std::string_view own = m_architecture ? fieldsFor(m_architecture->config.settings, key) : "";
     for (const std::string_view fields : {own, fieldsFor(universalSettings, key)}) {
         for (const std::string_view field : split(fields, ' ')) {
             if (!field.empty() && textModelField(config, field).count())
@@ -102,11 +102,8 @@ std::optional<uint64_t> ModelSettings::count(std::string_view key) const {
     const std::optional<uint64_t> own = stated(key);
     if (own || !m_architecture || m_model.format == Format::Gguf)
         return own;
-    for (const auto& [modelType, json] : m_architecture->identity.defaults) {
-        if (modelType == textModelField(m_model.config->root(), "model_type").string())
-            return countIn(JsonDocument::parse(std::string(json))->root(), key);
-    }
-    return std::nullopt;
+    const auto json = m_architecture->config.defaultsFor(textModelField(m_model.config->root(), "model_type").string());
+    return json ? countIn(JsonDocument::parse(std::string(*json))->root(), key) : std::nullopt;
 }
 
 } // namespace ws

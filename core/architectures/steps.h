@@ -20,6 +20,8 @@ struct ConverterStep {
         UngroupQkv,       ///< such groups are sorted into queries, keys and values within one tensor
         AlternateGateUp,  ///< the experts' gate and up are the even and odd rows, and not the halves
         FuseGatedQueries, ///< in a fused `attn_qkv`, the queries have as many rows again for their gate
+        TileValueRows,    ///< the value heads of a linear attention, grouped by their key head, go round the key heads
+        TileValueColumns, ///< the same in each row
         Reshape,          ///< the values keep their order, in more or fewer axes
         PixelsToKernel,   ///< a matrix over a patch's pixels, each with its channels, becomes a convolution's kernel
         DropFirstRows,    ///< at most `amount` of them

@@ -120,6 +120,8 @@ std::optional<size_t> Checkpoint::find(bool (Identity::*test)() const) const {
 
 CheckpointPtr loadCheckpoint(const ModelPtr& model, ModelPtr projector) {
     auto joined = std::make_shared<Model>(*model);
+    if (!projector)
+        projector = model->pendingProjector();
     if (!projector && model->format == Format::Gguf && !isProjectorFile(*model) && !model->tensors.empty())
         projector = findProjector(*joined);
     if (projector)

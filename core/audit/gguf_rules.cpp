@@ -48,7 +48,7 @@ void checkRequiredKeys(const Checkpoint& checkpoint, Findings& findings) {
         required.emplace_back("tokenizer.ggml.merges");
     if (keys.count(checkpoint.ggufKey("expert_count")).value_or(0) > 0)
         required.push_back(checkpoint.ggufKey("expert_used_count"));
-    for (const Setting& setting : isOutlined ? checkpoint.facts.rules->settings : std::vector<Setting>()) {
+    for (const Setting& setting : isOutlined ? checkpoint.facts.rules->config.settings : std::vector<Setting>()) {
         if (setting.key.ends_with("_epsilon") ||
             hasWord("feed_forward_length expert_feed_forward_length attention.head_count logit_scale", setting.key))
             required.push_back(checkpoint.ggufKey(setting.key));

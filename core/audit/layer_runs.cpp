@@ -84,10 +84,9 @@ bool followsOutline(const Checkpoint& checkpoint) {
     const Architecture* architecture = ModelSettings(*checkpoint.model).architecture();
     if (!architecture || !architecture->outline || !checkpoint.isWholeModel())
         return false;
-    const auto& defaults = architecture->identity.defaults;
     const std::string_view textType = textModelField(checkpoint.config(), "model_type").string();
-    return checkpoint.model->format == Format::Gguf || (anatomy::isBuiltAsListed(checkpoint.config()) &&
-                                                        std::ranges::count(defaults | std::views::keys, textType) > 0);
+    return checkpoint.model->format == Format::Gguf ||
+           (anatomy::isBuiltAsListed(checkpoint.config()) && architecture->config.defaultsFor(textType));
 }
 
 QString declarerOf(const Checkpoint& checkpoint) {

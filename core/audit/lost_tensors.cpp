@@ -30,6 +30,7 @@ bool isExempt(std::string_view name) {
                                  ".q_scale",
                                  ".kv_scale",
                                  ".input_scale",
+                                 "token_embd.img_break",
                                  "rope_freqs.weight",
                                  "rope_factors_long.weight",
                                  "rope_factors_short.weight"};

@@ -29,6 +29,8 @@ public:
                 m_layers.insert(entry.identity->layer);
             if (entry.identity->expert < 0 && entry.shape() && entry.shape()->size() == 3)
                 m_layersWithStacks.insert(entry.identity->layer);
+            else if (entry.isMatrix() && entry.identity->tail.contains("experts.") && entry.identity->suffix != "bias")
+                m_layersWithLooseExperts.insert(entry.identity->layer);
         }
         ModelFacts plain = checkpoint.facts;
         plain.towers = nullptr;
@@ -83,16 +85,21 @@ private:
     bool isStoredOtherwise(Identity identity) const {
         if (m_isGguf) {
             using Others = std::pair<std::string_view, const char*>;
-            for (const auto& [roles, other] : {Others{"attn_q attn_k attn_v", "attn_qkv"},
-                                               {"attn_qkv", "attn_q"},
-                                               {"ffn_gate_exps ffn_up_exps", "ffn_gate_up_exps"}}) {
-                if (hasWord(roles, identity.role)) {
-                    identity.role = identity.tail = other;
-                    return m_stored.contains(slotOf(identity));
-                }
-            }
-            return false;
+            constexpr auto alternatives = std::to_array<Others>({{"attn_q attn_k attn_v", "attn_qkv"},
+                                                                 {"attn_qkv", "attn_q"},
+                                                                 {"attn_qkv attn_gate", "attn_qkv_gate"},
+                                                                 {"ssm_alpha ssm_beta", "ssm_beta_alpha"},
+                                                                 {"ffn_gate_exps ffn_up_exps", "ffn_gate_up_exps"},
+                                                                 {"ffn_gate_up_exps", "ffn_gate_exps"}});
+            return std::ranges::any_of(alternatives, [&, role = identity.role](const Others& each) {
+                identity.role = identity.tail = each.second;
+                return hasWord(each.first, role) && m_stored.contains(slotOf(identity));
+            });
         }
+        // Quantizers take stacked experts apart.
+        if (identity.role.ends_with("_exps") && identity.expert < 0 &&
+            m_layersWithLooseExperts.contains(identity.layer))
+            return true;
         if (identity.suffix != "weight" || !m_checkpoint.quantConfig)
             return false;
         identity.suffix.clear();
@@ -141,6 +148,7 @@ private:
     std::map<std::string, const Entry*> m_stored;
     std::set<int> m_layers; ///< those that have a matrix
     std::set<int> m_layersWithStacks;
+    std::set<int> m_layersWithLooseExperts;
     std::vector<std::pair<std::string, Identity>> m_lacking;
     std::vector<std::pair<const Entry*, Shape>> m_misshapen;
 };
@@ -153,7 +161,7 @@ bool isFullyDescribed(const Checkpoint& checkpoint) {
     constexpr std::array sizes{
         "block_count",  "embedding_length",     "feed_forward_length",     "expert_feed_forward_length",
         "expert_count", "attention.head_count", "attention.head_count_kv", "attention.key_length",
-        "vocab_size"};
+        "vocab_size",   "ssm.time_step_rank",   "attention.kv_lora_rank",  "attention.shared_kv_layers"};
     if (checkpoint.model->format == Format::Gguf)
         return isForLlamaCpp(*checkpoint.model);
     return checkpoint.config()["transformers_version"].exists() || std::ranges::none_of(sizes, isDefaulted);

@@ -7,7 +7,15 @@
 /// A message can point at a way out. What that is called depends on the front: a flag in one, a control in the other.
 namespace ws {
 
-enum class Hint : uint8_t { KeepVectors, ChooseBranch, ChooseComponent, ValueFromFile };
+enum class Hint : uint8_t {
+    KeepVectors,
+    ChooseBranch,
+    ChooseComponent,
+    ValueFromFile,
+    Convert,
+    LeaveOutTower,
+    NameSplitting
+};
 
 /// A front calls this once, before any work starts.
 void setHintWords(std::map<Hint, QString> words);

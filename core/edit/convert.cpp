@@ -2,6 +2,7 @@
 
 #include "core/architectures/constraints.h"
 #include "core/base/grouped_messages.h"
+#include "core/base/hints.h"
 #include "core/edit/cast/voice.h"
 #include "core/edit/checkpoint/quant_config_edits.h"
 #include "core/edit/encode/output_type.h"
@@ -276,9 +277,11 @@ private:
         if (m_format != Format::Npy && m_source.format != Format::Npy && m_conversion.tensors.empty() &&
             !m_takesBranch) {
             m_draft.notices << msg(
-                "The tensors keep their names and layout, and the settings and tokenizer stay behind. The "
-                "result serves for inspecting and casting; to run a model in the other format, use "
-                "llama.cpp's converter.");
+                "The tensors keep their names and layout, and the settings and tokenizer stay behind. The result "
+                "serves for inspecting and casting%1.",
+                m_format == Format::Gguf
+                    ? msg(". For a GGUF that runs, convert the model’s folder%1", hint(Hint::Convert))
+                    : msg(", and no loader runs it"));
         }
         return metadata;
     }
@@ -291,6 +294,10 @@ private:
                                    m_result.tensors.size() == m_source.tensors.size();
         if (m_format != Format::Npy && m_source.format != Format::Npy && !staysRunnable)
             metadata.setString(originKey, originOf(m_source));
+        if (m_result.pendingProjector() && !staysRunnable)
+            m_draft.notices << msg("The mmproj file is only written with the whole model, as GGUF.");
+        if (!staysRunnable)
+            m_result.converted = nullptr;
         mergeShards(m_result);
         m_result.metadata() = std::move(metadata);
         m_result.companions.clear();

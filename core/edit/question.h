@@ -17,7 +17,8 @@ struct Question {
         UnknownRule,
         OutputExists,
         Unloadable,
-        AlreadyQuantized
+        AlreadyQuantized,
+        RunsDifferently
     };
 
     Kind kind = Kind::OutputExists;
@@ -25,8 +26,9 @@ struct Question {
 
     /// "already_fused", as JSON has it.
     const char* kindName() const {
-        constexpr std::array names{"architecture", "tokenizer",     "vocabulary", "already_fused",
-                                   "unknown_rule", "output_exists", "unloadable", "already_quantized"};
+        constexpr std::array names{"architecture",  "tokenizer",         "vocabulary",
+                                   "already_fused", "unknown_rule",      "output_exists",
+                                   "unloadable",    "already_quantized", "runs_differently"};
         return names[static_cast<size_t>(kind)];
     }
 };

@@ -133,6 +133,8 @@ QStringList namesWrittenBy(const ExportPlan& plan) {
         names << index.name;
     for (const Shard& shard : plan.model.shards)
         names << shard.name;
+    if (plan.projector)
+        names << plan.projector->shards.front().name;
     for (const Companion& companion : plan.model.companions)
         names << companion.name;
     return names;

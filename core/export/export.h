@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/audit/audit.h"
 #include "core/edit/convert.h"
 #include "core/edit/question.h"
 #include "core/formats/file_image.h"
@@ -20,7 +21,8 @@ struct ExportPlan {
         FileImage image;
     };
 
-    Model model; ///< as it will be written
+    Model model;        ///< as it will be written
+    ModelPtr projector; ///< the mmproj file of a converted model, which is among `files`
     Layout layout = Layout::File;
     QString folder; ///< that holds `files`
     QString path;   ///< what to open afterwards: the file, the first shard or the folder
@@ -47,9 +49,16 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
 /// How much of each file is read back before it gets its name.
 enum class ReadBack : uint8_t { Header, Everything };
 
+/// What an export has found out about its result. Only a conversion with an mmproj file has anything to tell.
+struct ExportReport {
+    std::optional<Preservation> visionTower;
+    QString verdict; ///< "Vision tower preserved."
+    QStringList notices;
+};
+
 /// Writes the plan, whose questions have been answered, and logs it. On any failure or a cancel it throws, and the
 /// disk is as it was; if the disk refuses even that, the error says so and the next opening tries again.
-void runExport(const ExportPlan& plan, const Job& job, ReadBack readBack = ReadBack::Header);
+ExportReport runExport(const ExportPlan& plan, const Job& job, ReadBack readBack = ReadBack::Header);
 
 /// `llama-server -m …` for a result that llama.cpp can run; else empty.
 QString runCommand(const ExportPlan& plan);

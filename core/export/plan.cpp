@@ -80,6 +80,18 @@ void planLooseShards(ExportPlan& plan) {
     plan.notices << msg("The result is %1 shards, from %2 on.", names.count, model.shards.front().name);
 }
 
+void planProjector(ExportPlan& plan, const QString& typedName) {
+    const QString name = "mmproj-" + typedName;
+    if (const ModelPtr pending = plan.model.pendingProjector()) {
+        auto projector = std::make_shared<Model>(*pending);
+        projector->shards.front().name = name;
+        projector->tensors = unfolded(projector->tensors);
+        plan.projector = std::move(projector);
+    } else if (plan.model.converted && pathIsTaken(plan.folder + '/' + name)) {
+        plan.notices << msg("%1 stays as it is, and programs will take it for the result’s.", name);
+    }
+}
+
 void planFolder(ExportPlan& plan) {
     plan.folder = plan.path;
     if (!plan.model.otherWeights.isEmpty())
@@ -109,6 +121,9 @@ void layOutFiles(ExportPlan& plan) {
                                               ? npy::layOut(*model.tensors.front())
                                               : safetensors::layOut(shard, byShard[position])});
     }
+    if (const ModelPtr& projector = plan.projector)
+        plan.files.push_back({projector->shards.front().name,
+                              gguf::layOut(projector->ggufVersion, projector->metadata(), projector->tensors)});
     for (const Companion& companion : model.companions) {
         plan.files.push_back({companion.name, companion.newText() ? FileImage::ofText(*companion.newText())
                                                                   : FileImage::ofFile(companion.file)});
@@ -165,6 +180,7 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
             planFile(plan);
         else
             planLooseShards(plan);
+        planProjector(plan, typedName);
         planAmongFiles(plan, typedName);
     }
     layOutFiles(plan);
@@ -181,7 +197,9 @@ QString runCommand(const ExportPlan& plan) {
     const Model& model = plan.model;
     const bool isRunnable =
         isForLlamaCpp(model) && model.find("token_embd.weight") && gguf::llamaCppObjections(model).isEmpty();
-    return isRunnable ? "llama-server -m " + shellQuote(plan.path) : QString();
+    const QString projector =
+        plan.projector ? " --mmproj " + shellQuote(plan.folder + '/' + plan.projector->shards.front().name) : "";
+    return isRunnable ? "llama-server -m " + shellQuote(plan.path) + projector : QString();
 }
 
 } // namespace ws

@@ -19,7 +19,8 @@ bool makesFolder(const ExportPlan& plan) {
 QStringList inOrderOfLoading(QStringList names) {
     const auto rankOf = [](const QString& name) {
         const auto shard = ShardName::parse(fileNameOf(name));
-        const int kind = isConfigName(name) ? 0 : safetensors::isIndexName(name) ? 1 : formatOfPath(name) ? 2 : 3;
+        const bool isModel = formatOfPath(name) && !name.startsWith("mmproj-");
+        const int kind = isConfigName(name) ? 0 : safetensors::isIndexName(name) ? 1 : isModel ? 2 : 3;
         return std::tuple(kind, name.count('/'), shard ? shard->number : 0, name);
     };
     std::map<decltype(rankOf({})), QString> ranked;

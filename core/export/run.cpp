@@ -1,3 +1,4 @@
+#include "core/export/conversion_audit.h"
 #include "core/export/export.h"
 #include "core/export/operation_log.h"
 #include "core/export/publish.h"
@@ -6,18 +7,19 @@
 namespace ws {
 namespace {
 
-void write(const ExportPlan& plan, const Job& job, ReadBack readBack) {
+ExportReport write(const ExportPlan& plan, const Job& job, ReadBack readBack) {
     const QString parent = workingFolderOf(plan);
     plan.model.verifyUnchanged();
     verifyWritable(parent, plan.bytes);
     const bool isHashed = readBack == ReadBack::Everything;
-    job.progress->total += plan.bytes;
+    job.progress->total += plan.bytes + workOfConversionAudit(plan);
     for (const ExportPlan::File& file : plan.files) {
         for (const FileImage::Placed& placed : file.image.contents)
             job.progress->total += isHashed ? placed.data.bytes : 0;
     }
 
     std::vector<std::unique_ptr<OutputFile>> outputs;
+    std::vector<FilePtr> audited;
     for (const ExportPlan::File& file : plan.files) {
         job.throwIfStopped();
         outputs.push_back(std::make_unique<OutputFile>(parent, plan.folder + '/' + file.name, file.image.size));
@@ -26,20 +28,26 @@ void write(const ExportPlan& plan, const Job& job, ReadBack readBack) {
         const FilePtr written = outputs.back()->reopen();
         checkAgainstPlan(plan, file, written);
         checkHashes(hashes, *written, job);
+        if (plan.projector)
+            audited.push_back(written);
     }
+    const ExportReport report = auditConversion(plan, audited, job);
     // An input that was rewritten meanwhile would leave a mix of its two versions.
     plan.model.verifyUnchanged();
     job.throwIfStopped();
     publish(plan, outputs);
+    return report;
 }
 
 } // namespace
 
-void runExport(const ExportPlan& plan, const Job& job, ReadBack readBack) {
-    const Result<void> outcome = attempt([&] { write(plan, job, readBack); });
+ExportReport runExport(const ExportPlan& plan, const Job& job, ReadBack readBack) {
+    ExportReport report;
+    const Result<void> outcome = attempt([&] { report = write(plan, job, readBack); });
     logOperation(plan, outcome);
     if (!outcome)
         throw Error(outcome.error());
+    return report;
 }
 
 } // namespace ws

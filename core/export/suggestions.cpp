@@ -21,7 +21,7 @@ QString suggestedFolder(const Model& model) {
     // The Hugging Face cache and our own data folder are no places for results.
     if (isAddress(model.folder) || model.folder.contains("/snapshots/") || model.folder.startsWith(dataFolder()))
         return QDir::homePath();
-    return model.isFolder ? QFileInfo(model.folder).absolutePath() : model.folder;
+    return model.isFolder || model.converted ? QFileInfo(model.folder).absolutePath() : model.folder;
 }
 
 QString suggestedStem(const Model& model, const QString& name, const Conversion& conversion) {
@@ -33,7 +33,7 @@ QString suggestedStem(const Model& model, const QString& name, const Conversion&
         stem += '-' + Branch{conversion.stripPrefix}.title();
     if (conversion.type)
         stem = withTypeInName(stem, displayText(conversion.type->name));
-    if (stem == model.name)
+    if (stem == model.name && !model.converted)
         stem += msg("-export");
     return stem.replace('/', '-').left(180);
 }

@@ -44,6 +44,19 @@ public:
         return value;
     }
 
+    static ValuePtr ofFlag(bool flag) { return ofNumber(ValueType::Bool, static_cast<uint8_t>(flag)); }
+
+    /// An array, whose items are stored as `Number`s.
+    template <typename Number, typename Numbers>
+    static ValuePtr ofNumbers(ValueType type, const Numbers& numbers) {
+        auto value = std::make_shared<Value>();
+        value->itemType = type;
+        value->isArray = true;
+        for (const auto number : numbers)
+            appendNumber(value->bytes, static_cast<Number>(number));
+        return value;
+    }
+
     size_t size() const;
 
     /// Empty unless the items are strings.

@@ -166,7 +166,8 @@ QStringList Model::files() const {
 }
 
 QString Model::label() const {
-    return displayText((isFolder || shards.size() > 1 || path.isEmpty() ? name : fileNameOf(path)).toStdString());
+    return displayText(
+        (isFolder || converted || shards.size() > 1 || path.isEmpty() ? name : fileNameOf(path)).toStdString());
 }
 
 void Model::verifyUnchanged() const {

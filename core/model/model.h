@@ -144,6 +144,14 @@ struct Companion {
 /// The key under which tensors that leave their model keep its facts. docs/formats.md describes it.
 constexpr std::string_view originKey = "weightsmith.origin";
 
+struct Model;
+
+/// What belongs to a GGUF that has been converted from a folder, until it is written.
+struct Converted {
+    std::shared_ptr<const Model> source;    ///< the folder, less the tensors that were left out
+    std::shared_ptr<const Model> projector; ///< the mmproj file that is written with it, or null
+};
+
 /// Everything about a model except its weights. Copies share their tensors and values, so an edit is a cheap copy.
 struct Model {
     Format format = Format::Gguf;
@@ -166,6 +174,7 @@ struct Model {
     JsonPtr ignoredVoiceInfo;    ///< one that could be about another file
     std::vector<FilePtr> inputs; ///< every file that the tensors are read from, voices included
     std::vector<Problem> problems;
+    std::shared_ptr<const Converted> converted;
     QString pendingOperation = "export"; ///< the last kind of edit, as the operation log names it
 
     const Metadata& metadata() const { return shards.front().metadata; }
@@ -179,6 +188,9 @@ struct Model {
 
     /// The component that a tensor of this name belongs to, as a piece of the name; empty outside a pipeline.
     std::string_view componentOf(std::string_view tensorName) const;
+
+    /// The mmproj file that is still to be written with it, or null.
+    std::shared_ptr<const Model> pendingProjector() const { return converted ? converted->projector : nullptr; }
 
     uint64_t tensorBytes() const;
 

@@ -18,10 +18,28 @@ public:
         : m_input(std::move(input)), m_rowBytes(rowBytes), m_sourceRow(std::move(sourceRow)) {}
 
     void read(uint64_t offset, Bytes into) const override {
+        if (into.empty())
+            return;
+        uint64_t lowest = largestSize;
+        uint64_t highest = 0;
+        for (uint64_t row = offset / m_rowBytes; row <= (offset + into.size() - 1) / m_rowBytes; ++row) {
+            lowest = std::min(lowest, m_sourceRow(row));
+            highest = std::max(highest, m_sourceRow(row));
+        }
+        // Most orders move rows only a short way, and then one read of them all costs less than one for each.
+        const uint64_t spanBytes = (highest + 1 - lowest) * m_rowBytes;
+        const bool readsSpan = spanBytes <= 2 * into.size();
+        const Scratch<uint8_t> span(readsSpan ? spanBytes : 0);
+        if (readsSpan)
+            m_input.read(lowest * m_rowBytes, span.span());
         while (!into.empty()) {
             const uint64_t within = offset % m_rowBytes;
             const uint64_t size = std::min<uint64_t>(into.size(), m_rowBytes - within);
-            m_input.read(m_sourceRow(offset / m_rowBytes) * m_rowBytes + within, into.first(size));
+            const uint64_t position = m_sourceRow(offset / m_rowBytes) * m_rowBytes + within;
+            if (readsSpan)
+                std::memcpy(into.data(), &span[position - lowest * m_rowBytes], size);
+            else
+                m_input.read(position, into.first(size));
             offset += size;
             into = into.subspan(size);
         }

@@ -27,7 +27,17 @@ constexpr auto countFacts = std::to_array<CountFact>({
     {&ModelFacts::audioHeads, "audio_heads", "audio.attention.head_count"},
     {&ModelFacts::rotaryDims, "rotary_dims", "rope.dimension_count"},
     {&ModelFacts::latentValueDims, "latent_value_dims", "attention.value_length_mla"},
+    {&ModelFacts::linearKeyHeads, "linear_key_heads", "ssm.group_count"},
+    {&ModelFacts::linearValueHeads, "linear_value_heads", "ssm.time_step_rank"},
+    {&ModelFacts::linearHeadSize, "linear_head_size", "ssm.state_size"},
 });
+
+std::vector<uint64_t> countsIn(Json list) {
+    std::vector<uint64_t> counts;
+    for (const Json item : list.children())
+        counts.push_back(item.count().value_or(0));
+    return counts;
+}
 
 ModelFacts fromSettings(const Model& model) {
     const ModelSettings settings(model);
@@ -58,6 +68,11 @@ ModelFacts fromGguf(const Model& model) {
     if (const Value* perLayer = keys.find(prefix + "attention.head_count_kv"); perLayer && perLayer->isArray) {
         for (size_t layer = 0; layer < perLayer->size(); ++layer)
             facts.keyValueHeadsByLayer.push_back(perLayer->count(layer).value_or(0));
+    }
+    const Value* deepstack = keys.find("clip.vision.is_deepstack_layers");
+    for (size_t layer = 0; deepstack && layer < deepstack->size(); ++layer) {
+        if (deepstack->numberText(layer) == "true")
+            facts.deepstackLayers.push_back(layer);
     }
     facts.projector = keys.string("clip.projector_type");
     if (facts.projector.empty())
@@ -101,6 +116,7 @@ ModelFacts fromConfig(const Model& model) {
         lookUp("rope_scaling")["mrope_section"].exists() || lookUp("rope_parameters")["mrope_section"].exists();
     facts.visionHeads = config["vision_config"]["num_attention_heads"].count().value_or(0);
     facts.audioHeads = config["audio_config"]["num_attention_heads"].count().value_or(0);
+    facts.deepstackLayers = countsIn(config["vision_config"]["deepstack_visual_indexes"]);
     for (const Json section : {config, config["vision_config"]}) {
         if (facts.projector.empty())
             facts.projector = projectorTypeOf(section["model_type"].string());
@@ -130,6 +146,7 @@ ModelFacts fromOrigin(Json origin) {
     facts.isMlx = origin["mlx"].boolean().value_or(false);
     for (const Json setting : origin["switches"].children())
         facts.switches.emplace(setting.key(), setting.boolean().value_or(false));
+    facts.deepstackLayers = countsIn(origin["deepstack_layers"]);
     facts.usesMRope = origin["mrope"].boolean().value_or(false);
     facts.hasSwappedVisionFfn = origin["swapped_vision_ffn"].boolean().value_or(false);
     for (const CountFact& fact : countFacts)
@@ -171,6 +188,8 @@ ModelFacts ModelFacts::orElse(const ModelFacts& other) const {
     facts.switches.insert(other.switches.begin(), other.switches.end());
     if (keyValueHeadsByLayer.empty())
         facts.keyValueHeadsByLayer = other.keyValueHeadsByLayer;
+    if (deepstackLayers.empty())
+        facts.deepstackLayers = other.deepstackLayers;
     for (const CountFact& fact : countFacts) {
         if (facts.*fact.field == 0)
             facts.*fact.field = other.*fact.field;
@@ -209,6 +228,12 @@ std::string originOf(const Model& model) {
     }
     if (!facts.audioProjector.empty())
         json.key("audio_projector").string(std::string_view(facts.audioProjector));
+    if (!facts.deepstackLayers.empty()) {
+        json.key("deepstack_layers").beginArray();
+        for (const uint64_t layer : facts.deepstackLayers)
+            json.count(layer);
+        json.endArray();
+    }
     if (facts.isMlx)
         json.key("mlx").boolean(true);
     if (!facts.switches.empty()) {

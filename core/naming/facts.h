@@ -25,7 +25,11 @@ struct ModelFacts {
     uint64_t audioHeads = 0;
     uint64_t rotaryDims = 0;
     uint64_t latentValueDims = 0; ///< of a head, under latent attention
+    uint64_t linearKeyHeads = 0;  ///< this and the next two are of a linear attention
+    uint64_t linearValueHeads = 0;
+    uint64_t linearHeadSize = 0;
     std::vector<uint64_t> keyValueHeadsByLayer;
+    std::vector<uint64_t> deepstackLayers; ///< those of the vision tower that have a projector of their own
     bool usesMRope = false;
 
     /// Older projector files exchange the names `ffn_up` and `ffn_down`.

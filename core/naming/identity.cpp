@@ -2,6 +2,7 @@
 
 #include "core/architectures/settings.h"
 #include "core/base/parse_number.h"
+#include "core/naming/outline_names.h"
 #include "core/naming/paths.h"
 #include "core/naming/roles.h"
 #include "core/naming/tower_map.h"
@@ -151,6 +152,28 @@ size_t stepsToDecoder(std::string_view name, const Identity& identity, const Mod
     return identity.tower == Tower::Text && !root.empty() && isWithin(name, root) && count + 1 == steps ? count : 0;
 }
 
+void takeRoleFromOutline(Identity& identity, const OutlineName& named, const ModelFacts& facts) {
+    using Kind = OutlineRow::Place::Kind;
+    const Kind place = named.row->place.kind;
+    if (named.isGguf) {
+        identity.convention = Convention::Gguf;
+        identity.role = identity.tail;
+        if (place == Kind::Projector || place == Kind::LayerProjector)
+            identity.tower = Tower::Projector;
+        return;
+    }
+    std::vector<std::string_view> segments = split(named.gguf, '.');
+    if (named.row->isParameter)
+        identity.suffix = takeSuffix(segments);
+    Identity inGguf;
+    placeOutsideLayers(inGguf, segments);
+    identity.role = inGguf.tail;
+    identity.convention = Convention::HuggingFace;
+    identity.isMlx = facts.isMlx;
+    if (place == Kind::Layer && identity.layer < 0)
+        identity.layer = static_cast<int>(std::min<uint64_t>(facts.textLayers, 1'000'000));
+}
+
 } // namespace
 
 std::string_view familyName(Family family) {
@@ -195,7 +218,9 @@ Identity identify(std::string_view name, const ModelFacts& facts) {
         placeOutsideLayers(identity,
                            Segments(segments).subspan(stepsToDecoder(name, identity, facts, segments.size())));
 
-    if (identity.convention == Convention::Gguf) {
+    if (const OutlineName named = findInOutline(name, identity, facts); named.row) {
+        takeRoleFromOutline(identity, named, facts);
+    } else if (identity.convention == Convention::Gguf) {
         identity.role = identity.tail;
         if (facts.hasSwappedVisionFfn && identity.tower == Tower::Vision && hasWord("ffn_up ffn_down", identity.role))
             identity.role = identity.role == "ffn_up" ? "ffn_down" : "ffn_up";

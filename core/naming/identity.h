@@ -54,6 +54,9 @@ struct Identity {
     std::string strangePrefix;
     bool isMlx = false; ///< named as in Hugging Face, and laid out as MLX has it
 
+    /// Its values are the blocks of a packed weight, which run along the inputs however the plain weight is turned.
+    bool isInBlocks = false;
+
     bool isHead() const { return isOuter("output"); }
     bool isTokenEmbeddings() const { return isOuter("token_embd"); }
 

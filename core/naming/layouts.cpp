@@ -93,6 +93,18 @@ TensorData ungroupedRows(const TensorData& data, uint64_t heads, uint64_t headRo
     });
 }
 
+TensorData tiledHeads(const TensorData& data, const ValueHeads& heads, bool toTiled) {
+    const uint64_t first = heads.period - heads.keyHeads * heads.perKey;
+    const uint64_t inner = toTiled ? heads.keyHeads : heads.perKey;
+    const uint64_t outer = toTiled ? heads.perKey : heads.keyHeads;
+    return rowsReordered(data, heads.length, [=, period = heads.period](uint64_t run) {
+        if (run % period < first)
+            return run;
+        const uint64_t head = run % period - first;
+        return run - head + head % inner * outer + head / inner;
+    });
+}
+
 Shape withChannelsLast(Shape shape) {
     std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
     return shape;

@@ -16,6 +16,16 @@ TensorData pairedRows(const TensorData& data, uint64_t length, uint64_t heads, u
 /// keys and all values; or back.
 TensorData ungroupedRows(const TensorData& data, uint64_t heads, uint64_t headRows, bool toSorted);
 
+/// Of each `period` runs of `length` elements, the last `keyHeads · perKey` are the value heads of a linear attention.
+/// This turns those from grouped by their key head into rounds over the key heads, or back.
+struct ValueHeads {
+    uint64_t length = 0;
+    uint64_t period = 0;
+    uint64_t keyHeads = 0;
+    uint64_t perKey = 0;
+};
+TensorData tiledHeads(const TensorData& data, const ValueHeads& heads, bool toTiled);
+
 /// The shape of a kernel [out, in, ...] as [out, ..., in].
 Shape withChannelsLast(Shape shape);
 

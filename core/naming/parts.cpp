@@ -39,7 +39,7 @@ bool ggufHas(ConverterStep::Kind kind, const Identity& identity, const ModelFact
 
 /// Sets whether stacked experts are stored [E, in, out]. The model's width decides where it can.
 void orientExperts(Part& stack, const Identity& identity, const ModelFacts& facts) {
-    if (stack.shape.size() != 3)
+    if (stack.shape.size() != 3 || identity.isInBlocks)
         return;
     const bool widthIsInput = stack.role != "ffn_down_exps";
     const bool firstIsWidth = stack.shape[1] == facts.width;
@@ -92,6 +92,15 @@ std::vector<Part> latentKeyAndValue(const Part& whole, const ModelFacts& facts) 
         part.isTransposed = part.role == "attn_k_b";
     }
     return parts;
+}
+
+/// Recent converters join the projections of a linear attention that share their input.
+std::vector<Part> linearProjections(const Part& whole, const ModelFacts& facts) {
+    const uint64_t rows = whole.shape.empty() ? 0 : whole.shape.front();
+    if (whole.role == "ssm_beta_alpha")
+        return cut(whole, 0, 1, {{"ssm_beta", rows / 2}, {"ssm_alpha", rows / 2}});
+    const uint64_t gate = std::min(facts.linearValueHeads * facts.linearHeadSize, rows);
+    return cut(whole, 0, 1, {{"attn_qkv", rows - gate}, {"attn_gate", gate}});
 }
 
 /// A patch kernel over two video frames is two kernels in GGUF.
@@ -147,6 +156,8 @@ std::vector<Part> partsOf(const Identity& identity, const Shape& shape, const Mo
         orientExperts(whole, identity, facts);
     if (whole.role == "ffn_gate_up_exps")
         return gateAndUp(whole, !isGguf && ggufHas(ConverterStep::Kind::AlternateGateUp, identity, facts));
+    if (isGguf && hasWord("attn_qkv_gate ssm_beta_alpha", whole.role))
+        return linearProjections(whole, facts);
     if (isGguf && whole.role != "attn_qkv")
         return {whole};
     if (whole.role == "patch_embd" && shape.size() == 5)

@@ -248,7 +248,7 @@ Family familyOf(const Identity& identity) {
         return Family::LmHead;
     if (last.contains("norm") || last.contains("Norm") || last.starts_with("ln"))
         return Family::Norms;
-    if (name.starts_with("ffn_gate_inp") || name == "exp_probs_b" || name.starts_with("router."))
+    if (name.starts_with("ffn_gate_inp") || name == "exp_probs_b" || identity.tail.starts_with("router."))
         return Family::Router;
     if (identity.layer < 0)
         return name.contains("embd") || last.contains("embed") ? Family::Embeddings : Family::Other;

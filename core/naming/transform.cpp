@@ -261,9 +261,33 @@ private:
             const uint64_t heads = headsOf(true);
             data = layouts::ungroupedRows(data, heads, m_facts.width / heads, fromHuggingFace);
             m_result.steps << msg("rows regrouped");
+        } else if (ggufStep(TileValueRows) || ggufStep(TileValueColumns)) {
+            tileValueHeads(fromHuggingFace);
         } else if (m_result.doubt.isEmpty()) {
             doubtOrderOfRows();
         }
+    }
+
+    void tileValueHeads(bool toTiled) {
+        const uint64_t keyHeads = m_facts.linearKeyHeads;
+        const uint64_t valueHeads = m_facts.linearValueHeads;
+        const uint64_t size = m_facts.linearHeadSize;
+        if (keyHeads == 0 || valueHeads == 0 || size == 0)
+            fail("it must be ordered by the heads of the linear attention, and neither file says how many there are");
+        if (keyHeads == valueHeads)
+            return;
+        TensorData& data = m_result.data;
+        const bool isAcross = ggufStep(TileValueColumns) != nullptr;
+        const uint64_t side = isAcross ? data.shape.back() : data.shape.front();
+        // A decay rate or a gate's strength is one row for each head.
+        const uint64_t perHead = side == valueHeads ? 1 : size;
+        const uint64_t runs = side / perHead;
+        if (valueHeads % keyHeads != 0 || side % perHead != 0 ||
+            (runs != valueHeads && runs != valueHeads + 2 * keyHeads))
+            fail("its shape does not fit a linear attention of %1 key heads and %2 value heads", keyHeads, valueHeads);
+        const uint64_t length = isAcross ? perHead : data.elements() / runs;
+        data = layouts::tiledHeads(data, {length, runs, keyHeads, valueHeads / keyHeads}, toTiled);
+        m_result.steps << msg("value heads reordered");
     }
 
     void doubtOrderOfRows() {

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 /// The GGUF keys that hold a tokenizer.
 namespace ws {
+
+/// Numbered as GGUF numbers them.
+enum class TokenType : uint8_t { Normal = 1, Unknown, Control, UserDefined, Unused, Byte };
 
 namespace keys {
 

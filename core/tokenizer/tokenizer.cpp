@@ -10,7 +10,7 @@
 namespace ws {
 namespace {
 
-enum TokenType : uint8_t { Normal = 1, Unknown, Control, UserDefined, Unused, Byte };
+using enum TokenType;
 
 /// "EOS" from "eos", and "PAD" from "padding".
 QString roleName(std::string_view word) {
@@ -57,7 +57,7 @@ ValuePtr typesInJson(Json root, const Value& tokens) {
     }
     for (const Json added : root["added_tokens"].children()) {
         const uint64_t id = added["id"].count().value_or(tokens.size());
-        if (id < tokens.size() && types->bytes[id] != Unknown)
+        if (id < tokens.size() && types->count(id) != std::to_underlying(Unknown))
             store(added["special"].boolean().value_or(false) ? Control : UserDefined, &types->bytes[id]);
     }
     return types;
@@ -160,10 +160,10 @@ bool Tokenizer::differsFrom(const Tokenizer& original, size_t id) const {
 
 std::string Tokenizer::meaningOf(size_t id) const {
     const std::string_view token = tokens->string(id);
-    const uint64_t type = typeOf(id).value_or(Normal);
-    if (type == Byte && isByteToken(token))
+    const uint64_t type = typeOf(id).value_or(std::to_underlying(Normal));
+    if (type == std::to_underlying(Byte) && isByteToken(token))
         return QByteArray::fromHex(QByteArray(token.data() + 3, 2)).toStdString();
-    return type == Normal ? tokenText(token, isByteLevel) : std::string(token);
+    return type == std::to_underlying(Normal) ? tokenText(token, isByteLevel) : std::string(token);
 }
 
 std::vector<uint32_t> Tokenizer::search(const QString& query) const {

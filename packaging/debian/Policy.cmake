@@ -9,7 +9,7 @@ endif()
 
 file(COPY ${CMAKE_CURRENT_LIST_DIR}/copyright DESTINATION ${doc} NO_SOURCE_PERMISSIONS)
 file(MAKE_DIRECTORY ${doc}/notices)
-foreach(library IN ITEMS libcli11-dev rapidjson-dev libhwy-dev qcoro-qt6-dev)
+foreach(library IN ITEMS libcli11-dev rapidjson-dev libprotozero-dev libhwy-dev qcoro-qt6-dev)
     file(COPY_FILE /usr/share/doc/${library}/copyright ${doc}/notices/${library})
 endforeach()
 

@@ -40,11 +40,14 @@ private Q_SLOTS:
                 continue;
             const listing::Row* row = listing::find(name);
             QVERIFY2(row, name.c_str());
-            for (const OutlineRow& module : architecture->outline.value_or(Outline()).modules)
-                QVERIFY2(hasWord(row->modules, module.gguf) || module.gguf.starts_with("rope_") ||
-                             module.place == OutlineRow::Place::DenseLayer ||
-                             module.place == OutlineRow::Place::ExpertLayer,
-                         qPrintable(msg("%1 in %2", module.gguf, name)));
+            const Outline outline = architecture->outline.value_or(Outline());
+            for (const OutlineRow& module : outline.modules) {
+                const std::string bare =
+                    module.isParameter ? module.gguf.substr(0, module.gguf.find('.')) : module.gguf;
+                QVERIFY2(bare.empty() || hasWord(row->modules, bare) || bare.starts_with("rope_") ||
+                             module.place.presence,
+                         qPrintable(msg("%1 in %2", bare, name)));
+            }
         }
     }
 
@@ -54,11 +57,18 @@ private Q_SLOTS:
             facts.setArchitecture(name);
             const Outline outline = architecture->outline.value_or(Outline());
             for (const OutlineRow& module : outline.modules) {
-                std::string tensor =
-                    module.place == OutlineRow::Place::Outside ? "" : std::string(outline.layerPrefix) + "0.";
-                tensor.append(module.huggingFace).append(".weight");
+                if (module.huggingFace.empty() || module.gguf.empty())
+                    continue;
+                const bool isInLayer = module.place.kind == OutlineRow::Place::Kind::Layer;
+                const std::string ending = module.isParameter ? "" : ".weight";
+                std::string tensor = isInLayer ? std::string(outline.layerPrefix) + "0." : "";
+                tensor.append(module.huggingFace).append(ending);
                 std::ranges::replace(tensor, '#', '0');
-                QVERIFY2(module.huggingFace.empty() || identify(tensor, facts).role == module.gguf, tensor.c_str());
+                const Identity saved = identify(tensor, facts);
+                const Identity converted =
+                    identify(std::string(isInLayer ? "blk.0." : "").append(module.gguf).append(ending), facts);
+                QVERIFY2(!saved.role.empty() && saved.role == converted.role && saved.suffix == converted.suffix,
+                         tensor.c_str());
             }
         }
     }

@@ -4,13 +4,13 @@ from pathlib import Path
 import pytest
 
 from tests.peers import convert, hub
-from tests.peers.programs import llama
+from tests.peers.programs import llama, torch_python
 
-pytest.register_assert_rewrite("tests.peers.checks")
+pytest.register_assert_rewrite("tests.peers.checks", "tests.peers.conversions")
 
 
 def pytest_configure():
-    for variable in ("WEIGHTSMITH_BIN", "WEIGHTSMITH_LLAMA", "WEIGHTSMITH_TORCH"):
+    for variable in ("WEIGHTSMITH_BIN", "WEIGHTSMITH_LLAMA", "WEIGHTSMITH_LLAMA_SOURCE", "WEIGHTSMITH_TORCH"):
         if not os.path.isdir(os.environ.get(variable, "")):
             raise pytest.UsageError(f"{variable} does not name a folder. Run these tests with ./dev test --peers.")
 
@@ -42,3 +42,12 @@ def instruct_q4(instruct_f32) -> Path:
     path = instruct_f32.with_name("instruct-Q4_K_M.gguf")
     llama("quantize", instruct_f32, path, "Q4_K_M")
     return path
+
+
+@pytest.fixture(scope="session")
+def saved(tmp_path_factory) -> Path:
+    """A folder with a small model for each of saved_designs.py, and beside each what llama.cpp's converter makes."""
+    folder = tmp_path_factory.mktemp("saved")
+    torch_python("tests.peers.saved_models", folder)
+    torch_python("tests.peers.their_converter", "f32", *(path for path in folder.iterdir() if path.is_dir()))
+    return folder

@@ -15,11 +15,12 @@ WHISPER = "openai/whisper-tiny"
 VISION = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 _FILES = ("config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+_FOR_PICTURES = ("preprocessor_config.json", "chat_template.json", "README.md")
 
 
 def snapshot(repository: str) -> Path:
     """The model's folder in the Hugging Face cache. Only what is missing is downloaded."""
-    for name in _FILES:
+    for name in _FILES + (_FOR_PICTURES if repository == VISION else ()):
         path = try_to_load_from_cache(repository, name)
         if not isinstance(path, str):
             path = hf_hub_download(repository, name)

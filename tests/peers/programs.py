@@ -61,9 +61,9 @@ def complete(model: Path, prompt: str, tokens: int = 16) -> str:
     return text
 
 
-def logits(model: Path) -> np.ndarray:
-    """What llama.cpp predicts after a short prompt."""
+def logits(model: Path, prompt: str = "The quick fox", *further) -> np.ndarray:
+    """What llama.cpp predicts after the prompt."""
     folder = model.with_suffix(".logits")
     options = ("--no-warmup", "-c", 256, "-t", 1, "--fit", "off", "--save-logits", "--logits-output-dir", folder)
-    llama("debug", "-m", model, "-p", "The quick fox", *options)
+    llama("debug", "-m", model, "-p", prompt, *options, *further)
     return np.fromfile(folder / f"llamacpp-{model.stem}.bin", np.float32)

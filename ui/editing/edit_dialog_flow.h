@@ -6,6 +6,6 @@
 namespace ws {
 
 /// From a dialog that plans an edit of `document`, to a pending change and perhaps an export.
-QCoro::Task<> runEditDialog(EditDialog* dialog, QPointer<Document> document, ExportFlow* exports);
+QCoro::Task<> runEditDialog(EditDialog* dialog, QPointer<Document> document, ExportFlow* exports, QString path = {});
 
 } // namespace ws

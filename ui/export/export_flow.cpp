@@ -1,5 +1,6 @@
 #include "ui/export/export_flow.h"
 
+#include "core/converter/converter.h"
 #include "core/export/operation_log.h"
 #include "core/export/suggestions.h"
 #include "ui/document/settings.h"
@@ -108,16 +109,22 @@ QCoro::Task<> ExportFlow::startWithOptions(QPointer<Document> document, std::vec
             co_return;
         }
     }
-    start(document, conversion);
+    start(document, conversion, false);
 }
 
-QCoro::Task<> ExportFlow::start(QPointer<Document> document, Conversion conversion) {
+QCoro::Task<> ExportFlow::start(QPointer<Document> document, Conversion conversion, bool mayConvert) {
     if (refuseWhileRunning())
         co_return;
     const QString folder = folderFor(document->model());
     auto asking = askSavePath(&m_window, saveRequestFor(*document->snapshot(), conversion, folder));
     const QString path = co_await asking;
-    if (document && !path.isEmpty())
+    if (!document || path.isEmpty())
+        co_return;
+    // Whoever saves a whole model as GGUF wants one that runs.
+    if (mayConvert && formatOfPath(path) == Format::Gguf && document == m_workspace.current() &&
+        whyNotConvertible(document->model()).isEmpty())
+        Q_EMIT conversionWanted(path);
+    else
         exportTo(document, path, conversion);
 }
 
@@ -177,8 +184,8 @@ QCoro::Task<bool> ExportFlow::write(PlanPtr plan, Workspace::Export origin) {
     setRunning(true);
 
     const ReadBack readBack = settings::verifiesExports() ? ReadBack::Everything : ReadBack::Header;
-    const auto running = inBackground([plan, job, readBack] { runExport(*plan, job, readBack); });
-    const Result<void> outcome = co_await running;
+    const auto running = inBackground([plan, job, readBack] { return runExport(*plan, job, readBack); });
+    const Result<ExportReport> outcome = co_await running;
     if (!self)
         co_return false;
     const double seconds = m_progress->finish();
@@ -190,11 +197,12 @@ QCoro::Task<bool> ExportFlow::write(PlanPtr plan, Workspace::Export origin) {
     auto following = m_workspace.followExport(origin);
     co_await following;
     if (self)
-        announce(*plan, origin, seconds);
+        announce(*plan, *outcome, origin, seconds);
     co_return true;
 }
 
-void ExportFlow::announce(const ExportPlan& plan, const Workspace::Export& origin, double seconds) {
+void ExportFlow::announce(const ExportPlan& plan, const ExportReport& report, const Workspace::Export& origin,
+                          double seconds) {
     Document* current = m_workspace.current();
     const bool isOpen = origin.isWhole && current && current->model().files().front().startsWith(plan.path);
     m_resultPath = plan.path;
@@ -202,10 +210,13 @@ void ExportFlow::announce(const ExportPlan& plan, const Workspace::Export& origi
     m_result = isOpen ? current : nullptr;
     m_open->setVisible(!isOpen);
     m_compare->setVisible(isOpen && m_source && m_source->original()->files() != current->model().files());
+    const QString name = displayPath(fileNameOf(plan.path));
     m_outcome = tr("Exported %1: %2 in %3 s.")
-                    .arg(displayPath(fileNameOf(plan.path)), formatBytes(plan.bytes),
+                    .arg(plan.projector ? tr("%1 and its mmproj").arg(name) : name, formatBytes(plan.bytes),
                          QString::number(std::max(seconds, 0.1), 'f', 1));
-    m_notice->present(Message::Kind::Success, m_outcome, plan.notices, runCommand(plan));
+    if (!report.verdict.isEmpty())
+        m_outcome += ' ' + report.verdict;
+    m_notice->present(Message::Kind::Success, m_outcome, report.notices + plan.notices, runCommand(plan));
     // Whoever writes a voice words the notice itself.
     if (!m_source)
         m_outcome.clear();

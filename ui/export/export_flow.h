@@ -24,8 +24,8 @@ public:
     TrialFlow& trial() const { return *m_trial; }
     bool isRunning() const { return m_isRunning; }
 
-    /// Asks where to write, and exports there.
-    QCoro::Task<> start(QPointer<Document> document, Conversion conversion);
+    /// Asks where to write, and exports there. With `mayConvert`, a GGUF name for a folder leads to its conversion.
+    QCoro::Task<> start(QPointer<Document> document, Conversion conversion, bool mayConvert = true);
 
     /// Asks what to export and in which type first.
     QCoro::Task<> startWithOptions(QPointer<Document> document, std::vector<std::string> selection);
@@ -43,6 +43,9 @@ Q_SIGNALS:
     void runningChanged(bool isRunning);
     void cancelled();
 
+    /// The current document is a folder, and the user has named a GGUF file for it.
+    void conversionWanted(const QString& path);
+
     /// The result is the current document, and its source is its reference.
     void comparisonWanted();
 
@@ -50,7 +53,7 @@ private:
     using PlanPtr = std::shared_ptr<const ExportPlan>;
 
     QCoro::Task<bool> write(PlanPtr plan, Workspace::Export origin);
-    void announce(const ExportPlan& plan, const Workspace::Export& origin, double seconds);
+    void announce(const ExportPlan& plan, const ExportReport& report, const Workspace::Export& origin, double seconds);
     void followSource();
     void compareResultWithSource();
     bool refuseWhileRunning();

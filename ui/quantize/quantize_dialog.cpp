@@ -6,12 +6,24 @@
 #include <QDir>
 
 namespace ws {
+namespace {
+
+/// A failure has to take the last plan's place, whose errors may still be arriving.
+std::shared_ptr<const QuantPlan> planOrFailure(const std::function<QuantPlan()>& work) {
+    const Result<QuantPlan> plan = attempt(work);
+    return std::make_shared<const QuantPlan>(plan ? *plan : QuantPlan{.errors = {plan.error().message()}});
+}
+
+} // namespace
 
 QuantizeDialog::QuantizeDialog(const ModelPtr& model, std::vector<ModelPtr> others, const LoadedRecipe& recipe,
                                QWidget* parent)
-    : EditDialog(model, msg("Quantize %1", model->name.toStdString()), tr("&Add to changes"),
-                 tr("Quantize and &export…"), parent),
-      m_form(new RecipeForm(std::move(others))) {
+    : EditDialog(model,
+                 msg(model->format == Format::Gguf ? "Quantize %1" : "Convert %1 to GGUF", model->name.toStdString()),
+                 tr("&Add to changes"),
+                 model->format == Format::Gguf ? tr("Quantize and &export…") : tr("Convert and &export…"), parent),
+      m_conversion(model->format == Format::Gguf ? nullptr : new ConversionForm),
+      m_form(new RecipeForm(std::move(others), m_conversion)) {
     QScrollArea* choices = scrolling(m_form);
     choices->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     choices->setFixedWidth(36 * fontMetrics().horizontalAdvance('0'));
@@ -39,6 +51,8 @@ QuantizeDialog::QuantizeDialog(const ModelPtr& model, std::vector<ModelPtr> othe
     columns->addLayout(makePlanSide(), 1);
 
     connect(m_form, &RecipeForm::edited, this, &QuantizeDialog::plan);
+    if (m_conversion)
+        connect(m_conversion, &ConversionForm::edited, this, &QuantizeDialog::plan);
     connect(m_table, &PlanTable::typeChosen, m_form, &RecipeForm::setTypes);
     connect(m_table, &PlanTable::currentPositionChanged, m_chart, &TensorErrorChart::setMarked);
     connect(m_chart, &TensorErrorChart::picked, m_table, &PlanTable::reveal);
@@ -73,20 +87,41 @@ QLayout* QuantizeDialog::makePlanSide() {
     return rows;
 }
 
+std::function<QuantizeDialog::Planned()> QuantizeDialog::quantizing() const {
+    return [model = model(), recipe = m_form->recipe(), importance = m_form->importance()] {
+        return Planned{planOrFailure([&] { return planQuantization(*model, recipe, importance.get()); })};
+    };
+}
+
+std::function<QuantizeDialog::Planned()> QuantizeDialog::converting() const {
+    return [folder = model(), recipe = m_form->recipe(), importance = m_form->importance(), earlier = m_converted,
+            options = m_conversion->options(), forTower = m_conversion->projectorPreset()] {
+        auto converted = earlier;
+        if (!earlier || earlier->options != options)
+            converted = std::make_shared<ConvertedFolder>(ConvertedFolder{
+                options, attempt([&] { return convertToGguf(*folder, options); }), hasVisionTower(*folder)});
+        const auto plan = [&] {
+            if (!converted->edit)
+                throw Error(converted->edit.error());
+            return planConversion(*folder, *converted->edit, recipe, forTower, importance.get());
+        };
+        return Planned{planOrFailure(plan), converted};
+    };
+}
+
 void QuantizeDialog::plan() {
-    const auto importance = m_form->importance();
-    replan(
-        [model = model(), recipe = m_form->recipe(), importance] {
-            // A failure has to take the last plan's place, whose errors may still be arriving.
-            const auto plan = attempt([&] { return planQuantization(*model, recipe, importance.get()); });
-            return std::make_shared<const QuantPlan>(plan ? *plan : QuantPlan{.errors = {plan.error().message()}});
-        },
-        [this, importance](const std::shared_ptr<const QuantPlan>& plan) {
-            m_plan = plan;
-            m_form->follow(*plan);
-            m_table->setPlan(plan);
-            m_errors.measure(plan, importance ? importance->path : QString());
-        });
+    replan(m_conversion ? converting() : quantizing(),
+           [this, importance = m_form->importance()](const Planned& planned) {
+               m_plan = planned.plan;
+               m_converted = planned.converted;
+               if (m_converted)
+                   m_conversion->setHasTower(m_converted->hasTower);
+               m_form->follow(*m_plan);
+               m_table->setPlan(m_plan);
+               // A sample of a tensor on a server would download all of it.
+               m_errors.measure(model()->isRemote() ? std::make_shared<QuantPlan>() : m_plan,
+                                importance ? importance->path : QString());
+           });
 }
 
 void QuantizeDialog::showErrors() {
@@ -97,9 +132,10 @@ void QuantizeDialog::showErrors() {
             dots.push_back({position, displayText(row.source->name), row.type, **error});
     }
     m_chart->setDots(std::move(dots), m_plan->rows.size(),
-                     m_errors.isRunning()  ? tr("Sampling the errors…")
-                     : m_plan->edit.result ? tr("This plan adds no error.")
-                                           : tr("The chart needs a plan without faults."));
+                     m_errors.isRunning()   ? tr("Sampling the errors…")
+                     : !m_plan->edit.result ? tr("The chart needs a plan without faults.")
+                     : model()->isRemote()  ? tr("The errors are not sampled, as the weights are on a server.")
+                                            : tr("This plan adds no error."));
     // What fails in the sample would fail in the export.
     const QString failure = m_errors.firstFailure();
     if (failure.isEmpty() && m_plan->edit.result)

@@ -9,7 +9,7 @@
 
 namespace ws {
 
-RecipeForm::RecipeForm(std::vector<ModelPtr> others)
+RecipeForm::RecipeForm(std::vector<ModelPtr> others, QWidget* afterPreset)
     : m_others(std::move(others)),
       m_like(menuButton({}, [this](QMenu& menu) { fillLikeMenu(menu); })),
       m_matrix(menuButton({}, [this](QMenu& menu) { fillImportanceMenu(menu); })) {
@@ -43,6 +43,10 @@ RecipeForm::RecipeForm(std::vector<ModelPtr> others)
         rows->addSpacing(10);
     };
     addSection(tr("&Preset"), {m_preset, m_pure, m_towers, m_routers});
+    if (afterPreset) {
+        rows->addWidget(afterPreset);
+        rows->addSpacing(10);
+    }
     addSection(tr("&Importance matrix"), {m_matrix});
     addSection(tr("The same types as another &model"), {m_like});
     addSection(tr("Rules by name"), {m_rules, m_forget});

@@ -21,7 +21,8 @@ class RecipeForm : public QWidget {
 
 public:
     /// `others` are open models whose types can be followed.
-    explicit RecipeForm(std::vector<ModelPtr> others);
+    /// `afterPreset`, if not null, is shown below the preset.
+    RecipeForm(std::vector<ModelPtr> others, QWidget* afterPreset);
 
     const QuantRecipe& recipe() const { return m_recipe; }
     const std::shared_ptr<const ImportanceMatrix>& importance() const { return m_importance; }

@@ -99,6 +99,15 @@ void Menus::addFileMenu() {
         menu, "export", tr("&Export…"), tr("Ctrl+E"), [this, &exports] { exports.start(current(), {}); }, canExport)
         ->setShortcuts({tr("Ctrl+E"), QKeySequence::Save});
     add(
+        menu, "exportAsGguf", tr("Export as &GGUF…"), tr("Ctrl+G"),
+        [this, &exports] {
+            if (current()->model().format == Format::Gguf)
+                exports.start(current(), {});
+            else
+                m_quantize->startConversion();
+        },
+        canExport);
+    add(
         menu, "exportWithOptions", tr("Export a selection, a &branch or another type…"), tr("Ctrl+Shift+E"),
         [this, &exports] { exports.startWithOptions(current(), tensors().selectedNames()); }, canExport);
     add(
@@ -380,7 +389,8 @@ void Menus::addContextMenus() {
     };
     tensors().table().addActions(
         actions("| rename changeType removeTensors | castSelection castOntoTensor extract exportWithOptions"));
-    m_window.sidebar().addActions(actions("castFrom castOnto compareWith quantize extract export | reload close"));
+    m_window.sidebar().addActions(
+        actions("castFrom castOnto compareWith quantize extract export exportAsGguf | reload close"));
     m_window.libraryList().addActions(actions("castVoice openVoice | renameVoice removeVoice | showVoice addVoice"));
 }
 

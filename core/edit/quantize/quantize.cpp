@@ -2,6 +2,7 @@
 
 #include "core/analysis/type_trials.h"
 #include "core/base/grouped_messages.h"
+#include "core/base/hints.h"
 #include "core/edit/encode/retype.h"
 #include "core/edit/quantize/type_chooser.h"
 #include "core/edit/tensors/selection.h"
@@ -108,6 +109,8 @@ void sumUp(const Model& model, QuantPlan& plan) {
     plan.label = gguf::fileTypeOf(result);
     plan.filesBefore = fileSizesOf(model);
     plan.filesAfter = fileSizesOf(result);
+    if (const ModelPtr projector = result.pendingProjector())
+        plan.projectorBytes = fileSizesOf(*projector).total;
 }
 
 } // namespace
@@ -120,13 +123,14 @@ QString QuantRow::explanation() const {
 QString QuantPlan::describeSize() const {
     const QString text = msg("%1 → %2, %3 bits per weight", filesBefore.text(), filesAfter.text(),
                              QString::number(after.bitsPerWeight(), 'f', 2));
-    return label ? msg("%1, labelled %2", text, label->name) : text;
+    const QString labelled = label ? msg("%1, labelled %2", text, label->name) : text;
+    return projectorBytes > 0 ? msg("%1, and an mmproj of %2", labelled, formatBytes(projectorBytes)) : labelled;
 }
 
 QString whyNotQuantizable(const Model& model) {
     if (model.format != Format::Gguf)
-        return msg("%1 is not a GGUF. Convert it with llama.cpp's convert_hf_to_gguf.py, and quantize that.",
-                   model.label());
+        return msg("%1 is not a GGUF. A model’s folder can be converted and quantized in one step%2.", model.label(),
+                   hint(Hint::Convert));
     if (model.metadata().string("general.type") == "imatrix")
         return msg("%1 is an importance matrix, not a model.", model.label());
     const QString missing = whyIncomplete(model);
@@ -149,7 +153,7 @@ QuantPlan planQuantization(const Model& model, const QuantRecipe& recipe, const 
     }
     if (importance)
         weigh(*importance, retypings, plan, notices);
-    if (retypings.empty() && plan.errors.isEmpty())
+    if (retypings.empty() && plan.errors.isEmpty() && model.pendingOperation != "convert")
         notices << msg("No tensor changes: each has its type already, or is kept.");
 
     const auto quantize = [&](Draft& draft) {

@@ -46,6 +46,7 @@ struct QuantPlan {
     Tally after;
     FileSizes filesBefore;
     FileSizes filesAfter;
+    uint64_t projectorBytes = 0; ///< of an mmproj file that is written with the result
     const gguf::FileType* label = nullptr;
 
     /// "2.79 GiB → 908 MiB, 5.08 bits per weight, labelled Q4_K_M"

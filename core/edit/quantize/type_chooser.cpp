@@ -147,11 +147,22 @@ private:
                                  like.source, m_model.label());
     }
 
+    /// Any other type would round the four bits that a converted folder was trained or calibrated for.
+    bool isRepacked(size_t position) const {
+        const TensorData& data = m_model.tensors[position]->data;
+        return m_model.converted && hasWord("MXFP4 NVFP4", data.type->name) && !data.source->unencoded();
+    }
+
     void chooseByPreset(const PresetMix& mix) {
         const Preset& preset = *m_recipe.preset;
         for (size_t position = 0; position < m_exemptions.size(); ++position) {
             if (m_exemptions[position] != Exemption::None) {
                 decide(position, nullptr, exemptionText(m_exemptions[position]));
+                continue;
+            }
+            if (!m_recipe.isPure && isRepacked(position) &&
+                decide(position, nullptr, msg("kept: repacked without loss"))) {
+                m_plan.rows[position].isDeparture = true;
                 continue;
             }
             const Type type = m_recipe.isPure ? preset.type : mix.typeAt(position);

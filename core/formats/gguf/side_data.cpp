@@ -2,6 +2,7 @@
 
 #include "core/architectures/constraints.h"
 #include "core/base/limits.h"
+#include "core/base/parse_number.h"
 
 namespace ws::gguf {
 namespace {
@@ -219,6 +220,14 @@ bool ScaleRules::takesScale(std::string_view weightName, Type type) const {
     if (const Tensor* old = found == m_names.end() ? nullptr : m_model.tensors[found->second].get();
         old && old->side.scale && old->data.type == type)
         return true;
+    // Nor does it load one in a layer that predicts further tokens.
+    const auto countOf = [this](const char* key) {
+        return m_model.metadata().count(std::string(m_architecture) + key).value_or(0);
+    };
+    const uint64_t further = countOf(".nextn_predict_layers");
+    if (further > 0 && weightName.starts_with("blk.") &&
+        parseNumber<uint64_t>(split(weightName, '.')[1]).value_or(0) + further >= countOf(".block_count"))
+        return false;
     const bool hasBias = m_names.contains(nameBeside(weightName, ".bias"));
     return type == types::nvfp4 && appliesScale(m_architecture, weightName, hasBias) == Answer::Yes;
 }
