@@ -56,8 +56,10 @@ TileResult compareValues(const TensorPair::Sides& sides, Type storedType, Tile t
     }
     const bool mayBeRounded =
         isPlainFloat(storedType) && (needsDoubles || storedType != types::f32) && result.error.unequalNonFinite == 0;
-    result.isRounded =
-        result.error.unequal == 0 || (mayBeRounded && isRoundingOf(storedType, values.span(), reference.span()));
+    const bool differsInLastBits =
+        sides.areApproximate && result.error.unequalNonFinite == 0 && result.error.relativeRmse() < 1e-6;
+    result.isRounded = result.error.unequal == 0 || differsInLastBits ||
+                       (mayBeRounded && isRoundingOf(storedType, values.span(), reference.span()));
     return result;
 }
 

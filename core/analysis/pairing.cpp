@@ -247,6 +247,7 @@ private:
         std::vector<Inlay> inlays;
         QStringList steps;
         uint64_t covered = 0;
+        bool isApproximate = false;
         for (const auto& [source, link] : pieces) {
             const Transformed part = transform(m_reference.tensors[source]->values(), m_identities[source], link,
                                                m_matcher.identities()[pair.position], m_facts, false);
@@ -258,6 +259,7 @@ private:
             if (part.sharesSomeRows || part.skipsFirstRows)
                 values = taken(values, part.where, part.data.shape);
             steps += part.steps;
+            isApproximate = isApproximate || part.isApproximate;
             covered += part.where.count;
             inlays.push_back({part.where, part.data});
         }
@@ -268,7 +270,7 @@ private:
         pair.note = pieces.size() > 1 ? msg("joined from %1 parts", pieces.size()) : steps.join(", ");
         TensorData reference = pieces.size() == 1 ? inlays.front().data : inlaid(values, std::move(inlays), types::f32);
         reference.shape = values.shape;
-        pair.sides = {values, reference};
+        pair.sides = {values, reference, true, isApproximate};
     }
 
     const Model& m_model;

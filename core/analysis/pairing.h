@@ -37,7 +37,8 @@ struct TensorPair {
     struct Sides {
         TensorData values;
         TensorData reference;
-        bool areDecodable = true; ///< if not, both have one type and only their bytes can be compared
+        bool areDecodable = true;    ///< if not, both have one type and only their bytes can be compared
+        bool areApproximate = false; ///< see Transformed::isApproximate
 
         /// Whether they are the same without being read.
         bool areOneData() const { return values.source == reference.source && values.type == reference.type; }

@@ -153,24 +153,31 @@ private:
     std::vector<std::pair<const Entry*, Shape>> m_misshapen;
 };
 
-/// Whether the settings are those of a real model. A file that somebody made by hand, for a test or for a program of
-/// their own, leaves out sizes whose defaults are then not meant.
-bool isFullyDescribed(const Checkpoint& checkpoint) {
+/// Whether a config that somebody made by hand, for a test or for a program of their own, leaves out any of these
+/// settings. Their defaults are then not meant.
+bool leavesOutByHand(const Checkpoint& checkpoint, std::string_view keys) {
     const ModelSettings settings(*checkpoint.model);
-    const auto isDefaulted = [&](const char* key) { return settings.count(key) != settings.stated(key); };
-    constexpr std::array sizes{
-        "block_count",  "embedding_length",     "feed_forward_length",     "expert_feed_forward_length",
-        "expert_count", "attention.head_count", "attention.head_count_kv", "attention.key_length",
-        "vocab_size",   "ssm.time_step_rank",   "attention.kv_lora_rank",  "attention.shared_kv_layers"};
-    if (checkpoint.model->format == Format::Gguf)
-        return isForLlamaCpp(*checkpoint.model);
-    return checkpoint.config()["transformers_version"].exists() || std::ranges::none_of(sizes, isDefaulted);
+    const auto isDefaulted = [&](std::string_view key) { return settings.count(key) != settings.stated(key); };
+    return !checkpoint.config()["transformers_version"].exists() && std::ranges::any_of(split(keys, ' '), isDefaulted);
+}
+
+/// Whether the settings are those of a real model.
+bool isFullyDescribed(const Checkpoint& checkpoint) {
+    constexpr std::string_view sizes =
+        "block_count embedding_length feed_forward_length expert_feed_forward_length "
+        "expert_count attention.head_count attention.head_count_kv attention.key_length vocab_size";
+    return checkpoint.model->format == Format::Gguf ? isForLlamaCpp(*checkpoint.model)
+                                                    : !leavesOutByHand(checkpoint, sizes);
 }
 
 } // namespace
 
 bool checkOutline(const Checkpoint& checkpoint, bool withShapes, Findings& findings) {
     if (!followsOutline(checkpoint) || checkpoint.model->tensors.empty() || !checkpoint.model->isComplete())
+        return false;
+    // These say which modules a layer has at all.
+    if (leavesOutByHand(checkpoint,
+                        "ssm.time_step_rank attention.kv_lora_rank attention.shared_kv_layers shortconv.l_cache"))
         return false;
     const auto expected = attempt([&] { return *expectedTensors(*checkpoint.model, checkpoint.model->format); });
     const std::optional<OutlineCheck> check =

@@ -326,6 +326,7 @@ private:
             fail("GGUF stores -exp(A_log), so a delta of one cannot be added to the other");
         m_result.data = mapped(
             m_result.data, [toGguf = m_toGguf](float value) { return toGguf ? -std::exp(value) : std::log(-value); });
+        m_result.isApproximate = true;
         m_result.steps << (m_toGguf ? msg("as -exp(x)") : msg("as log(-x)"));
     }
 

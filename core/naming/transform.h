@@ -13,6 +13,7 @@ struct Transformed {
     QString doubt;               ///< a rule that could matter and is not known; nothing was done about it
     bool sharesSomeRows = false; ///< the vocabularies differ in size
     bool skipsFirstRows = false; ///< of the counterpart, which a converter leaves out
+    bool isApproximate = false;  ///< through a function that no two libraries round alike
     bool isMirrored = false;     ///< transposed because only that fits, and by no rule
 };
 

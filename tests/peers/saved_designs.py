@@ -52,7 +52,7 @@ _LINEAR |= _rope("default", mrope_section=[3, 3, 2], mrope_interleaved=True, par
 _QWEN3_VL = {
     "head_dim": 64,
     "num_hidden_layers": 3,
-    **_rope("default", mrope_section=[12, 10, 10], mrope_interleaved=True),
+    **_rope("default", mrope_section=[11, 11, 10], mrope_interleaved=True),
 }
 _QWEN_MTP = "mtp.layers.0 mtp.fc mtp.pre_fc_norm_embedding mtp.pre_fc_norm_hidden mtp.norm"
 _GLM_MTP = " ".join(f"model.layers.{{0}}{name}" for name in ("", ".eh_proj", ".enorm", ".hnorm", ".shared_head.norm"))

@@ -22,7 +22,9 @@ def thin_out(config: dict) -> dict:
     whole = _as_loaded(config)
     assert whole
     for section in (config, config.get("text_config") or {}, config.get("vision_config") or {}):
-        for key in [key for key in section if key not in ("model_type", "tie_word_embeddings")]:
+        for key in [
+            key for key in section if key != "model_type" and not key.endswith(("_token_id", "tie_word_embeddings"))
+        ]:
             value = section.pop(key)
             if _as_loaded(config) != whole:
                 section[key] = value

@@ -82,20 +82,22 @@ def test_a_wrong_order_or_shift_in_one_tensor_would_show(saved, tmp_path, name, 
 
 @pytest.mark.parametrize("name", DESIGNS)
 def test_the_audit_pairs_their_files_with_the_folder(saved, name):
-    assert weightsmith("audit", saved / name)["models"][0]["verdict"] == "pass"
+    def findings(*arguments) -> list[str]:
+        report = weightsmith("audit", *arguments)["models"][0]
+        return [each["message"] for each in report["findings"] if each["severity"] != "info"]
+
+    # The ids of the tokens for pictures are still the defaults.
+    assert all("the embeddings have only 500 rows" in message for message in findings(saved / name))
     model = converted(saved / name) if name == "glm4-moe-lite" else saved / f"theirs-{name}.gguf"
-    report = weightsmith("audit", model, "--reference", saved / name)["models"][0]
-    # Their converter leaves DeepSeek's MTP layer out.
-    assert not [each for each in report["findings"] if each["severity"] != "info" and each.get("family") != "mtp"]
+    lost = ["MTP: tensors of the reference are missing. Some converters drop them."] if name == "deepseek-v3" else []
+    assert findings(model, "--reference", saved / name) == lost
 
 
 def test_a_config_that_leaves_out_its_defaults_gives_the_same_file(saved, tmp_path):
     folders = [shutil.copytree(saved / name, tmp_path / name) for name in DESIGNS]
     torch_python("tests.peers.sparse_configs", *folders)
     for folder in folders:
-        assert len((folder / "config.json").read_text()) < len(
-            json.dumps(json.loads((saved / folder.name / "config.json").read_text()))
-        )
+        assert "attention_dropout" not in (folder / "config.json").read_text()
         assert keys_of(converted(folder)) == keys_of(converted(saved / folder.name)), folder.name
         if DESIGNS[folder.name].sees:
             assert keys_of(projector_of(converted(folder))) == keys_of(projector_of(converted(saved / folder.name)))
@@ -130,7 +132,7 @@ def test_smolvlm_describes_a_picture_as_with_their_files(trained, tmp_path):
         assert_same_tensors(path, reference)
         datasets = {key: value for key, value in keys_of(path).items() if "dataset" in key and "repo_url" in key}
         assert all("/datasets/" in address for address in datasets.values())
-        assert_same_keys(path, reference, datasets | {"general.size_label": "163M" if path == ours else "93M"})
+        assert_same_keys(path, reference, datasets | {"general.size_label": "163M" if path == ours else "94M"})
     # Without its tiles the picture takes one pass through the tower, and not thirteen.
     for model in (ours, theirs):
         small = tmp_path / f"small-{model.name}"

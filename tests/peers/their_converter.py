@@ -15,7 +15,7 @@ from pathlib import Path
 SOURCE = Path(os.environ["WEIGHTSMITH_LLAMA_SOURCE"])
 sys.path[:0] = [str(SOURCE), str(SOURCE / "gguf-py")]
 
-from conversion import base, gemma, qwen, qwen3vl  # noqa: E402
+from conversion import base, gemma, llava, qwen, qwen3vl  # noqa: E402
 
 
 def adapt() -> None:
@@ -24,6 +24,8 @@ def adapt() -> None:
     base.TextModel.get_vocab_base_pre = lambda model, words: "qwen2" if len(words) < 1000 else by_ids(model, words)
     # This gives the layout that b9222 loads too.
     qwen.Qwen3_5TextModel._SHARED_INPUT_MERGES = ()
+    # It passes over the embeddings, and so loses the one that b9222 wants for a break between rows of a picture.
+    llava.LlavaVisionModel.filter_tensors = classmethod(lambda _, tensor: tensor)
     # It expects these two as they were published, and not as transformers saves them today.
     qwen3vl.Qwen3VLMoeTextModel.modify_tensors = qwen.Qwen2MoeModel.modify_tensors
     gemma.Gemma3VisionModel.map_tensor_name = lambda model, name: base.ModelBase.map_tensor_name(
