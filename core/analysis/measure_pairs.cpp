@@ -114,7 +114,7 @@ bool needsTiles(const TensorPair& pair) {
 PairResult resultWithoutTiles(const TensorPair& pair, const Job& job) {
     if (!pair.sides)
         return {pair.likeness};
-    const auto& [values, reference, areDecodable] = *pair.sides;
+    const auto& [values, reference, areDecodable, areApproximate] = *pair.sides;
     if (areDecodable)
         return {Likeness::Identical, ErrorStats::none(values.elements())};
     const bool isSame = pair.sides->areOneData() || haveSameBytes(values, reference, job);

@@ -166,6 +166,12 @@ void translateDecoder(Translation& config) {
     translateRope(config, config.headSize());
 }
 
+void requireUsualHeads(const Translation& config) {
+    if (config.headSize() * config.known("attention.head_count") != config.known("embedding_length"))
+        fail("llama.cpp loads this architecture only if its heads fill the hidden size, and %1 heads of %2 are not %3.",
+             config.known("attention.head_count"), config.headSize(), config.known("embedding_length"));
+}
+
 void noteIgnoredWindow(Translation& config) {
     if (const uint64_t window = config.count("sliding_window", 0);
         window > 0 && window < config.known("context_length"))

@@ -92,6 +92,9 @@ std::vector<Assumption> decoderAssumptions(std::vector<Assumption> others = {});
 /// The rest of its settings, where all of a head turns.
 void translateDecoder(Translation& config);
 
+/// Throws unless the heads together are as wide as the model, which llama.cpp takes for granted in some architectures.
+void requireUsualHeads(const Translation& config);
+
 /// Says so if the config limits attention to a window that llama.cpp does not apply.
 void noteIgnoredWindow(Translation& config);
 

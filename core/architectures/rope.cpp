@@ -52,6 +52,9 @@ private:
     void scale(std::string_view type) {
         m_config.keys.setString("rope.scaling.type", type);
         m_config.setReal("rope.scaling.factor", factor());
+        if (m_yarn == Yarn::Latent && factor() > 1 && (type != "yarn" || parameter("mscale_all_dim", 0) == 0))
+            m_config.departures << msg("llama.cpp sharpens this architecture’s attention by the RoPE factor, which "
+                                       "transformers does only for YaRN with mscale_all_dim");
     }
 
     /// By how much YaRN lengthens queries and keys.

@@ -80,7 +80,7 @@ public:
         if (const std::string_view history = m_folder.metadata().string(historyKey); !history.empty())
             model.metadata().setString(historyKey, history);
         appendHistory(model, {.operation = "convert", .source = m_folder.label()});
-        model.converted = std::make_shared<Converted>(Converted{convertedPart(), mmproj});
+        model.converted = std::make_shared<PendingConversion>(PendingConversion{convertedPart(), mmproj});
         draft.model = std::move(model);
         draft.steps << msg("convert to GGUF");
         draft.notices = m_remarks.notices;

@@ -23,7 +23,8 @@ QuantPlan planConversion(const Model& folder, const Edit& converted, const Quant
         if (!tower.edit.result)
             return {.errors = tower.errors};
         addRemarks(whole, tower.edit);
-        model.converted = std::make_shared<Converted>(Converted{model.converted->source, tower.edit.result});
+        model.converted =
+            std::make_shared<PendingConversion>(PendingConversion{model.converted->source, tower.edit.result});
     } else if (projectorPreset) {
         whole.notices << msg("There is no mmproj file to give the type %1.", projectorPreset->name);
     }

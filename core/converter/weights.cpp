@@ -41,6 +41,16 @@ void splitJoinedExperts(std::vector<ExpectedTensor>& outline, std::span<const In
     outline = std::move(parted);
 }
 
+/// AutoGPTQ gives every module a bias, whether or not the model has one there.
+bool isIdleBias(const Input& input) {
+    const TensorData data = input.tensor->values();
+    if (input.identity.suffix != "bias" || data.shape.size() != 1 || data.elements() > 1 << 20)
+        return false;
+    std::vector<float> values(data.elements());
+    data.readValues(0, values);
+    return std::ranges::all_of(values, [](float value) { return value == 0; });
+}
+
 Model withEmptyTensors(Model file, const std::vector<ExpectedTensor>& outline) {
     for (const ExpectedTensor& tensor : outline)
         file.tensors.push_back(
@@ -93,6 +103,9 @@ private:
         });
         if (!links)
             m_errors.add(msg("These tensors cannot be converted, as %1", links.error().message()), tensor.name);
+        else if (links->empty() && isIdleBias(input))
+            m_notices.add(msg("These biases are left out, as they are all zeros and the model has none there"),
+                          tensor.name);
         else if (links->empty())
             m_errors.add(msg("These tensors have no place in the %1 that config.json describes. Remove them if they "
                              "are not needed",

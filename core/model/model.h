@@ -147,7 +147,7 @@ constexpr std::string_view originKey = "weightsmith.origin";
 struct Model;
 
 /// What belongs to a GGUF that has been converted from a folder, until it is written.
-struct Converted {
+struct PendingConversion {
     std::shared_ptr<const Model> source;    ///< the folder, less the tensors that were left out
     std::shared_ptr<const Model> projector; ///< the mmproj file that is written with it, or null
 };
@@ -174,7 +174,7 @@ struct Model {
     JsonPtr ignoredVoiceInfo;    ///< one that could be about another file
     std::vector<FilePtr> inputs; ///< every file that the tensors are read from, voices included
     std::vector<Problem> problems;
-    std::shared_ptr<const Converted> converted;
+    std::shared_ptr<const PendingConversion> converted;
     QString pendingOperation = "export"; ///< the last kind of edit, as the operation log names it
 
     const Metadata& metadata() const { return shards.front().metadata; }

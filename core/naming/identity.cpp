@@ -234,6 +234,7 @@ Identity identify(std::string_view name, const ModelFacts& facts) {
         identity.convention = role.convention;
         identity.isMlx = facts.isMlx;
     }
+    identity.isOfModule = name.ends_with(".weight");
     identity.family = roles::familyOf(identity);
     if (identity.family == Family::Other && identity.tower == Tower::Text && place)
         identity.family = Family::LanguageModel;

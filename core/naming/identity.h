@@ -57,6 +57,9 @@ struct Identity {
     /// Its values are the blocks of a packed weight, which run along the inputs however the plain weight is turned.
     bool isInBlocks = false;
 
+    /// A linear module's weight is [out, in]. A bare parameter may lie either way.
+    bool isOfModule = false;
+
     bool isHead() const { return isOuter("output"); }
     bool isTokenEmbeddings() const { return isOuter("token_embd"); }
 

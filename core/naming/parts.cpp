@@ -47,6 +47,8 @@ void orientExperts(Part& stack, const Identity& identity, const ModelFacts& fact
         stack.isTransposed = firstIsWidth == widthIsInput;
         return;
     }
+    if (identity.isOfModule && (identity.isMlx || identity.tail.contains("switch_")))
+        return;
     stack.isTransposed = ggufHas(ConverterStep::Kind::Transpose, identity, facts);
     stack.isInDoubt =
         !ggufStepsIn(identity.tower, facts) || ggufHas(ConverterStep::Kind::MaybeTranspose, identity, facts);

@@ -235,8 +235,10 @@ Role lookUp(const Identity& identity, const ModelFacts& facts) {
         const Role role = roleIn<outerAnywhere>(last);
         return role.name.empty() ? roleIn<outer>(tail) : role;
     }
-    const std::string_view parent = tail.substr(0, tail.size() - last.size());
-    return parent == "experts." || parent.ends_with(".experts.") ? roleIn<experts>(last) : roleIn<textLayer>(tail);
+    const std::string_view parent = tail.substr(0, tail.contains('.') ? tail.rfind('.') : 0);
+    const std::string_view holder = parent.substr(parent.rfind('.') + 1);
+    // MLX stacks the experts in a module that it calls a switch.
+    return hasWord("experts switch_mlp switch_glu", holder) ? roleIn<experts>(last) : roleIn<textLayer>(tail);
 }
 
 Family familyOf(const Identity& identity) {

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import shutil
 import string
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -100,20 +101,22 @@ def _write_head(path: Path) -> None:
     save_file({"lm_head.weight": head}, path)
 
 
-def _made(path: Path, write: Callable[[Path], None]) -> Path:
+def made(path: Path, write: Callable[[Path], None]) -> Path:
     if not path.exists() or path.stat().st_mtime < Path(__file__).stat().st_mtime:
         print(f"Generating {path}", flush=True)
         partial = path.with_suffix(".partial")
         write(partial)
+        if path.is_dir():
+            shutil.rmtree(path)
         partial.replace(path)
     return path
 
 
 def unquantized(folder: Path) -> Path:
-    return _made(folder / "model-F16.gguf", lambda path: _write_model(path, is_quantized=False))
+    return made(folder / "model-F16.gguf", lambda path: _write_model(path, is_quantized=False))
 
 
 def inputs(folder: Path) -> tuple[Path, Path]:
     """The model and the head, which are kept from run to run."""
     folder.mkdir(parents=True, exist_ok=True)
-    return _made(folder / "model-Q4_K_M.gguf", _write_model), _made(folder / "head-BF16.safetensors", _write_head)
+    return made(folder / "model-Q4_K_M.gguf", _write_model), made(folder / "head-BF16.safetensors", _write_head)

@@ -23,7 +23,7 @@ _RUN = ("-c", CONTEXT, "-t", THREADS, "--fit", "off")
 _LICENCES = ("Apache-2.0", "Artistic", "CC0-1.0", "GFDL-1.3", "GPL-3", "MPL-2.0")
 
 
-def _require_same_types(ours: Path, theirs: Path) -> None:
+def require_same_types(ours: Path, theirs: Path) -> None:
     first, second = ({name: t.type for name, t in ggml_reader.read(path).tensors.items()} for path in (ours, theirs))
     if differences := sorted(first.items() ^ second.items()):
         raise SystemExit(f"{ours.name} and {theirs.name} differ in their types: {differences[:6]}")
@@ -42,7 +42,7 @@ def speed(program: Path, folder: Path, runs: int) -> list[Result]:
             times.append(measure.milliseconds(command) / 1000)
             measure.settle(model)
             peer_times.append(measure.seconds(lambda: llama("quantize", model, theirs, "Q4_K_M", THREADS)))
-            _require_same_types(ours, theirs)
+            require_same_types(ours, theirs)
             ours.unlink()
             theirs.unlink()
     return [
@@ -103,7 +103,7 @@ class Subject:
         ours.unlink(missing_ok=True)
         weightsmith("quantize", self.model, preset, "-o", ours, *importance)
         llama("quantize", *importance, self.model, theirs, preset, THREADS)
-        _require_same_types(ours, theirs)
+        require_same_types(ours, theirs)
         return self.divergence_of(ours), self.divergence_of(theirs)
 
 

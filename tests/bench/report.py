@@ -24,7 +24,11 @@ class Result:
     def cells(self) -> list[str]:
         if self.peer:
             figure = median(self.ours) / median(self.peer)
-            comparison = [f"{self.peer_name}: {self._spread(self.peer)}", f"{figure:.2f}×", f"{self.limit:g}×"]
+            comparison = [
+                f"{self.peer_name}: {self._spread(self.peer)}",
+                f"{figure:.{2 if figure > 0.1 else 3}f}×",
+                f"{self.limit:g}×",
+            ]
         else:
             figure = median(self.ours)
             comparison = ["", "", f"{self.limit:g} {self.unit}"]

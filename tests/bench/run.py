@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.bench import audit, generate, kernels, measure, quantize, report, scale, transposed
+from tests.bench import audit, convert, generate, kernels, measure, quantize, report, scale, transposed
 from tests.bench.report import Result
 from tests.peers import ggml_reader
 
@@ -61,19 +61,23 @@ def info(setup: Setup) -> list[Result]:
     return [Result("info, whole process", "ms", ours, 1, "gguf_init_from_file", peer)]
 
 
-def drive_window(setup: Setup, program: str, *arguments: Path | str) -> list[dict]:
-    """What one of the programs that work the real window printed, for each run."""
+def drive_once(program: Path, *arguments: Path | str) -> dict:
+    """What one of the programs that work the real window printed."""
     environment = os.environ | ({} if os.environ.get("DISPLAY") else {"QT_QPA_PLATFORM": "offscreen"})
-    if not (setup.programs / program).exists():
-        raise SystemExit(f"{program} is missing. ./dev bench builds it.")
+    if not program.exists():
+        raise SystemExit(f"{program.name} is missing. ./dev bench builds it.")
+    # Its standard error is shown only on failure, since the offscreen platform is talkative.
+    run = subprocess.run([program, *arguments], env=environment, capture_output=True, text=True)
+    if run.returncode != 0:
+        raise SystemExit(run.stderr)
+    return json.loads(run.stdout)
+
+
+def drive_window(setup: Setup, program: str, *arguments: Path | str) -> list[dict]:
     runs = []
     for _ in range(setup.runs):
         measure.settle(setup.model, setup.head)
-        # Its standard error is shown only on failure, since the offscreen platform is talkative.
-        run = subprocess.run([setup.programs / program, *arguments], env=environment, capture_output=True, text=True)
-        if run.returncode != 0:
-            raise SystemExit(run.stderr)
-        runs.append(json.loads(run.stdout))
+        runs.append(drive_once(setup.programs / program, *arguments))
         setup.output.unlink(missing_ok=True)
     return runs
 
@@ -100,7 +104,7 @@ def inspector(setup: Setup) -> list[Result]:
 
 
 MODEL_JOBS = {"cast": cast_and_export, "info": info, "window": window, "inspector": inspector}
-JOBS = [*MODEL_JOBS, "audit", "transposed", "scale", "quantize", "divergence", "codecs"]
+JOBS = [*MODEL_JOBS, "audit", "transposed", "scale", "quantize", "convert", "plan", "divergence", "codecs"]
 
 
 def run_on_model(jobs: list[str], runs: int) -> None:
@@ -130,6 +134,11 @@ def run_jobs(jobs: list[str], runs: int) -> None:
         print(f"\n{report.table(scale.results(program, FOLDER, runs))}", flush=True)
     if "quantize" in jobs:
         print(f"\n{report.table(quantize.speed(program, FOLDER, runs))}", flush=True)
+    if "convert" in jobs:
+        print(f"\n{report.table(convert.speed(program, FOLDER, runs))}", flush=True)
+    if "plan" in jobs:
+        figures = [drive_once(program.with_name("plan_bench"), convert.many_tokens(FOLDER)) for _ in range(runs)]
+        print(f"\n{report.table(convert.plan_results(figures))}", flush=True)
     if "divergence" in jobs:
         print("\nMean KL divergence of GPT-2 from its F16 form, with its standard error.", flush=True)
         print(f"\n{quantize.divergence_table(FOLDER)}", flush=True)

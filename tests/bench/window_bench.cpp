@@ -1,13 +1,12 @@
 // Times the real window: window_bench MODEL HEAD OUTPUT. It prints one JSON object, which run.py reads.
 
 #include "core/base/json_writer.h"
+#include "tests/driver/bench_main.h"
 #include "tests/driver/timing.h"
 #include "ui/pages/tokenizer/tokenizer_page.h"
 
 #include <QFile>
 #include <QHeaderView>
-
-#include <iostream>
 
 using namespace ws;
 using namespace ws::test;
@@ -83,17 +82,7 @@ std::string measure(const QString& model, const QString& head, const QString& ou
 } // namespace
 
 int main(int argc, char** argv) {
-    const QApplication application(argc, argv);
-    const QStringList arguments = QApplication::arguments();
-    const auto figures = attempt([&] {
-        if (arguments.size() != 4)
-            fail("Usage: window_bench MODEL HEAD OUTPUT");
-        applyTheme(ThemeChoice::Light);
-        return measure(absolutePath(arguments[1]), absolutePath(arguments[2]), absolutePath(arguments[3]));
+    return runBench(argc, argv, {"MODEL", "HEAD", "OUTPUT"}, [](const QStringList& words) {
+        return measure(absolutePath(words[0]), absolutePath(words[1]), absolutePath(words[2]));
     });
-    if (figures)
-        std::cout << *figures << '\n';
-    else
-        std::cerr << figures.error().what() << '\n';
-    return figures ? 0 : 1;
 }

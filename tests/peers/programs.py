@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import save_file
 
 
 def _run(program: Path, arguments: tuple, code: int = 0, env: dict | None = None) -> subprocess.CompletedProcess:
@@ -30,6 +31,15 @@ def outline(model: Path, naming: str) -> tuple[dict[str, list[int]], dict[str, l
         name, presence, *sizes = line.split()
         shapes[presence][name] = [int(size) for size in sizes]
     return shapes["required"], shapes["optional"]
+
+
+def write_outline(folder: Path, config: dict) -> dict[str, list[int]]:
+    """Makes a folder with this config, and returns the shapes of the tensors that it needs."""
+    folder.mkdir(exist_ok=True)
+    (folder / "config.json").write_text(json.dumps(config))
+    save_file({"unused": np.zeros(1, np.float32)}, folder / "model.safetensors")
+    required, optional = outline(folder, "safetensors")
+    return required | ({} if config.get("tie_word_embeddings") else {"lm_head.weight": optional["lm_head.weight"]})
 
 
 def llama(program: str, *arguments, log: bool = False) -> str:

@@ -1,6 +1,6 @@
 """Rebuilds published tokenizers from their vocabularies, and saves the ids that the tokenizers library gives.
 
-python -m tests.peers.real_tokenizers FOLDER
+python -m tests.peers.real_tokenizers FOLDER tuned|published CASE...
 
 FOLDER has each vocabulary as JSON, and a subfolder for each case, which gains its tokenizer and ids.json.
 """
@@ -66,16 +66,19 @@ def _save_pieces(vocabulary: dict, path: Path) -> None:
     path.write_bytes(model.SerializeToString())
 
 
-def save(folder: Path, vocabulary: dict, case: Case) -> None:
+def save(folder: Path, vocabulary: dict, case: Case, is_tuned: bool) -> None:
     if "tokenizer.model" in case.files:
         _save_pieces(vocabulary, folder / "tokenizer.model")
     if case.files == ("tokenizer.model",):
         ids = small_tokenizers.encode(folder, TEXT)
     else:
         tokenizer = _byte_fallback(vocabulary, case) if vocabulary["scores"] else _byte_level(vocabulary, case)
-        tokenizer.add_special_tokens([AddedToken("<|tuned|>", rstrip=case.strips)])
-        # A token in the middle of words changes the ids by which llama.cpp's converter knows a splitting.
-        tokenizer.add_tokens([AddedToken(text, normalized=False, rstrip=case.strips) for text in ("<think>", "333")])
+        if is_tuned:
+            tokenizer.add_special_tokens([AddedToken("<|tuned|>", rstrip=case.strips)])
+            # A token in the middle of words changes the ids by which llama.cpp's converter knows a splitting.
+            tokenizer.add_tokens(
+                [AddedToken(text, normalized=False, rstrip=case.strips) for text in ("<think>", "333")]
+            )
         if "vocab.json" in case.files:
             tokenizer.model.save(str(folder))
             added = {index: token.__getstate__() for index, token in tokenizer.get_added_tokens_decoder().items()}
@@ -89,5 +92,6 @@ def save(folder: Path, vocabulary: dict, case: Case) -> None:
 
 if __name__ == "__main__":
     root = Path(sys.argv[1])
-    for name, wanted in CASES.items():
-        save(root / name, json.loads((root / f"{wanted.vocabulary}.json").read_text()), wanted)
+    for name in sys.argv[3:]:
+        found = json.loads((root / f"{CASES[name].vocabulary}.json").read_text())
+        save(root / name, found, CASES[name], sys.argv[2] == "tuned")

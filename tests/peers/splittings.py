@@ -22,6 +22,15 @@ DEEPSEEK = [
     "[!\"#$%&'()*+,\\-./:;<=>?@\\[\\\\\\]^_`{|}~][A-Za-z]+|[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+|"
     " ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+",
 ]
+# The published pattern spells out all the letters that have a case.
+DEEPSEEK_V2 = (
+    "[\r\n]",
+    r"\s?[A-Za-zµÀ-ÖØ-öø-ƺ\p{Lu}\p{Ll}\p{Lt}]+",
+    "\\s?[!-/:-~\uff01-\uff0f\uff1a-\uff5e\u2018-\u201f\u3000-\u3002]+",
+    r"\s+$",
+    "[\u4e00-\u9fa5\u0800-\u4e00\uac00-\ud7ff]+",
+    r"\p{N}",
+)
 
 TEXTS = [
     "The quick brown fox jumps over the lazy dog, and then it's gone. WE'LL see; they've said I'm right.",
@@ -63,6 +72,7 @@ CASES = {
     "gpt-4o": _llama3_with("gpt-4o", PATTERNS["gpt-4o"], ignores_merges=False),
     "tekken": _llama3_with("tekken", PATTERNS["tekken"], ignores_merges=True),
     "deepseek-v3": _llama3_with("deepseek-v3", *DEEPSEEK, ignores_merges=False),
+    "deepseek-llm": Case("deepseek-llm", "deepseek-llm", DEEPSEEK_V2),
     "gpt-2": Case("gpt-2", "gpt-2"),
     "gpt-2-two-files": Case("gpt-2", "gpt-2", files=("vocab.json", "merges.txt")),
     "gemma4": Case("gemma-4", None, bos="<bos>", model_type="gemma4_text"),

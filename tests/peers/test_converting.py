@@ -133,11 +133,12 @@ def test_smolvlm_describes_a_picture_as_with_their_files(trained, tmp_path):
         datasets = {key: value for key, value in keys_of(path).items() if "dataset" in key and "repo_url" in key}
         assert all("/datasets/" in address for address in datasets.values())
         assert_same_keys(path, reference, datasets | {"general.size_label": "163M" if path == ours else "94M"})
-    # Without its tiles the picture takes one pass through the tower, and not thirteen.
+    # Without its tiles the picture takes one pass through the tower, and this llama.cpp is slow with BF16.
     for model in (ours, theirs):
-        small = tmp_path / f"small-{model.name}"
-        small.symlink_to(model)
-        weightsmith("edit", projector_of(model), "--set=clip.vision.preproc_image_size=512", "-o", projector_of(small))
+        small, untiled = tmp_path / f"small-{model.name}", tmp_path / f"untiled-{model.name}"
+        weightsmith("quantize", model, "F32", "-o", small)
+        weightsmith("edit", projector_of(model), "--set=clip.vision.preproc_image_size=512", "-o", untiled)
+        weightsmith("quantize", untiled, "F32", "--towers", "-o", projector_of(small))
     picture, options = draw_picture(tmp_path / "picture.ppm"), ("-p", "Describe the picture.", "-n", 24, "-t", 2)
     text = description(tmp_path / f"small-{ours.name}", picture, *options)
     print(text)

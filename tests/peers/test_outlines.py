@@ -11,11 +11,24 @@ from tests.peers import tiny_models
 from tests.peers.programs import llama, outline, torch_python
 
 TYPES = ["llama", "mistral", "mixtral", "ministral3", "granite", "qwen2", "qwen3", "qwen3_moe", "gemma3_text", "phi3"]
+# The other descriptions are held against small saved models in test_converting.py, and here at their default sizes.
+BY_DEFAULT = [
+    "gpt2",
+    "qwen3_5_text",
+    "qwen3_5_moe_text",
+    "gemma4_text",
+    "gpt_oss",
+    "deepseek_v2",
+    "deepseek_v3",
+    "glm4_moe",
+    "glm4_moe_lite",
+    "lfm2",
+]
 # No two sizes are alike, so that a size in the wrong place shows.
 SMALL = {"num_hidden_layers": 2, "hidden_size": 48, "intermediate_size": 40, "vocab_size": 50, "pad_token_id": 0}
 HEADS = {"num_attention_heads": 6, "num_key_value_heads": 2, "head_dim": 14}
 CONFIGS = {
-    **{f"{name} by default": {"model_type": name} for name in [*TYPES, "gpt2"]},
+    **{f"{name} by default": {"model_type": name} for name in TYPES + BY_DEFAULT},
     **{name: {"model_type": name, **SMALL, **HEADS} for name in TYPES},
     "llama with biases": {"model_type": "llama", **SMALL, "attention_bias": True, "mlp_bias": True, **HEADS},
     "gpt2": {"model_type": "gpt2", "n_layer": 2, "n_embd": 48, "n_head": 6, "n_inner": 40, "n_positions": 20},

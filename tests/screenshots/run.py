@@ -10,7 +10,6 @@ import tempfile
 from pathlib import Path
 
 from tests.peers import hub
-from tests.peers.convert import convert
 from tests.peers.programs import weightsmith
 
 ROOT = Path(__file__).parents[2]
@@ -35,13 +34,9 @@ def make_models(folder: Path) -> None:
         "--yes",
     )
     for name, repository, presets in MODELS:
-        source = hub.snapshot(repository)
-        whole = convert(source, folder / "whole.gguf")
-        if template := json.loads((source / "tokenizer_config.json").read_text()).get("chat_template"):
-            weightsmith("edit", whole, "--set", f"tokenizer.chat_template={template}", "-o", whole, "--yes")
         for preset in presets:
-            weightsmith("quantize", whole, preset, "-o", folder / f"{name}-{preset}.gguf")
-        whole.unlink()
+            weightsmith("convert", hub.snapshot(repository), preset, "-o", folder / f"{name}-{preset}.gguf")
+    shutil.copytree(hub.snapshot(hub.VISION), folder / "SmolVLM-256M-Instruct")
 
 
 def take_pictures(home: Path, folder: Path, width: int, height: int, theme: str, scale: int) -> None:

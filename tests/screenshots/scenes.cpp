@@ -70,6 +70,16 @@ void quantizing(Studio& studio) {
             "quantize");
 }
 
+void converting(Studio& studio) {
+    studio.openModel("SmolVLM-256M-Instruct");
+    require(studio.trigger("quantize"), "offer to convert");
+    studio.shootDialog("convert");
+    require(studio.click("addAndExport") && studio.saveAs(modelPath("SmolVLM-256M-Instruct-Q4_K_M.gguf")) &&
+                studio.awaitExport(),
+            "convert");
+    studio.shoot("converted");
+}
+
 void editing(Studio& studio) {
     studio.openModel("SmolLM2-135M-Instruct-Q8_0.gguf");
     studio.window.view().setCurrentIndex(2);
@@ -134,7 +144,7 @@ void walkthrough(Studio& studio) {
 } // namespace
 
 std::span<void (*const)(Studio&)> scenes() {
-    static constexpr std::array all{&casting, &inspecting, &auditing, &quantizing, &editing, &walkthrough};
+    static constexpr std::array all{&casting, &inspecting, &auditing, &quantizing, &converting, &editing, &walkthrough};
     return all;
 }
 

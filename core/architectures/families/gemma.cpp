@@ -32,6 +32,9 @@ void translateGemma3(Translation& config) {
         config.keys.remove("attention.sliding_window");
     else if (*period != 6)
         config.setCount("attention.sliding_window_pattern", *period);
+    if (period > config.layers())
+        config.notices << msg(
+            "Every layer has a sliding window. llama.cpp b9222 aborts on that, and later ones run it.");
     // llama.cpp knows the one size that scales its queries otherwise by the number of its layers.
     constexpr uint64_t layersOf27B = 62;
     const std::string scalar = std::to_string(config.layers() == layersOf27B ? config.known("embedding_length") /

@@ -42,6 +42,8 @@ void translateGptOss(Translation& config) {
     else if (*period != 2)
         config.setCount("attention.sliding_window_pattern", *period);
     translateDecoder(config);
+    if (period == 1)
+        fail("No layer has a sliding window, and llama.cpp does not run gpt-oss without one.");
 }
 
 Rows gptOssRows() {
@@ -105,6 +107,7 @@ void describeGpt(Descriptions& family) {
          .transforms = Steps{ownAttentionNorm,
                              {Transpose, "*experts.gate_up_proj *experts.down_proj"},
                              {AlternateGateUp, "ffn_gate_up_exps"}},
+         .mlxTransforms = onlyRenames,
          .constraints = {.scaled = headAndAttention}},
     };
 }

@@ -34,6 +34,7 @@ void translateLfm2(Translation& config) {
     config.setCounts("attention.head_count_kv", keyHeads);
     config.setCount("feed_forward_length", gatedLength(config));
     translateDecoder(config);
+    requireUsualHeads(config);
 }
 
 Outline lfm2Outline() {

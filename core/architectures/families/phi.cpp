@@ -14,6 +14,7 @@ void translatePhi3(Translation& config) {
     config.setCount("rope.scaling.original_context_length", config.count("original_max_position_embeddings"));
     noteIgnoredWindow(config);
     translateRope(config, partlyRotary(config));
+    requireUsualHeads(config);
 }
 
 } // namespace

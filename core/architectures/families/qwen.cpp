@@ -31,17 +31,23 @@ constexpr std::string_view qwen3VlMoeDefaults =
     R"("num_experts_per_tok": 4, "moe_intermediate_size": 1408})";
 
 void translateQwen(Translation& config) {
-    const bool hasWindowedLayers =
-        config.flag("use_sliding_window") &&
-        (config.keys.find("expert_count") || config.count("max_window_layers", 0) < config.layers());
-    if (hasWindowedLayers)
+    const auto isLate = [&](uint64_t index) {
+        return config.keys.find("expert_count") || index >= config.count("max_window_layers", 0);
+    };
+    if (config.flag("use_sliding_window") &&
+        std::ranges::count(config.layersOfType("layer_types", "sliding_attention", "full_attention", isLate), true) > 0)
         noteIgnoredWindow(config);
     translateDecoder(config);
 }
 
+void translateQwen2(Translation& config) {
+    translateQwen(config);
+    requireUsualHeads(config);
+}
+
 void translateQwen2Vl(Translation& config) {
     translateRopeSections(config, {16, 24, 24});
-    translateQwen(config);
+    translateQwen2(config);
 }
 
 void translateQwen3Vl(Translation& config) {
@@ -63,7 +69,7 @@ void describeQwen(Descriptions& family) {
         decoderOutline({{outside, "output", "lm_head", {vocabulary, width}, Optional, Optional}});
     family.architectures = {
         {.identity = {"qwen2"},
-         .config = {{{"qwen2", qwen2Defaults}}, decoderSettings(), decoderAssumptions(), translateQwen},
+         .config = {{{"qwen2", qwen2Defaults}}, decoderSettings(), decoderAssumptions(), translateQwen2},
          .outline = withHeadBias,
          .transforms = onlyRenames,
          .constraints = {.scaled = headAndAttention, .layersOf70B = 80}},

@@ -14,6 +14,14 @@ struct Splitting {
     std::string_view name;
     std::vector<std::string> patterns; ///< as the tokenizers have them; llama.cpp's own are rewritten
     Answer ignoresMerges = Answer::No; ///< whether a word that is a token stays one; Unknown where both are published
+
+    /// A pattern that lists hundreds of letters is cut short with "…".
+    bool splitsBy(const std::vector<std::string>& others) const {
+        return std::ranges::equal(patterns, others, [](std::string_view own, std::string_view other) {
+            constexpr std::string_view cut = "…";
+            return own.ends_with(cut) ? other.starts_with(own.substr(0, own.size() - cut.size())) : own == other;
+        });
+    }
 };
 
 const std::vector<Splitting>& splittings() {
@@ -43,6 +51,9 @@ const std::vector<Splitting>& splittings() {
             {"qwen35", {endings + '|' + lead + R"([\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*)" + spaces}},
             {"gpt-4o", {byCase(endings + '?', three)}, Answer::Unknown},
             {"tekken", {byCase("", one)}, Answer::Yes},
+            {"deepseek-llm",
+             {R"([\r\n])", R"(\s?[A-Za-zµÀ-ÖØ-öø-ƺ…)", R"(\s?[!-/:-~！-／：-～‘-‟　-。]+)", R"(\s+$)",
+              "[一-龥ࠀ-一가-퟿]+", one}},
             {"deepseek-v3",
              {three, "[一-龥぀-ゟ゠-ヿ]+",
               R"([!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+| ?[\p{P}\p{S}]+[\r\n]*)" +
@@ -88,6 +99,8 @@ Result<std::string_view> byteLevelSplitting(FolderFiles& files) {
         const Json root = files.json("tokenizer.json");
         if (!root.exists()) {
             const std::string_view name = files.json("tokenizer_config.json")["tokenizer_class"].string();
+            if (files.json("tokenizer_config.json")["add_prefix_space"].boolean() == true)
+                fail("it puts a space before every text");
             if (name.starts_with("Qwen2Tokenizer"))
                 return "qwen2";
             if (name.starts_with("GPT2Tokenizer") ||
@@ -102,7 +115,7 @@ Result<std::string_view> byteLevelSplitting(FolderFiles& files) {
         const std::vector<std::string> patterns = patternsOf(root["pre_tokenizer"]);
         const Answer ignoresMerges = root["model"]["ignore_merges"].boolean() == true ? Answer::Yes : Answer::No;
         for (const Splitting& known : splittings()) {
-            if (known.patterns == patterns &&
+            if (known.splitsBy(patterns) &&
                 (known.ignoresMerges == ignoresMerges || known.ignoresMerges == Answer::Unknown))
                 return known.name;
         }
@@ -115,47 +128,72 @@ Result<std::string_view> byteLevelSplitting(FolderFiles& files) {
     });
 }
 
-/// Sets whether a space is put before a text. Throws a clause for a step that llama.cpp lacks.
-void addSpaceKeys(Metadata& keys, Json root, const TokenList& list, Remarks& remarks) {
-    bool addsSpace = false;
+/// What a tokenizer of SentencePiece's kind does about spaces.
+struct Spacing {
     bool marksSpaces = false;
+    bool addsSpace = false;       ///< before a text
+    bool skipsSome = false;       ///< it adds none before another space, or after some tokens
+    std::string_view scheme;      ///< of its Metaspace step
+    std::string_view strangeStep; ///< the type of one that llama.cpp lacks
+};
+
+Spacing spacingOf(Json root, const TokenList& list) {
+    Spacing spacing;
+    bool doublesFirstSpace = false;
     std::vector<Json> steps = stepsOf(root["normalizer"]);
     std::ranges::copy(stepsOf(root["pre_tokenizer"]), std::back_inserter(steps));
     const auto spansWords = [](const std::string& text) { return text.find(spaceMark, 1) != std::string::npos; };
     for (const Json step : steps) {
         const std::string_view type = step["type"].string();
         const bool isAboutSpaces = step["pattern"]["String"].string() == " ";
-        const bool splitsTokens = step["split"].boolean() != false && std::ranges::any_of(list.texts, spansWords);
         if (type == "Prepend" && step["prepend"].string() == spaceMark) {
-            addsSpace = true;
+            spacing.addsSpace = true;
+            spacing.skipsSome = std::ranges::any_of(list.added | std::views::values, &AddedToken::isNormalized);
         } else if (type == "Replace" && isAboutSpaces && step["content"].string() == spaceMark) {
-            marksSpaces = true;
-        } else if (type == "Metaspace" && step["replacement"].string() == spaceMark && !splitsTokens) {
-            const std::string_view scheme = step["prepend_scheme"].string();
-            marksSpaces = true;
-            addsSpace = addsSpace || (scheme != "never" && step["add_prefix_space"].boolean() != false);
-            if (hasWord("always first never", scheme))
-                keys.setString("tokenizer.ggml.metaspace.prepend_scheme", scheme);
-            if (addsSpace)
-                remarks.notices << msg("llama.cpp puts a space before a text that starts with one, and after each "
-                                       "special token, where this tokenizer may not.");
-        } else if (type != "Split" || !isAboutSpaces || !marksSpaces) { // Gemma splits at spaces that are gone by then.
-            fail("it has a %1 step", type);
+            spacing.marksSpaces = true;
+        } else if (type == "Replace" && step["pattern"]["Regex"].string() == R"(\A▁)" &&
+                   step["content"].string() == "▁▁") {
+            // transformers makes up so for the space that Metaspace does not add before another.
+            doublesFirstSpace = true;
+        } else if (type == "Metaspace" && step["replacement"].string() == spaceMark &&
+                   (step["split"].boolean() == false || std::ranges::none_of(list.texts, spansWords))) {
+            const bool prepends =
+                step["prepend_scheme"].string() != "never" && step["add_prefix_space"].boolean() != false;
+            spacing.scheme = step["prepend_scheme"].string();
+            spacing.marksSpaces = true;
+            spacing.addsSpace = spacing.addsSpace || prepends;
+            spacing.skipsSome = spacing.skipsSome || (prepends && (!doublesFirstSpace || spacing.scheme == "first"));
+        } else if (type != "Split" || !isAboutSpaces || !spacing.marksSpaces) {
+            // Gemma's Split is harmless, as the spaces are gone by then.
+            spacing.strangeStep = type;
         }
-        keys.set("tokenizer.ggml.add_space_prefix", Value::ofFlag(addsSpace));
     }
-    if (!marksSpaces)
-        fail("it does not spell spaces as ▁");
+    if (doublesFirstSpace && !spacing.addsSpace)
+        spacing.strangeStep = "Replace";
+    return spacing;
 }
 
+Spacing spacingOfBareModel(Json config, const TokenList& list) {
+    const bool addsSpace = config["add_prefix_space"].boolean() != false && list.addsSpace == true;
+    return {.marksSpaces = true, .addsSpace = addsSpace, .skipsSome = addsSpace && config["legacy"].boolean() == false};
+}
+
+/// Sets the keys for spaces even if it fails, as the user may overrule that.
 Result<std::string_view> sentencePieceSplitting(Metadata& keys, FolderFiles& files, const TokenList& list,
                                                 Remarks& remarks) {
+    const Spacing spacing = files.has("tokenizer.json") ? spacingOf(files.json("tokenizer.json"), list)
+                                                        : spacingOfBareModel(files.json("tokenizer_config.json"), list);
+    keys.set("tokenizer.ggml.add_space_prefix", Value::ofFlag(spacing.addsSpace));
+    if (hasWord("always first never", spacing.scheme))
+        keys.setString("tokenizer.ggml.metaspace.prepend_scheme", spacing.scheme);
+    if (spacing.skipsSome)
+        remarks.notices << msg("llama.cpp puts a space before a text that starts with one, and after each added token, "
+                               "where this tokenizer may not.");
     return attempt([&]() -> std::string_view {
-        const std::optional<bool> stated = files.json("tokenizer_config.json")["add_prefix_space"].boolean();
-        if (files.has("tokenizer.json"))
-            addSpaceKeys(keys, files.json("tokenizer.json"), list, remarks);
-        else
-            keys.set("tokenizer.ggml.add_space_prefix", Value::ofFlag(stated != false && list.addsSpace == true));
+        if (!spacing.strangeStep.empty())
+            fail("it has a %1 step", spacing.strangeStep);
+        if (!spacing.marksSpaces)
+            fail("it does not spell spaces as ▁");
         return "default";
     });
 }
@@ -175,7 +213,10 @@ void addSplittingKeys(Metadata& keys, FolderFiles& files, const TokenList& list,
                                      msg("No llama.cpp that Weightsmith knows has the splitting \"%1\", and one that "
                                          "lacks it refuses the file. Write it anyway?",
                                          chosen)});
-    if (!chosen.empty() && !list.isByteLevel)
+    if (!derived && !list.isByteLevel)
+        remarks.departures << msg("no splitting of llama.cpp’s matches the tokenizer, as %1",
+                                  derived.error().message());
+    else if (!chosen.empty() && !list.isByteLevel)
         remarks.notices << msg("llama.cpp splits alike for every tokenizer of this kind, whatever the name.");
     else if (!chosen.empty() && derived && *derived != chosen)
         remarks.notices << msg("The splitting is %1 as you asked, although the tokenizer describes %2.", chosen,

@@ -61,8 +61,6 @@ public:
     void run() {
         m_keys.setString(keys::tokenizerModel, m_model);
         m_remarks.collect([&] { addSplittingKeys(m_keys, m_files, m_list, m_request.splitting, m_remarks); });
-        if (m_model == m_request.rules.model)
-            m_keys.remove("tokenizer.ggml.pre");
         placeAddedTokens();
         indexTokens();
         m_special = findSpecialTokens(m_files, m_list, m_ids, m_request.rules, m_remarks);
@@ -80,9 +78,21 @@ public:
         addSpecialTokens();
         std::ranges::copy(templates.entries, std::back_inserter(m_keys.entries));
         followStripping();
+        if (m_model == m_request.rules.model)
+            followOwnModel();
     }
 
 private:
+    /// Gemma 4 has a tokenizer of its own in llama.cpp, which heeds no key for these things.
+    void followOwnModel() {
+        m_keys.remove("tokenizer.ggml.pre");
+        if (const Value* prefix = m_keys.find("tokenizer.ggml.add_space_prefix");
+            prefix && prefix->numberText() == "true")
+            m_remarks.departures << msg("the tokenizer puts a space before every text, and llama.cpp does not");
+        if (!m_special.addsBos && !m_keys.find(keys::chatTemplate))
+            m_remarks.notices << msg("llama.cpp starts every text with a BOS token, which this tokenizer does not.");
+    }
+
     void placeAddedTokens() {
         const bool hasScores = !m_list.scores.empty();
         for (const auto& [id, token] : m_list.added) {
@@ -240,13 +250,19 @@ private:
         QString name = QString::fromUtf8(m_keys.string("general.name")).replace(phi3, isPhi3 ? R"(\1-\2)" : R"(\1 \2)");
         m_keys.setString("general.name", (isPhi3 && !name.contains(phi3) ? name + " (Phi-3)" : name).toStdString());
         QStringList others;
+        QStringList stripped;
         for (const AddedToken& token : m_list.added | std::views::values) {
+            if (isPhi3 && !token.takesSpaceAfter && !hasWord("<unk> <s> <|endoftext|>", token.text))
+                stripped << displayText(token.text);
             if (token.hasOtherBounds || (token.takesSpaceAfter && !isPhi3))
                 others << displayText(token.text);
         }
         if (!others.isEmpty())
             m_remarks.notices << msg("llama.cpp keeps the spaces beside these tokens, which the tokenizer drops: %1.",
                                      formatList(others, 3));
+        if (!stripped.isEmpty())
+            m_remarks.notices << msg("llama.cpp drops the spaces after these tokens, which the tokenizer keeps: %1.",
+                                     formatList(stripped, 3));
     }
 
     Metadata& m_keys;
