@@ -111,7 +111,7 @@ QuantRecipe recipeOf(const RecipeArguments& arguments) {
     requireOutput(arguments.output, arguments.dryRun);
     if (!arguments.output.empty() &&
         formatOfPath(QString::fromStdString(arguments.output)).value_or(Format::Gguf) != Format::Gguf)
-        fail("Only a GGUF holds these types. End the output's name in .gguf.");
+        fail("The result is a GGUF. End the output's name in .gguf.");
     QuantRecipe recipe =
         arguments.recipe.empty() ? QuantRecipe() : QuantRecipe::load(QString::fromStdString(arguments.recipe));
     if (!arguments.preset.empty())

@@ -38,7 +38,7 @@ void join(Model& model, const Model& projector) {
 ModelPtr findProjector(Model& model) {
     if (!model.source)
         return nullptr;
-    const QStringList beside = gguf::projectorFilesIn(*model.source);
+    const QStringList beside = gguf::unclaimedProjectorFilesIn(*model.source);
     const QString own = gguf::projectorFileFor(*model.source, model.shards.front().name);
     if (own.isEmpty()) {
         if (!beside.isEmpty())

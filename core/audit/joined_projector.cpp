@@ -17,6 +17,8 @@ void verifyProjectorFor(const Model& model, const Model& projector) {
 }
 
 QString labelWithProjector(const QString& label, const Checkpoint& checkpoint) {
+    if (checkpoint.projector && checkpoint.projector == checkpoint.model->pendingProjector())
+        return msg("%1 + its mmproj", label);
     return checkpoint.projector ? msg("%1 + %2", label, labelWithChanges(*checkpoint.projector)) : label;
 }
 

@@ -21,15 +21,16 @@ namespace {
 
 using namespace converter;
 
-QString convertibleArchitectures() {
+QString convertibleModelTypes() {
     QStringList names;
     for (const Descriptions& family : allDescriptions()) {
         for (const Architecture& architecture : family.architectures) {
-            if (architecture.outline)
-                names << displayText(architecture.identity.gguf);
+            for (const std::string_view types : architecture.config.defaults | std::views::keys)
+                names += architecture.outline ? displayText(types).remove("_text").split(' ') : QStringList();
         }
     }
     names.sort();
+    names.removeDuplicates();
     return names.join(", ");
 }
 
@@ -97,7 +98,7 @@ private:
             fail("Weightsmith cannot convert the architecture %1. It converts %2.",
                  m_text.sources.modelType.empty() ? msg("of a config without model_type")
                                                   : msg("\"%1\"", m_text.sources.modelType),
-                 convertibleArchitectures());
+                 convertibleModelTypes());
         if (const QString rotation = Caveats(m_folder).rotation(); !rotation.isEmpty())
             fail("By the \"%1\" in its config, %2 holds rotated weights, which llama.cpp would not turn back.",
                  rotation, m_folder.label());
@@ -142,7 +143,7 @@ private:
                    .inputs = m_folder.inputs,
                    .pendingOperation = "convert"};
         if (type == "mmproj")
-            file.name.prepend("mmproj-");
+            file.path = file.folder + '/' + file.name.prepend("mmproj-") + ".gguf";
         file.shards.front().name = file.name + ".gguf";
         Metadata& keys = file.metadata();
         keys.setString("general.architecture", architecture);

@@ -22,6 +22,10 @@ QuantPlan planConversion(const Model& folder, const Edit& converted, const Quant
             planQuantization(*projector, {.preset = forTower, .isPure = true, .quantizesTowers = true}, nullptr);
         if (!tower.edit.result)
             return {.errors = tower.errors};
+        if (std::ranges::any_of(tower.rows, [](const QuantRow& row) { return row.type->bitsPerWeight() < 16; }))
+            whole.notices << msg(
+                "The vision tower is quantized to %1, so it may see worse, and an audit warns of that.",
+                forTower->name);
         addRemarks(whole, tower.edit);
         model.converted =
             std::make_shared<PendingConversion>(PendingConversion{model.converted->source, tower.edit.result});

@@ -16,7 +16,7 @@ bool hasPlaceForMtp(const ModelFacts& facts) {
     return facts.rules && facts.rules->outline && std::ranges::any_of(facts.rules->outline->modules, isOfMtp);
 }
 
-/// "3 tensors, 12 MiB: a, b and 1 more"
+/// "12 MiB in a and 2 more"
 QString describe(const std::vector<TensorPtr>& tensors) {
     QStringList names;
     uint64_t bytes = 0;
@@ -24,8 +24,7 @@ QString describe(const std::vector<TensorPtr>& tensors) {
         names << displayText(tensor->name);
         bytes += tensor->storedSize();
     }
-    return msg("%1, %2: %3", counted(tensors.size(), "%1 tensor", "%1 tensors"), formatBytes(bytes),
-               formatList(names, 1));
+    return msg("%1 in %2", formatBytes(bytes), formatList(names, 1));
 }
 
 class Sorter {
@@ -96,9 +95,10 @@ private:
         }
         if (!surplus.empty())
             m_remarks.questions.push_back(
-                {Question::Kind::UnknownRule, msg("config.json declares %1 layers, and the folder has more (%2). Leave "
-                                                  "those out, as transformers does?",
-                                                  m_facts.textLayers, describe(surplus))});
+                {Question::Kind::UnknownRule,
+                 msg("config.json declares %1, and the folder has more (%2). Leave "
+                     "those out, as transformers does?",
+                     counted(m_facts.textLayers, "%1 layer", "%1 layers"), describe(surplus))});
     }
 
     /// llama.cpp always wants the embeddings, and takes them for an absent head whatever the config said.

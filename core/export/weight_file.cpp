@@ -151,7 +151,10 @@ void askAboutOldFiles(ExportPlan& plan, const QString& typedName) {
                    : std::ranges::any_of(plan.model.inputs, isInput)
                        ? msg("%1 is an input of this export. Replace it with the result?", path)
                        : msg("%1 already exists. Replace it?", path);
-    if (!others.isEmpty())
+    if (plan.model.pendingProjector() && others.size() == 1 && others.front().startsWith("mmproj-"))
+        text = replacesNamed ? msg("%1 is replaced too. %2", others.front(), text)
+                             : msg("%1/%2 already exists. Replace it?", plan.folder, others.front());
+    else if (!others.isEmpty())
         text = msg("These files are replaced or removed, so that they fit the result: %1. %2", formatList(others, 16),
                    text);
     if (!plan.superseded.isEmpty())

@@ -34,9 +34,10 @@ QString TrialModel::whyNotRunnable() const {
 }
 
 TrialModels TrialModels::of(const Model& original, const ExportPlan& plan) {
-    TrialModels models{.original = {.path = original.path, .whyAbsent = whyNotComparable(original)},
-                       .result = {.path = plan.path},
-                       .hasChatTemplate = !plan.model.metadata().string("tokenizer.chat_template").empty()};
+    TrialModels models{
+        .original = {.path = original.path, .whyAbsent = whyNotComparable(original), .label = original.label()},
+        .result = {.path = plan.path},
+        .hasChatTemplate = !plan.model.metadata().string("tokenizer.chat_template").empty()};
     // A replaced file that stayed open would keep its room on the disk.
     if (models.original.whyAbsent.isEmpty())
         models.original = {.path = original.files().front(), .files = original.inputs};

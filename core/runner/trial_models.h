@@ -9,6 +9,7 @@ struct TrialModel {
     QString path;
     QString whyAbsent;          ///< set when it cannot be run
     std::vector<FilePtr> files; ///< as they were opened, to tell that `path` still holds this model
+    QString label;              ///< where the name of `path` would not do
 
     /// Why it cannot be run now, or nothing. This looks at the disk.
     QString whyNotRunnable() const;

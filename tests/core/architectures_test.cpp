@@ -149,7 +149,7 @@ private Q_SLOTS:
         const Model absurd = folder("c", "\"llama\", \"num_hidden_layers\": 1000000000");
         VERIFY_SAYS(errorOf([&] { expectedTensors(absurd, Format::Gguf); }), "1,000,000,000 layers");
         const Model bare = opened(box.gguf("d.gguf", {}, architectureKeys("llama", {{"block_count", 1}})));
-        VERIFY_SAYS(errorOf([&] { expectedTensors(bare, Format::Gguf); }), "embedding_length");
+        VERIFY_SAYS(errorOf([&] { expectedTensors(bare, Format::Gguf); }), "d.gguf does not give its vocab_size");
     }
 };
 

@@ -64,7 +64,7 @@ private Q_SLOTS:
         const QString linear =
             box.safetensors("l.safetensors", {ramp("model.layers.0.linear_attn.in_proj_z.weight", {2, 2})});
         const QString hybrid = box.gguf("q.gguf", {ramp("blk.0.attn_gate.weight", {2, 2})}, architectureKeys("qwen35"));
-        VERIFY_SAYS(planned(linear, hybrid, {.onto = "blk.0.attn_gate.weight"}).errors, "regroups");
+        VERIFY_SAYS(planned(linear, hybrid, {.onto = "blk.0.attn_gate.weight"}).errors, "how many there are");
     }
 
     void asksAboutEveryTensorOfWhatHasNoDescription() {

@@ -154,7 +154,7 @@ void CastVoiceTest::refusesWhatItKnowsItWouldGetWrong() {
     const QString projection =
         box.safetensors("v.safetensors", {ramp("model.layers.0.linear_attn.out_proj.weight", {2, 2})});
     const QString qwen = box.gguf("qwen.gguf", {ramp("blk.0.ssm_out.weight", {2, 2})}, architectureKeys("qwen35"));
-    VERIFY_SAYS(planned(projection, qwen).errors, "regroups", "qwen35");
+    VERIFY_SAYS(planned(projection, qwen).errors, "heads of the linear attention", "how many");
 
     const QString experts = box.gguf("v.gguf", {ramp("blk.0.ffn_down_exps.weight", {2, 1, 64})});
     const QString gemma =

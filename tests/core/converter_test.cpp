@@ -162,7 +162,7 @@ private Q_SLOTS:
         QCOMPARE(runExport(planExport(*edit.result, box.path("out.gguf")), {}).verdict, "Vision tower preserved.");
         const Edit blind = conversionOf(box, folder, {.withProjector = false});
         QVERIFY(!blind.result->pendingProjector());
-        VERIFY_SAYS(blind.notices, "vision tower is left out", "22 tensors");
+        VERIFY_SAYS(blind.notices, "vision tower is left out", "and 21 more");
         VERIFY_SAYS(planExport(*blind.result, box.path("out.gguf")).notices, "mmproj-out.gguf stays");
     }
 
@@ -228,8 +228,18 @@ private Q_SLOTS:
                                        {});
         const ExportPlan plan = planExport(*cast.result, box.path("out.gguf"));
         QCOMPARE(runExport(plan, {}).visionTower, Preservation::Preserved);
-        QCOMPARE(valuesOf(opened(plan.path), "output.weight").back(), 5);
+        QCOMPARE(typeOf(opened(plan.path), "output.weight"), "Q8_0");
+        QVERIFY(std::abs(valuesOf(opened(plan.path), "output.weight").back() - 5) < 0.001F);
         VERIFY_SAYS(runCommand(plan), "--mmproj", "mmproj-out.gguf");
+    }
+
+    void eachExportInOneFolderFindsItsOwnMmprojAndNoOther() {
+        const Sandbox box;
+        const Edit edit = conversionOf(box, ConvertibleFolder::seeing());
+        for (const char* name : {"x-F16.gguf", "x-F32.gguf"})
+            runExport(planExport(*edit.result, box.path(name)), {});
+        QCOMPARE(loadCheckpoint(openedShared(box.path("x-F32.gguf")))->projector->label(), "mmproj-x-F32.gguf");
+        QVERIFY(loadCheckpoint(openedShared(box.gguf("other.gguf", {ramp("output.weight", {2, 2})})))->model->problems.empty());
     }
 
     void aTowerThatFailsItsAuditIsNotWritten() {

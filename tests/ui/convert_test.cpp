@@ -58,6 +58,10 @@ private Q_SLOTS:
         driver.window.view().showAudit();
         QVERIFY(waitUntil([&] { return document->audited()->model->find("v.blk.0.attn_q.weight") != nullptr; }));
         QCOMPARE(typeOf(*document->audited()->model, "v.blk.0.attn_q.weight"), "Q8_0");
+        const Comparison& comparison = document->comparison();
+        QVERIFY(waitUntil([&] { return comparison.theirs() != nullptr; }));
+        QCOMPARE(comparison.failure(), QString());
+        QCOMPARE(document->unedited()->format, Format::Gguf);
         QVERIFY(driver.trigger("undo"));
         QCOMPARE(document->model().format, Format::Safetensors);
         QCOMPARE(box.entries(), QStringList{"m"});

@@ -57,7 +57,7 @@ void PlanDialog::addWarnings(std::vector<Message>& messages, const QStringList& 
 
 void PlanDialog::showReview(Review review, bool isSurprising) {
     if (review.messages.empty() && review.isAcceptable)
-        review.messages.push_back({Message::Kind::Success, tr("Ready. All else stays as it is, byte for byte.")});
+        review.messages.push_back({Message::Kind::Success, m_readyText});
     const bool isAsSeen = !isSurprising && review.messages == m_review.messages;
     m_review = std::move(review);
     m_messages->setMessages(m_review.messages);

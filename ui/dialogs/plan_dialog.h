@@ -27,6 +27,9 @@ protected:
     /// With an `exportText`, exporting at once is the default choice.
     PlanDialog(const QString& title, const QString& acceptText, const QString& exportText, QWidget* parent);
 
+    /// Shown for a plan about which there is nothing else to say.
+    void setReadyText(const QString& text) { m_readyText = text; }
+
     static std::vector<Message> messagesOf(const QStringList& errors, const std::vector<Question>& questions,
                                            const QStringList& notices);
 
@@ -62,6 +65,7 @@ private:
     void choose(Choice choice);
 
     Review m_review;
+    QString m_readyText = tr("Ready. All else stays as it is, byte for byte.");
     bool m_isPlanning = false;
     std::optional<Choice> m_waitingChoice; ///< made while a plan was on its way
 

@@ -19,7 +19,7 @@ void CheckpointLoader::load(const ModelPtr& model, const ModelPtr& projector) {
         return;
     m_model = model;
     m_chosen = projector;
-    if (!model || model->source != m_foundIn) {
+    if (!model || model->converted || model->source != m_foundIn) {
         m_found.reset();
         m_files.watch({});
     }
@@ -42,7 +42,7 @@ void CheckpointLoader::start() {
         [this](const Result<Loaded>& loaded) {
             m_loaded = loaded.value_or(Loaded());
             m_failure = loaded ? QString() : loaded.error().message();
-            if (loaded && !m_chosen && checkpoint()->projector) {
+            if (loaded && !m_chosen && !m_model->converted && checkpoint()->projector) {
                 m_found = checkpoint()->projector;
                 m_foundIn = m_model->source;
                 m_files.watchFilesOf({m_found});

@@ -92,6 +92,8 @@ void Comparison::loadSides() {
     const CheckpointPtr& subject = m_ourLoader.checkpoint();
     if (chosen())
         loadSide(m_theirLoader, isCurrent ? m_chosen : ComparedSide(), m_isAsOnDisk);
+    else if (subject && reference() && !takesProjector(*reference()))
+        m_theirLoader.load(reference());
     else if (subject && reference())
         // With the very mmproj file that was found, none of it has to be read.
         m_theirLoader.load(reference(), m_subject.projector ? m_subject.projectorOnDisk : subject->projector);

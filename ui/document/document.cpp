@@ -152,6 +152,9 @@ void Document::followSnapshot() {
         if (!hasPendingChanges(model()))
             m_snapshot = markedAsPending(*m_snapshot);
     }
+    if (const auto& converted = model().converted;
+        converted && (!m_firstConverted || m_firstConverted->converted->source != converted->source))
+        m_firstConverted = m_snapshot->model;
     m_files.watchFilesOf({m_snapshot->model, original()});
     checkFiles();
     updateComparison();

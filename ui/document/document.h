@@ -23,6 +23,10 @@ public:
 
     /// The model as its files have it.
     const ModelPtr& original() const { return m_onDisk->model; }
+
+    /// What keys and tokens are marked as edited against. All of a conversion's are new, so there it is their first
+    /// state.
+    const ModelPtr& unedited() const { return model().converted && m_firstConverted ? m_firstConverted : original(); }
     ComparedSide side() const;
 
     Reference& reference() { return m_reference; }
@@ -84,6 +88,7 @@ private:
     quint64 m_id;
     SnapshotPtr m_snapshot;
     SnapshotPtr m_onDisk;
+    ModelPtr m_firstConverted;
     Reference m_reference;
     Reference m_projector;
     Comparison m_comparison;

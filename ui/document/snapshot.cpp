@@ -24,6 +24,8 @@ SnapshotPtr Snapshot::of(ModelPtr model, const QString& suggestedName) {
     snapshot->inventory = takeInventory(*model);
     snapshot->diagram = std::make_shared<diagram::Diagram>(diagram::describe(*model, snapshot->inventory));
     snapshot->sizes = fileSizesOf(*model);
+    if (const ModelPtr projector = model->pendingProjector())
+        snapshot->sizes.total += fileSizesOf(*projector).total;
     snapshot->mainType = mainTypeOf(*model, snapshot->inventory);
     snapshot->isDelta = ws::isDelta(*model);
     const bool isSmall = !model->tensors.empty() && model->tensors.size() <= largestSmallPack;

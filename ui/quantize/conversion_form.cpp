@@ -16,7 +16,9 @@ ConversionForm::ConversionForm() {
     m_splitting->setObjectName("splitting");
     m_splitting->setToolTip(tr("llama.cpp’s name for how the tokenizer splits a text. Choose one only if Weightsmith "
                                "cannot tell, as a wrong one makes the model worse."));
-    m_splitting->addItem(tr("As the tokenizer describes"));
+    m_splitting->addItem(tr("The tokenizer’s own"));
+    // Else the list is as high as the screen.
+    m_splitting->setStyleSheet("combobox-popup: 0");
     for (const std::string_view name : listing::allSplittings())
         m_splitting->addItem(displayText(name), displayText(name));
 
@@ -41,6 +43,12 @@ QWidget* ConversionForm::addSection(const QString& title, QComboBox* choice) {
     choice->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     connect(choice, &QComboBox::activated, this, &ConversionForm::edited);
     return section;
+}
+
+void ConversionForm::showSplittingOf(const Model& converted) {
+    const std::string_view name = converted.metadata().string("tokenizer.ggml.pre");
+    if (m_splitting->currentIndex() == 0 && !name.empty())
+        m_splitting->setItemText(0, tr("The tokenizer’s own (%1)").arg(displayText(name)));
 }
 
 ConverterOptions ConversionForm::options() const {

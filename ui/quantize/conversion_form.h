@@ -20,6 +20,9 @@ public:
 
     void setHasTower(bool hasTower) { m_towerSection->setVisible(hasTower); }
 
+    /// Shows the name that `converted` got, unless the user chose it.
+    void showSplittingOf(const Model& converted);
+
 Q_SIGNALS:
     void edited();
 

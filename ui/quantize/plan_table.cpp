@@ -29,7 +29,6 @@ PlanTable::PlanTable(const PlanErrors& errors)
     setModel(m_rows);
     setColumnWidths({0, 8, 11, 0, 10, 10});
     setNameColumns({0});
-    setEmptyText(tr("No tensor passes the filter."));
     setAccessibleDescription(tr("Press Space or F2 to choose the type of the selected tensors."));
     connect(&errors, &PlanErrors::changed, this, [this] { m_rows->refreshColumn(AddedError); });
     // On the press, since a release would leave only that row selected.
@@ -48,6 +47,8 @@ PlanTable::PlanTable(const PlanErrors& errors)
 
 void PlanTable::setPlan(std::shared_ptr<const QuantPlan> plan) {
     m_plan = std::move(plan);
+    setEmptyText(m_plan->rows.empty() ? tr("There is no plan yet, for the reason below.")
+                                      : tr("No tensor passes the filter."));
     setFilter(m_filter);
 }
 

@@ -51,8 +51,10 @@ QuantizeDialog::QuantizeDialog(const ModelPtr& model, std::vector<ModelPtr> othe
     columns->addLayout(makePlanSide(), 1);
 
     connect(m_form, &RecipeForm::edited, this, &QuantizeDialog::plan);
-    if (m_conversion)
+    if (m_conversion) {
         connect(m_conversion, &ConversionForm::edited, this, &QuantizeDialog::plan);
+        setReadyText(tr("Ready. Every tensor has its place, and nothing is left out."));
+    }
     connect(m_table, &PlanTable::typeChosen, m_form, &RecipeForm::setTypes);
     connect(m_table, &PlanTable::currentPositionChanged, m_chart, &TensorErrorChart::setMarked);
     connect(m_chart, &TensorErrorChart::picked, m_table, &PlanTable::reveal);
@@ -116,6 +118,8 @@ void QuantizeDialog::plan() {
                m_converted = planned.converted;
                if (m_converted)
                    m_conversion->setHasTower(m_converted->hasTower);
+               if (m_converted && m_converted->edit)
+                   m_conversion->showSplittingOf(*m_converted->edit->result);
                m_form->follow(*m_plan);
                m_table->setPlan(m_plan);
                // A sample of a tensor on a server would download all of it.

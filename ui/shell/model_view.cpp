@@ -61,7 +61,7 @@ void ModelView::setDocument(Document* document) {
 QCoro::Task<> ModelView::showTensors(Document* document, std::vector<std::string> names, QString projectorPath) {
     const QPointer self(this);
     m_workspace.setCurrent(document);
-    if (!projectorPath.isEmpty()) {
+    if (!projectorPath.isEmpty() && !document->model().pendingProjector()) {
         auto opening = m_workspace.open({projectorPath});
         co_await opening;
     }

@@ -10,8 +10,8 @@ TrialDialog::TrialDialog(QWidget& window, TrialModels models, const TrialRequest
     : ToolWindow(window, "trial", {124, 38}),
       m_models(std::move(models)),
       m_form(new TrialForm(request, m_models.hasChatTemplate)),
-      m_original(new TrialPane("original", tr("Original"), m_models.original.path)),
-      m_result(new TrialPane("result", tr("Result"), m_models.result.path)) {
+      m_original(new TrialPane("original", tr("Original"), m_models.original)),
+      m_result(new TrialPane("result", tr("Result"), m_models.result)) {
     setWindowTitle(tr("Try it"));
     m_missing->setAccessibleName(tr("How to get llama.cpp"));
     m_verdict->setObjectName("verdict");

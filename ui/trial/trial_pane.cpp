@@ -18,7 +18,7 @@ QTextEdit::ExtraSelection rangeOf(QTextDocument* document, qsizetype begin, qsiz
 
 } // namespace
 
-TrialPane::TrialPane(const QString& name, const QString& heading, const QString& path)
+TrialPane::TrialPane(const QString& name, const QString& heading, const TrialModel& model)
     : Card(heading), m_status(plainLabel({}, LabelStyle::Muted)), m_remark(wrappingLabel({}, LabelStyle::Muted)) {
     setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
     m_status->setObjectName(name + "Status");
@@ -35,8 +35,8 @@ TrialPane::TrialPane(const QString& name, const QString& heading, const QString&
     header->addWidget(m_status);
 
     auto* file = new ElidedLabel;
-    file->setText(displayText(fileNameOf(path).toStdString()));
-    file->setToolTip(plainToolTip(displayPath(path)));
+    file->setText(model.label.isEmpty() ? displayText(fileNameOf(model.path).toStdString()) : model.label);
+    file->setToolTip(plainToolTip(displayPath(model.path)));
     auto* rule = new QFrame;
     rule->setObjectName("rule");
     body->addWidget(file);

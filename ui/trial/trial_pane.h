@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/runner/parting.h"
+#include "core/runner/trial_models.h"
 #include "ui/widgets/controls.h"
 
 #include <QLabel>
@@ -14,7 +15,7 @@ class TrialPane : public Card {
 
 public:
     /// `name` lets tests find its parts.
-    TrialPane(const QString& name, const QString& heading, const QString& path);
+    TrialPane(const QString& name, const QString& heading, const TrialModel& model);
 
     const TrialText& text() const { return m_text; }
     void setText(const TrialText& text);

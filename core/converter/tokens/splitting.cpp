@@ -213,6 +213,8 @@ void addSplittingKeys(Metadata& keys, FolderFiles& files, const TokenList& list,
                                      msg("No llama.cpp that Weightsmith knows has the splitting \"%1\", and one that "
                                          "lacks it refuses the file. Write it anyway?",
                                          chosen)});
+    else if (!chosen.empty() && list.isByteLevel && std::ranges::count(splittings(), chosen, &Splitting::name) == 0)
+        remarks.notices << msg("A llama.cpp from before the splitting %1 was added refuses the file.", chosen);
     if (!derived && !list.isByteLevel)
         remarks.departures << msg("no splitting of llama.cpp’s matches the tokenizer, as %1",
                                   derived.error().message());

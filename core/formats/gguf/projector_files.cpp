@@ -28,12 +28,22 @@ QStringList projectorFilesIn(const Folder& folder) {
     return ggufFilesIn(folder).filter("mmproj", Qt::CaseInsensitive);
 }
 
+QStringList unclaimedProjectorFilesIn(const Folder& folder) {
+    QStringList projectors = projectorFilesIn(folder);
+    for (const QString& name : ggufFilesIn(folder))
+        projectors.removeAll("mmproj-" + name);
+    return projectors;
+}
+
 QString projectorFileFor(const Folder& folder, const QString& modelFile) {
     const QString stem = stemOf(modelFile);
     const bool isOnlyModel = std::ranges::all_of(ggufFilesIn(folder), [&](const QString& name) {
         return isProjectorName(name) || name.contains("imatrix") || stemOf(name) == stem;
     });
     const QStringList projectors = projectorFilesIn(folder);
+    // Each export of a converted model has its own, and they all have one stem.
+    if (QString exact = "mmproj-" + modelFile; projectors.contains(exact))
+        return exact;
     auto found = std::ranges::find(projectors, stem, stemOf);
     if (found == projectors.end() && isOnlyModel)
         found = projectors.size() == 1 ? projectors.begin() : std::ranges::find(projectors, QString(), stemOf);

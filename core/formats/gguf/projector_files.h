@@ -9,6 +9,9 @@ bool isProjectorName(const QString& fileName);
 
 QStringList projectorFilesIn(const Folder& folder);
 
+/// Without those that are named exactly after a model beside them.
+QStringList unclaimedProjectorFilesIn(const Folder& folder);
+
 /// The projector file that has the model's name, or one that has no name of its own in a folder with only that model.
 /// Empty if there is none.
 QString projectorFileFor(const Folder& folder, const QString& modelFile);

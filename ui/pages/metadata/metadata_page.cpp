@@ -122,7 +122,7 @@ void MetadataPage::refresh() {
     m_templateButton->setVisible(canHoldChatTemplate(model));
     const QString whyNone = model.format == Format::Npy ? whyKeyIsLocked(model.format, {})
                                                         : tr("This model has no metadata. Add a key to give it some.");
-    m_listing.start([model = snapshot()->model, original = document()->original(),
+    m_listing.start([model = snapshot()->model, original = document()->unedited(),
                      filter = m_filter->text().trimmed()] { return keyRowsOf(*model, *original, filter); },
                     [this, whyNone](const Result<std::vector<KeyRow>>& rows) {
                         m_table->setEmptyText(m_filter->text().isEmpty()
@@ -242,7 +242,7 @@ void MetadataPage::removeKeys() {
 }
 
 void MetadataPage::restoreKeys() {
-    applyEdit(this, document(), [rows = selectedRows(isRestorable), original = document()->original()](Draft& draft) {
+    applyEdit(this, document(), [rows = selectedRows(isRestorable), original = document()->unedited()](Draft& draft) {
         for (const KeyRow& row : rows) {
             if (row.origin == Origin::Config)
                 restoreConfigValue(draft, row.type, row.key, *original);

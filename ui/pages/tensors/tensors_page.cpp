@@ -245,8 +245,10 @@ void TensorsPage::showListing(std::shared_ptr<const TensorListing> listing) {
         m_selectedIds = std::move(changed);
     const int scrolled = m_table->verticalScrollBar()->value();
     m_table->setRootIsDecorated(listing->isTree || listing->hasParts);
-    m_table->setEmptyText(snapshot()->model->tensors.empty()
-                              ? tr("This file holds no tensors.")
+    m_table->setEmptyText(snapshot()->model->tensors.empty() ? tr("This file holds no tensors.")
+                          : snapshot()->model->pendingProjector()
+                              ? tr("No tensor passes the filters. The vision tower goes into an mmproj file, and "
+                                   "Compare lists its tensors.")
                               : tr("No tensor passes the filters. Clear one to see more."));
     // Names need the room more, and a width that the user has dragged stands until the shapes change.
     if (listing->longestShape != m_model->listing().longestShape)

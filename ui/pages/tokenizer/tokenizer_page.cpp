@@ -100,7 +100,7 @@ void TokenizerPage::refresh() {
     TokenFilter filter = m_kindFilters[static_cast<size_t>(m_kinds->currentIndex())];
     filter.query = m_filter->text();
     m_listing.start(
-        [model = snapshot()->model, original = document()->original(), filter, earlier = m_tokens->listing().tokenizer,
+        [model = snapshot()->model, original = document()->unedited(), filter, earlier = m_tokens->listing().tokenizer,
          earlierOriginal = m_tokens->listing().original] {
             return TokenListing::of(*model, *original, filter, earlier, earlierOriginal);
         },
