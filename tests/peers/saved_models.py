@@ -53,6 +53,7 @@ def _add_mtp(folder: Path, design: Design) -> None:
 
 def save(folder: Path, design: Design) -> None:
     folder.mkdir(parents=True, exist_ok=True)
+    torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(**json.loads(json.dumps(design.config)))
     auto = transformers.AutoModelForImageTextToText if design.sees else transformers.AutoModelForCausalLM
     model = auto.from_config(config, attn_implementation="eager").eval()

@@ -69,7 +69,7 @@ def test_llama_cpp_predicts_what_transformers_does(saved, name):
     [
         ("llama", "layers.1.self_attn.k_proj.weight", lambda rows: np.roll(rows, 1, axis=0)),
         ("gemma3-text", "layers.3.self_attn.q_norm.weight", lambda values: values - 1),
-        ("qwen35-text", "layers.2.linear_attn.in_proj_b.weight", lambda rows: rows[[0, 3, 1, 4, 2, 5]]),
+        ("qwen35-text", "layers.0.linear_attn.in_proj_b.weight", lambda rows: rows[[0, 3, 1, 4, 2, 5]]),
     ],
 )
 def test_a_wrong_order_or_shift_in_one_tensor_would_show(saved, tmp_path, name, module, spoil):
