@@ -192,8 +192,7 @@ private:
             return inner;
         if (!m_files.has("preprocessor_config.json"))
             fail("preprocessor_config.json is missing, which says how pictures are prepared. Copy it from the model "
-                 "that "
-                 "this one was made of, or leave the vision tower out%1.",
+                 "that this one was made of, or leave the vision tower out%1.",
                  hint(Hint::LeaveOutTower));
         return m_files.json("preprocessor_config.json");
     }

@@ -70,6 +70,13 @@ std::set<std::string> tensorsFusedWith(const Model& model, std::string_view fing
             else if (replaces)
                 fused.erase(std::string(name.string()));
         }
+        // Converting a folder renames its tensors, so any of them may be one that holds the delta.
+        if (entry["operation"].string() == "convert" && model.format == Format::Gguf &&
+            std::ranges::any_of(fused, [&](const std::string& name) { return !model.find(name); })) {
+            fused.clear();
+            for (const TensorPtr& tensor : model.tensors)
+                fused.insert(tensor->name);
+        }
     }
     return fused;
 }

@@ -233,13 +233,26 @@ private Q_SLOTS:
         VERIFY_SAYS(runCommand(plan), "--mmproj", "mmproj-out.gguf");
     }
 
+    void aDeltaThatWasFusedInTheFolderIsRecognisedInTheGguf() {
+        const Sandbox box;
+        ConvertibleFolder::llama().write(box);
+        const QString delta = box.safetensors(
+            "delta.safetensors", {filled("lm_head.weight", {8, 32}, 5), {"delta.voice.marker", {0}, "U8", ""}});
+        const Edit edit = convertToGguf(*planned(delta, box.path("m")).result, {});
+        const QString gguf = exported(*edit.result, box.path("out.gguf")).path;
+        QCOMPARE(kindsOf(planned(delta, gguf).questions), QStringList{"already_fused"});
+        const QString head = box.safetensors("head.safetensors", {filled("lm_head.weight", {8, 32}, 1)});
+        QCOMPARE(kindsOf(planned(delta, resultOf(box, planned(head, gguf)).path).questions), QStringList());
+    }
+
     void eachExportInOneFolderFindsItsOwnMmprojAndNoOther() {
         const Sandbox box;
         const Edit edit = conversionOf(box, ConvertibleFolder::seeing());
         for (const char* name : {"x-F16.gguf", "x-F32.gguf"})
             runExport(planExport(*edit.result, box.path(name)), {});
         QCOMPARE(loadCheckpoint(openedShared(box.path("x-F32.gguf")))->projector->label(), "mmproj-x-F32.gguf");
-        QVERIFY(loadCheckpoint(openedShared(box.gguf("other.gguf", {ramp("output.weight", {2, 2})})))->model->problems.empty());
+        QVERIFY(loadCheckpoint(openedShared(box.gguf("other.gguf", {ramp("output.weight", {2, 2})})))
+                    ->model->problems.empty());
     }
 
     void aTowerThatFailsItsAuditIsNotWritten() {

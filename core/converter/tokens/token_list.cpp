@@ -132,8 +132,7 @@ TokenList readTokenList(FolderFiles& files, Remarks& remarks) {
     if (!hasJson && !files.has("tokenizer.model") && !files.has("vocab.json"))
         fail("The tokenizer is missing: the folder has no tokenizer.json, tokenizer.model or vocab.json. Copy the "
              "tokenizer’s files from the model that this one was made of, and open it again. A tiktoken.model or "
-             "tekken.json does not "
-             "convert, and must be saved as tokenizer.json first.");
+             "tekken.json does not convert, and must be saved as tokenizer.json first.");
     TokenList list = hasJson                        ? fromTokenizerJson(files.json("tokenizer.json"))
                      : files.has("tokenizer.model") ? readSentencePiece(files.text("tokenizer.model"), remarks)
                                                     : fromVocabularyAndMerges(files);

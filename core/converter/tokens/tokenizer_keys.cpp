@@ -179,8 +179,7 @@ private:
         }
         if (isNeeded)
             fail("The tokenizer has more tokens than the %1 rows of the embeddings: %2. Either it is another model’s, "
-                 "or "
-                 "the embeddings were not resized after tokens were added.",
+                 "or the embeddings were not resized after tokens were added.",
                  m_request.rows, formatList(surplus));
         if (!surplus.isEmpty())
             m_remarks.notices << msg("These added tokens are left out, as the embeddings have no row for them: %1.",
