@@ -241,6 +241,10 @@ class Anatomist:
         rests = [name.removeprefix(stem) for name in self.saved if name.startswith(f"{stem}.0.")]
         return [older for older in USUAL_STEMS if rests and all(loads(older + rest) for rest in rests)]
 
+    def renames_attention(self) -> bool:
+        queries = {name: each for name, each in self.text_tensors(self.model).items() if "self_attn.q_proj" in name}
+        return any("self_attn.q_proj" not in name for name in meta.as_saved(self.model, queries))
+
     def decoder(self) -> tuple[str, ...]:
         model = self.model
         stems = []
@@ -263,6 +267,8 @@ class Anatomist:
         )
         traits += ["lean_first_layer"] * (first < second)
         traits += self.bias_switches()
+        is_borrowed = not text.model_type.startswith(model.config.model_type)
+        traits += ["renamed_attention"] * (is_borrowed and self.renames_attention())
         ends = (meta.path_from(model, f"get_{end}_embeddings") for end in ("input", "output"))
         key = layer_key(model.config, section, count, DECODER_LAYER_KEYS)
         return " ".join(dict.fromkeys(stems)), section, key, *map(self.spellings, ends), " ".join(traits)

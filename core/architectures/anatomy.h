@@ -22,6 +22,7 @@ struct Decoder {
     /// "final_norm" if it always has one. "idle_mtp" if its config declares MTP layers that transformers never saves.
     /// "other_count" if its `num_hidden_layers` is not the number of its layers. "lean_first_layer" if that lacks
     /// some tensors of the second. "attention_bias" and "mlp_bias" if those settings decide whether there are such.
+    /// "renamed_attention" if it has the language model of another type, and saves its attention under other names.
     std::string_view traits;
 };
 

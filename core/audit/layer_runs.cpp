@@ -84,9 +84,12 @@ bool followsOutline(const Checkpoint& checkpoint) {
     const Architecture* architecture = ModelSettings(*checkpoint.model).architecture();
     if (!architecture || !architecture->outline || !checkpoint.isWholeModel())
         return false;
-    const std::string_view textType = textModelField(checkpoint.config(), "model_type").string();
-    return checkpoint.model->format == Format::Gguf ||
-           (anatomy::isBuiltAsListed(checkpoint.config()) && architecture->config.defaultsFor(textType));
+    if (checkpoint.model->format == Format::Gguf)
+        return true;
+    const Json config = checkpoint.config();
+    return anatomy::isBuiltAsListed(config) &&
+           !hasWord(anatomy::decoderOf(config["model_type"].string())->traits, "renamed_attention") &&
+           architecture->config.defaultsFor(textModelField(config, "model_type").string());
 }
 
 QString declarerOf(const Checkpoint& checkpoint) {

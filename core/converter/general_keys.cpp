@@ -70,8 +70,11 @@ std::string sizeLabelOf(const Model& model) {
     }
     constexpr std::string_view units = "KMBT";
     size_t unit = 0;
-    for (size /= 1000; size > 1000 && unit + 1 < units.size(); size /= 1000)
+    size /= 1000;
+    while (size > 1000 && unit + 1 < units.size()) {
+        size /= 1000;
         ++unit;
+    }
     const QString number = QString::number(size, 'f', size < 0.5 ? 2 : size < 9.5 ? 1 : 0);
     return (experts > 0 ? std::to_string(experts) + 'x' : "") + number.toStdString() + units[unit];
 }

@@ -11,7 +11,7 @@ class ConvertCommandTest : public QObject {
 private Q_SLOTS:
     void writesBothFilesAndSaysThatTheTowerCameThrough() {
         const Sandbox box;
-        ConvertibleFolder::seeing().write(box);
+        ConvertibleFolder::seeing().writeFolder(box);
         const Program::Ending planned = run(box, "convert m Q8_0 --dry-run --json");
         QCOMPARE(planned.json()["status"], "planned");
         QVERIFY(planned.json()["mmproj_bytes"].toInt() > 0 && planned.json()["vision_tower"].isUndefined());
@@ -28,7 +28,7 @@ private Q_SLOTS:
 
     void asksBeforeItReplacesEitherFile() {
         const Sandbox box;
-        ConvertibleFolder::seeing().write(box);
+        ConvertibleFolder::seeing().writeFolder(box);
         box.write("mmproj-out.gguf", "precious");
         const Program::Ending asked = run(box, "convert m -o out.gguf");
         QCOMPARE(asked.code, 3);
@@ -43,7 +43,7 @@ private Q_SLOTS:
         const Sandbox box;
         ConvertibleFolder folder = ConvertibleFolder::seeing();
         folder.replace("fc1.weight", {64, 32}, 1e9F);
-        folder.write(box);
+        folder.writeFolder(box);
         const Program::Ending failed = run(box, "convert m --mmproj-type F16 -o out.gguf");
         QCOMPARE(failed.code, 2);
         VERIFY_SAYS(failed.err, "v.blk.0.ffn_up.weight", "F16 cannot store");
@@ -52,7 +52,7 @@ private Q_SLOTS:
 
     void theOtherCommandsKeepTheirMeaningAndPointHere() {
         const Sandbox box;
-        ConvertibleFolder::llama().write(box);
+        ConvertibleFolder::llama().writeFolder(box);
         const Program::Ending moved = run(box, "export m -o moved.gguf");
         QCOMPARE(moved.code, 0);
         VERIFY_SAYS(moved.err, "convert command");
@@ -71,7 +71,7 @@ private Q_SLOTS:
         folder.json["tokenizer.json"]["remark"] = QString(3 << 20, 'x');
         WebServer hub;
         const HubSettings settings(hub);
-        hub.putRepository("org/m", folder.write(box));
+        hub.putRepository("org/m", folder.writeFolder(box));
         QCOMPARE(run(box, "convert hf://org/m Q8_0 -o remote.gguf --json").json()["vision_tower"], "preserved");
         QCOMPARE(run(box, "convert m Q8_0 -o local.gguf").code, 0);
         QCOMPARE(run(box, "compare remote.gguf local.gguf").code, 0);

@@ -15,7 +15,7 @@ struct FolderCase {
 };
 
 Edit conversionOf(const Sandbox& box, const ConvertibleFolder& folder, const ConverterOptions& options = {}) {
-    return convertToGguf(opened(folder.write(box)), options);
+    return convertToGguf(opened(folder.writeFolder(box)), options);
 }
 
 ConvertibleFolder smallQwen35() {
@@ -217,12 +217,12 @@ private Q_SLOTS:
 
     void aPendingCastComesAlongAndAnotherCanFollow() {
         const Sandbox box;
-        ConvertibleFolder::llama().write(box);
+        ConvertibleFolder::llama().writeFolder(box);
         const QString head = box.safetensors("head.safetensors", {filled("lm_head.weight", {8, 32}, 5)});
         const Edit edit = convertToGguf(*planned(head, box.path("m")).result, {});
         QCOMPARE(valuesOf(*edit.result, "output.weight").back(), 5);
 
-        ConvertibleFolder::seeing().write(box, "seeing");
+        ConvertibleFolder::seeing().writeFolder(box, "seeing");
         const CastPlan cast = planCast(CastInputs::load(std::make_shared<Model>(opened(head)),
                                                         convertToGguf(opened(box.path("seeing")), {}).result),
                                        {});
@@ -235,7 +235,7 @@ private Q_SLOTS:
 
     void aDeltaThatWasFusedInTheFolderIsRecognisedInTheGguf() {
         const Sandbox box;
-        ConvertibleFolder::llama().write(box);
+        ConvertibleFolder::llama().writeFolder(box);
         const QString delta = box.safetensors(
             "delta.safetensors", {filled("lm_head.weight", {8, 32}, 5), {"delta.voice.marker", {0}, "U8", ""}});
         const Edit edit = convertToGguf(*planned(delta, box.path("m")).result, {});
@@ -271,7 +271,7 @@ private Q_SLOTS:
 
     void theTowerIsQuantizedOnlyOnRequest() {
         const Sandbox box;
-        const Model folder = opened(ConvertibleFolder::seeing().write(box));
+        const Model folder = opened(ConvertibleFolder::seeing().writeFolder(box));
         const Edit edit = convertToGguf(folder, {});
         const auto typesWith = [&](const QuantRecipe& recipe, const Preset* forTower) {
             const Model result = *planConversion(folder, edit, recipe, forTower, nullptr).edit.result;

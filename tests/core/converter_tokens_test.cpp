@@ -11,7 +11,7 @@ struct ConvertedTokens {
 
     explicit ConvertedTokens(const ConvertibleFolder& folder, const std::string& splitting = {}) {
         const Sandbox box;
-        edit = convertToGguf(opened(folder.write(box)), {.splitting = splitting});
+        edit = convertToGguf(opened(folder.writeFolder(box)), {.splitting = splitting});
     }
 
     /// The items of tokenizer.ggml.KEY, with commas between.

@@ -12,10 +12,22 @@ from tests.peers.splittings import PATTERNS, TEXTS
 SIZE = 500
 TEMPLATE = "{% for m in messages %}{{ m['role'] }}: {{ m['content'] }}\n{% endfor %}assistant:"
 # What llama.cpp's converter and its image code look for by name.
-MARKERS = (
-    "<|endoftext|> [gMASK] <|user|> <|observation|> [IMG_BREAK] [IMG_END] <|vision_start|> <|vision_end|> "
-    "<fake_token_around_image> <global-img> <start_of_image> <end_of_image> <|image> <image|>"
-).split()
+MARKERS = [
+    "<|endoftext|>",
+    "[gMASK]",
+    "<|user|>",
+    "<|observation|>",
+    "[IMG_BREAK]",
+    "[IMG_END]",
+    "<|vision_start|>",
+    "<|vision_end|>",
+    "<fake_token_around_image>",
+    "<global-img>",
+    "<start_of_image>",
+    "<end_of_image>",
+    "<|image>",
+    "<image|>",
+]
 
 
 def _save_config(folder: Path, tokenizer_class: str, **settings) -> None:

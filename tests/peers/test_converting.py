@@ -1,7 +1,6 @@
 """Each architecture converts to what llama.cpp's converter writes, and runs as it does in transformers."""
 
 import functools
-import json
 import shutil
 from pathlib import Path
 

@@ -73,12 +73,12 @@ struct ConvertibleFolder : CheckpointDraft {
         json["tokenizer.json"][key] = jsonOf("{\"v\": " + value + '}')["v"];
     }
 
-    QString write(const Sandbox& box, const QString& name = "m") const {
+    QString writeFolder(const Sandbox& box, const QString& name = "m") const {
         for (const auto& [file, object] : json.asKeyValueRange())
             box.write(name + '/' + file, QJsonDocument(object).toJson().toStdString());
         for (const auto& [file, text] : texts.asKeyValueRange())
             box.write(name + '/' + file, text);
-        return CheckpointDraft::write(box, name);
+        return write(box, name);
     }
 };
 

@@ -31,7 +31,7 @@ private Q_SLOTS:
     void quantizingAFolderConvertsItAndOffersATrial() {
         const Sandbox box;
         WindowDriver driver;
-        const Document* folder = driver.open(ConvertibleFolder::seeing().write(box));
+        const Document* folder = driver.open(ConvertibleFolder::seeing().writeFolder(box));
         QVERIFY(driver.trigger("quantize") && awaitPlan(driver, isAny));
         QVERIFY(driver.click("addAndExport") && driver.saveAs(box.path("out.gguf")) && driver.awaitExport());
         QCOMPARE(box.entries(), (QStringList{"m", "mmproj-out.gguf", "out.gguf"}));
@@ -47,7 +47,7 @@ private Q_SLOTS:
     void theResultCanBeAuditedAndUndoneBeforeItIsWritten() {
         const Sandbox box;
         WindowDriver driver;
-        Document* document = driver.open(ConvertibleFolder::seeing().write(box));
+        Document* document = driver.open(ConvertibleFolder::seeing().writeFolder(box));
         QVERIFY(driver.trigger("exportAsGguf") && awaitPlan(driver, isAny));
         chooseIn(driver, "visionTower", "Left out");
         QVERIFY(awaitPlan(driver, [](const Model& model) { return !model.pendingProjector(); }));
@@ -70,7 +70,7 @@ private Q_SLOTS:
     void exportingAFolderUnderAGgufNameLeadsToTheSameDialog() {
         const Sandbox box;
         WindowDriver driver;
-        driver.open(ConvertibleFolder::llama().write(box));
+        driver.open(ConvertibleFolder::llama().writeFolder(box));
         QVERIFY(driver.trigger("export") && driver.saveAs(box.path("out.gguf")) && awaitPlan(driver, isAny));
         QVERIFY(driver.click("addAndExport") && driver.awaitExport());
         QVERIFY(opened(box.path("out.gguf")).find("token_embd.weight"));
@@ -81,7 +81,7 @@ private Q_SLOTS:
         ConvertibleFolder folder = ConvertibleFolder::llama();
         folder.setInTokenizer("normalizer", R"({"type": "NFKC"})");
         WindowDriver driver;
-        driver.open(folder.write(box));
+        driver.open(folder.writeFolder(box));
         QVERIFY(driver.trigger("quantize"));
         const auto* messages = driver.await<MessageList>();
         const auto refuses = [](const QLabel* label) { return label->text().contains("NFKC"); };
@@ -90,6 +90,7 @@ private Q_SLOTS:
         chooseIn(driver, "splitting", "olmo");
         QVERIFY(awaitPlan(driver,
                           [](const Model& model) { return model.metadata().string("tokenizer.ggml.pre") == "olmo"; }));
+        driver.await<QuantizeDialog>()->reject();
     }
 };
 

@@ -65,7 +65,7 @@ const std::vector<Splitting>& splittings() {
 
 /// Some files have line breaks as they are, and others as escapes.
 std::string withEscapedBreaks(std::string_view pattern) {
-    return QByteArray(pattern.data(), std::ssize(pattern)).replace('\r', "\\r").replace('\n', "\\n").toStdString();
+    return QByteArrayView(pattern).toByteArray().replace('\r', "\\r").replace('\n', "\\n").toStdString();
 }
 
 /// Each step as the pattern whose matches it isolates. A step that is anything else stands as it is written.
@@ -93,21 +93,26 @@ std::vector<std::string> patternsOf(Json preTokenizer) {
     return patterns;
 }
 
+/// Without tokenizer.json, only the tokenizer's class says how it splits.
+std::string_view splittingOfClass(FolderFiles& files) {
+    const Json settings = files.json("tokenizer_config.json");
+    const std::string_view name = settings["tokenizer_class"].string();
+    if (settings["add_prefix_space"].boolean() == true)
+        fail("it puts a space before every text");
+    if (name.starts_with("Qwen2Tokenizer"))
+        return "qwen2";
+    if (name.starts_with("GPT2Tokenizer") ||
+        (name.empty() && files.model().config->root()["model_type"].string() == "gpt2"))
+        return "gpt-2";
+    fail("there is no tokenizer.json to describe it");
+}
+
 /// A clause that says what is not known, or else the name.
 Result<std::string_view> byteLevelSplitting(FolderFiles& files) {
     return attempt([&]() -> std::string_view {
         const Json root = files.json("tokenizer.json");
-        if (!root.exists()) {
-            const std::string_view name = files.json("tokenizer_config.json")["tokenizer_class"].string();
-            if (files.json("tokenizer_config.json")["add_prefix_space"].boolean() == true)
-                fail("it puts a space before every text");
-            if (name.starts_with("Qwen2Tokenizer"))
-                return "qwen2";
-            if (name.starts_with("GPT2Tokenizer") ||
-                (name.empty() && files.model().config->root()["model_type"].string() == "gpt2"))
-                return "gpt-2";
-            fail("there is no tokenizer.json to describe it");
-        }
+        if (!root.exists())
+            return splittingOfClass(files);
         for (const Json step : stepsOf(root["normalizer"])) {
             if (step["type"].string() != "NFC")
                 fail("it has a %1 normalizer", step["type"].string());
