@@ -91,6 +91,7 @@ private Q_SLOTS:
         QVERIFY(awaitPlan(driver,
                           [](const Model& model) { return model.metadata().string("tokenizer.ggml.pre") == "olmo"; }));
         driver.await<QuantizeDialog>()->reject();
+        QVERIFY(waitUntil([&] { return !driver.window.findChild<QuantizeDialog*>(); }));
     }
 };
 
