@@ -43,7 +43,10 @@ int main(int argc, char** argv) {
                       {ws::Hint::ValueFromFile, ws::msg("with “Load from file…”")},
                       {ws::Hint::Convert, ws::msg("with File ▸ Export as GGUF")},
                       {ws::Hint::LeaveOutTower, ws::msg("under Vision tower")},
-                      {ws::Hint::NameSplitting, ws::msg("under Text splitting")}});
+                      {ws::Hint::NameSplitting, ws::msg("under Text splitting")},
+                      {ws::Hint::KeepTied, ws::msg("under Tied head")},
+                      {ws::Hint::TakeEverything, ws::msg("under Take")},
+                      {ws::Hint::AdapterBase, ws::msg("with File ▸ Export as GGUF")}});
     ws::applyTheme(ws::settings::theme());
     ws::MainWindow window;
     window.show();

@@ -1,10 +1,9 @@
 #include "core/edit/cast/cast.h"
 #include "app/cli/commands.h"
-#include "app/cli/interruptible.h"
-#include "core/edit/cast/cast_chain.h"
-#include "core/edit/encode/survival.h"
+#include "app/cli/figures.h"
+#include "app/cli/fusing.h"
+#include "core/edit/cast/cast_effect.h"
 #include "core/edit/file_sizes.h"
-#include "core/voices/library.h"
 
 namespace ws::cli {
 namespace {
@@ -16,24 +15,9 @@ struct CastArguments {
     std::string quant = "keep";
     std::string onlyType;
     CastOptions options;
-    std::vector<std::pair<std::string, std::string>> furtherDeltas; ///< with their strengths
+    Fusions furtherDeltas;
     bool dryRun = false;
 };
-
-ModelPtr openVoice(const std::string& pathOrName) {
-    const QString path = library::resolve(QString::fromStdString(pathOrName));
-    // A bare word that is no file was meant for the library, whose error lists its names.
-    const bool isMistypedName = !path.contains('/') && !path.contains('.') && !path.isEmpty() && !pathIsTaken(path);
-    return openShared((isMistypedName ? library::pathOf(path) : path).toStdString());
-}
-
-double parseStrength(const std::string& text) {
-    bool isNumber = false;
-    const double strength = QString::fromStdString(text).toDouble(&isNumber);
-    if (!isNumber)
-        fail("--fuse takes a delta and then its strength, such as 0.35, but \"%1\" is no number.", text);
-    return strength;
-}
 
 void printPlan(const CastPlan& plan, const Model& target) {
     std::vector<QStringList> rows;
@@ -44,6 +28,8 @@ void printPlan(const CastPlan& plan, const Model& target) {
                                                                     : displayText(row.type->name);
         rows.push_back({displayText(row.source->name), "→ " + displayText(row.target), matchText(row.matchedBy),
                         row.steps.join(", "), type, formatBytes(row.bytes)});
+        if (row.movement)
+            rows.back() << msg("moves %1", formatShare(row.movement->share()));
         if (row.survival)
             rows.back() << msg("%1 survives", formatSurvival(*row.survival));
     }
@@ -74,6 +60,8 @@ void addPlanFields(JsonWriter& json, const CastPlan& plan, const Model& target) 
         if (row.status == CastRow::Status::Cast) {
             json.key("target").string(std::string_view(row.target)).key("matched_by").string(matchName(row.matchedBy));
             json.key("steps").strings(row.steps).key("type").string(row.type->name).key("bytes").count(row.bytes);
+            if (row.movement)
+                addFigure(json, "movement", row.movement->share());
             if (row.survival)
                 json.key("survival").number(*row.survival);
             else if (row.isBlend)
@@ -92,23 +80,35 @@ void addPlanFields(JsonWriter& json, const CastPlan& plan, const Model& target) 
         addSwapFields(json, *plan.swap);
 }
 
-CastPlan planWithDeltas(const CastInputs& inputs, const CastArguments& arguments) {
-    std::vector<std::pair<ModelPtr, double>> deltas;
-    deltas.reserve(arguments.furtherDeltas.size());
-    for (const auto& [delta, strength] : arguments.furtherDeltas)
-        deltas.emplace_back(openVoice(delta), parseStrength(strength));
-    CastPlan plan;
-    const auto planAll = [&](const Job& /*job*/) {
-        plan = planCast(inputs, arguments.options);
-        for (const auto& [delta, strength] : deltas)
-            fuseFurther(plan, delta, strength, arguments.options);
-    };
-    // A type is chosen from samples, and a dry run downloads none.
-    if (arguments.dryRun)
-        planAll({});
-    else if (const Result<void> done = runUntilInterrupted(planAll, [](int, double) { return msg("Planning"); }); !done)
-        throw Error(done.error());
-    return plan;
+/// A dry run is for looking, so it is worth a pass over the head.
+std::vector<MovedToken> tokensOf(const CastPlan& plan, bool isDryRun) {
+    constexpr size_t mostTokens = 10;
+    std::vector<MovedToken> tokens;
+    if (const CastRow* head = isDryRun ? headRowOf(plan) : nullptr; head && head->movement && !plan.result->isRemote())
+        Console::analyse([&](const Job& job) { tokens = tokensMovedBy(plan, *head, mostTokens, job); });
+    return tokens;
+}
+
+void printEffect(const CastPlan& plan, const std::vector<MovedToken>& tokens) {
+    if (const QString headline = CastEffect::of(plan).headline(); !headline.isEmpty())
+        Console::print(headline);
+    QStringList labels;
+    for (const MovedToken& token : tokens)
+        labels << (token.token.empty() ? msg("row %1", token.id) : token.label());
+    if (!labels.isEmpty())
+        Console::print(msg("Tokens that it moves most: %1", labels.join(' ')));
+}
+
+void addTokenFields(JsonWriter& json, const std::vector<MovedToken>& tokens) {
+    if (tokens.empty())
+        return;
+    json.key("moved_tokens").beginArray();
+    for (const MovedToken& token : tokens) {
+        json.beginObject().key("id").count(token.id).key("text").string(std::string_view(token.text));
+        addFigure(json, "relative", token.relative);
+        json.endObject();
+    }
+    json.endArray();
 }
 
 ExitCode runCast(const Console& console, CastArguments arguments) {
@@ -121,29 +121,41 @@ ExitCode runCast(const Console& console, CastArguments arguments) {
     }
     const ModelPtr voice = openVoice(arguments.voice);
     const ModelPtr target = openShared(arguments.model);
-    const CastPlan plan = planWithDeltas(CastInputs::load(voice, target), arguments);
+    const CastInputs inputs = CastInputs::load(voice, target);
+    arguments.options.measuresReplacements = arguments.dryRun;
+    const CastPlan plan = planFusions([&] { return planCast(inputs, arguments.options); }, arguments.furtherDeltas,
+                                      arguments.options, arguments.dryRun);
+    const std::vector<MovedToken> tokens = tokensOf(plan, arguments.dryRun);
 
     Outcome outcome{.notices = plan.notices, .questions = plan.questions, .errors = plan.errors};
     if (std::ranges::count(plan.rows, CastRow::Status::Unmatched, &CastRow::status) > 0)
         outcome.errors << msg("For tensors that match nothing there are --onto, --strip-prefix, --add-prefix, "
                               "--skip-unmatched and --add-unmatched.");
-    if (!console.json && plan.result)
+    if (plan.result && !plan.advice.isEmpty() && std::ranges::any_of(plan.rows, &CastRow::isBlend))
+        outcome.notices << plan.advice;
+    if (!console.json && plan.result) {
         printPlan(plan, *target);
-    return console.deliver(plan.result, arguments.output, arguments.dryRun, outcome,
-                           [&](JsonWriter& json) { addPlanFields(json, plan, *target); });
+        printEffect(plan, tokens);
+    }
+    return console.deliver(plan.result, arguments.output, arguments.dryRun, outcome, [&](JsonWriter& json) {
+        addPlanFields(json, plan, *target);
+        addTokenFields(json, tokens);
+    });
 }
 
 } // namespace
 
 void declareCast(CommandLine& line) {
-    auto [cast, arguments] = line.addWriting("cast", "Cast a voice, pack or delta onto a model", &runCast);
+    auto [cast, arguments] = line.addWriting("cast", "Cast a voice, pack, delta or LoRA onto a model", &runCast);
     CastOptions& options = arguments.options;
     cast.add_option("VOICE", arguments.voice,
-                    "A head, a pack, a delta, a name in the library, or a whole model whose head is taken")
+                    "A head, a pack, a delta, an adapter, a name in the library, or a whole model whose head is taken")
         ->required();
     cast.add_option("MODEL", arguments.model, modelHelp)->required();
     cast.add_option("-o,--output", arguments.output, "The result: a file, or a folder for a folder")->type_name("OUT");
     addPatterns(cast, "--tensor", options.tensors, "What to take from the voice");
+    cast.add_flag("--everything", options.takesEverything,
+                  "Take all of a whole model, with its tokens and chat template");
     addPatterns(cast, "--exclude", options.excluded, "What to leave out");
     cast.add_option("--onto", options.onto, "The target of a single tensor")->type_name("NAME");
     cast.add_option("--quant", arguments.quant, "The output type: keep (the default), target, or a type such as Q4_K")
@@ -153,9 +165,8 @@ void declareCast(CommandLine& line) {
     cast.add_option("--strength", options.strength, "How much of the voice or delta to use; 1 by default")
         ->check(CLI::Validator(CLI::Number).description(""))
         ->type_name("S");
-    cast.add_option("--fuse", arguments.furtherDeltas, "A further delta and its strength; all are encoded once")
-        ->allow_extra_args(false)
-        ->type_name("DELTA S");
+    addFuseOption(cast, arguments.furtherDeltas, "A further delta or adapter and its strength; all are encoded once");
+    addKeepingFlags(cast, options);
     cast.add_option("--strip-prefix", options.stripPrefix, "Take this off the voice's names")->type_name("PREFIX");
     cast.add_option("--only-type", arguments.onlyType, "Replace only the matrices of a type, such as F8_E4M3")
         ->type_name("TYPE");

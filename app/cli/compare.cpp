@@ -4,6 +4,7 @@
 #include "core/analysis/measure_pairs.h"
 #include "core/analysis/moved_tokens.h"
 #include "core/audit/joined_projector.h"
+#include "core/formats/adapter/folding.h"
 #include "core/naming/patterns.h"
 
 #include <unordered_set>
@@ -43,8 +44,22 @@ struct JoinedSide {
     }
 };
 
-JoinedSide loadSide(const std::string& path, const std::string& projectorPath, bool leavesProjectorOut) {
-    const ModelPtr model = openShared(path);
+/// Adapters are compared by what they add, unless that is not known or the patterns name their factors.
+std::array<ModelPtr, 2> openSides(const CompareArguments& arguments) {
+    const std::array stored{openShared(arguments.model), openShared(arguments.reference)};
+    const std::array folded{foldedIfAdapter(stored[0]), foldedIfAdapter(stored[1])};
+    const auto staysStored = [&](const ModelPtr& model) {
+        const auto isMiss = [&](const std::string& pattern) {
+            return std::ranges::none_of(model->tensors,
+                                        [&](const TensorPtr& each) { return patternFits(pattern, each->name); });
+        };
+        return model->adapter &&
+               (!model->adapter->refusals.isEmpty() || std::ranges::any_of(arguments.tensors, isMiss));
+    };
+    return std::ranges::any_of(folded, staysStored) ? stored : folded;
+}
+
+JoinedSide loadSide(const ModelPtr& model, const std::string& projectorPath, bool leavesProjectorOut) {
     const ModelPtr projector = projectorPath.empty() ? nullptr : openShared(projectorPath);
     if (projector)
         verifyProjectorFor(*model, *projector);
@@ -212,8 +227,9 @@ void printTensors(const std::vector<Row>& rows, const ComparisonTotals& totals) 
 }
 
 ExitCode runCompare(const Console& console, const CompareArguments& arguments) {
-    JoinedSide ours = loadSide(arguments.model, arguments.projector, arguments.leavesProjectorsOut);
-    JoinedSide theirs = loadSide(arguments.reference, arguments.referenceProjector, arguments.leavesProjectorsOut);
+    const auto [model, reference] = openSides(arguments);
+    JoinedSide ours = loadSide(model, arguments.projector, arguments.leavesProjectorsOut);
+    JoinedSide theirs = loadSide(reference, arguments.referenceProjector, arguments.leavesProjectorsOut);
     QStringList notices = leaveOutLoneProjector(ours, theirs, "--mmproj");
     notices += leaveOutLoneProjector(theirs, ours, "--reference-mmproj");
     const Pairing pairing = pairTensors(ours.model, theirs.model, arguments.architecture);

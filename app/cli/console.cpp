@@ -2,7 +2,9 @@
 
 #include "app/cli/disk_changes.h"
 #include "app/cli/interruptible.h"
+#include "core/formats/adapter/folding.h"
 #include "core/io/stage.h"
+#include "core/naming/patterns.h"
 
 #include <QRegularExpression>
 
@@ -217,6 +219,12 @@ ModelPtr openShared(const std::string& path, Unreadable unreadable) {
              !outcome)
         throw Error(outcome.error());
     return model;
+}
+
+ModelPtr formNamedBy(const ModelPtr& model, const std::vector<std::string>& patterns) {
+    const TensorFinder stored(model->tensors);
+    const auto isMiss = [&](const std::string& pattern) { return stored.candidates(pattern).empty(); };
+    return std::ranges::any_of(patterns, isMiss) ? foldedIfAdapter(model) : model;
 }
 
 void requireOutput(const std::string& path, bool isDryRun) {

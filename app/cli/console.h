@@ -62,6 +62,9 @@ public:
 /// openModel(), for an address with progress and a clean stop on Ctrl-C.
 ModelPtr openShared(const std::string& path, Unreadable unreadable = Unreadable::Refuse);
 
+/// An adapter's folded form if one of `patterns` fits only that, and else the model as it is stored.
+ModelPtr formNamedBy(const ModelPtr& model, const std::vector<std::string>& patterns);
+
 void requireOutput(const std::string& path, bool isDryRun);
 
 /// The field "tensors", with all that are written.

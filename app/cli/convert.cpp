@@ -18,12 +18,16 @@ ExitCode runConvert(const Console& console, const ConvertArguments& arguments) {
     const ModelPtr folder = openShared(arguments.types.model);
     if (folder->format == Format::Gguf)
         fail("%1 is a GGUF already. To give it other types, use quantize.", folder->label());
+    if (const QString refusal = whyNotConvertible(*folder); !refusal.isEmpty())
+        throw Error(refusal);
+    const Edit fused = withFusions(folder, recipe, arguments.types);
     Edit converted;
     Console::analyse([&](const Job& job) {
         const JobScope scope(job);
-        converted = convertToGguf(*folder, {!arguments.leavesOutProjector, arguments.splitting});
+        converted = convertToGguf(*fused.result, {!arguments.leavesOutProjector, arguments.splitting});
     });
-    const QuantPlan plan = planConversion(*folder, converted, recipe, projectorPreset, importanceOf(recipe).get());
+    const QuantPlan plan =
+        afterFusions(fused, planConversion(*folder, converted, recipe, projectorPreset, importanceOf(recipe).get()));
     return deliverPlan(console, plan, recipe, arguments.types, [&](JsonWriter& json) {
         const Metadata& keys = converted.result->metadata();
         json.key("architecture").string(keys.string("general.architecture"));

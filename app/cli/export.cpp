@@ -1,5 +1,9 @@
 #include "app/cli/commands.h"
+#include "core/converter/gguf_adapter.h"
+#include "core/edit/cast/adapter_base.h"
 #include "core/edit/encode/output_type.h"
+#include "core/export/suggestions.h"
+#include "core/formats/adapter/folding.h"
 
 namespace ws::cli {
 namespace {
@@ -8,15 +12,43 @@ struct ExportArguments {
     std::string model;
     std::string output;
     std::string type;
+    std::optional<std::string> base;
     Conversion conversion;
 };
+
+/// What is exported: an adapter that goes to a GGUF becomes one for llama.cpp, if its base is to be had.
+Edit subjectOf(const ExportArguments& arguments) {
+    const ModelPtr model = openShared(arguments.model);
+    const bool isWholeGguf =
+        formatOfPath(QString::fromStdString(arguments.output)) == Format::Gguf && isWholeModel(arguments.conversion);
+    if (arguments.base && !isWholeGguf)
+        fail("--base makes a GGUF of a whole adapter. End the output's name in .gguf, and choose no tensors.");
+    const ModelPtr adapter = isWholeGguf ? foldedIfAdapter(model) : model;
+    if (arguments.base)
+        return convertToGgufAdapter(adapter, openShared(*arguments.base));
+    if (!canBecomeGgufAdapter(*adapter))
+        return {model};
+    const QString base = localBaseOf(*adapter->adapter);
+    Result<Edit> converted = attempt([&] {
+        if (base.isEmpty())
+            fail("Its base model was not found on this computer.");
+        return convertToGgufAdapter(adapter, openShared(base.toStdString()));
+    });
+    if (!converted)
+        return {.result = model,
+                .notices = {msg("The result is no adapter for llama.cpp, and lacks the adapter's scale. For one, name "
+                                "the model that it will run with: --base MODEL. %1",
+                                converted.error().message())}};
+    converted->notices << msg("The result is an adapter for llama.cpp, laid out for %1.", base);
+    return *converted;
+}
 
 ExitCode runExportCommand(const Console& console, ExportArguments arguments) {
     if (!arguments.type.empty())
         arguments.conversion.type = parseType(arguments.type);
-    const ModelPtr model = openShared(arguments.model);
-    const ExportPlan plan = planExport(*model, QString::fromStdString(arguments.output), arguments.conversion);
-    Outcome outcome;
+    const Edit subject = subjectOf(arguments);
+    const ExportPlan plan = planExport(*subject.result, QString::fromStdString(arguments.output), arguments.conversion);
+    Outcome outcome{.notices = subject.notices, .questions = subject.questions};
     console.write({&plan, 1}, outcome);
     if (!console.json && outcome.status == Outcome::Status::Done)
         console.printWritten(plan);
@@ -37,6 +69,8 @@ void declareExport(CommandLine& line) {
         ->type_name("OUT");
     addPatterns(save, "--tensor", arguments.conversion.tensors, "What to export");
     save.add_option("--type", arguments.type, "Convert to a type such as BF16, Q8_0 or Q4_K")->type_name("TYPE");
+    save.add_option("--base", arguments.base, "Make an adapter for llama.cpp, to run with this GGUF or folder")
+        ->type_name("MODEL");
     save.add_flag("--keep-vectors", arguments.conversion.keepsVectors, keepVectorsHelp);
     save.add_option("--strip-prefix", arguments.conversion.stripPrefix, "Take this off the names")->type_name("PREFIX");
 }

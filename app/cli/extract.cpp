@@ -16,7 +16,7 @@ struct ExtractArguments {
 ExitCode runExtract(const Console& console, ExtractArguments arguments) {
     if (arguments.output.empty() && !arguments.libraryName)
         fail("Say where the voice goes: to a file with -o, or into the library with --library NAME.");
-    const ModelPtr model = openShared(arguments.model);
+    const ModelPtr model = formNamedBy(openShared(arguments.model), arguments.extraction.tensors);
     if (arguments.base)
         arguments.extraction.base = openShared(*arguments.base);
     const NewVoice voice = extractVoice(model, arguments.extraction);

@@ -1,7 +1,9 @@
 #include "app/cli/commands.h"
+#include "core/analysis/adapter_summary.h"
 #include "core/analysis/inventory.h"
 #include "core/edit/cast/voice.h"
 #include "core/edit/file_sizes.h"
+#include "core/formats/adapter/folding.h"
 #include "core/formats/packed/folding.h"
 
 namespace ws::cli {
@@ -53,7 +55,35 @@ void writePacking(JsonWriter& json, const Tensor& tensor) {
         json.key("undecoded").string(tensor.whyOpaque);
 }
 
-void printJson(const Model& model, const Inventory& inventory) {
+void writeAdapter(JsonWriter& json, const Model& folded) {
+    const Adapter& adapter = *folded.adapter;
+    const AdapterSummary summary = AdapterSummary::of(folded);
+    json.beginObject().key("style").string(adapter.styleName()).key("method").string(adapter.method);
+    json.key("base").string(adapter.base).key("ranks").counts(std::vector(summary.ranks.begin(), summary.ranks.end()));
+    json.key("scales").beginArray();
+    for (const double scale : summary.scales)
+        json.number(scale);
+    json.endArray().key("targets").beginArray();
+    for (const TensorPtr& tensor : folded.tensors) {
+        writeTensorFields(json.beginObject(), *tensor);
+        if (tensor->packing)
+            writePacking(json, *tensor);
+        json.endObject();
+    }
+    json.endArray().endObject();
+}
+
+void printAdapter(const Model& folded) {
+    const Adapter& adapter = *folded.adapter;
+    const AdapterSummary summary = AdapterSummary::of(folded);
+    Console::printSection(msg("Adapter"), {{msg("Method"), msg("%1, in %2 style", adapter.method, adapter.styleName())},
+                                           {msg("Rank"), summary.rankText()},
+                                           {msg("Scale"), summary.scaleText()},
+                                           {msg("Base model"), adapter.base.isEmpty() ? "—" : adapter.base},
+                                           {msg("Changes"), summary.workText()}});
+}
+
+void printJson(const Model& model, const Model& folded, const Inventory& inventory) {
     JsonWriter json;
     json.beginObject().key("format").string(formatName(model.format)).key("files").strings(model.files());
     json.key("architecture").string(std::string_view(inventory.facts.architecture));
@@ -74,13 +104,16 @@ void printJson(const Model& model, const Inventory& inventory) {
             writePacking(json, tensor);
         json.endObject();
     }
-    json.endArray().key("problems").beginArray();
-    for (const Problem& problem : model.problems)
+    json.endArray();
+    if (folded.adapter)
+        writeAdapter(json.key("adapter"), folded);
+    json.key("problems").beginArray();
+    for (const Problem& problem : folded.problems)
         json.string(problem.text);
     Console::printJson(json.endArray().endObject());
 }
 
-void printText(const Model& model, const Inventory& inventory) {
+void printText(const Model& model, const Model& folded, const Inventory& inventory) {
     const Tally& total = inventory.total;
     QStringList summary{formatTitle(model.format),
                         displayText(inventory.facts.architecture),
@@ -93,6 +126,8 @@ void printText(const Model& model, const Inventory& inventory) {
                         isDelta(model) ? msg("a delta") : QString()};
     summary.removeAll(QString());
     Console::print(msg("%1: %2", model.label(), summary.join(", ")));
+    if (folded.adapter)
+        printAdapter(folded);
 
     std::vector<QStringList> keys;
     for (const auto& [key, value] : model.metadata().entries)
@@ -110,8 +145,8 @@ void printText(const Model& model, const Inventory& inventory) {
         typeRows.push_back(
             {displayText(type->name), counted(tally.tensors, "%1 tensor", "%1 tensors"), formatBytes(tally.bytes)});
     std::vector<QStringList> problems;
-    problems.reserve(model.problems.size());
-    for (const Problem& problem : model.problems)
+    problems.reserve(folded.problems.size());
+    for (const Problem& problem : folded.problems)
         problems.push_back({problem.text});
     Console::printSection(msg("Metadata"), keys);
     Console::printSection(msg("Tensors"), tensors);
@@ -120,15 +155,16 @@ void printText(const Model& model, const Inventory& inventory) {
 }
 
 ExitCode runInfo(const Console& console, const std::string& path) {
-    Model model = *openShared(path);
-    // A GGUF's side tensors are listed as the file has them.
+    const ModelPtr folded = foldedIfAdapter(openShared(path));
+    // An adapter's factors and a GGUF's side tensors are listed as the file has them.
+    Model model = storedForm(*folded);
     if (model.format == Format::Gguf)
         model.tensors = unfolded(model.tensors);
     const Inventory inventory = takeInventory(model);
     if (console.json)
-        printJson(model, inventory);
+        printJson(model, *folded, inventory);
     else
-        printText(model, inventory);
+        printText(model, *folded, inventory);
     return ExitCode::Done;
 }
 

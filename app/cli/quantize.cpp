@@ -8,8 +8,9 @@ ExitCode runQuantize(const Console& console, const RecipeArguments& arguments) {
     const QuantRecipe recipe = recipeOf(arguments);
     if (arguments.preset.empty() && arguments.recipe.empty() && arguments.like.empty() && arguments.rules.empty())
         fail("Name a TYPE such as Q4_K_M, or give --like, --recipe or --tensor-type.");
-    const ModelPtr model = openShared(arguments.model);
-    return deliverPlan(console, planQuantization(*model, recipe, importanceOf(recipe).get()), recipe, arguments);
+    const Edit fused = withFusions(openShared(arguments.model), recipe, arguments);
+    const QuantPlan plan = afterFusions(fused, planQuantization(*fused.result, recipe, importanceOf(recipe).get()));
+    return deliverPlan(console, plan, recipe, arguments);
 }
 
 } // namespace

@@ -104,6 +104,8 @@ void addRecipeOptions(CLI::App& command, RecipeArguments& arguments) {
     command.add_flag("--routers", arguments.quantizesRouters, "Quantize the experts' routers too");
     command.add_option("--recipe", arguments.recipe, "Start from a saved recipe")->type_name("FILE");
     command.add_option("--save-recipe", arguments.savedRecipe, "Save these choices as a recipe")->type_name("FILE");
+    addFuseOption(command, arguments.fusions, "Fuse an adapter or a delta first, at this strength");
+    addKeepingFlags(command, arguments.fusing);
     command.add_flag("--dry-run", arguments.dryRun, "Show each tensor's type and sampled error, and write no model");
 }
 
@@ -133,6 +135,27 @@ QuantRecipe recipeOf(const RecipeArguments& arguments) {
 
 std::shared_ptr<const ImportanceMatrix> importanceOf(const QuantRecipe& recipe) {
     return recipe.importancePath.isEmpty() ? nullptr : ImportanceMatrix::read(recipe.importancePath);
+}
+
+Edit withFusions(const ModelPtr& model, const QuantRecipe& recipe, const RecipeArguments& arguments) {
+    if (arguments.fusions.empty())
+        return {model};
+    // The type that a tensor would keep matters only where the recipe leaves it alone.
+    CastOptions options = arguments.fusing;
+    options.measuresSurvival = !recipe.preset || !recipe.rules.empty();
+    const CastPlan plan =
+        planFusions([&] { return CastPlan{.result = model}; }, arguments.fusions, options, arguments.dryRun);
+    throwIfAny(plan.errors);
+    Edit fused{plan.result, plan.summary, plan.notices, plan.questions};
+    if (!plan.advice.isEmpty())
+        fused.notices << plan.advice;
+    return fused;
+}
+
+QuantPlan afterFusions(const Edit& fused, QuantPlan plan) {
+    plan.edit.notices = fused.notices + plan.edit.notices;
+    plan.edit.questions.insert(plan.edit.questions.begin(), fused.questions.begin(), fused.questions.end());
+    return plan;
 }
 
 ExitCode deliverPlan(const Console& console, const QuantPlan& plan, const QuantRecipe& recipe,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/cli/command_line.h"
+#include "app/cli/fusing.h"
 #include "core/edit/quantize/quantize.h"
 
 /// What `quantize` and `convert` share: the flags that choose types, and how their plan is shown and carried out.
@@ -15,6 +15,8 @@ struct RecipeArguments {
     std::optional<std::string> importance;
     std::string recipe;
     std::string savedRecipe;
+    Fusions fusions;
+    CastOptions fusing;
     bool isPure = false;
     bool quantizesTowers = false;
     bool quantizesRouters = false;
@@ -29,6 +31,12 @@ QuantRecipe recipeOf(const RecipeArguments& arguments);
 
 /// Null if the recipe names none.
 std::shared_ptr<const ImportanceMatrix> importanceOf(const QuantRecipe& recipe);
+
+/// The model with what `--fuse` names pending in it, so that it is encoded only once. Throws if that cannot be done.
+Edit withFusions(const ModelPtr& model, const QuantRecipe& recipe, const RecipeArguments& arguments);
+
+/// Puts what the fusing had to say before the plan's own.
+QuantPlan afterFusions(const Edit& fused, QuantPlan plan);
 
 /// Prints the plan and writes its result.
 ExitCode deliverPlan(const Console& console, const QuantPlan& plan, const QuantRecipe& recipe,

@@ -152,7 +152,7 @@ void printText(const std::vector<StatsRow>& rows) {
 
 ExitCode runStats(const Console& console, const StatsArguments& arguments) {
     const auto types = parseTypes(arguments.types);
-    Model model = *openShared(arguments.model);
+    Model model = *formNamedBy(openShared(arguments.model), arguments.tensors);
     std::vector<StatsRow> rows;
     for (const size_t position : selectTensors(model, arguments.tensors))
         rows.push_back({model.tensors[position]});

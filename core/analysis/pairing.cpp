@@ -4,6 +4,7 @@
 #include "core/base/grouped_messages.h"
 #include "core/formats/packed/folding.h"
 #include "core/formats/packed/part_names.h"
+#include "core/model/adapter.h"
 #include "core/naming/transform.h"
 #include "core/naming/tying.h"
 
@@ -64,8 +65,10 @@ public:
         for (size_t source = 0; source < m_reference.tensors.size(); ++source)
             route(source);
         for (size_t position = 0; position < m_model.tensors.size(); ++position) {
+            const size_t weights = pairing.pairs.size();
             pairing.pairs.push_back(pairAt(position));
             pairInputScales(pairing.pairs);
+            pairUnseen(weights, pairing.pairs);
         }
         for (size_t source = 0; source < m_reference.tensors.size(); ++source) {
             if (m_isPaired[source])
@@ -110,11 +113,28 @@ private:
             });
             return found == parts.end() ? weight.side.inputScale : *found;
         };
-        const TensorPtr ours = scaleOf(*weights.tensor);
-        const TensorPtr theirs = source ? scaleOf(*source) : nullptr;
+        pairSideData(scaleOf(*weights.tensor), source ? scaleOf(*source) : nullptr, weights.position, pairs);
+    }
+
+    /// The same for what an adapter holds beside its factors, such as DoRA's lengths.
+    static void pairUnseen(size_t weights, std::vector<TensorPair>& pairs) {
+        const auto unseenOf = [](const TensorPtr& tensor) {
+            return tensor && tensor->adaptation ? tensor->adaptation->unseen : std::vector<TensorPtr>();
+        };
+        std::vector<TensorPtr> ours = unseenOf(pairs[weights].tensor);
+        std::vector<TensorPtr> theirs =
+            unseenOf(pairs[weights].references.size() == 1 ? pairs[weights].references.front() : nullptr);
+        ours.resize(std::max(ours.size(), theirs.size()));
+        theirs.resize(ours.size());
+        for (size_t index = 0; index < ours.size(); ++index)
+            pairSideData(ours[index], theirs[index], pairs[weights].position, pairs);
+    }
+
+    static void pairSideData(const TensorPtr& ours, const TensorPtr& theirs, size_t position,
+                             std::vector<TensorPair>& pairs) {
         if (!ours && !theirs)
             return;
-        TensorPair pair{.tensor = ours, .position = weights.position, .isInputScale = true};
+        TensorPair pair{.tensor = ours, .position = position, .isSideData = true};
         if (theirs)
             pair.references = {theirs};
         if (!ours || !theirs)

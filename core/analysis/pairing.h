@@ -30,7 +30,7 @@ struct TensorPair {
     Likeness likeness = Likeness::Pending; ///< Pending unless the headers settle it
     QString note;
     QStringList doubts;        ///< what could keep the two sides from meaning the same, and is not known
-    bool isInputScale = false; ///< `position` is then its weight's
+    bool isSideData = false;   ///< such as an input scale; `position` is then its weight's
     bool isVocabulary = false; ///< its rows stand for tokens
 
     /// What can be compared, laid out as the model has it: all of the tensor, or the rows that both sides have.

@@ -151,7 +151,9 @@ ErrorStats chartError(const TensorData& values, const TensorData& reference, Ext
 }
 
 bool isQuantized(Type type) {
-    return type->isBlock() || type->kind == TypeKind::Packed || (type->holdsWeights() && type->bitsPerWeight() <= 8);
+    // An adapter's schemes have no codes.
+    const bool isPacked = type->kind == TypeKind::Packed && !hasWord("LoRA DoRA Saved", type->name);
+    return type->isBlock() || isPacked || (type->holdsWeights() && type->bitsPerWeight() <= 8);
 }
 
 QString needsReferenceText(Type type) {

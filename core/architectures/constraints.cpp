@@ -75,6 +75,17 @@ Answer appliesScale(std::string_view architecture, std::string_view weightName, 
     return hasWord(constraints.scaled, module) ? Answer::Yes : Answer::Unknown;
 }
 
+bool appliesAdapter(std::string_view architecture, std::string_view weightName) {
+    constexpr std::string_view usual =
+        "token_embd output attn_q attn_k attn_v attn_qkv attn_gate attn_output ffn_gate ffn_up ffn_down ffn_gate_inp "
+        "ffn_gate_exps ffn_up_exps ffn_gate_up_exps ffn_down_exps ffn_gate_shexp ffn_up_shexp ffn_down_shexp "
+        "ffn_gate_inp_shexp ssm_in ssm_out ssm_alpha ssm_beta ssm_ba ssm_x ssm_dt shortconv.in_proj shortconv.out_proj "
+        "inp_gate proj";
+    const std::string module = moduleInName(weightName);
+    return weightName.ends_with(".weight") && hasWord(usual, module) &&
+           !hasWord(constraintsOf(architecture).withoutAdapters, module);
+}
+
 bool hasLearnedScale(std::string_view architecture, std::string_view weightName) {
     return hasWord(constraintsOf(architecture).learnedScales, moduleInName(weightName));
 }

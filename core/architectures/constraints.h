@@ -25,6 +25,10 @@ Answer tiesAbsentHead(std::string_view architecture);
 /// Whether every llama.cpp that we support multiplies the weight, and nothing else, by an `X.scale` beside it.
 Answer appliesScale(std::string_view architecture, std::string_view weightName, bool hasBias);
 
+/// Whether llama.cpp is known to apply a GGUF adapter's factors to this weight. It loads them for any, and then ignores
+/// those of the weights that its graph multiplies directly.
+bool appliesAdapter(std::string_view architecture, std::string_view weightName);
+
 /// Whether the `X.scale` beside this weight is a parameter of the model in its own right, and no mere part of how the
 /// weight is stored.
 bool hasLearnedScale(std::string_view architecture, std::string_view weightName);

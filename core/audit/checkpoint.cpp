@@ -109,7 +109,7 @@ std::string Checkpoint::ggufKey(std::string_view setting) const {
 bool Checkpoint::isWholeModel() const {
     const Metadata& keys = model->metadata();
     const bool isDescribed = model->config || (model->format == Format::Gguf && !isProjectorFile(*model));
-    return isDescribed && !hasWord("adapter imatrix", keys.string("general.type")) &&
+    return isDescribed && !model->adapter && !hasWord("adapter imatrix", keys.string("general.type")) &&
            (model->format != Format::Gguf || !keys.find(originKey));
 }
 

@@ -126,7 +126,7 @@ private:
 
     void noteNamesInReference(const ReferenceCheck& check) {
         for (const TensorPair& pair : check.pairing->pairs) {
-            if (pair.tensor && !pair.isInputScale && pair.references.size() == 1 &&
+            if (pair.tensor && !pair.isSideData && pair.references.size() == 1 &&
                 lastStepOf(parentOf(pair.tensor->name)) == lastStepOf(parentOf(pair.references.front()->name)))
                 m_namesInReference[pair.position] = pair.references.front()->name;
         }

@@ -9,7 +9,7 @@ namespace {
 using Kind = Standing::Kind;
 
 bool hasStanding(const TensorPair& pair) {
-    return pair.tensor && !pair.isInputScale && !isExempt(pair.name());
+    return pair.tensor && !pair.isSideData && !isExempt(pair.name());
 }
 
 Standing standingOf(const TensorPair& pair, const PairResult& result, bool crossesFormats) {

@@ -14,7 +14,11 @@ enum class Hint : uint8_t {
     ValueFromFile,
     Convert,
     LeaveOutTower,
-    NameSplitting
+    NameSplitting,
+    KeepTied,
+    KeepTokenizer,
+    TakeEverything,
+    AdapterBase
 };
 
 /// A front calls this once, before any work starts.

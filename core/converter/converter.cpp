@@ -260,12 +260,15 @@ QString whyNotConvertible(const Model& model) {
                    formatTitle(model.format));
     if (const QString missing = whyIncomplete(model); !missing.isEmpty())
         return missing;
+    if (model.adapter || (model.findCompanion("adapter_config.json") &&
+                          (!model.config || model.shards.front().name.startsWith("adapter"))))
+        return msg("%1 is an adapter, and not a whole model. Fuse it into its base and convert that, or export it as "
+                   "an adapter for llama.cpp%2.",
+                   model.label(), hint(Hint::AdapterBase));
     if (model.config)
         return {};
     if (!model.components().empty())
         return msg("%1 is a diffusion pipeline, and only language models convert.", model.label());
-    if (model.findCompanion("adapter_config.json"))
-        return msg("%1 is an adapter, and not a whole model. Merge it into its base model first.", model.label());
     if (model.findCompanion("config.json"))
         return model.damageNotices().join('\n');
     return msg(

@@ -174,17 +174,23 @@ private:
         const Tensor& first = *pieces.front().input->tensor;
         Tensor tensor{.name = wanted.name};
         std::vector<Inlay> inlays;
+        std::vector<Inlay> beforeBlend;
+        const bool isBlended =
+            std::ranges::any_of(pieces, [](const Piece& each) { return each.input->tensor->beforeBlend != nullptr; });
         for (const Piece& piece : pieces) {
-            inlays.push_back(inlayOf(piece, piece.input->tensor->values(), target));
+            const Tensor& source = *piece.input->tensor;
+            // A pending fuse is rounded once, to the type that it ends in.
+            inlays.push_back(inlayOf(piece, source.beforeBlend ? unrounded(source.values()) : source.values(), target));
+            if (isBlended)
+                beforeBlend.push_back(source.beforeBlend ? inlayOf(piece, *source.beforeBlend, target) : inlays.back());
             if (tensor.change.isEmpty())
-                tensor.change = piece.input->tensor->change;
+                tensor.change = source.change;
         }
         if (first.packing && !mustBeF32(wanted) && repack(tensor, target))
             return std::make_shared<Tensor>(std::move(tensor));
         tensor.data = encoded(joined(wanted.shape, std::move(inlays)), typeFor(wanted, pieces));
-        if (pieces.size() == 1 && first.beforeBlend)
-            tensor.beforeBlend = std::make_shared<TensorData>(
-                joined(wanted.shape, {inlayOf(pieces.front(), *first.beforeBlend, target)}));
+        if (isBlended)
+            tensor.beforeBlend = std::make_shared<TensorData>(joined(wanted.shape, std::move(beforeBlend)));
         return std::make_shared<Tensor>(std::move(tensor));
     }
 

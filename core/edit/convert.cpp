@@ -13,6 +13,7 @@
 #include "core/formats/gguf/split.h"
 #include "core/formats/packed/folding.h"
 #include "core/formats/safetensors/safetensors.h"
+#include "core/model/adapter.h"
 #include "core/naming/branches.h"
 #include "core/naming/routing_bias.h"
 
@@ -321,7 +322,9 @@ private:
 } // namespace
 
 Edit convertModel(const Model& model, Format format, const Conversion& conversion) {
-    return makeEdit(model, [&](Draft& draft) { Converter(draft, model, format, conversion).run(); });
+    Conversion ofStored = conversion;
+    ofStored.tensors = storedNames(model, conversion.tensors);
+    return makeEdit(model, [&](Draft& draft) { Converter(draft, storedForm(model), format, ofStored).run(); });
 }
 
 } // namespace ws

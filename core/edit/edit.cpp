@@ -8,6 +8,7 @@
 #include "core/edit/tensors/tensor_risks.h"
 #include "core/edit/untying.h"
 #include "core/formats/gguf/side_data.h"
+#include "core/model/adapter.h"
 
 namespace ws {
 namespace {
@@ -46,7 +47,8 @@ void askAboutLostCaveats(const Model& model, Draft& draft) {
 
 } // namespace
 
-Edit makeEdit(const Model& model, const Change& change) {
+Edit makeEdit(const Model& original, const Change& change) {
+    const Model& model = storedForm(original);
     Draft draft{model};
     draft.model.pendingOperation = "edit";
     change(draft);

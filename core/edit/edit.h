@@ -32,7 +32,7 @@ struct Edit {
 };
 
 /// Applies `change` to a copy, and asks about whatever could keep the result from loading. Only the end state is
-/// judged, so steps that need each other can go together.
-Edit makeEdit(const Model& model, const Change& change);
+/// judged, so steps that need each other can go together. Of an adapter, the stored form is changed.
+Edit makeEdit(const Model& original, const Change& change);
 
 } // namespace ws

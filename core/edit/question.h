@@ -18,7 +18,8 @@ struct Question {
         OutputExists,
         Unloadable,
         AlreadyQuantized,
-        RunsDifferently
+        RunsDifferently,
+        OtherBase
     };
 
     Kind kind = Kind::OutputExists;
@@ -26,9 +27,9 @@ struct Question {
 
     /// "already_fused", as JSON has it.
     const char* kindName() const {
-        constexpr std::array names{"architecture",  "tokenizer",         "vocabulary",
-                                   "already_fused", "unknown_rule",      "output_exists",
-                                   "unloadable",    "already_quantized", "runs_differently"};
+        constexpr std::array names{"architecture",     "tokenizer",     "vocabulary", "already_fused",
+                                   "unknown_rule",     "output_exists", "unloadable", "already_quantized",
+                                   "runs_differently", "other_base"};
         return names[static_cast<size_t>(kind)];
     }
 };

@@ -6,6 +6,7 @@ TensorPtr withData(const Tensor& tensor, TensorData data, const QString& change)
     auto changed = std::make_shared<Tensor>(tensor);
     changed->data = std::move(data);
     changed->packing = nullptr;
+    changed->adaptation = nullptr;
     changed->side = {};
     changed->whyOpaque.clear();
     changed->whyMissing.clear();

@@ -200,7 +200,7 @@ void planIntoFolder(ExportPlan& plan) {
     // Whoever gives a folder for one loose file means to put it there, not in the place of a model.
     if (!oldModel.isEmpty() && !plan.model.isFolder && plan.model.shards.size() == 1)
         fail("%1 holds a model, and the result is a single file. Give a name that ends in .safetensors.", plan.path);
-    const auto isAdapter = [](const QString& name) { return fileNameOf(name).startsWith("adapter_"); };
+    const auto isAdapter = [](const QString& name) { return fileNameOf(name).startsWith("adapter"); };
     const bool replacesAdapter = std::ranges::any_of(oldModel, isAdapter);
     if (!oldModel.isEmpty())
         oldModel += describingFilesIn(*folder, plan.model);

@@ -195,6 +195,8 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
 
 QString runCommand(const ExportPlan& plan) {
     const Model& model = plan.model;
+    if (model.format == Format::Gguf && model.metadata().string("adapter.type") == "lora")
+        return "llama-server --lora " + shellQuote(plan.path) + " -m BASE.gguf";
     const bool isRunnable =
         isForLlamaCpp(model) && model.find("token_embd.weight") && gguf::llamaCppObjections(model).isEmpty();
     const QString projector =

@@ -22,6 +22,10 @@ Model openFile(const FolderPtr& folder, const QString& name) {
     if (safetensors::isIndexName(name))
         return safetensors::openFile(folder, name);
     const FilePtr file = folder->open(name);
+    if (name == "adapter_model.bin" && !attempt([&] { return detectFormat(*file); }) && !lfsPointerSize(*file))
+        fail("%1 is an adapter in a PyTorch pickle. Loading one can run code, so Weightsmith never does. Have PEFT "
+             "save it again, which writes adapter_model.safetensors.",
+             file->path());
     const Format format = detectFormat(*file);
     if (format == Format::Safetensors)
         return safetensors::openFile(folder, name);
@@ -104,15 +108,9 @@ void readVoiceInfo(Model& model) {
                msg("voice.json is ignored, because its folder holds other weight files."));
 }
 
-/// "SmolLM2-135M" for a snapshot in the Hugging Face cache, whose own name is a hash.
-QString folderTitle(const QString& folder) {
-    static const QRegularExpression snapshot(R"(/models--(?:[^/]*--)?([^/]+)/snapshots/[^/]+$)");
-    const auto match = snapshot.match(folder);
-    return match.hasMatch() ? match.captured(1) : fileNameOf(folder).section('@', 0, isAddress(folder) ? 0 : -1);
-}
-
 Model openEntry(const FolderPtr& folder, const QString& name, Unreadable unreadable) {
-    const bool describesFolder = (name == "config.json" || name == "model_index.json") && folder->has(name);
+    const bool describesFolder =
+        hasWord("config.json model_index.json adapter_config.json", name.toStdString()) && folder->has(name);
     try {
         return name.isEmpty() || describesFolder ? openFolder(folder) : openFile(folder, name);
     } catch (const Error& error) {
@@ -155,6 +153,12 @@ Model openAfterRecovery(const QString& path, Unreadable unreadable) {
 }
 
 } // namespace
+
+QString folderTitle(const QString& folder) {
+    static const QRegularExpression snapshot(R"(/models--(?:[^/]*--)?([^/]+)/snapshots/[^/]+$)");
+    const auto match = snapshot.match(folder);
+    return match.hasMatch() ? match.captured(1) : fileNameOf(folder).section('@', 0, isAddress(folder) ? 0 : -1);
+}
 
 Model openModel(const FolderPtr& folder, const QString& name, Unreadable unreadable) {
     Result<Model> model = attempt([&] {

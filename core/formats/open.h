@@ -15,4 +15,7 @@ Model openModel(const QString& path, Unreadable unreadable = Unreadable::Refuse)
 /// The same for a file of a folder, or with no `name` for the folder itself.
 Model openModel(const FolderPtr& folder, const QString& name, Unreadable unreadable);
 
+/// A folder's name, or "SmolLM2-135M" for a snapshot in the Hugging Face cache, whose own name is a hash.
+QString folderTitle(const QString& folder);
+
 } // namespace ws

@@ -50,6 +50,8 @@ struct OriginalShape {
     QString fault; ///< a clause, if the key is no shape of this tensor
 };
 
+struct Adaptation;
+
 struct Tensor {
     std::string name; ///< in a diffusers folder, "component/name"
     TensorData data;
@@ -62,6 +64,9 @@ struct Tensor {
 
     /// Set for a packed weight. `data` then has its true shape, and computes its values in F32.
     std::shared_ptr<const Packing> packing;
+
+    /// Set for a tensor of an adapter's folded form: what it does to the model's tensor of this name.
+    std::shared_ptr<const Adaptation> adaptation;
 
     SideTensors side;
     std::shared_ptr<const OriginalShape> originalShape;
@@ -144,6 +149,7 @@ struct Companion {
 /// The key under which tensors that leave their model keep its facts. docs/formats.md describes it.
 constexpr std::string_view originKey = "weightsmith.origin";
 
+struct Adapter;
 struct Model;
 
 /// What belongs to a GGUF that has been converted from a folder, until it is written.
@@ -175,7 +181,8 @@ struct Model {
     std::vector<FilePtr> inputs; ///< every file that the tensors are read from, voices included
     std::vector<Problem> problems;
     std::shared_ptr<const PendingConversion> converted;
-    QString pendingOperation = "export"; ///< the last kind of edit, as the operation log names it
+    std::shared_ptr<const Adapter> adapter; ///< set on an adapter's folded form
+    QString pendingOperation = "export";    ///< the last kind of edit, as the operation log names it
 
     const Metadata& metadata() const { return shards.front().metadata; }
     Metadata& metadata() { return shards.front().metadata; }

@@ -2,6 +2,7 @@
 
 #include "core/architectures/settings.h"
 #include "core/base/json_writer.h"
+#include "core/model/adapter.h"
 #include "core/naming/paths.h"
 #include "core/naming/tower_map.h"
 #include "core/naming/tying.h"
@@ -200,7 +201,9 @@ ModelFacts ModelFacts::orElse(const ModelFacts& other) const {
 
 ModelFacts factsOf(const Model& model) {
     ModelFacts facts = model.format == Format::Gguf ? fromGguf(model) : model.config ? fromConfig(model) : ModelFacts();
-    facts.isMlx = isLaidOutForMlx(model);
+    facts.isMlx = model.adapter ? model.adapter->style == Adapter::Style::Mlx : isLaidOutForMlx(model);
+    if (model.adapter && facts.architecture.empty())
+        facts.setArchitecture(knownArchitectureName(model.adapter->baseClass));
     if (const JsonPtr origin = parsedOrigin(model)) {
         const ModelFacts recorded = fromOrigin(origin->root());
         facts = facts.orElse(recorded);

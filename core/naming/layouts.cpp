@@ -1,57 +1,10 @@
 #include "core/naming/layouts.h"
 
-#include "core/model/arithmetic.h"
+#include "core/base/error.h"
 #include "core/model/reorder.h"
 #include "core/model/stripes.h"
 
-#include <cmath>
-
 namespace ws::layouts {
-namespace {
-
-/// The lengths of a matrix's columns, measured when they are first wanted.
-class ColumnLengths {
-public:
-    explicit ColumnLengths(TensorData matrix) : m_matrix(std::move(matrix)) {}
-
-    const std::vector<float>& get() {
-        const std::scoped_lock lock(m_mutex);
-        if (m_lengths.empty())
-            m_lengths = measure();
-        return m_lengths;
-    }
-
-private:
-    std::vector<float> measure() const {
-        constexpr uint64_t valuesAtOnce = 1 << 18;
-        const uint64_t columns = rowLength(m_matrix.shape);
-        const uint64_t step = std::max<uint64_t>(valuesAtOnce / columns, 1) * columns;
-        std::vector<double> squares(columns);
-        std::vector<float> values;
-        for (uint64_t first = 0; first < m_matrix.elements(); first += step) {
-            throwIfJobStopped();
-            values.resize(std::min(step, m_matrix.elements() - first));
-            m_matrix.readValues(first, values);
-            for (size_t row = 0; row < values.size(); row += columns) {
-                for (size_t column = 0; column < columns; ++column)
-                    squares[column] += static_cast<double>(values[row + column]) * values[row + column];
-            }
-        }
-        // The model adds this too, so that a column of zeros stays one.
-        constexpr float guard = 1e-7F;
-        std::vector<float> lengths;
-        lengths.reserve(squares.size());
-        for (const double sum : squares)
-            lengths.push_back(static_cast<float>(std::sqrt(sum)) + guard);
-        return lengths;
-    }
-
-    TensorData m_matrix;
-    std::mutex m_mutex;
-    std::vector<float> m_lengths;
-};
-
-} // namespace
 
 TensorData reshaped(const TensorData& data, Shape shape) {
     return taken(data, {.count = data.elements()}, std::move(shape));
@@ -125,19 +78,6 @@ TensorData withChannelsFirst(const TensorData& kernel) {
     const Shape& shape = kernel.shape;
     const uint64_t positions = elementCount({shape.begin() + 1, shape.end() - 1});
     return reshaped(transposed(reshaped(kernel, {shape[0], positions, shape.back()})), withChannelsFirst(shape));
-}
-
-TensorData withUnitColumns(const TensorData& matrix) {
-    const auto columnLengths = std::make_shared<ColumnLengths>(matrix);
-    return computed(matrix.shape, [matrix, columnLengths](uint64_t first, std::span<float> values) {
-        const std::vector<float>& lengths = columnLengths->get();
-        matrix.readValues(first, values);
-        size_t column = first % lengths.size();
-        for (float& value : values) {
-            value /= lengths[column];
-            column = column + 1 == lengths.size() ? 0 : column + 1;
-        }
-    });
 }
 
 } // namespace ws::layouts

@@ -35,7 +35,4 @@ Shape withChannelsFirst(Shape shape);
 TensorData withChannelsLast(const TensorData& kernel);
 TensorData withChannelsFirst(const TensorData& kernel);
 
-/// A matrix with each column divided by its length. The first read takes one pass over all of it.
-TensorData withUnitColumns(const TensorData& matrix);
-
 } // namespace ws::layouts

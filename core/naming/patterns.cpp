@@ -1,6 +1,7 @@
 #include "core/naming/patterns.h"
 
 #include "core/base/job.h"
+#include "core/model/adapter.h"
 
 #include <fnmatch.h>
 #include <set>
@@ -32,6 +33,14 @@ std::vector<size_t> TensorFinder::candidates(const std::string& pattern) const {
 
     for (size_t position = 0; position < m_tensors.size(); ++position) {
         if (patternFits(pattern, m_tensors[position]->name))
+            found.push_back(position);
+    }
+    // An adapter's folded tensor also goes by the names in its file.
+    const auto fits = [&](const TensorPtr& stored) { return patternFits(pattern, stored->name); };
+    const bool isMiss = found.empty();
+    for (size_t position = 0; position < m_tensors.size() && isMiss; ++position) {
+        if (const auto& adaptation = m_tensors[position]->adaptation;
+            adaptation && std::ranges::any_of(adaptation->stored, fits))
             found.push_back(position);
     }
     return found;

@@ -1,6 +1,7 @@
 #include "core/naming/transform.h"
 
 #include "core/model/arithmetic.h"
+#include "core/model/lengths.h"
 #include "core/model/reorder.h"
 #include "core/naming/layouts.h"
 
@@ -156,7 +157,9 @@ private:
         } else if (!done) {
             m_result.doubt = msg("One side stores this head normalised, and the lengths of its columns are lost");
         } else if (!undone && m_result.data.shape.size() == 2) {
-            m_result.data = layouts::withUnitColumns(m_result.data);
+            // The model adds this too, so that a column of zeros stays one.
+            constexpr float guard = 1e-7F;
+            m_result.data = withUnitColumns(m_result.data, guard);
             m_result.steps << msg("columns normalised");
         }
     }

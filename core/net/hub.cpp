@@ -74,6 +74,10 @@ std::optional<QString> pathOnHub(const QUrl& url) {
     return isEndpoint ? std::optional(path.mid(endpoint.path().size())) : std::nullopt;
 }
 
+QString hubHome() {
+    return pathSetting("HF_HOME", settingOr("XDG_CACHE_HOME", QDir::homePath() + "/.cache") + "/huggingface");
+}
+
 } // namespace
 
 std::optional<HubAddress> HubAddress::parse(const QString& text) {
@@ -134,10 +138,12 @@ QByteArray hubToken() {
         if (QByteArray token = cleaned(qgetenv(variable)); !token.isEmpty())
             return token;
     }
-    const QString home =
-        pathSetting("HF_HOME", settingOr("XDG_CACHE_HOME", QDir::homePath() + "/.cache") + "/huggingface");
-    QFile saved(pathSetting("HF_TOKEN_PATH", home + "/token"));
+    QFile saved(pathSetting("HF_TOKEN_PATH", hubHome() + "/token"));
     return saved.open(QIODevice::ReadOnly) ? cleaned(saved.read(1 << 14)) : QByteArray();
+}
+
+QString hubCacheFolder() {
+    return pathSetting("HF_HUB_CACHE", hubHome() + "/hub");
 }
 
 bool isHubOffline() {

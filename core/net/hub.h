@@ -35,6 +35,9 @@ QUrl hubEndpoint();
 /// HF_TOKEN, or else what `hf auth login` saved. Empty if there is none.
 QByteArray hubToken();
 
+/// Where huggingface_hub keeps what it has downloaded.
+QString hubCacheFolder();
+
 /// HF_HUB_OFFLINE
 bool isHubOffline();
 

@@ -87,7 +87,7 @@ private:
                    m_audit.statuses[pair.position] == Preservation::Quantized;
         });
         for (const TensorPair& pair : m_check.pairing->pairs) {
-            if (pair.isInputScale || pair.references.empty())
+            if (pair.isSideData || pair.references.empty())
                 continue;
             const TensorPtr& source = pair.references.front();
             if (pair.tensor && isMember(*pair.tensor, m_checkpoint.identities[pair.position])) {
@@ -235,7 +235,7 @@ private:
         }
         std::unordered_set<uint64_t> leftovers;
         for (const TensorPair& pair : m_check.pairing->pairs) {
-            if (!pair.tensor || !pair.references.empty() || pair.isInputScale)
+            if (!pair.tensor || !pair.references.empty() || pair.isSideData)
                 continue;
             const std::string_view name = pair.tensor->name;
             if (modules.contains(parentOf(name)) ||

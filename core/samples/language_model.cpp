@@ -106,4 +106,33 @@ Model voice(bool isDelta) {
     return model;
 }
 
+Model adapter() {
+    constexpr uint32_t rank = 8;
+    constexpr const char* config = R"({
+  "peft_type": "LORA",
+  "task_type": "CAUSAL_LM",
+  "base_model_name_or_path": "synthetic-llama",
+  "r": 8,
+  "lora_alpha": 16,
+  "target_modules": ["q_proj", "k_proj", "v_proj", "o_proj"]
+}
+)";
+    Model model{.format = Format::Safetensors, .isFolder = true, .shards = {{.name = "adapter_model.safetensors"}}};
+    model.metadata().setString("format", "pt");
+    model.metadata().setString("description", "Synthetic sample, made by Weightsmith from noise.");
+    model.companions.push_back({.name = "adapter_config.json", .edited = JsonDocument::parse(config)});
+    for (uint32_t layer = 0; layer < layers; ++layer) {
+        for (const std::string_view role : {"q", "k", "v", "o"}) {
+            const std::string module =
+                "base_model.model.model.layers." + std::to_string(layer) + ".self_attn." + std::string(role) + "_proj";
+            const uint32_t rows = hasWord("k v", role) ? width / heads * keyValueHeads : width;
+            // Tuning tends to move the later layers further.
+            const float deviation = 0.001F * static_cast<float>(layer + 4) * (hasWord("v o", role) ? 1 : 0.6F);
+            appendTensor(model, module + ".lora_A.weight", noise({rank, width}, module + 'A', 0.03F), {});
+            appendTensor(model, module + ".lora_B.weight", noise({rows, rank}, module + 'B', deviation), {});
+        }
+    }
+    return model;
+}
+
 } // namespace ws::synthetic

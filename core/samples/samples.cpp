@@ -23,6 +23,7 @@ std::vector<Sample> planSamples(const QString& folder) {
         multimodalCheckpoint(Quantization::Good));
     add("synthetic-vision-int8-damaged", "a quantization that caught the vision tower too",
         multimodalCheckpoint(Quantization::Damaged));
+    add("synthetic-formal-lora", "a LoRA adapter for the first model", adapter());
     return samples;
 }
 

@@ -16,6 +16,9 @@ Model languageModel();
 /// A head for languageModel(), or a delta of one.
 Model voice(bool isDelta);
 
+/// A PEFT folder with a LoRA for the attention of languageModel().
+Model adapter();
+
 enum class Quantization : uint8_t { None, Good, Damaged };
 
 /// A Hugging Face folder with a vision tower. The damaged quantization has caught the tower too.

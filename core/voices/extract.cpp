@@ -4,6 +4,7 @@
 #include "core/base/grouped_messages.h"
 #include "core/edit/history.h"
 #include "core/edit/tensor_edits.h"
+#include "core/formats/adapter/folding.h"
 #include "core/naming/patterns.h"
 #include "core/voices/delta.h"
 
@@ -11,6 +12,8 @@ namespace ws {
 namespace {
 
 std::vector<TensorPtr> chosenTensors(const Voice& source, const std::vector<std::string>& patterns) {
+    if (patterns.empty() && source.model->adapter)
+        return source.tensors;
     if (patterns.empty()) {
         const Result<TensorPtr> head =
             source.kind == VoiceKind::Lone ? source.tensors.front() : attempt([&] { return source.servingHead(); });
@@ -86,18 +89,35 @@ NewVoice startVoice(const Voice& source, std::vector<TensorPtr> tensors) {
     return voice;
 }
 
+void multiplyOut(NewVoice& voice) {
+    GroupedMessages errors;
+    for (TensorPtr& tensor : voice.tensors) {
+        if (!tensor->adaptation->onlyAdds())
+            errors.add(msg("These are no plain deltas, as what the adapter makes of them depends on the model"),
+                       tensor->name);
+        tensor = withData(*tensor, tensor->data, msg("multiplied out"));
+    }
+    throwIfAny(errors.messages());
+    for (const QString& doubt : voice.source->adapter->doubts + QStringList{voice.source->adapter->changedBase}) {
+        if (!doubt.isEmpty())
+            voice.questions.push_back({Question::Kind::UnknownRule, msg("%1 Take it as a delta?", doubt)});
+    }
+}
+
 NewVoice extractFrom(const Voice& source, const Extraction& extraction) {
     NewVoice voice = startVoice(source, chosenTensors(source, extraction.tensors));
     if (extraction.base) {
         subtractBase(voice, source, Voice::load(extraction.base), extraction.architecture);
+    } else if (source.model->adapter) {
+        multiplyOut(voice);
     } else {
         askAboutCaveats(voice);
         unpack(voice);
     }
-    voice.name += extraction.base              ? "-delta"
-                  : extraction.tensors.empty() ? "-head"
-                  : voice.tensors.size() > 1   ? "-pack"
-                                               : "-tensor";
+    voice.name += extraction.base || source.model->adapter ? "-delta"
+                  : extraction.tensors.empty()             ? "-head"
+                  : voice.tensors.size() > 1               ? "-pack"
+                                                           : "-tensor";
     return voice;
 }
 
@@ -119,16 +139,20 @@ Model sourceWithVoice(const NewVoice& voice, Conversion& selection) {
         if (const auto own = byId.find(tensor->id); own != byId.end())
             tensor = own->second;
     }
-    if (voice.base) {
+    if (voice.base || model.adapter)
         model.tensors.push_back(makeDeltaMarker());
+    if (voice.base)
         std::ranges::copy(voice.base->inputs, std::back_inserter(model.inputs));
+    if (std::exchange(model.adapter, nullptr)) {
+        model.metadata().setString(originKey, originOf(*voice.source));
+        model.metadata().remove("general.type");
     }
     return model;
 }
 
 Model modelOf(const NewVoice& voice, Format format, QStringList& notices) {
     if (voice.isCopy)
-        return *voice.source;
+        return storedForm(*voice.source);
     Conversion selection{.makesVoice = true};
     const Edit selected = convertModel(sourceWithVoice(voice, selection), format, selection);
     notices += selected.notices;
@@ -160,11 +184,18 @@ NewVoice extractVoice(const ModelPtr& model, const Extraction& extraction) {
 }
 
 NewVoice voiceToKeep(const ModelPtr& model) {
-    const Voice source = Voice::load(model);
+    const Voice source = Voice::load(foldedIfAdapter(model));
     if (source.kind == VoiceKind::WholeModel && !source.isDelta)
         return extractFrom(source, {});
     if (!model->isComplete())
         fail("%1 is incomplete. %2", model->label(), model->problems.front().text);
+    if (const std::shared_ptr<const Adapter>& adapter = source.model->adapter) {
+        if (!adapter->refusals.isEmpty())
+            fail("%1 cannot be fused. %2", model->label(), adapter->refusals.front());
+        if (model->shards.size() > 1)
+            fail("The library keeps an adapter as one file, and %1 is in shards. Merge them first.", model->label());
+        return {.source = source.model, .tensors = source.tensors, .name = source.model->name, .isCopy = true};
+    }
     NewVoice voice = startVoice(source, source.tensors);
     unpack(voice);
     voice.isCopy = model->format != Format::Npy && model->shards.size() == 1 && !model->isFolder &&
@@ -189,6 +220,9 @@ ExportPlan planVoiceFile(const NewVoice& voice, const QString& path) {
         fail("An npy file cannot say that it is a delta. End the name in .safetensors or .gguf.");
     QStringList notices = voice.notices;
     Model model = modelOf(voice, *format, notices);
+    // The library adds the files that an adapter needs.
+    if (voice.isCopy)
+        model.companions.clear();
     model.pendingOperation = "extract";
     ExportPlan plan = planExport(model, path);
     plan.notices = notices + plan.notices;

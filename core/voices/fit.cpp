@@ -1,6 +1,7 @@
 #include "core/voices/fit.h"
 
 #include "core/edit/cast/cast_defaults.h"
+#include "core/model/adapter.h"
 
 namespace ws {
 namespace {
@@ -9,11 +10,10 @@ using enum VoiceFit::Verdict;
 
 QString doubtOf(Question::Kind kind) {
     using enum Question::Kind;
-    static const std::map<Question::Kind, const char*> doubts{{Architecture, "May not fit: other architecture"},
-                                                              {Tokenizer, "May not fit: other tokenizer"},
-                                                              {Vocabulary, "May not fit: other vocabulary size"},
-                                                              {Unloadable, "May not fit: the result may not load"},
-                                                              {AlreadyFused, "Already fused into this model"}};
+    static const std::map<Question::Kind, const char*> doubts{
+        {Architecture, "May not fit: other architecture"},    {Tokenizer, "May not fit: other tokenizer"},
+        {Vocabulary, "May not fit: other vocabulary size"},   {Unloadable, "May not fit: the result may not load"},
+        {OtherBase, "May not fit: trained on another model"}, {AlreadyFused, "Already fused into this model"}};
     return msg(doubts.contains(kind) ? doubts.at(kind) : "May not fit: unknown layout");
 }
 
@@ -39,17 +39,17 @@ const char* VoiceFit::verdictName() const {
 }
 
 std::vector<VoiceFit> fitsOf(const std::vector<LibraryVoice>& voices, const ModelPtr& model) {
-    CastInputs inputs{.target = model, .targetFacts = factsOf(*model)};
+    CastInputs bare{.target = storedForm(model), .targetFacts = factsOf(*model)};
     const auto hasTokenizer = [](const LibraryVoice& each) { return each.voice && !each.voice->tokenizer.empty(); };
     if (std::ranges::any_of(voices, hasTokenizer))
-        inputs.targetTokenizer = tokenizerFingerprint(*model);
+        bare.targetTokenizer = tokenizerFingerprint(*model);
     std::vector<VoiceFit> fits;
     for (const LibraryVoice& each : voices) {
         if (!each.voice) {
             fits.push_back({DoesNotFit, each.fault, {each.fault}});
             continue;
         }
-        inputs.voice = *each.voice;
+        const CastInputs inputs = bare.withVoice(*each.voice);
         CastOptions options = optionsForDrop(inputs, {}, {});
         options.measuresSurvival = false;
         fits.push_back(fitOf(planCast(inputs, options)));

@@ -16,7 +16,8 @@ struct VoiceFit {
     const char* verdictName() const;
 };
 
-/// One for each voice, from the plan that dropping it on the model would start with. Reads no weights.
+/// One for each voice, from the plan that dropping it on the model would start with. Reads no weights, except a few
+/// by which an adapter's base is known.
 std::vector<VoiceFit> fitsOf(const std::vector<LibraryVoice>& voices, const ModelPtr& model);
 
 } // namespace ws

@@ -2,7 +2,9 @@
 
 #include "core/base/json_writer.h"
 #include "core/export/operation_log.h"
+#include "core/formats/safetensors/companions.h"
 #include "core/formats/shard_names.h"
+#include "core/model/adapter.h"
 
 #include <QDir>
 #include <QRegularExpression>
@@ -92,6 +94,7 @@ std::string infoText(const NewVoice& voice, const Model& written) {
         set(libraryVersionKey, "1");
     if (isDelta(written))
         set("type", R"("delta")");
+    fillIn("type", voice.isCopy && voice.source->adapter ? "adapter" : "");
     fillIn("type", voice.tensors.size() > 1 ? "pack" : "voice");
     fillIn("architecture", displayText(factsOf(written).architecture));
     fillIn("source", recordedSource(written));
@@ -99,6 +102,19 @@ std::string infoText(const NewVoice& voice, const Model& written) {
     fillIn("address", isAddress(voice.source->path) ? voice.source->path : QString());
     fillIn("base", voice.base ? voice.base->label() : QString());
     return info->text();
+}
+
+/// Its config, and the tokenizer that it may bring.
+void addFilesOfAdapter(ExportPlan& plan, const Adapter& adapter) {
+    for (const Companion& file : adapter.config ? adapter.folder->companions : std::vector<Companion>()) {
+        const bool isNeeded = (safetensors::describingNames().contains(file.name) && file.name != "config.json") ||
+                              file.name.startsWith("additional_chat_templates/");
+        if (!isNeeded)
+            continue;
+        plan.files.push_back(
+            {file.name, file.newText() ? FileImage::ofText(*file.newText()) : FileImage::ofFile(file.file)});
+        plan.bytes += plan.files.back().image.size;
+    }
 }
 
 } // namespace
@@ -164,6 +180,8 @@ ExportPlan planEntry(const NewVoice& voice, const QString& name) {
     plan.superseded.clear();
     plan.found.clear();
     plan.questions.clear();
+    if (voice.isCopy && voice.source->adapter)
+        addFilesOfAdapter(plan, *voice.source->adapter);
     plan.files.push_back({"voice.json", FileImage::ofText(infoText(voice, plan.model))});
     plan.bytes += plan.files.back().image.size;
     return plan;

@@ -2,6 +2,7 @@
 
 #include "core/edit/file_sizes.h"
 #include "core/edit/history.h"
+#include "core/formats/adapter/folding.h"
 #include "core/formats/open.h"
 
 namespace ws {
@@ -19,13 +20,15 @@ void refuseFaults(const Voice& voice) {
         throw Error(model.problems.front().text);
     if (model.ignoredVoiceInfo)
         fail("Its folder holds several weight files. Give each voice a folder of its own.");
+    if (model.adapter && !model.adapter->refusals.isEmpty())
+        throw Error(model.adapter->refusals.front());
     if (voice.tensors.empty())
         fail("It holds no tensor to cast.");
 }
 
 const char* kindOf(const Voice& voice) {
     if (voice.isDelta)
-        return "delta";
+        return voice.model->adapter ? "adapter" : "delta";
     if (voice.kind != VoiceKind::Lone)
         return voice.kind == VoiceKind::Pack ? "pack" : "model";
     const Identity identity = identify(voice.tensors.front()->name, voice.facts);
@@ -33,7 +36,7 @@ const char* kindOf(const Voice& voice) {
 }
 
 LibraryVoice describe(const QString& name, const QString& entry) {
-    const auto model = std::make_shared<const Model>(openModel(entry));
+    const auto model = foldedIfAdapter(std::make_shared<const Model>(openModel(entry)));
     const auto voice = std::make_shared<const Voice>(Voice::load(model));
     refuseFaults(*voice);
     LibraryVoice described{.name = name,
@@ -42,7 +45,8 @@ LibraryVoice describe(const QString& name, const QString& entry) {
                            .voice = voice,
                            .kind = kindOf(*voice),
                            .source = recordedSource(*model),
-                           .base = sourceInHistory(*model, "subtract").value_or(QString())};
+                           .base = model->adapter ? model->adapter->base
+                                                  : sourceInHistory(*model, "subtract").value_or(QString())};
     for (const TensorPtr& tensor : voice->tensors) {
         described.types << displayText(tensor->storedType()->name);
         described.bytes += tensor->storedSize();
@@ -65,6 +69,8 @@ QString LibraryVoice::shapeText() const {
 }
 
 QString LibraryVoice::sourceText() const {
+    if (voice && voice->model->adapter && !base.isEmpty())
+        return msg("for %1", base);
     return base.isEmpty() ? source : msg("%1 − %2", source, base);
 }
 

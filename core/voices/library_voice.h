@@ -15,7 +15,7 @@ struct LibraryVoice {
 
     QString path; ///< of its weights
     std::shared_ptr<const Voice> voice;
-    const char* kind = ""; ///< "head", "tensor", "pack", "delta" or "model"
+    const char* kind = ""; ///< "head", "tensor", "pack", "delta", "adapter" or "model"
     QStringList types;
     uint64_t bytes = 0; ///< of its tensors
     uint64_t fileBytes = 0;

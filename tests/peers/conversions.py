@@ -48,10 +48,14 @@ def assert_same_tensors(ours: Path, theirs: Path) -> None:
             assert found[name] == tensor, name
 
 
-def distance(model: Path, expected: np.ndarray) -> float:
-    """How far llama.cpp's logits are from these, relative to their size. Its cache is F32, so it rounds little."""
-    found = logits(model, PROMPT, "-ctk", "f32", "-ctv", "f32", "-fa", "off")
-    return float(np.linalg.norm(found - expected) / np.linalg.norm(expected))
+def logits_of(model: Path, *further) -> np.ndarray:
+    """llama.cpp's cache is F32 here, so it rounds little."""
+    return logits(model, PROMPT, "-ctk", "f32", "-ctv", "f32", "-fa", "off", *further)
+
+
+def distance(model: Path, expected: np.ndarray, *further) -> float:
+    """How far llama.cpp's logits are from these, relative to their size."""
+    return float(np.linalg.norm(logits_of(model, *further) - expected) / np.linalg.norm(expected))
 
 
 def draw_picture(path: Path) -> Path:

@@ -62,11 +62,11 @@ def torch_python(module: str, *arguments, older_releases: bool = False) -> str:
     return _run(prefix / "bin" / "python", ("-m", module, *arguments), env=env).stdout
 
 
-def complete(model: Path, prompt: str, tokens: int = 16) -> str:
+def complete(model: Path, prompt: str, tokens: int = 16, *further) -> str:
     """The greedy continuation of the prompt. pytest shows it under -rP."""
     # With one thread, llama.cpp does not spin on a machine that is busy with something else.
     options = ("-no-cnv", "--temp", 0, "--no-display-prompt", "--no-warmup", "-c", 256, "-t", 1, "--fit", "off")
-    text = llama("completion", "-m", model, "-p", prompt, "-n", tokens, *options).rstrip()
+    text = llama("completion", "-m", model, "-p", prompt, "-n", tokens, *options, *further).rstrip()
     print(f"{model.name}: {prompt!r} -> {text!r}")
     return text
 

@@ -1,7 +1,5 @@
 #include "ui/cast/cast_dialog.h"
 
-#include "core/analysis/pending.h"
-#include "core/edit/file_sizes.h"
 #include "ui/cast/cast_row_delegate.h"
 
 #include <QHeaderView>
@@ -29,33 +27,27 @@ int lineOf(const QWidget& dialog) {
 
 } // namespace
 
-ShownCastPtr ShownCast::of(const CastInputs& inputs, const CastOptions& options) {
-    auto shown = std::make_shared<ShownCast>(ShownCast{planCast(inputs, options)});
-    shown->warnings = changedSourceNotices(*inputs.voice.model);
-    if (const ModelPtr& result = shown->plan.result) {
-        shown->sizeChange = describeSizeChange(fileSizesOf(*inputs.target), fileSizesOf(*result));
-        shown->warnings += repeatedChangeNotices(*inputs.target, *result);
-    }
-    return shown;
-}
-
-CastDialog::CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions options, const ShownCastPtr& shown,
-                       QWidget* parent)
+CastDialog::CastDialog(std::shared_ptr<const CastInputs> inputs, SnapshotPtr target, CastOptions options,
+                       const ShownCastPtr& shown, QWidget* parent)
     : PlanDialog(titleOf(*inputs), tr("&Add to changes"), tr("Cast and &export…"), parent),
       m_inputs(std::move(inputs)),
+      m_target(std::move(target)),
       m_options(std::move(options)) {
     const Voice& voice = m_inputs->voice;
-    setWindowTitle(voice.isDelta ? tr("Fuse a delta") : tr("Cast a voice"));
+    setWindowTitle(voice.model->adapter ? tr("Fuse an adapter")
+                   : voice.isDelta      ? tr("Fuse a delta")
+                                        : tr("Cast a voice"));
     m_tableCard = makeTable(shown->plan);
-    body()->setSpacing(14);
+    body()->addWidget(m_headline);
     body()->addWidget(m_tableCard, 1);
     body()->addWidget(m_form);
 
     connect(m_rows, &CastRowsModel::optionsEdited, this, &CastDialog::replan);
+    connect(m_views, &CastViews::optionsEdited, this, &CastDialog::replan);
     connect(m_form, &CastOptionsForm::optionsEdited, this, &CastDialog::replan);
 
     const bool hasManyRows = shown->plan.rows.size() > 1 || voice.kind == VoiceKind::WholeModel || m_options.onlyType;
-    const int characters = hasManyRows ? 152 : 130;
+    const int characters = hasManyRows ? 160 : 140;
     resize(std::min(characters * fontMetrics().horizontalAdvance('0'), roomForDialog(*this).width()), 0);
     showPlan(shown);
     // With faults in the plan, the work starts in the table.
@@ -78,7 +70,7 @@ QWidget* CastDialog::makeTable(const CastPlan& firstPlan) {
     const int shift = std::ranges::any_of(firstPlan.rows, hadLongType) ? 3 : 0;
 
     table->setNameColumns({CastRowsModel::Source, CastRowsModel::Target});
-    table->setColumnWidths({0, 0, 10, 19 - shift, 16 + shift, 8, 10, 8});
+    table->setColumnWidths({0, 0, 7, 8, 10, 19 - shift, 16 + shift, 10, 8});
     connect(m_rows, &CastRowsModel::modelReset, table, [this, table] { showSurvival(*table); });
     connect(m_rows, &CastRowsModel::dataChanged, table, [this, table] { showSurvival(*table); });
     table->setSelectionMode(QAbstractItemView::SingleSelection);
@@ -96,14 +88,23 @@ QWidget* CastDialog::makeTable(const CastPlan& firstPlan) {
     inside->setSpacing(0);
     inside->addWidget(table);
     inside->addLayout(makeErrorLine(*table));
-    QWidget* card = onCard(content);
+    content->setFocusProxy(table);
+    m_views = new CastViews(m_options, content);
+    connect(m_views, &CastViews::tensorWanted, table, [this, table](const std::string& name) {
+        table->setCurrentIndex(m_rows->indexOf(name));
+        table->scrollTo(table->currentIndex(), QAbstractItemView::PositionAtTop);
+        table->setFocus();
+    });
+    QWidget* card = onCard(m_views);
     card->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
-    card->setFocusProxy(table);
+    card->setFocusProxy(m_views);
     return card;
 }
 
 void CastDialog::showSurvival(QTreeView& table) const {
-    table.setColumnHidden(CastRowsModel::Survives, !m_shown || std::ranges::none_of(plan().rows, &CastRow::isBlend));
+    const auto hasFigures = [](const CastRow& row) { return row.isBlend || row.movement; };
+    for (const int column : {CastRowsModel::Moves, CastRowsModel::Survives})
+        table.setColumnHidden(column, !m_shown || std::ranges::none_of(plan().rows, hasFigures));
 }
 
 QLayout* CastDialog::makeErrorLine(const QAbstractItemView& table) {
@@ -122,7 +123,8 @@ QLayout* CastDialog::makeErrorLine(const QAbstractItemView& table) {
 }
 
 void CastDialog::replan() {
-    startPlanning([inputs = m_inputs, options = m_options] { return ShownCast::of(*inputs, options); },
+    startPlanning([inputs = m_inputs, options = m_options,
+                   target = m_target] { return ShownCast::of(*inputs, options, *target); },
                   [this](const Result<ShownCastPtr>& shown) {
                       showPlan(shown ? *shown
                                      : std::make_shared<ShownCast>(ShownCast{{.errors = {shown.error().message()}}}));
@@ -134,6 +136,8 @@ void CastDialog::showPlan(const ShownCastPtr& shown) {
         m_shown && !std::ranges::equal(shown->plan.rows, plan().rows, {}, &CastRow::target, &CastRow::target);
     m_shown = shown;
     m_rows->setPlan(std::shared_ptr<const CastPlan>(shown, &shown->plan));
+    m_headline->setCast(shown);
+    m_views->setCast(shown);
     m_form->follow(plan());
     showReview(review(), hasOtherTargets);
     makeRoom();
@@ -148,6 +152,9 @@ PlanDialog::Review CastDialog::review() const {
         if (!plan.swap->notSwapped.empty())
             messages.push_back(notSwappedIn(*plan.swap));
     }
+    if (!plan.advice.isEmpty() && plan.result)
+        messages.insert(std::ranges::find(messages, Message::Kind::Note, &Message::kind),
+                        {Message::Kind::Note, plan.advice});
     addWarnings(messages, m_shown->warnings);
     if (m_isEditing)
         return {messages, tr("Press Enter to finish the cell, or Esc to leave it as it was.")};
@@ -158,7 +165,7 @@ PlanDialog::Review CastDialog::review() const {
 
 /// Those that the table and the messages can share on this screen.
 int CastDialog::spareLines() const {
-    return std::max(roomForDialog(*this).height() / lineOf(*this) - 16, 6);
+    return std::max(roomForDialog(*this).height() / lineOf(*this) - 17, 6);
 }
 
 int CastDialog::roomForMessages(int wanted, int present) const {
@@ -167,7 +174,7 @@ int CastDialog::roomForMessages(int wanted, int present) const {
 
 // The dialog grows with its plan as far as the screen allows, and never shrinks under the pointer.
 void CastDialog::makeRoom() {
-    const int rows = std::clamp(static_cast<int>(plan().rows.size()), 1, std::min(spareLines() * 3 / 5, 10));
+    const int rows = std::clamp(m_views->wantedLines(), 1, std::min(spareLines() * 3 / 5, 10));
     m_tableCard->setMinimumHeight(std::max(m_tableCard->minimumHeight(), (rows + 2) * lineOf(*this) + 14));
     layout()->activate();
     resize(width(), std::max(height(), layout()->totalMinimumHeightForWidth(width())));

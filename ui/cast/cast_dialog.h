@@ -1,24 +1,14 @@
 #pragma once
 
+#include "ui/cast/cast_headline.h"
 #include "ui/cast/cast_options_form.h"
 #include "ui/cast/cast_rows_model.h"
+#include "ui/cast/cast_views.h"
 #include "ui/dialogs/plan_dialog.h"
 
 #include <QAbstractItemView>
 
 namespace ws {
-
-/// A plan, with what the dialog says about it worked out beforehand.
-struct ShownCast {
-    CastPlan plan;
-    QString sizeChange;
-    QStringList warnings; ///< about pending changes
-
-    /// This belongs in the background.
-    static std::shared_ptr<const ShownCast> of(const CastInputs& inputs, const CastOptions& options);
-};
-
-using ShownCastPtr = std::shared_ptr<const ShownCast>;
 
 /// Shows the plan of a cast, a row for each tensor, with the options that change it.
 class CastDialog : public PlanDialog {
@@ -26,8 +16,8 @@ class CastDialog : public PlanDialog {
 
 public:
     /// `shown` has the plan for `options`.
-    CastDialog(std::shared_ptr<const CastInputs> inputs, CastOptions options, const ShownCastPtr& shown,
-               QWidget* parent);
+    CastDialog(std::shared_ptr<const CastInputs> inputs, SnapshotPtr target, CastOptions options,
+               const ShownCastPtr& shown, QWidget* parent);
 
     const CastPlan& plan() const { return m_shown->plan; }
 
@@ -45,6 +35,7 @@ private:
     void makeRoom();
 
     std::shared_ptr<const CastInputs> m_inputs;
+    SnapshotPtr m_target;
     CastOptions m_options;
     ShownCastPtr m_shown;
 
@@ -52,6 +43,8 @@ private:
 
     CastRowsModel* m_rows = new CastRowsModel(m_options, *m_inputs, this);
     CastOptionsForm* m_form = new CastOptionsForm(*m_inputs, m_options);
+    CastHeadline* m_headline = new CastHeadline({m_inputs->voice.model, m_inputs->target});
+    CastViews* m_views = nullptr;
     QWidget* m_tableCard = nullptr;
 };
 

@@ -16,12 +16,12 @@ struct Prepared {
 };
 
 QFuture<Result<Prepared>> prepare(const CastRequest& request) {
-    return inBackground([target = request.target->snapshot()->model, open = request.voice, path = request.voicePath,
+    return inBackground([target = request.target->snapshot(), open = request.voice, path = request.voicePath,
                          tensors = request.tensors, aim = request.aim] {
         const auto inputs = std::make_shared<CastInputs>(
-            CastInputs::load(open ? open : std::make_shared<Model>(openModel(path)), target));
+            CastInputs::load(open ? open : std::make_shared<Model>(openModel(path)), target->model));
         const CastOptions options = optionsForDrop(*inputs, tensors, aim);
-        return Prepared{inputs, options, ShownCast::of(*inputs, options)};
+        return Prepared{inputs, options, ShownCast::of(*inputs, options, *target)};
     });
 }
 
@@ -43,7 +43,7 @@ QCoro::Task<> runCastFlow(QPointer<QWidget> window, Workspace* workspace, Export
     }
 
     workspace->setCurrent(target);
-    auto* dialog = new CastDialog(prepared->inputs, prepared->options, prepared->shown, window);
+    auto* dialog = new CastDialog(prepared->inputs, before, prepared->options, prepared->shown, window);
     const int choice = co_await runDialog(dialog);
     if (choice == QDialog::Rejected)
         co_return;

@@ -13,19 +13,20 @@
 namespace ws {
 
 CastOptionsForm::CastOptionsForm(const CastInputs& inputs, CastOptions& options)
-    : m_options(options), m_whyNoSpeak(wrappingLabel({}, LabelStyle::Muted)) {
+    : m_options(options), m_whyNoSpeak(wrappingLabel({}, LabelStyle::Muted)), m_voice(inputs.voice) {
     m_form->setContentsMargins({});
     m_form->setHorizontalSpacing(16);
     m_form->setVerticalSpacing(8);
     connect(this, &CastOptionsForm::prefixEdited, this, &CastOptionsForm::optionsEdited);
     addBranch(inputs);
     if (inputs.voice.kind == VoiceKind::WholeModel && options.tensors.empty() && !options.onlyType)
-        addTensorPatterns();
-    if (inputs.voice.kind != VoiceKind::Lone || options.onlyType)
+        addWhatToTake();
+    if ((inputs.voice.kind != VoiceKind::Lone && !inputs.voice.model->adapter) || options.onlyType)
         addOnlyType(*inputs.target);
-    addStrength(inputs.voice.isDelta);
+    addStrength(inputs.voice);
     addType(inputs.target->format);
     addTiedHead();
+    addTokenizer();
     addMisses();
 }
 
@@ -86,22 +87,56 @@ void CastOptionsForm::addOnlyType(const Model& target) {
     m_form->addRow(tr("Replace"), only);
 }
 
-void CastOptionsForm::addTensorPatterns() {
-    QLineEdit* field = textField(tr("Tensors to take"),
-                                 tr("Its head. For other tensors, type names or globs, such as *attn*, *norm*"));
-    connect(field, &QLineEdit::textChanged, this, [this](const QString& text) {
+void CastOptionsForm::addWhatToTake() {
+    auto* choices = new QWidget;
+    auto* head = new QRadioButton(tr("The head"));
+    auto* everything = new QRadioButton(tr("Everything"));
+    auto* some = new QRadioButton(tr("These:"));
+    head->setObjectName("takeHead");
+    everything->setObjectName("takeEverything");
+    head->setChecked(true);
+    QLineEdit* field = textField(tr("Tensors to take"), tr("Names or globs, such as *attn*, *norm*"));
+    const auto follow = [this, everything, some, field] {
+        m_options.takesEverything = everything->isChecked();
         m_options.tensors.clear();
         m_options.excluded.clear();
-        for (const QString& pattern : text.split(',')) {
+        for (const QString& pattern : some->isChecked() ? field->text().split(',') : QStringList()) {
             if (!pattern.trimmed().isEmpty())
                 m_options.tensors.push_back(pattern.trimmed().toStdString());
         }
         Q_EMIT optionsEdited();
+    };
+    connect(field, &QLineEdit::textChanged, this, [some, follow] {
+        const QSignalBlocker quiet(some);
+        some->setChecked(true);
+        follow();
     });
-    m_form->addRow(tr("Ta&ke"), field);
+    auto* columns = new QHBoxLayout(choices);
+    columns->setContentsMargins({});
+    columns->setSpacing(14);
+    for (QRadioButton* choice : {head, everything, some}) {
+        connect(choice, &QRadioButton::toggled, this, [follow](bool isChosen) {
+            if (isChosen)
+                follow();
+        });
+        columns->addWidget(choice);
+    }
+    columns->addWidget(field, 1);
+    m_form->addRow(labelFor(head, tr("Ta&ke")), choices);
 }
 
-void CastOptionsForm::addStrength(bool isDelta) {
+void CastOptionsForm::addTokenizer() {
+    m_tokenizer->setObjectName("bringTokenizer");
+    m_tokenizer->setChecked(true);
+    connect(m_tokenizer, &QCheckBox::toggled, this, [this](bool brings) {
+        m_options.keepsTokenizer = !brings;
+        Q_EMIT optionsEdited();
+    });
+    m_form->addRow(tr("Tokenizer"), m_tokenizer);
+}
+
+void CastOptionsForm::addStrength(const Voice& voice) {
+    const bool isDelta = voice.isDelta;
     auto* slider = new QSlider(Qt::Horizontal);
     slider->setAccessibleName(tr("Strength"));
     slider->setRange(0, isDelta ? 200 : 100);
@@ -125,10 +160,11 @@ void CastOptionsForm::addStrength(bool isDelta) {
     columns->setSpacing(10);
     columns->addWidget(slider);
     columns->addWidget(percent);
-    columns->addWidget(
-        plainLabel(isDelta ? tr("of the delta is added to the model") : tr("voice, and the rest from the model"),
-                   LabelStyle::Muted),
-        1);
+    columns->addWidget(plainLabel(voice.model->adapter ? tr("of the scale that it was trained with")
+                                  : isDelta            ? tr("of the delta is added to the model")
+                                                       : tr("voice, and the rest from the model"),
+                                  LabelStyle::Muted),
+                       1);
     m_form->addRow(labelFor(percent, tr("&Strength")), columns);
 }
 
@@ -158,6 +194,7 @@ void CastOptionsForm::addTiedHead() {
     (m_options.speak ? m_speak : m_share)->setChecked(true);
     connect(m_speak, &QRadioButton::toggled, this, [this](bool speaks) {
         m_options.speak = speaks;
+        m_options.keepsTied = !speaks;
         Q_EMIT optionsEdited();
     });
     m_form->addRow(tr("Tied head"), m_tiedHead);
@@ -202,6 +239,20 @@ void CastOptionsForm::follow(const CastPlan& plan) {
 
     const QString whyNoSpeak = plan.tiedHead ? plan.tiedHead->whyNoSpeak : QString();
     m_form->setRowVisible(m_tiedHead, plan.tiedHead.has_value());
+    const bool isOfTune = m_options.reproducesTune(m_voice);
+    m_speak->setText(isOfTune ? tr("Part the head from the embeddings, as they were trained")
+                              : tr("Speak: add a head of its own, and leave the embeddings as they are"));
+    m_share->setText(isOfTune ? tr("Keep them one matrix, so that both sides change")
+                              : tr("Change the shared embeddings, and so the input side too"));
+    if (isOfTune && plan.tiedHead && plan.tiedHead->speaksUnasked && !m_options.keepsTied) {
+        const QSignalBlocker quiet(m_speak);
+        m_speak->setChecked(true);
+        m_options.speak = true;
+    }
+    constexpr int widest = 90;
+    const QString bring = msg("Bring %1", plan.tokenizerChange).replace('&', "&&");
+    m_tokenizer->setText(fontMetrics().elidedText(bring, Qt::ElideMiddle, widest * fontMetrics().averageCharWidth()));
+    m_form->setRowVisible(m_tokenizer, !plan.tokenizerChange.isEmpty());
     m_speak->setEnabled(whyNoSpeak.isEmpty());
     m_whyNoSpeak->setText(tr("Speak is not possible, as %1.").arg(whyNoSpeak));
     m_whyNoSpeak->setVisible(!whyNoSpeak.isEmpty());

@@ -2,6 +2,7 @@
 
 #include "core/edit/cast/cast.h"
 
+#include <QCheckBox>
 #include <QFormLayout>
 #include <QRadioButton>
 #include <QWidget>
@@ -16,7 +17,7 @@ class CastOptionsForm : public QWidget {
     Q_OBJECT
 
 public:
-    /// The options outlive the form, which edits them in place.
+    /// The inputs and options outlive the form, which edits the options in place.
     CastOptionsForm(const CastInputs& inputs, CastOptions& options);
 
     /// Shows the controls that this plan has a use for.
@@ -32,19 +33,22 @@ private:
     void addBranch(const CastInputs& inputs);
     QComboBox* prefixChoice(std::string& prefix);
     void addOnlyType(const Model& target);
-    void addStrength(bool isDelta);
+    void addStrength(const Voice& voice);
     void addType(Format format);
     void addTiedHead();
+    void addTokenizer();
     void addMisses();
-    void addTensorPatterns();
+    void addWhatToTake();
 
     CastOptions& m_options;
     QFormLayout* m_form = new QFormLayout(this);
     QWidget* m_tiedHead = new QWidget;
     QWidget* m_misses = new QWidget;
-    QRadioButton* m_speak = new QRadioButton(tr("Speak: add a head of its own, and leave the embeddings as they are"));
-    QRadioButton* m_share = new QRadioButton(tr("Change the shared embeddings, and so the input side too"));
+    QRadioButton* m_speak = new QRadioButton;
+    QRadioButton* m_share = new QRadioButton;
     QLabel* m_whyNoSpeak;
+    QCheckBox* m_tokenizer = new QCheckBox;
+    const Voice& m_voice;
 };
 
 } // namespace ws

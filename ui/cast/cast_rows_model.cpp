@@ -1,6 +1,6 @@
 #include "ui/cast/cast_rows_model.h"
 
-#include "core/edit/encode/survival.h"
+#include "core/analysis/figures.h"
 #include "ui/style/plain_text.h"
 #include "ui/style/theme.h"
 #include "ui/widgets/data_table.h"
@@ -13,11 +13,13 @@ bool isLeftOut(const CastRow& row) {
 }
 
 int alignmentOf(int column) {
-    return Qt::AlignVCenter | (column >= CastRowsModel::Survives ? Qt::AlignRight : Qt::AlignLeft);
+    const bool isFigure =
+        column == CastRowsModel::Moves || column == CastRowsModel::Survives || column >= CastRowsModel::AddedError;
+    return Qt::AlignVCenter | (isFigure ? Qt::AlignRight : Qt::AlignLeft);
 }
 
 bool isErased(const CastRow& row) {
-    return row.survival && *row.survival < leastSurvival;
+    return row.survival && *row.survival < leastSurvival && !row.countsOldRounding;
 }
 
 QString survivalText(const CastRow& row) {
@@ -53,6 +55,12 @@ QString CastRowsModel::errorTextAt(int row) const {
         return {};
     const QString detail = m_errors.detailOf(*m_rows[row]);
     return rowCount() == 1 || detail.isEmpty() ? detail : msg("%1 · %2", m_rows[row]->target, detail);
+}
+
+QModelIndex CastRowsModel::indexOf(const std::string& name) const {
+    const auto found = std::ranges::find_if(
+        m_rows, [&](const CastRow* row) { return row->target == name || row->source->name == name; });
+    return index(found == m_rows.end() ? 0 : static_cast<int>(found - m_rows.begin()), Source);
 }
 
 void CastRowsModel::setPlan(std::shared_ptr<const CastPlan> plan) {
@@ -105,6 +113,8 @@ QString CastRowsModel::textOf(const CastRow& row, int column) const {
     case OutputType:
         return row.type && row.oldType && row.oldType != row.type ? tr("was %1").arg(displayText(row.oldType->name))
                                                                   : QString();
+    case Moves:
+        return row.movement ? formatShare(row.movement->share()) : QString();
     case Survives:
         return survivalText(row);
     case AddedError:
@@ -141,7 +151,9 @@ QVariant CastRowsModel::data(const QModelIndex& index, int role) const {
     case Qt::ForegroundRole:
         return ink(inkOf(row, column));
     case Qt::ToolTipRole:
-        if (column == Survives && row.isBlend)
+        if (column == Moves && row.movement)
+            return plainToolTip(tr("The size of the intended change, as a share of the tensor’s own, from a sample."));
+        if (column == Survives && (row.isBlend || row.survival))
             return plainToolTip(row.survival
                                     ? tr("The share of the intended change that is left after rounding to the type, "
                                          "from a sample. Rounding noise can put it a little over 100%.")
@@ -162,8 +174,8 @@ QVariant CastRowsModel::data(const QModelIndex& index, int role) const {
 
 QVariant CastRowsModel::headerData(int section, Qt::Orientation orientation, int role) const {
     if (orientation == Qt::Horizontal && role == Qt::DisplayRole)
-        return QStringList{tr("From the voice"), tr("Onto"),     tr("Matched by"), tr("What is done"),
-                           tr("Type"),           tr("Survives"), tr("Rel. RMSE"),  tr("Size")}
+        return QStringList{tr("From the voice"), tr("Onto"), tr("Moves"),     tr("Survives"), tr("Matched by"),
+                           tr("What is done"),   tr("Type"), tr("Rel. RMSE"), tr("Size")}
             .value(section);
     return role == Qt::TextAlignmentRole ? alignmentOf(section) : QVariant();
 }

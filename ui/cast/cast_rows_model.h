@@ -11,7 +11,18 @@ class CastRowsModel : public QAbstractTableModel {
     Q_OBJECT
 
 public:
-    enum Column : uint8_t { Source, Target, Matched, Steps, OutputType, Survives, AddedError, Size, ColumnCount };
+    enum Column : uint8_t {
+        Source,
+        Target,
+        Moves,
+        Survives,
+        Matched,
+        Steps,
+        OutputType,
+        AddedError,
+        Size,
+        ColumnCount
+    };
 
     /// The length of the target's rows, or 0 if that is not known.
     static constexpr int rowLengthRole = Qt::UserRole + 20;
@@ -19,6 +30,9 @@ public:
     CastRowsModel(CastOptions& options, const CastInputs& inputs, QObject* parent);
 
     void setPlan(std::shared_ptr<const CastPlan> plan);
+
+    /// The first row with this source or target.
+    QModelIndex indexOf(const std::string& name) const;
 
     /// Every error figure of a row, or why it has none.
     QString errorTextAt(int row) const;

@@ -38,7 +38,7 @@ PairedModelsPtr pairUp(const ModelPtr& model, const ModelPtr& reference) {
     const std::vector<TensorPair>& pairs = paired->pairs;
     paired->byPosition.resize(model->tensors.size());
     for (const TensorPair& pair : pairs) {
-        if (pair.tensor && !pair.isInputScale)
+        if (pair.tensor && !pair.isSideData)
             paired->byPosition[pair.position] = &pair;
         paired->work += workOf(pair);
     }

@@ -1,5 +1,6 @@
 #include "ui/document/reference.h"
 
+#include "core/formats/adapter/folding.h"
 #include "core/formats/open.h"
 #include "ui/document/document.h"
 
@@ -62,7 +63,7 @@ void Reference::reopenIfChanged() {
     m_reopening.start(
         [old = m_side.onDisk]() -> ModelPtr {
             const bool isCurrent = isInPlace(*old) && attempt([&] { verifyFilesOf(*old); });
-            return isCurrent ? old : std::make_shared<const Model>(openModel(old->openedAs));
+            return isCurrent ? old : foldedIfAdapter(std::make_shared<const Model>(openModel(old->openedAs)));
         },
         [this](const Result<ModelPtr>& model) {
             const ModelPtr latest = model.value_or(m_side.onDisk);

@@ -2,6 +2,7 @@
 
 #include "core/analysis/file_label.h"
 #include "core/edit/cast/voice.h"
+#include "core/formats/adapter/folding.h"
 
 namespace ws {
 namespace {
@@ -21,6 +22,9 @@ QString mainTypeOf(const Model& model, const Inventory& inventory) {
 SnapshotPtr Snapshot::of(ModelPtr model, const QString& suggestedName) {
     constexpr size_t largestSmallPack = 16;
     auto snapshot = std::make_shared<Snapshot>();
+    model = foldedIfAdapter(model);
+    if (model->adapter)
+        snapshot->adapter = AdapterSummary::of(*model);
     snapshot->inventory = takeInventory(*model);
     snapshot->diagram = std::make_shared<diagram::Diagram>(diagram::describe(*model, snapshot->inventory));
     snapshot->sizes = fileSizesOf(*model);
@@ -43,7 +47,11 @@ QString Snapshot::caption() const {
                  : model->tensors.size() > 1             ? msg("pack")
                  : inventory.identities.front().isHead() ? msg("head")
                                                          : msg("tensor")};
-    if (!mainType.isEmpty())
+    if (model->adapter)
+        words = {model->adapter->method};
+    if (!adapter.ranks.empty())
+        words << msg("rank %1", adapter.rankText());
+    else if (!mainType.isEmpty())
         words << mainType;
     words << (model->tensors.empty() ? msg("no tensors") : sizes.text());
     if (isAddress(model->path))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/adapter_summary.h"
 #include "core/analysis/inventory.h"
 #include "core/audit/diagram/diagram.h"
 #include "core/edit/file_sizes.h"
@@ -8,7 +9,8 @@ namespace ws {
 
 /// One state of a model, with what the pages show of it worked out beforehand.
 struct Snapshot {
-    ModelPtr model;
+    ModelPtr model; ///< of an adapter, the folded form
+    AdapterSummary adapter;
     Inventory inventory;
     diagram::DiagramPtr diagram;
     FileSizes sizes;

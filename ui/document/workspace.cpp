@@ -2,6 +2,7 @@
 
 #include "core/audit/joined_projector.h"
 #include "core/export/operation_log.h"
+#include "core/formats/adapter/folding.h"
 #include "core/formats/open.h"
 #include "core/net/remote_folder.h"
 #include "core/samples/samples.h"
@@ -186,7 +187,8 @@ QCoro::Task<> Workspace::reload(QPointer<Document> document) {
 }
 
 QCoro::Task<> Workspace::chooseReference(QPointer<Document> document, QString path) {
-    const auto reading = inBackground([path] { return std::make_shared<const Model>(openModel(path)); });
+    const auto reading =
+        inBackground([path] { return foldedIfAdapter(std::make_shared<const Model>(openModel(path))); });
     const Result<ModelPtr> model = co_await reading;
     if (document && model)
         document->reference().keep(*model);

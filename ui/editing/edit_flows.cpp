@@ -28,19 +28,20 @@ void EditFlows::merge() {
 }
 
 void EditFlows::rename(const std::vector<std::string>& selection, bool isByPattern) {
-    run(new RenameDialog(model(), selection, isByPattern, &m_window));
+    run(new RenameDialog(model(), stored(selection), isByPattern, &m_window));
 }
 
 void EditFlows::remove(const std::vector<std::string>& names) {
-    applyEdit(&m_window, m_workspace.current(), [names](Draft& draft) { removeTensors(draft, names); });
+    applyEdit(&m_window, m_workspace.current(), [names = stored(names)](Draft& draft) { removeTensors(draft, names); });
 }
 
 void EditFlows::changeType(const std::vector<std::string>& names, Type type) {
-    applyEdit(&m_window, m_workspace.current(), [names, type](Draft& draft) { ws::changeType(draft, names, type); });
+    applyEdit(&m_window, m_workspace.current(),
+              [names = stored(names), type](Draft& draft) { ws::changeType(draft, names, type); });
 }
 
 void EditFlows::addFrom(const ModelPtr& other) {
-    run(new AddTensorsDialog(model(), other, &m_window));
+    run(new AddTensorsDialog(model(), storedForm(other), &m_window));
 }
 
 QCoro::Task<> EditFlows::askAndAdd(bool asFolder) {

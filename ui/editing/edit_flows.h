@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/adapter.h"
 #include "ui/document/workspace.h"
 #include "ui/export/export_flow.h"
 
@@ -23,7 +24,12 @@ public:
     QCoro::Task<> askAndAdd(bool asFolder);
 
 private:
-    const ModelPtr& model() const { return m_workspace.current()->snapshot()->model; }
+    /// Edits work on an adapter's stored tensors, for which its rows stand.
+    ModelPtr model() const { return storedForm(m_workspace.current()->snapshot()->model); }
+    std::vector<std::string> stored(const std::vector<std::string>& names) const {
+        return storedNames(m_workspace.current()->model(), names);
+    }
+
     void run(EditDialog* dialog);
 
     QWidget& m_window;

@@ -1,6 +1,7 @@
 #include "ui/export/export_flow.h"
 
 #include "core/converter/converter.h"
+#include "core/converter/gguf_adapter.h"
 #include "core/export/operation_log.h"
 #include "core/export/suggestions.h"
 #include "ui/document/settings.h"
@@ -122,7 +123,7 @@ QCoro::Task<> ExportFlow::start(QPointer<Document> document, Conversion conversi
         co_return;
     // Whoever saves a whole model as GGUF wants one that runs.
     if (mayConvert && formatOfPath(path) == Format::Gguf && document == m_workspace.current() &&
-        whyNotConvertible(document->model()).isEmpty())
+        (whyNotConvertible(document->model()).isEmpty() || canBecomeGgufAdapter(document->model())))
         Q_EMIT conversionWanted(path);
     else
         exportTo(document, path, conversion);

@@ -43,7 +43,7 @@ Q_SIGNALS:
     void runningChanged(bool isRunning);
     void cancelled();
 
-    /// The current document is a folder, and the user has named a GGUF file for it.
+    /// The current document is a folder or an adapter, and the user has named a GGUF file for it.
     void conversionWanted(const QString& path);
 
     /// The result is the current document, and its source is its reference.

@@ -1,7 +1,11 @@
 #include "ui/quantize/quantize_flow.h"
 
+#include "core/architectures/constraints.h"
+#include "core/converter/gguf_adapter.h"
 #include "ui/editing/edit_dialog_flow.h"
+#include "ui/quantize/gguf_adapter_dialog.h"
 #include "ui/quantize/quantize_dialog.h"
+#include "ui/widgets/file_prompts.h"
 #include "ui/widgets/prompts.h"
 
 namespace ws {
@@ -16,7 +20,44 @@ void QuantizeFlow::start() {
 }
 
 void QuantizeFlow::startConversion(const QString& path) {
-    openDialog({.recipe = {}}, path);
+    if (canBecomeGgufAdapter(m_workspace.current()->model()))
+        exportAdapter(path);
+    else
+        openDialog({.recipe = {}}, path);
+}
+
+QCoro::Task<> QuantizeFlow::exportAdapter(QString path) {
+    const QPointer self(this);
+    const ModelPtr adapter = m_workspace.current()->snapshot()->model;
+    std::vector<ModelPtr> bases;
+    for (const Document* document : m_workspace.documents()) {
+        if (isForLlamaCpp(document->model()) && !isProjectorFile(document->model()))
+            bases.insert(bases.begin(), document->snapshot()->model);
+        else if (whyNotConvertible(document->model()).isEmpty())
+            bases.push_back(document->snapshot()->model);
+    }
+    auto* dialog = new GgufAdapterDialog(adapter, bases, &m_window);
+    const int choice = co_await runDialog(dialog);
+    if (choice == QDialog::Rejected)
+        co_return;
+    const ModelPtr result = dialog->edit().result;
+    if (path.isEmpty()) {
+        const SaveRequest request{.title = msg("Export"),
+                                  .suggestedPath = m_exports.folderFor(*adapter) + '/' + adapter->name + ".gguf",
+                                  .filters = {msg("GGUF file (*.gguf)")},
+                                  .confirmsOverwrite = false};
+        auto asking = askSavePath(&m_window, request);
+        path = co_await asking;
+    }
+    if (path.isEmpty())
+        co_return;
+    const auto planning =
+        inBackground([result, path] { return std::make_shared<const ExportPlan>(planExport(*result, path)); });
+    const auto plan = co_await planning;
+    if (self && plan)
+        m_exports.deliver(*plan);
+    else if (self)
+        showError(&m_window, tr("Cannot export"), plan.error().message());
 }
 
 void QuantizeFlow::openDialog(const LoadedRecipe& recipe, const QString& path) {
@@ -34,7 +75,7 @@ void QuantizeFlow::openDialog(const LoadedRecipe& recipe, const QString& path) {
     }
     std::erase_if(m_recipes, [this](const auto& entry) { return !m_workspace.find(entry.first); });
     const quint64 id = current->id();
-    auto* dialog = new QuantizeDialog(current->snapshot()->model, others, recipe, &m_window);
+    auto* dialog = new QuantizeDialog(storedForm(current->snapshot()->model), others, recipe, &m_window);
     connect(dialog, &QDialog::finished, this, [this, dialog, id] {
         // Quantize would else open with nothing to do after an export in the model's own precision.
         if (const LoadedRecipe left = dialog->recipe();

@@ -17,6 +17,7 @@ public:
     void startConversion(const QString& path = {});
 
 private:
+    QCoro::Task<> exportAdapter(QString path);
     void openDialog(const LoadedRecipe& recipe, const QString& path);
 
     QWidget& m_window;

@@ -1,14 +1,10 @@
 #include "ui/voices/extract_dialog.h"
 
-#include "core/formats/open.h"
-#include "core/voices/library.h"
-#include "ui/style/plain_text.h"
-#include "ui/widgets/data_table.h"
-#include "ui/widgets/file_prompts.h"
-
 #include "core/analysis/pending.h"
+#include "core/voices/library.h"
+#include "ui/widgets/data_table.h"
+
 #include <QFormLayout>
-#include <QMenu>
 
 namespace ws {
 namespace {
@@ -48,65 +44,39 @@ ExtractDialog::ExtractDialog(const ModelPtr& model, std::vector<std::string> sel
 
 QLayout* ExtractDialog::makeForm(const std::vector<ModelPtr>& bases) {
     m_what->setObjectName("extractWhat");
-    m_what->addItem(tr("The head"));
+    m_what->addItem(model()->adapter ? tr("All of it, multiplied out into a delta") : tr("The head"));
     if (!m_selection.empty()) {
         m_what->addItem(m_selection.size() == 1 ? msg("The selected tensor, %1", m_selection.front())
                                                 : msg("The %1 selected tensors", m_selection.size()));
         m_what->setCurrentIndex(1);
     }
-    m_base->setObjectName("extractBase");
-    m_base->setAccessibleName(tr("Base to subtract"));
-    m_base->addItem(tr("None: keep the weights as they are"));
-    for (const ModelPtr& base : bases) {
-        m_bases.push_back({base});
-        m_base->addItem(tr("Subtract %1, to make a delta").arg(labelWithChanges(*base)));
-    }
-    for (QComboBox* box : {m_what, m_base}) {
-        box->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-        connect(box, &QComboBox::currentIndexChanged, this, &ExtractDialog::preview);
-    }
+    m_what->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    connect(m_what, &QComboBox::currentIndexChanged, this, &ExtractDialog::preview);
+    m_base->box()->setObjectName("extractBase");
+    m_base->add(tr("None: keep the weights as they are"), {});
+    for (const ModelPtr& base : bases)
+        m_base->add(base);
+    connect(m_base, &ModelChoice::changed, this, &ExtractDialog::preview);
     m_name->setObjectName("voiceName");
     connect(m_name, &QLineEdit::textEdited, this, [this] {
         m_isNamedByUser = true;
         preview();
     });
 
-    auto* columns = new QHBoxLayout;
-    columns->setSpacing(6);
-    columns->addWidget(m_base, 1);
-    columns->addWidget(menuButton(tr("Browse"), [this](QMenu& menu) {
-        menu.addAction(tr("A &file…"), this, [this] { askForBase(false); });
-        menu.addAction(tr("A f&older…"), this, [this] { askForBase(true); });
-    }));
     auto* form = new QFormLayout;
     form->setHorizontalSpacing(16);
     form->setVerticalSpacing(8);
     form->addRow(tr("&Take"), m_what);
-    form->addRow(labelFor(m_base, tr("&Base")), columns);
+    form->addRow(labelFor(m_base->box(), tr("&Base")), m_base);
     form->addRow(tr("&Name"), m_name);
     return form;
-}
-
-QCoro::Task<> ExtractDialog::askForBase(bool asFolder) {
-    auto asking =
-        askOpenPaths(this, tr("Choose the base model"), asFolder ? QFileDialog::Directory : QFileDialog::ExistingFile);
-    const QStringList paths = co_await asking;
-    if (paths.isEmpty())
-        co_return;
-    m_bases.push_back({.path = paths.front()});
-    m_base->addItem(tr("Subtract %1, to make a delta").arg(displayPath(fileNameOf(paths.front()))));
-    m_base->setCurrentIndex(m_base->count() - 1);
 }
 
 void ExtractDialog::preview() {
     replan(
         [model = model(), tensors = m_what->currentIndex() > 0 ? m_selection : std::vector<std::string>(),
-         base = m_bases[static_cast<size_t>(m_base->currentIndex())],
-         typed = m_isNamedByUser ? std::optional(name()) : std::nullopt] {
-            const auto voice = attempt([&] {
-                return extractVoice(
-                    model, {tensors, base.path.isEmpty() ? base.model : std::make_shared<Model>(openModel(base.path))});
-            });
+         base = m_base->current(), typed = m_isNamedByUser ? std::optional(name()) : std::nullopt] {
+            const auto voice = attempt([&] { return extractVoice(model, {tensors, base.open()}); });
             if (!voice)
                 return Preview{.errors = {voice.error().message()}};
             Preview preview{*voice, typed ? *typed : library::freeName(voice->name)};

@@ -2,6 +2,7 @@
 
 #include "core/voices/extract.h"
 #include "ui/editing/edit_dialog.h"
+#include "ui/widgets/model_choice.h"
 #include "ui/widgets/rows_model.h"
 
 #include <QComboBox>
@@ -23,24 +24,17 @@ public:
     QString name() const { return m_name->text().trimmed(); }
 
 private:
-    /// An open model, or else a path, or neither.
-    struct Base {
-        ModelPtr model;
-        QString path;
-    };
     struct Preview;
 
     QLayout* makeForm(const std::vector<ModelPtr>& bases);
-    QCoro::Task<> askForBase(bool asFolder);
     void preview();
     void showPreview(const Preview& preview);
 
     std::vector<std::string> m_selection;
-    std::vector<Base> m_bases{{}};
     NewVoice m_voice;
     bool m_isNamedByUser = false;
     QComboBox* m_what = new QComboBox;
-    QComboBox* m_base = new QComboBox;
+    ModelChoice* m_base = new ModelChoice(tr("Base to subtract"), tr("Subtract %1, to make a delta"));
     QLineEdit* m_name = textField(tr("Name of the voice"));
     RowsModel* m_rows = new RowsModel(
         {{tr("Tensor")}, {tr("Type")}, {tr("Shape"), Qt::AlignRight}, {tr("Size"), Qt::AlignRight}}, this);

@@ -1,11 +1,14 @@
 #include "core/edit/cast/cast.h"
 
+#include "core/analysis/type_trials.h"
+#include "core/edit/cast/adapter_base.h"
+#include "core/edit/cast/cast_checks.h"
 #include "core/edit/cast/cast_values.h"
+#include "core/edit/cast/tokenizer_change.h"
 #include "core/edit/history.h"
 #include "core/edit/tensor_edits.h"
 #include "core/edit/untying.h"
-
-#include <cmath>
+#include "core/formats/adapter/folding.h"
 
 namespace ws {
 namespace {
@@ -71,8 +74,10 @@ public:
                     .strength = options.strength} {}
 
     CastPlan run() {
-        checkInputs();
-        const std::vector<Route> routes = routeVoice(m_inputs, m_options, m_facts, m_matcher, m_tying, m_plan);
+        if (!checkCastInputs(m_inputs, m_options, m_facts, m_plan))
+            return std::move(m_plan);
+        m_routing = routeVoice(m_inputs, m_options, m_facts, m_matcher, m_tying, m_plan);
+        const std::vector<Route>& routes = m_routing.routes;
         for (const Route& route : routes) {
             if (route.row.status != Status::Cast)
                 m_plan.rows.push_back(route.row);
@@ -82,7 +87,10 @@ public:
         for (Destination& destination : destinations)
             fill(destination, caster);
         orderRows();
-        askAboutModels();
+        askAboutModels(m_inputs, m_options, m_touchesVocabulary, m_plan);
+        askAboutEarlierFuse();
+        if (m_options.reproducesTune(m_voice) || (m_voice.kind == VoiceKind::WholeModel && m_weights.size() > 2))
+            m_carriesTokenizer = planTokenizer(m_inputs, m_options, vocabularyRows(), m_plan);
         caster.report(m_plan);
         reportFailures();
         finish();
@@ -101,47 +109,6 @@ private:
         return m_options.strength == 1 ? QString() : msg(" at %1%", QString::number(100 * m_options.strength, 'g', 4));
     }
 
-    /// Weights and differences look alike, and taking one for the other ruins the result.
-    void checkKinds() {
-        const QString voice = m_voice.model->label();
-        if (mayBeDelta(*m_voice.model))
-            m_plan.notices << msg("The voice.json beside %1 is ignored, because the folder holds other weight files. "
-                                  "So this is not fused as a delta; if it is one, give it a folder of its own.",
-                                  voice);
-        if (isDelta(m_target) && !m_voice.isDelta)
-            m_plan.errors << msg("%1 is a delta and %2 holds weights, which cannot take the place of differences. To "
-                                 "fuse the delta, cast it onto the model.",
-                                 m_target.label(), voice);
-    }
-
-    void checkInputs() {
-        if (!std::isfinite(static_cast<float>(m_options.strength)))
-            m_plan.errors << msg("The strength must be a finite number.");
-        else if (m_options.strength == 0 || (!m_voice.isDelta && (m_options.strength < 0 || m_options.strength > 1)))
-            m_plan.notices << msg(m_options.strength == 0
-                                      ? "At strength 0 the voice has no effect."
-                                      : "A strength outside 0 to 1 extrapolates beyond the two models.");
-        if (std::isfinite(m_options.strength) && std::abs(m_options.strength) > 5)
-            m_plan.notices << msg(
-                "A strength of %1 is %1 times the voice, which is likely to ruin the model. For %1% write %2.",
-                QString::number(m_options.strength), QString::number(m_options.strength / 100));
-        checkKinds();
-        if (!m_options.architecture.empty() && !m_facts.rules)
-            m_plan.errors << msg("Weightsmith has no rules for the architecture \"%1\".", m_options.architecture);
-        for (const Problem& problem : m_target.problems) {
-            if (problem.severity == Problem::Severity::MissingData)
-                m_plan.errors << msg("%1 is incomplete. %2", m_target.label(), problem.text);
-        }
-        // What is absent from a voice cannot be seen to be: a head in a lost shard would pass for a tied one.
-        for (const Problem& problem : m_voice.model->problems) {
-            if (problem.severity == Problem::Severity::MissingData && m_options.tensors.empty())
-                m_plan.errors << msg("%1 is incomplete, so name the tensors to take from it. %2",
-                                     m_voice.model->label(), problem.text);
-            else if (problem.severity >= Problem::Severity::Damage)
-                m_plan.notices << msg("%1 is damaged. %2", m_voice.model->label(), problem.text);
-        }
-    }
-
     void fill(Destination& destination, ValueCaster& caster) {
         const Result<NewWeight> cast = attempt([&] {
             NewWeight made = caster.cast(destination.name, destination.deliveries);
@@ -156,15 +123,17 @@ private:
             outcome.bytes = result.data.bytes;
             outcome.values = result.values();
             outcome.isBlend = cast->beforeBlend != nullptr;
-
+            describeOldSide(outcome, destination, caster);
         } else {
             outcome.error = cast.error().message();
         }
         const Route* previous = nullptr;
-        for (const auto& [route, link, steps, survival] : destination.deliveries) {
+        for (const auto& [route, link, steps, survival, movement] : destination.deliveries) {
             if (std::exchange(previous, route) == route) {
                 std::optional<double>& least = m_plan.rows.back().survival;
                 least = survival && least ? std::min(survival, least) : std::max(survival, least);
+                if (std::optional<Movement>& sum = m_plan.rows.back().movement; sum && movement)
+                    sum->add(*movement);
                 continue;
             }
             CastRow& row = m_plan.rows.emplace_back(outcome);
@@ -172,8 +141,24 @@ private:
             row.matchedBy = link ? link->kind : MatchKind::Added;
             row.steps = steps;
             row.survival = survival;
+            row.movement = movement;
             row.oldType = destination.isNew ? nullptr : m_target.tensors[link->target]->storedType();
         }
+    }
+
+    void describeOldSide(CastRow& row, const Destination& destination, const ValueCaster& caster) {
+        const Delivery& first = destination.deliveries.front();
+        if (!first.link || !m_target.tensors[first.link->target]->whyUnusable().isEmpty())
+            return;
+        const Tensor& old = *m_target.tensors[first.link->target];
+        row.oldValues = unrounded(caster.baseFor(destination.deliveries).values());
+        row.isHead = first.route->isHead || (first.link->target == m_tying.servingHead() && !m_plan.tiedHead);
+        if (!isQuantized(old.storedType()) || old.data.source->unencoded())
+            return;
+        row.countsOldRounding = first.route->arrival == Route::Arrival::Replacing;
+        m_plan.advice = msg("%1 is quantized. Starting from the 16-bit model, and quantizing afterwards, gives a "
+                            "smaller and better result.",
+                            m_target.label());
     }
 
     /// Throws a clause if the weight has no place in the target.
@@ -207,16 +192,21 @@ private:
     }
 
     /// A model that stores its one matrix as the head keeps that as its embeddings when it is given a head of its own.
-    void keepEmbeddings() {
-        if (!m_options.speak || !m_plan.tiedHead || !m_tying.head)
+    /// The same goes for the head of one whose embeddings alone were tuned.
+    void keepOtherSide() {
+        const bool speaks = m_options.speak && m_plan.tiedHead && m_tying.head && !m_options.reproducesTune(m_voice);
+        const std::optional<size_t> position = m_tying.servingHead();
+        if (!position || (!speaks && !m_routing.needsCopy))
             return;
         const std::string name = nameOfUnstoredSide(m_target, m_tying);
-        const Tensor& shared = *m_target.tensors[*m_tying.head];
+        const Tensor& shared = *m_target.tensors[*position];
         if (std::ranges::count(m_weights, name, &NewWeight::name) == 0)
-            m_weights.push_back({.name = name,
-                                 .encoded = {shared.packing ? encoded(shared.data, types::bf16) : shared.data,
-                                             std::nullopt, msg("The old head stays in the model as its embeddings")},
-                                 .change = msg("copied from %1", shared.name)});
+            m_weights.push_back(
+                {.name = name,
+                 .encoded = {shared.packing ? encoded(shared.data, types::bf16) : shared.data, std::nullopt,
+                             msg(m_tying.head ? "The old head stays in the model as its embeddings"
+                                              : "The old embeddings stay in the model as its head")},
+                 .change = msg("copied from %1", shared.name)});
     }
 
     /// Faults first, so that they are seen together; then the voice's order.
@@ -229,32 +219,22 @@ private:
         });
     }
 
-    void askAboutModels() {
-        const auto ask = [&](Question::Kind kind, const QString& text) { m_plan.questions.push_back({kind, text}); };
-        const std::string& ours = m_voice.facts.architecture;
-        const std::string& theirs = m_inputs.targetFacts.architecture;
-        if (architecturesDiffer(ours, theirs))
-            ask(Question::Kind::Architecture,
-                msg("The architectures differ: the voice is from %1 and the model is %2. Cast anyway?", ours, theirs));
-        if (m_touchesVocabulary && tokenizersDiffer(m_voice.tokenizer, m_inputs.targetTokenizer))
-            ask(Question::Kind::Tokenizer, msg("The tokenizers differ, so a row of the voice may stand for another "
-                                               "token in the model. Cast anyway?"));
-
-        // The model's tokenizer is only read when the voice has one.
-        const Model& unread = m_voice.tokenizer.empty() ? *m_voice.model : m_target;
-        if (m_touchesVocabulary && m_inputs.targetTokenizer.empty() && unread.findCompanion("tokenizer.json"))
-            m_plan.notices << msg(
-                "The tokenizers are not compared, as the tokenizer.json of %1 has no vocabulary that can be read.",
-                unread.label());
-
+    void askAboutEarlierFuse() {
         const std::set<std::string> fused =
             m_voice.isDelta ? tensorsFusedWith(m_target, m_voice.fingerprint) : std::set<std::string>();
         const auto isFused = [&](const std::string& name) { return fused.contains(name); };
         // A spoken head starts from the embeddings, and so from whatever was fused into them.
         const bool startsFused = m_options.speak && m_plan.tiedHead && !fused.empty();
         if (startsFused || std::ranges::any_of(m_history.tensors, isFused))
-            ask(Question::Kind::AlreadyFused,
-                msg("This delta was already fused into %1. Add it again?", m_target.label()));
+            m_plan.questions.push_back({Question::Kind::AlreadyFused,
+                                        msg("This %1 was already fused into %2. Add it again?",
+                                            m_voice.model->adapter ? msg("adapter") : msg("delta"), m_target.label())});
+    }
+
+    uint64_t vocabularyRows() const {
+        const std::optional<size_t> embeddings = m_tying.servingEmbeddings();
+        const Shape& shape = embeddings ? m_target.tensors[*embeddings]->trueShape() : Shape();
+        return std::max(m_routing.grownRows, shape.empty() ? 0 : shape.front());
     }
 
     void reportFailures() {
@@ -279,7 +259,7 @@ private:
     }
 
     void apply(Draft& draft) {
-        keepEmbeddings();
+        keepOtherSide();
         replaceWeights(draft, m_weights);
         draft.convertsVectors = m_options.type.type && !m_options.keepsVectors &&
                                 std::ranges::any_of(m_weights, [&](const NewWeight& weight) {
@@ -287,6 +267,14 @@ private:
                                 });
         if (m_touchesVocabulary || !m_tying.head || !m_tying.embeddings)
             untieIfBothAreStored(draft, m_tying);
+        if (m_routing.grownRows > 0)
+            followGrownVocabulary(draft, m_routing.grownRows);
+        if (m_carriesTokenizer)
+            m_inputs.tokenizerChange.get()->carryInto(draft);
+        // transformers would go on to load the adapter that lay in the model's folder, and add it once more.
+        if (m_voice.model->adapter && m_voice.model->folder == m_target.folder)
+            std::erase_if(draft.model.companions,
+                          [](const Companion& file) { return file.name == "adapter_config.json"; });
         appendHistory(draft.model, m_history);
         draft.model.pendingOperation = "cast";
         std::ranges::copy(m_voice.model->inputs, std::back_inserter(draft.model.inputs));
@@ -325,19 +313,40 @@ private:
     HistoryEntry m_history;
     std::vector<NewWeight> m_weights;
     GroupedMessages m_unpacked;
+    Routing m_routing;
     bool m_touchesVocabulary = false;
+    bool m_carriesTokenizer = false;
     CastPlan m_plan;
 };
 
 } // namespace
 
-CastInputs CastInputs::load(ModelPtr voice, ModelPtr target) {
+CastInputs CastInputs::load(const ModelPtr& voice, ModelPtr target) {
+    target = storedForm(target);
     target->verifyUnchanged();
-    CastInputs inputs{.voice = Voice::load(std::move(voice)), .targetFacts = factsOf(*target)};
-    if (!inputs.voice.tokenizer.empty())
-        inputs.targetTokenizer = tokenizerFingerprint(*target);
-    inputs.target = std::move(target);
+    const bool isOntoAdapter = foldedIfAdapter(target) != target;
+    Voice loaded = Voice::load(isOntoAdapter ? storedForm(voice) : foldedIfAdapter(voice));
+    const CastInputs inputs{.target = target,
+                            .targetFacts = factsOf(*target),
+                            .targetTokenizer = loaded.tokenizer.empty() ? "" : tokenizerFingerprint(*target)};
+    return inputs.withVoice(std::move(loaded));
+}
+
+CastInputs CastInputs::withVoice(Voice other) const {
+    CastInputs inputs{std::move(other), target, targetFacts, targetTokenizer};
+    const std::shared_ptr<const Adapter> adapter = inputs.voice.model->adapter;
+    inputs.tokenizerChange =
+        std::async(std::launch::deferred, [tuned = adapter ? adapter->folder : inputs.voice.model, base = target] {
+            return std::make_shared<const TokenizerChange>(TokenizerChange::between(*tuned, *base));
+        });
+    inputs.baseCheck = std::async(std::launch::deferred, [adapter, base = target] {
+        return std::make_shared<const BaseCheck>(adapter ? checkBase(*adapter, base) : BaseCheck());
+    });
     return inputs;
+}
+
+bool CastOptions::reproducesTune(const Voice& voice) const {
+    return voice.model->adapter || (takesEverything && voice.kind == VoiceKind::WholeModel && !voice.isDelta);
 }
 
 TypeRequest CastOptions::typeFor(const Model& model, const std::string& target, const Shape& shape) const {

@@ -2,14 +2,19 @@
 
 #include "core/edit/cast/voice.h"
 #include "core/edit/encode/output_type.h"
+#include "core/edit/encode/survival.h"
 #include "core/edit/question.h"
 #include "core/naming/matcher.h"
 
+#include <future>
 #include <map>
 #include <set>
 
 /// Casting a voice onto a model. docs/casting.md has the rules.
 namespace ws {
+
+struct BaseCheck;
+struct TokenizerChange;
 
 /// The two sides of a cast, with everything read from disk that planning needs.
 struct CastInputs {
@@ -18,13 +23,22 @@ struct CastInputs {
     ModelFacts targetFacts;
     std::string targetTokenizer;
 
-    static CastInputs load(ModelPtr voice, ModelPtr target);
+    // Few plans need these, so each is read when the first one does.
+    std::shared_future<std::shared_ptr<const TokenizerChange>> tokenizerChange;
+    std::shared_future<std::shared_ptr<const BaseCheck>> baseCheck;
+
+    /// An adapter is folded, unless the target is one too.
+    static CastInputs load(const ModelPtr& voice, ModelPtr target);
+
+    /// The same target with another voice.
+    CastInputs withVoice(Voice other) const;
 };
 
 struct CastOptions {
     enum class Unmatched : uint8_t { Refuse, Skip, Add };
 
     std::vector<std::string> tensors; ///< patterns; none takes the head of a whole model, or all of a pack
+    bool takesEverything = false;     ///< of a whole model, with its tokens and chat template
     std::vector<std::string> excluded;
     std::string onto; ///< the target of a single tensor
     std::string stripPrefix;
@@ -35,11 +49,17 @@ struct CastOptions {
     bool keepsVectors = false; ///< `type` leaves norms, biases and what else llama.cpp needs in F32 to `keep`
     double strength = 1;
     bool speak = false;
+    bool keepsTied = false;      ///< where an adapter, or everything, would part the head from the embeddings
+    bool keepsTokenizer = false; ///< where they would bring their own
     Unmatched unmatched = Unmatched::Refuse;
     std::map<std::string, std::string> targetBySource;
     std::map<std::string, TypeRequest> typeByTarget;
 
-    bool measuresSurvival = true; ///< off for a plan that only shows whether the voice fits
+    bool measuresSurvival = true;      ///< off for a plan that only shows whether the voice fits
+    bool measuresReplacements = false; ///< too, which decides nothing and is only for showing
+
+    /// Whether the result is meant to be the tuned model as it was, with all that belongs to it.
+    bool reproducesTune(const Voice& voice) const;
 
     TypeRequest typeFor(const Model& model, const std::string& target, const Shape& shape) const;
 };
@@ -56,9 +76,13 @@ struct CastRow {
     Type type = nullptr;
     uint64_t bytes = 0; ///< of the target afterwards
     QString error;
-    std::optional<TensorData> values; ///< the target's true values afterwards
-    bool isBlend = false;             ///< fused or blended, so that some of the change can be lost
-    std::optional<double> survival;   ///< of that change in `type`; absent if none was found or it cannot be read yet
+    std::optional<TensorData> values;    ///< the target's true values afterwards
+    std::optional<TensorData> oldValues; ///< and before
+    bool isHead = false;                 ///< the target makes the logits
+    bool countsOldRounding = false;      ///< quantized values are replaced, so their error is part of the movement
+    std::optional<Movement> movement;
+    bool isBlend = false;           ///< fused or blended, so that some of the change can be lost
+    std::optional<double> survival; ///< of that change in `type`; absent if none was found or it cannot be read yet
 };
 
 /// "cast", "excluded", ... and "name", "role", ..., as JSON has them.
@@ -72,6 +96,7 @@ QString matchText(MatchKind kind);
 struct TiedHead {
     bool voiceIsTrueHead = false;
     QString whyNoSpeak;
+    bool speaksUnasked = false; ///< since the tune had two matrices
 };
 
 /// What became of the matrices of CastOptions::onlyType.
@@ -90,6 +115,8 @@ struct CastPlan {
     QStringList notices;
     std::vector<Question> questions;
     QStringList errors;
+    QString advice;          ///< about a better way to the same end
+    QString tokenizerChange; ///< what the voice can bring, in a few words
     std::optional<TiedHead> tiedHead;
     std::optional<SwapReport> swap;
     uint64_t bytesBefore = 0; ///< of all tensors

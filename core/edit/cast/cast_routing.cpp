@@ -1,8 +1,12 @@
 #include "core/edit/cast/cast_routing.h"
 
+#include "core/architectures/constraints.h"
 #include "core/base/grouped_messages.h"
+#include "core/edit/cast/adapter_binding.h"
+#include "core/edit/cast/cast_sides.h"
 #include "core/edit/cast/cast_swap.h"
 #include "core/edit/untying.h"
+#include "core/model/adapter.h"
 #include "core/naming/branches.h"
 #include "core/naming/patterns.h"
 
@@ -24,14 +28,18 @@ public:
           m_matcher(matcher),
           m_tying(tying),
           m_targets(m_target.tensors),
-          m_plan(plan) {}
+          m_plan(plan) {
+        if (m_voice.model->adapter)
+            m_binding.emplace(inputs, facts, matcher, tying);
+    }
 
-    std::vector<Route> run() {
+    Routing run() {
         if (const QString reason = whyNoSwap(m_inputs, m_options); !reason.isEmpty()) {
             m_plan.errors << reason;
             return {};
         }
-        std::vector<Route> routes = choose();
+        Routing routing{choose()};
+        std::vector<Route>& routes = routing.routes;
         exclude(routes);
         m_included = std::ranges::count(routes, Status::Cast, [](const Route& route) { return route.row.status; });
         if (m_included == 0 && !routes.empty())
@@ -46,24 +54,28 @@ public:
             if (const auto directed = attempt([&] { direct(route); }); !directed)
                 route.refuse(directed.error().message());
         }
-        finishVocabulary(routes);
+        if (m_options.reproducesTune(m_voice))
+            arrangeSides(routing, m_inputs, m_options, m_matcher, m_tying, m_plan);
+        else
+            finishVocabulary(routes);
         if (m_options.onlyType)
             narrowToSwap(routes, m_inputs, m_options, m_matcher, m_plan);
-        if (m_options.speak && std::ranges::none_of(routes, &Route::isHead))
+        if (m_options.speak && !m_plan.tiedHead && std::ranges::none_of(routes, &Route::isHead))
             m_plan.notices << msg("Speak has no effect on %1, since no head is cast from it.", m_voice.model->label());
-        noteSharedEmbeddings(routes);
+        if (!m_options.reproducesTune(m_voice))
+            noteSharedEmbeddings(routes);
         m_plan.notices += m_notices.messages();
-        return routes;
+        return routing;
     }
 
 private:
-    std::string renamed(std::string_view name) const {
-        if (name.starts_with(m_options.stripPrefix))
-            name.remove_prefix(m_options.stripPrefix.size());
-        return m_options.addPrefix + std::string(name);
+    std::string stripped(std::string_view name) const {
+        return std::string(name.substr(name.starts_with(m_options.stripPrefix) ? m_options.stripPrefix.size() : 0));
     }
 
-    static const Shape& shapeOf(const Route& route) { return route.row.source->trueShape(); }
+    std::string renamed(std::string_view name) const { return m_options.addPrefix + stripped(name); }
+
+    static const Shape& shapeOf(const Route& route) { return route.bound->trueShape(); }
 
     bool isNameless() const { return m_voice.model->format == Format::Npy; }
 
@@ -91,6 +103,8 @@ private:
 
     Route routeOf(const TensorPtr& tensor) const {
         return {.row = {.source = tensor},
+                .bound = tensor,
+                .arrival = m_voice.isDelta ? Route::Arrival::Added : Route::Arrival::Replacing,
                 .identity = isNameless() ? Identity() : identify(renamed(tensor->name), m_voiceFacts)};
     }
 
@@ -99,14 +113,16 @@ private:
         if (m_voice.tensors.empty())
             m_plan.errors << msg("%1 holds no tensor to cast.", label);
         const auto hasPrefix = [&](const TensorPtr& tensor) { return tensor->name.starts_with(m_options.stripPrefix); };
-        if (!m_options.stripPrefix.empty() && std::ranges::none_of(m_voice.tensors, hasPrefix))
+        if (!m_options.stripPrefix.empty() && std::ranges::none_of(m_voice.tensors, hasPrefix) &&
+            std::ranges::none_of(storedForm(*m_voice.model).tensors, hasPrefix))
             m_plan.errors << msg("The prefix \"%1\" matches no tensor in %2.", m_options.stripPrefix, label);
 
         std::vector<Route> routes;
         for (const TensorPtr& tensor : m_options.tensors.empty() ? eligible() : named(eligible()))
             routes.push_back(routeOf(tensor));
 
-        m_takesHead = m_options.tensors.empty() && !m_options.onlyType && m_voice.kind == VoiceKind::WholeModel;
+        m_takesHead = m_options.tensors.empty() && !m_options.onlyType && !m_options.takesEverything &&
+                      m_voice.kind == VoiceKind::WholeModel;
         if (m_takesHead)
             narrowToHead(routes);
         return routes;
@@ -169,13 +185,18 @@ private:
         const std::string& onto = mapped != m_options.targetBySource.end() ? mapped->second : m_options.onto;
         // The head of a tied model can be named, though it is not there.
         const bool namesAbsentHead = identify(onto, m_facts).isHead() && !m_target.find(onto);
+        if (m_binding)
+            m_binding->bind(route, stripped(source.name), m_options.addPrefix);
         if (!onto.empty() && !namesAbsentHead)
             directByHand(route, onto);
+        else if (m_options.reproducesTune(m_voice))
+            directToOwnSide(route, namesAbsentHead);
         else if (namesAbsentHead || goesToHead(route))
             directToHead(route, namesAbsentHead);
 
         if (route.links.empty())
-            route.links = m_matcher.match(renamed(source.name), route.identity, shapeOf(route));
+            route.links = m_binding ? m_binding->match(route, m_options.addPrefix)
+                                    : m_matcher.match(renamed(source.name), route.identity, shapeOf(route));
         if (route.links.empty() && route.identity.isTokenEmbeddings())
             directToStoredHead(route);
         if (route.links.empty() && !m_options.onlyType)
@@ -194,6 +215,16 @@ private:
         }
         route.links = {m_matcher.linkTo(found.front(), MatchKind::ByHand, route.identity, shapeOf(route))};
         route.isHead = found.front() == m_tying.head;
+    }
+
+    /// A head goes to whatever makes the target's logits. Whether that then parts from the embeddings is decided later.
+    void directToOwnSide(Route& route, bool isNamedHead) const {
+        const std::optional<size_t> target = m_tying.servingHead();
+        if ((!isNamedHead && !isVoicesHead(route)) || !target || !m_tying.rivals.isEmpty())
+            return;
+        const MatchKind kind = m_target.tensors[*target]->name == route.bound->name ? MatchKind::Name : MatchKind::Head;
+        route.links = {m_matcher.linkTo(*target, kind, route.identity, shapeOf(route))};
+        route.isHead = true;
     }
 
     void directToHead(Route& route, bool isNamed) {
@@ -314,7 +345,7 @@ private:
             route.row.status = Status::Skipped;
             m_notices.add(msg("Left out, as nothing in %1 matches", m_target.label()), source.name);
         } else if (m_options.unmatched == Add) {
-            route.newName = renamed(source.name);
+            route.newName = m_binding ? route.bound->name : renamed(source.name);
             m_notices.add(
                 msg(m_target.format == Format::Gguf
                         ? "Added as new tensors; llama.cpp refuses a model with tensors that it does not expect"
@@ -322,14 +353,18 @@ private:
                 route.newName);
         } else if (!source.whyUnusable().isEmpty()) {
             throw Error(source.whyUnusable());
-        } else if (source.name.contains(".lora_")) {
-            fail("it is half of a LoRA adapter, not a weight; merge the adapter into its model, and cast from that");
+        } else if (!m_binding && source.name.contains(".lora_")) {
+            fail("it is half of a LoRA adapter that was saved inside its model; have PEFT save the adapter alone");
         } else {
             route.row.status = Status::Unmatched;
             const QStringList hints = m_matcher.namesOfSize(source.data.elements());
             route.row.error = hints.isEmpty() ? msg("no tensor in %1 matches it", m_target.label())
                                               : msg("no tensor in %1 matches it (of the same size: %2)",
                                                     m_target.label(), hints.join(", "));
+            if (m_binding && m_target.format == Format::Gguf && isOutsideDecoder(route.identity.tower) &&
+                !isProjectorFile(m_target))
+                route.row.error = msg("it is of a tower, which GGUF keeps in the mmproj file; fuse into the model’s "
+                                      "folder and convert that, or into each of the two files");
         }
     }
 
@@ -343,6 +378,7 @@ private:
     const Tying& m_tying;
     TensorFinder m_targets;
     CastPlan& m_plan;
+    std::optional<AdapterBinding> m_binding;
     GroupedMessages m_notices;
     ptrdiff_t m_included = 0;
     bool m_takesHead = false;
@@ -350,8 +386,8 @@ private:
 
 } // namespace
 
-std::vector<Route> routeVoice(const CastInputs& inputs, const CastOptions& options, const ModelFacts& facts,
-                              const Matcher& matcher, const Tying& tying, CastPlan& plan) {
+Routing routeVoice(const CastInputs& inputs, const CastOptions& options, const ModelFacts& facts,
+                   const Matcher& matcher, const Tying& tying, CastPlan& plan) {
     return Router(inputs, options, facts, matcher, tying, plan).run();
 }
 

@@ -111,7 +111,10 @@ private:
                 fail("its weight is split or joined, and the bias has no such place");
             return;
         }
-        bias = {.row = {.source = bias.row.source}, .identity = bias.identity};
+        bias = {.row = {.source = bias.row.source},
+                .bound = bias.bound,
+                .arrival = bias.arrival,
+                .identity = bias.identity};
         const Shape& shape = bias.row.source->trueShape();
         if (const auto target = biasBeside(first.target)) {
             bias.links = {m_matcher.linkTo(*target, first.kind, bias.identity, shape)};
@@ -187,6 +190,9 @@ std::string biasNameOf(std::string_view weightName) {
 QString whyNoSwap(const CastInputs& inputs, const CastOptions& options) {
     if (!options.onlyType)
         return {};
+    if (options.reproducesTune(inputs.voice))
+        return msg("A cast onto only the %1 matrices cannot take an adapter, or everything of a model.",
+                   options.onlyType->name);
     if (!options.onto.empty() || options.speak || options.unmatched == CastOptions::Unmatched::Add)
         return msg("A cast onto only the %1 matrices cannot also name a target, speak or add tensors.",
                    options.onlyType->name);

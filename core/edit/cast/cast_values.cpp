@@ -2,6 +2,8 @@
 
 #include "core/architectures/constraints.h"
 #include "core/edit/cast/cast_swap.h"
+#include "core/edit/cast/tokenizer_change.h"
+#include "core/model/adapter.h"
 #include "core/naming/transform.h"
 
 namespace ws {
@@ -62,6 +64,21 @@ QString unknownSurvivalNotice(Type first, Type chosen, bool isDownloaded) {
                first->name, chosen->name);
 }
 
+void recordFigures(std::vector<Delivery>& deliveries, const ChangeSample& sample, Type type) {
+    const std::optional<Survival> survival = sample.survivalIn(type);
+    for (size_t part = 0; part < deliveries.size(); ++part) {
+        if (!sample.mayHaveMissed())
+            deliveries[part].movement = sample.movements()[part];
+        if (survival)
+            deliveries[part].survival = survival->partShares.empty() ? survival->share : survival->partShares[part];
+    }
+}
+
+/// `old`, and after it the further rows of `larger`.
+TensorData withRowsOf(const TensorData& old, const TensorData& larger) {
+    return inlaid(larger, {{{.count = old.elements()}, old}}, types::f32);
+}
+
 } // namespace
 
 struct ValueCaster::Incoming {
@@ -73,6 +90,7 @@ struct ValueCaster::Incoming {
 struct ValueCaster::Contents {
     std::vector<Inlay> inlays;
     TypeSituation situation;
+    bool isPlainReplace = true;
 };
 
 ValueCaster::ValueCaster(const CastInputs& inputs, const CastOptions& options, const ModelFacts& facts,
@@ -86,8 +104,8 @@ ValueCaster::ValueCaster(const CastInputs& inputs, const CastOptions& options, c
       m_encoding(*inputs.target),
       m_budget(tensors) {}
 
-bool ValueCaster::isPlainReplace() const {
-    return !m_inputs.voice.isDelta && m_options.strength == 1;
+bool ValueCaster::isPlainReplace(const Delivery& delivery) const {
+    return delivery.route->arrival == Route::Arrival::Replacing && m_options.strength == 1;
 }
 
 /// Nothing is written packed, and a swap of FP8 writes each bias in the type of its weight.
@@ -114,48 +132,97 @@ void ValueCaster::doubt(const QString& what, const std::string& name) {
         m_doubts.add(what, name);
 }
 
+/// DoRA scales the sum of the model's weight and its delta, so it takes that weight back into its own layout.
+TensorData ValueCaster::valuesOf(const Delivery& delivery) {
+    const Route& route = *delivery.route;
+    const Tensor& source = *route.bound;
+    if (!source.adaptation || source.adaptation->start || !source.adaptation->lengths)
+        return source.values();
+    std::vector<Inlay> pieces;
+    for (const Link& link : delivery.link->from.isWhole ? std::span(delivery.link, 1) : std::span(route.links)) {
+        const Transformed old = transform(unrounded(m_inputs.target->tensors[link.target]->readableValues()),
+                                          m_matcher.identities()[link.target], {0, link.kind, link.to, link.from},
+                                          route.identity, m_facts, false);
+        if (old.sharesSomeRows || old.skipsFirstRows)
+            fail("the shapes differ, %1 against %2", formatShape(link.from.shape), formatShape(link.to.shape));
+        doubt(old.doubt, route.row.source->name);
+        pieces.push_back({old.where, old.data});
+    }
+    return source.adaptation->appliedTo(inlaid(source.data, std::move(pieces), types::f32));
+}
+
+void ValueCaster::askAboutRows(const std::string& name, const Delivery& delivery) {
+    const uint64_t ours = delivery.link->from.shape[0];
+    const uint64_t theirs = delivery.link->to.shape[0];
+    // Resizing to the tokenizer's length drops the rows that only pad a model.
+    if (m_options.reproducesTune(m_inputs.voice) && ours < theirs) {
+        if (const uint64_t tokens = m_inputs.tokenizerChange.get()->baseTokens; tokens > 0 && tokens <= ours) {
+            m_notices.add(msg("The last %1 rows are only padding, and stay as they are", theirs - ours), name);
+            return;
+        }
+    }
+    m_questions.push_back({Question::Kind::Vocabulary,
+                           msg("The vocabularies differ in size: %1 has %2 rows and %3 has %4. Cast the %5 rows "
+                               "that they share and keep the rest?",
+                               delivery.route->row.source->name, ours, name, theirs, std::min(ours, theirs))});
+}
+
 ValueCaster::Incoming ValueCaster::receive(const std::string& name, Delivery& delivery, const Tensor& base,
                                            bool copiesScale) {
-    const Tensor& source = *delivery.route->row.source;
-    const Link& link = *delivery.link;
+    const Route& route = *delivery.route;
+    const Tensor& source = *route.bound;
+    const std::string& sourceName = route.row.source->name;
+    const bool isAdded = route.arrival == Route::Arrival::Added;
     refuseUnusable(source);
     source.verifyShape();
     if ((!source.data.type->holdsWeights() || !base.data.type->holdsWeights()) &&
-        (source.data.type != base.data.type || !isPlainReplace()))
+        (source.data.type != base.data.type || !isPlainReplace(delivery)))
         fail("integers can only replace integers of the same type, and this is %1 onto %2", source.storedType()->name,
              base.storedType()->name);
 
-    const Transformed voice = transform(copiesScale ? source.data : source.values(), delivery.route->identity, link,
-                                        m_matcher.identities()[link.target], m_facts, m_inputs.voice.isDelta);
-    note(source.name, voice.notices);
-    doubt(voice.doubt, source.name);
-    doubt(m_voiceCaveats.of(source), source.name);
-    if (voice.sharesSomeRows) {
-        m_questions.push_back({Question::Kind::Vocabulary,
-                               msg("The vocabularies differ in size: %1 has %2 rows and %3 has %4. Cast the %5 rows "
-                                   "that they share and keep the rest?",
-                                   source.name, link.from.shape[0], name, link.to.shape[0], voice.data.shape[0])});
-    }
+    const Transformed voice = transform(copiesScale ? source.data : valuesOf(delivery), route.identity, *delivery.link,
+                                        m_matcher.identities()[delivery.link->target], m_facts, isAdded);
+    // An adapter for another base must not fit by being turned.
+    if (voice.isMirrored && source.adaptation && !source.adaptation->isOfExperts && m_facts.rules &&
+        m_facts.rules->transforms && delivery.link->kind != MatchKind::ByHand)
+        fail("the shapes differ, %1 against %2", formatShape(delivery.link->from.shape),
+             formatShape(delivery.link->to.shape));
+    note(sourceName, voice.notices);
+    doubt(voice.doubt, sourceName);
+    doubt(route.doubt, sourceName);
+    doubt(m_voiceCaveats.of(*route.row.source), sourceName);
+    if (voice.sharesSomeRows)
+        askAboutRows(name, delivery);
+    if (source.adaptation && route.arrival == Route::Arrival::Replacing && base.beforeBlend)
+        m_notices.add(msg("%1 holds these whole, so it overwrites what was fused into them before",
+                          m_inputs.voice.model->label()),
+                      name);
 
     delivery.steps = voice.steps;
-    if (isPlainReplace()) {
-        delivery.steps.prepend(delivery.route->newName.empty() ? msg("replace") : msg("add"));
+    if (isPlainReplace(delivery)) {
+        delivery.steps.prepend(route.newName.empty() ? msg("replace") : msg("add"));
         return {{voice.where, voice.data}, voice.data.type == source.storedType()};
     }
     const auto strength = static_cast<float>(m_options.strength);
     const QString percent = QString::number(100 * m_options.strength, 'g', 4);
-    delivery.steps.prepend(m_inputs.voice.isDelta ? msg("fuse %1%", percent) : msg("blend %1%", percent));
+    delivery.steps.prepend(route.arrival == Route::Arrival::Replacing ? msg("blend %1%", percent)
+                                                                      : msg("fuse %1%", percent));
     const TensorData old = taken(unrounded(base.values()), voice.where, voice.data.shape);
-    return {{voice.where, weightedSum(m_inputs.voice.isDelta ? 1 : 1 - strength, old, strength, voice.data)}, false};
+    // The adapter's copy of the base knows nothing of earlier changes, which would be lost with the old values.
+    if (source.adaptation && source.adaptation->isStartFrozen && base.beforeBlend) {
+        const TensorData change = difference(voice.data, taken(*base.beforeBlend, voice.where, voice.data.shape));
+        return {{voice.where, weightedSum(1, old, strength, change)}, false};
+    }
+    return {{voice.where, weightedSum(isAdded ? 1 : 1 - strength, old, strength, voice.data)}, false};
 }
 
 /// A scaled voice keeps its stored values only if they go whole, in their own type, and the scale has a place.
 bool ValueCaster::canCopyScale(const std::string& name, const Delivery& delivery, const Tensor& base) const {
     using enum TypeRequest::Kind;
     const Model& target = *m_inputs.target;
-    const Tensor& source = *delivery.route->row.source;
+    const Tensor& source = *delivery.route->bound;
     const Type own = source.data.type;
-    if (!source.side.scale || !isPlainReplace() || target.format != Format::Gguf)
+    if (!source.side.scale || !isPlainReplace(delivery) || target.format != Format::Gguf)
         return false;
     const bool isLaidOutAlike =
         isOneToOne(*delivery.link) &&
@@ -170,8 +237,9 @@ bool ValueCaster::canCopyScale(const std::string& name, const Delivery& delivery
 
 ValueCaster::Contents ValueCaster::gather(const std::string& name, std::vector<Delivery>& deliveries,
                                           const Tensor& base, bool copiesScale) {
+    const Tensor& stored = *m_inputs.target->tensors[deliveries.front().link->target];
     Contents contents{
-        .situation = {.format = m_inputs.target->format, .target = plainTypeOf(base), .shape = base.data.shape}};
+        .situation = {.format = m_inputs.target->format, .target = plainTypeOf(stored), .shape = base.data.shape}};
     TypeSituation& situation = contents.situation;
     std::set<Type> storedTypes;
     uint64_t covered = 0;
@@ -181,7 +249,8 @@ ValueCaster::Contents ValueCaster::gather(const std::string& name, std::vector<D
         covered += incoming.inlay.where.count;
         contents.inlays.push_back(std::move(incoming.inlay));
         situation.isHead = situation.isHead || delivery.route->isHead;
-        if (const Tensor& voice = *delivery.route->row.source; isStoredAsCodes(voice))
+        contents.isPlainReplace = contents.isPlainReplace && isPlainReplace(delivery);
+        if (const Tensor& voice = *delivery.route->bound; isStoredAsCodes(voice))
             situation.quantizedInput = voice.storedType();
     }
     situation.coversTarget = covered == base.data.elements();
@@ -190,10 +259,10 @@ ValueCaster::Contents ValueCaster::gather(const std::string& name, std::vector<D
     // Rows that stay in a scaled target are decoded, so its blocks cannot stand beside the voice's.
     if (storedTypes.size() == 1 && (situation.coversTarget || !base.side.scale))
         situation.plainVoice = *storedTypes.begin();
-    const bool isPending = base.values().source->unencoded().has_value();
-    const bool usesOldValues = !isPlainReplace() || !situation.coversTarget;
-    if (!situation.quantizedInput && isStoredAsCodes(base) && !isPending && usesOldValues)
-        situation.quantizedInput = base.storedType();
+    const bool isPending = stored.values().source->unencoded().has_value();
+    const bool usesOldValues = !contents.isPlainReplace || !situation.coversTarget;
+    if (!situation.quantizedInput && isStoredAsCodes(stored) && !isPending && usesOldValues)
+        situation.quantizedInput = stored.storedType();
     return contents;
 }
 
@@ -250,9 +319,33 @@ void ValueCaster::keepChange(const std::string& name, std::vector<Delivery>& del
     }
     if (const auto lost = isAutomatic && choice.type != first ? erasedShare(*samples, choice.type) : std::nullopt)
         m_survivalNotices.addErased(name, choice.type, *lost);
-    const std::optional<Survival> survival = samples->front().survivalIn(choice.type);
-    for (size_t part = 0; survival && part < deliveries.size(); ++part)
-        deliveries[part].survival = survival->partShares.empty() ? survival->share : survival->partShares[part];
+    recordFigures(deliveries, samples->front(), choice.type);
+}
+
+/// Figures that nothing depends on are not worth a download, or an error.
+void ValueCaster::measureReplacement(const std::string& name, std::vector<Delivery>& deliveries, const Tensor& base,
+                                     const Contents& contents, Type type) {
+    if (m_inputs.target->isRemote() || m_inputs.voice.model->isRemote() || !base.whyUnusable().isEmpty() ||
+        !base.data.type->holdsWeights())
+        return;
+    // Bytes that are copied survive whole, and their type may have no encoder.
+    const Type rounding = type == contents.situation.plainVoice || !type->encode ? types::f32 : type;
+    if (const auto samples = attempt([&] { return sampleChanges(name, base, contents); }))
+        recordFigures(deliveries, samples->front(), rounding);
+}
+
+Tensor ValueCaster::baseFor(const std::vector<Delivery>& deliveries) const {
+    const Link& link = *deliveries.front().link;
+    Tensor base = *m_inputs.target->tensors[link.target];
+    if (!link.to.isWhole || link.to.where.count <= base.data.elements())
+        return base;
+    refuseUnusable(base);
+    const TensorData larger = deliveries.front().route->bound->values();
+    if (base.beforeBlend)
+        base.beforeBlend = std::make_shared<TensorData>(withRowsOf(*base.beforeBlend, larger));
+    base.data = withRowsOf(unrounded(base.values()), larger);
+    base.side = {};
+    return base;
 }
 
 NewWeight ValueCaster::cast(const std::string& name, std::vector<Delivery>& deliveries) {
@@ -260,11 +353,11 @@ NewWeight ValueCaster::cast(const std::string& name, std::vector<Delivery>& deli
     if (!deliveries.front().link)
         return add(name, deliveries.front());
 
-    const Tensor& base = *m_inputs.target->tensors[deliveries.front().link->target];
+    const Tensor base = baseFor(deliveries);
     base.verifyShape();
     // FP8 codes have their weight's shape, so they can be replaced whole even where their scales are not understood.
-    const bool ignoresOldValues =
-        m_options.onlyType && isMatrixOf(base, m_options.onlyType) && isPlainReplace() && base.whyMissing.isEmpty();
+    const bool ignoresOldValues = m_options.onlyType && isMatrixOf(base, m_options.onlyType) &&
+                                  isPlainReplace(deliveries.front()) && base.whyMissing.isEmpty();
     if (!ignoresOldValues)
         refuseUnusable(base);
     doubt(m_targetCaveats.of(base), base.name);
@@ -274,10 +367,12 @@ NewWeight ValueCaster::cast(const std::string& name, std::vector<Delivery>& deli
     Contents contents = gather(name, deliveries, base, copiesScale);
     TypeChoice choice = base.data.type->holdsWeights() ? choose(name, contents.situation) : TypeChoice{base.data.type};
     NewWeight weight{.name = name};
-    if (!isPlainReplace()) {
+    if (!contents.isPlainReplace) {
         weight.beforeBlend = base.beforeBlend ? base.beforeBlend : std::make_shared<TensorData>(unrounded(baseValues));
         if (m_options.measuresSurvival)
             keepChange(name, deliveries, base, contents, choice);
+    } else if (m_options.measuresReplacements) {
+        measureReplacement(name, deliveries, base, contents, choice.type);
     }
     note(name, choice.notices);
 
@@ -288,18 +383,18 @@ NewWeight ValueCaster::cast(const std::string& name, std::vector<Delivery>& deli
         weight.encoded = m_encoding.encode(name, values, type, importance);
     } else {
         weight.encoded = {inlaid(baseValues, std::move(contents.inlays), type),
-                          copiesScale ? scaleOf(*deliveries.front().route->row.source) : std::nullopt,
+                          copiesScale ? scaleOf(*deliveries.front().route->bound) : std::nullopt,
                           m_encoding.whyUnrunnable(name, type)};
     }
     return weight;
 }
 
 NewWeight ValueCaster::add(const std::string& name, Delivery& delivery) {
-    const TensorPtr& source = delivery.route->row.source;
+    const TensorPtr& source = delivery.route->bound;
     const Format format = m_inputs.target->format;
     refuseUnusable(*source);
     source->verifyShape();
-    if (!isPlainReplace())
+    if (!isPlainReplace(delivery))
         fail("it matches nothing, and a delta or a partial strength needs a tensor to apply to");
     if (format == Format::Npy)
         fail("an npy file holds only one tensor");

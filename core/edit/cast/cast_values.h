@@ -12,7 +12,8 @@ struct Delivery {
     const Route* route = nullptr;
     const Link* link = nullptr; ///< null for a miss that is added
     QStringList steps;
-    std::optional<double> survival; ///< of a blend or a delta, if it could be measured
+    std::optional<double> survival; ///< if it could be measured
+    std::optional<Movement> movement;
 };
 
 /// The second half of a plan: the values and type of each tensor that the voice reaches.
@@ -22,7 +23,10 @@ public:
     ValueCaster(const CastInputs& inputs, const CastOptions& options, const ModelFacts& facts, const Matcher& matcher,
                 size_t tensors);
 
-    /// Builds the tensor `name` and fills in each delivery's steps and survival. Throws a clause that says why it
+    /// The target's tensor as the deliveries meet it: with their new rows, if the vocabulary grows.
+    Tensor baseFor(const std::vector<Delivery>& deliveries) const;
+
+    /// Builds the tensor `name` and fills in each delivery's steps and figures. Throws a clause that says why it
     /// cannot.
     NewWeight cast(const std::string& name, std::vector<Delivery>& deliveries);
 
@@ -35,6 +39,10 @@ private:
 
     Contents gather(const std::string& name, std::vector<Delivery>& deliveries, const Tensor& base, bool copiesScale);
     Incoming receive(const std::string& name, Delivery& delivery, const Tensor& base, bool copiesScale);
+    TensorData valuesOf(const Delivery& delivery);
+    void askAboutRows(const std::string& name, const Delivery& delivery);
+    void measureReplacement(const std::string& name, std::vector<Delivery>& deliveries, const Tensor& base,
+                            const Contents& contents, Type type);
     NewWeight add(const std::string& name, Delivery& delivery);
     bool canCopyScale(const std::string& name, const Delivery& delivery, const Tensor& base) const;
 
@@ -45,7 +53,7 @@ private:
     void note(const std::string& name, const QStringList& notices);
     void doubt(const QString& what, const std::string& name);
 
-    bool isPlainReplace() const;
+    bool isPlainReplace(const Delivery& delivery) const;
     Type plainTypeOf(const Tensor& tensor) const;
 
     const CastInputs& m_inputs;

@@ -2,6 +2,7 @@
 
 #include "core/base/fingerprint.h"
 #include "core/edit/history.h"
+#include "core/model/adapter.h"
 
 namespace ws {
 namespace {
@@ -57,7 +58,7 @@ TensorPtr makeDeltaMarker() {
 }
 
 bool isDelta(const Model& model) {
-    return model.find(deltaMarkerName) || speaksOfDelta(model.voiceInfo);
+    return model.adapter || model.find(deltaMarkerName) || speaksOfDelta(model.voiceInfo);
 }
 
 bool mayBeDelta(const Model& model) {
@@ -65,6 +66,8 @@ bool mayBeDelta(const Model& model) {
 }
 
 VoiceKind voiceKindOf(const Model& model, const std::vector<Identity>& identities) {
+    if (model.adapter)
+        return VoiceKind::Pack;
     const bool hasLayers =
         std::ranges::any_of(identities, [](const Identity& identity) { return identity.layer >= 0; });
     // Whoever extracted a selection means all of it, however much it looks like a model.
@@ -94,8 +97,8 @@ Voice Voice::load(ModelPtr model) {
     const std::vector<Identity> identities = identifyAll(*model, voice.facts);
     voice.kind = voiceKindOf(*model, identities);
     voice.tying = tyingOf(*model, identities);
-    voice.tokenizer = tokenizerFingerprint(*model);
-    voice.fingerprint = fingerprintOf(voice.tensors, *model);
+    voice.tokenizer = tokenizerFingerprint(model->adapter ? *model->adapter->folder : *model);
+    voice.fingerprint = fingerprintOf(model->adapter ? storedForm(*model).tensors : voice.tensors, *model);
     voice.model = std::move(model);
     return voice;
 }

@@ -9,7 +9,7 @@ constexpr std::string_view deltaMarkerName = "delta.voice.marker";
 
 TensorPtr makeDeltaMarker();
 
-/// By the marker, or failing that by voice.json.
+/// By the marker, or failing that by voice.json. An adapter's folded form is one too.
 bool isDelta(const Model& model);
 
 /// Whether a voice.json beside the model speaks of a delta, but could be about another file.

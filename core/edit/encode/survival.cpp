@@ -68,6 +68,13 @@ std::optional<Survival> projectionOf(std::span<const double> kept, std::span<con
     return Survival{share, std::sqrt(scatter) / allMeant};
 }
 
+double squaresOf(std::span<const float> values) {
+    double sum = 0;
+    for (const double value : values)
+        sum += std::isfinite(value) ? value * value : 0;
+    return sum;
+}
+
 QString sharesText(double least, double most) {
     const QString first = formatSurvival(least);
     const QString last = formatSurvival(most);
@@ -81,6 +88,15 @@ QString formatSurvival(double share) {
     return msg("%1%", static_cast<int>(share < leastSurvival ? std::floor(percent) : std::round(percent)));
 }
 
+void Movement::add(const Movement& other) {
+    changeSquares += other.changeSquares;
+    valueSquares += other.valueSquares;
+}
+
+double Movement::share() const {
+    return changeSquares == 0 ? 0 : std::sqrt(changeSquares / valueSquares);
+}
+
 SampleBudget::SampleBudget(size_t tensors)
     : perTensor(std::clamp<uint64_t>((1 << 24) / std::max<size_t>(tensors, 1), 8 * runLength, 1 << 18)),
       forSearching(tensors <= 2 ? largestSize : 1 << 28) {}
@@ -89,8 +105,13 @@ ChangeSample::ChangeSample(const std::vector<IntendedChange>& changes, Type pend
                            SampleBudget& budget)
     : m_scale(scale) {
     for (const IntendedChange& change : changes) {
+        const size_t start = m_change.size();
         spreadOver(change, std::max(budget.perTensor / changes.size(), 8 * runLength));
         m_partEnds.push_back(m_change.size() / runLength);
+        const auto seen = static_cast<double>(std::max<size_t>(m_change.size() - start, 1));
+        const double weight = std::max(static_cast<double>(change.after.elements()) / seen, 1.0);
+        m_movements.push_back({weight * squaresOf(std::span(m_change).subspan(start)),
+                               weight * squaresOf(std::span(m_before).subspan(start))});
     }
     // A change to a few tokens' rows slips between the runs.
     if (!m_hasChange && !m_isWhole) {
@@ -99,7 +120,9 @@ ChangeSample::ChangeSample(const std::vector<IntendedChange>& changes, Type pend
         m_change.clear();
         m_partEnds.clear();
         for (const IntendedChange& change : changes) {
+            const size_t start = m_change.size();
             search(change, budget);
+            m_movements[m_partEnds.size()].changeSquares = squaresOf(std::span(m_change).subspan(start));
             m_partEnds.push_back(m_change.size() / runLength);
         }
     }

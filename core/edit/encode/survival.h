@@ -19,6 +19,17 @@ struct IntendedChange {
     TensorData after;
 };
 
+/// The size of a change, estimated for all the values that it is made to.
+struct Movement {
+    double changeSquares = 0;
+    double valueSquares = 0;
+
+    void add(const Movement& other);
+
+    /// ‖change‖ / ‖values before‖
+    double share() const;
+};
+
 struct Survival {
     double share = 1;         ///< the projection of (result − before) on the intended change, as a share of that
     double standardError = 0; ///< 0 if every value was seen
@@ -49,6 +60,9 @@ public:
     /// Nothing if no change was found, or if the type cannot store the values.
     std::optional<Survival> survivalIn(Type type) const;
 
+    /// One for each change.
+    const std::vector<Movement>& movements() const { return m_movements; }
+
     bool hasChange() const { return m_hasChange; }
 
     /// Whether there may be a change that neither the sample nor a search could find.
@@ -64,6 +78,7 @@ private:
     std::vector<float> m_before; ///< as stored
     std::vector<float> m_after;
     std::vector<float> m_change;
+    std::vector<Movement> m_movements;
     std::vector<size_t> m_partEnds; ///< in runs
     bool m_isWhole = true;
     bool m_wasSearched = true;

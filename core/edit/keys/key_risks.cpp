@@ -37,10 +37,16 @@ uint64_t rowLengthOf(const Model& model, std::string_view name) {
     return tensor ? rowLength(tensor->data.shape) : 0;
 }
 
+uint64_t rowsOf(const Model& model, std::string_view name) {
+    const TensorPtr tensor = model.find(name);
+    return tensor && tensor->data.shape.size() == 2 ? tensor->data.shape.front() : 0;
+}
+
 /// What the tensors say that a count is, or 0 where they do not say.
 uint64_t measured(const KeyChange& change) {
     using Measure = std::pair<std::string_view, uint64_t (*)(const Model&)>;
-    static constexpr std::array<Measure, 3> measures{{
+    static constexpr std::array<Measure, 4> measures{{
+        {".vocab_size", [](const Model& model) { return rowsOf(model, "token_embd.weight"); }},
         {".block_count", layerCount},
         {".embedding_length", [](const Model& model) { return rowLengthOf(model, "token_embd.weight"); }},
         {".feed_forward_length", [](const Model& model) { return rowLengthOf(model, "blk.0.ffn_down.weight"); }},

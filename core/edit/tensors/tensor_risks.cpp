@@ -1,11 +1,13 @@
 #include "core/edit/tensors/tensor_risks.h"
 
 #include "core/architectures/constraints.h"
+#include "core/architectures/settings.h"
 #include "core/base/grouped_messages.h"
 #include "core/formats/gguf/gguf.h"
 #include "core/formats/gguf/side_data.h"
 #include "core/formats/packed/folding.h"
 #include "core/naming/tying.h"
+#include "core/tokenizer/token_keys.h"
 
 namespace ws {
 namespace {
@@ -72,13 +74,28 @@ void addScales(const Model& before, const Model& after, GroupedMessages& risks) 
     }
 }
 
+/// The number of tokens that a loader expects, or 0.
+uint64_t declaredTokens(const Model& model) {
+    if (const Value* tokens = model.metadata().find(keys::tokens))
+        return tokens->size();
+    return model.config ? textModelField(model.config->root(), "vocab_size").count().value_or(0) : 0;
+}
+
+bool followsVocabulary(Shape shape, const Shape& now, const Model& before, const Model& after) {
+    if (shape.empty() || shape.front() != declaredTokens(before))
+        return false;
+    shape.front() = declaredTokens(after);
+    return shape == now;
+}
+
 void addMisshapen(const Model& before, const Model& after, GroupedMessages& risks) {
     const Namesakes olds(before.tensors);
     bool hasNewTensors = false;
     for (const TensorPtr& tensor : after.tensors) {
         const Tensor* old = olds.of(*tensor);
         hasNewTensors = hasNewTensors || !old;
-        if (old && old->data.shape != tensor->data.shape)
+        if (old && old->data.shape != tensor->data.shape &&
+            !followsVocabulary(old->data.shape, tensor->data.shape, before, after))
             risks.add(msg("A loader refuses tensors of the wrong shape, and these have another one now"), tensor->name);
     }
     const Tying tying = hasNewTensors ? tyingOf(after) : Tying();

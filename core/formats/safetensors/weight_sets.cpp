@@ -13,7 +13,7 @@ namespace {
 
 /// In order of preference.
 const QStringList& standardNames() {
-    static const QStringList names{"model", "diffusion_pytorch_model", "adapter_model", "consolidated"};
+    static const QStringList names{"model", "diffusion_pytorch_model", "adapter_model", "consolidated", "adapters"};
     return names;
 }
 

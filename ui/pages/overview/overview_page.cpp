@@ -66,6 +66,17 @@ constexpr auto figures = std::to_array<Figure>({
     {"Problems", [](const Snapshot&) { return QString(); }},
 });
 
+constexpr std::array<Figure, figures.size()> adapterFigures{{
+    {"Method", [](const Snapshot& s) { return s.model->adapter->method; }},
+    {"Rank", [](const Snapshot& s) { return s.adapter.rankText(); }},
+    {"Scale", [](const Snapshot& s) { return s.adapter.scaleText(); }},
+    {"Parameters", [](const Snapshot& s) { return formatParameters(s.adapter.parameters); }},
+    {"Size", [](const Snapshot& s) { return s.sizes.text(); }},
+    {"Targets", [](const Snapshot& s) { return formatCount(s.inventory.total.tensors); }},
+    {"Style", [](const Snapshot& s) { return s.model->adapter->styleName(); }},
+    figures.back(),
+}};
+
 } // namespace
 
 OverviewPage::OverviewPage() : m_hint(wrappingLabel({}, LabelStyle::Muted)) {
@@ -75,6 +86,7 @@ OverviewPage::OverviewPage() : m_hint(wrappingLabel({}, LabelStyle::Muted)) {
     toAudit->setObjectName("goToAudit");
     connect(toAudit, &QPushButton::clicked, this, &OverviewPage::auditWanted);
     m_problemsCard->header->addWidget(toAudit);
+    connect(m_adapterCard, &AdapterCard::tensorsPicked, this, &OverviewPage::tensorsPicked);
     fillDiagramCard();
     fillChartCard();
     fillGridCard();
@@ -89,8 +101,8 @@ OverviewPage::OverviewPage() : m_hint(wrappingLabel({}, LabelStyle::Muted)) {
     rows->setContentsMargins(20, 14, 20, 14);
     rows->setSpacing(12);
     rows->addLayout(heading);
-    for (QWidget* part :
-         std::initializer_list<QWidget*>{makeFigures(), m_diagramCard, m_problemsCard, m_chartCard, m_gridCard, m_hint})
+    for (QWidget* part : std::initializer_list<QWidget*>{makeFigures(), m_diagramCard, m_problemsCard, m_adapterCard,
+                                                         m_chartCard, m_gridCard, m_hint})
         rows->addWidget(part);
     rows->addStretch();
 
@@ -110,7 +122,8 @@ QWidget* OverviewPage::makeFigures() {
         const int column = static_cast<int>(m_figures.size());
         m_figures.push_back(new ElidedLabel(Ink::Text));
         m_figures.back()->setFont(scaledFont(1.25, QFont::DemiBold));
-        columns->addWidget(plainLabel(msg(figure.title), LabelStyle::Muted), 0, column);
+        m_figureTitles.push_back(plainLabel(msg(figure.title), LabelStyle::Muted));
+        columns->addWidget(m_figureTitles.back(), 0, column);
         columns->addWidget(m_figures.back(), 1, column);
     }
     m_problemCount = m_figures.back();
@@ -184,7 +197,7 @@ void OverviewPage::followAudit() {
     const std::shared_ptr<const ShownAudit> shown = auditOfSnapshot();
     const diagram::DiagramPtr& drawn = shown ? shown->diagram : snapshot()->diagram;
     m_diagram->setDiagrams({drawn});
-    m_diagramCard->setVisible(!drawn->blocks.empty());
+    m_diagramCard->setVisible(!drawn->blocks.empty() && !snapshot()->model->adapter);
     showProblems();
 }
 
@@ -207,15 +220,19 @@ void OverviewPage::refresh() {
     m_path->setText(hasPendingChanges(model) ? tr("%1 with pending changes").arg(displayPath(model.path))
                                              : displayPath(model.path));
     setPictureTitle(*this, hasPendingChanges(model) ? labelWithChanges(model) : QString());
-    for (size_t index = 0; index < figures.size(); ++index)
-        m_figures[index]->setText(figures[index].valueOf(*snapshot()));
+    for (size_t index = 0; index < figures.size(); ++index) {
+        const Figure& figure = (model.adapter ? adapterFigures : figures)[index];
+        m_figureTitles[index]->setText(msg(figure.title));
+        m_figures[index]->setText(figure.valueOf(*snapshot()));
+    }
+    m_adapterCard->setSnapshot(snapshot());
     followAudit();
 
-    m_chartCard->setVisible(!model.tensors.empty());
+    m_chartCard->setVisible(!model.tensors.empty() && !model.adapter);
     m_chart->setSnapshot(snapshot());
 
     fillGridChoice(*m_gridChoice, inventory.grids);
-    m_gridCard->setVisible(!inventory.grids.empty());
+    m_gridCard->setVisible(!inventory.grids.empty() && !model.adapter);
     if (!inventory.grids.empty())
         m_grid->setGrid(snapshot(), m_gridChoice->currentIndex());
 

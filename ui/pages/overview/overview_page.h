@@ -3,6 +3,7 @@
 #include "ui/charts/diagram_view.h"
 #include "ui/charts/family_chart.h"
 #include "ui/charts/type_grid_view.h"
+#include "ui/pages/overview/adapter_card.h"
 #include "ui/pages/page.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/message_list.h"
@@ -51,8 +52,10 @@ private:
     QMetaObject::Connection m_auditLink;
     ElidedLabel* m_title = new ElidedLabel(Ink::Text);
     ElidedLabel* m_path = new ElidedLabel;
+    std::vector<QLabel*> m_figureTitles;
     std::vector<ElidedLabel*> m_figures;
     ElidedLabel* m_problemCount = nullptr;
+    AdapterCard* m_adapterCard = new AdapterCard;
     Card* m_diagramCard = new Card(tr("Types by part"));
     DiagramView* m_diagram = new DiagramView(diagram::Colouring::ByType);
     Card* m_problemsCard = new Card(tr("Problems"));
