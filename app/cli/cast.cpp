@@ -122,7 +122,7 @@ ExitCode runCast(const Console& console, CastArguments arguments) {
     const ModelPtr voice = openVoice(arguments.voice);
     const ModelPtr target = openShared(arguments.model);
     const CastInputs inputs = CastInputs::load(voice, target);
-    arguments.options.measuresReplacements = arguments.dryRun;
+    arguments.options.measuresReplacements = true;
     const CastPlan plan = planFusions([&] { return planCast(inputs, arguments.options); }, arguments.furtherDeltas,
                                       arguments.options, arguments.dryRun);
     const std::vector<MovedToken> tokens = tokensOf(plan, arguments.dryRun);

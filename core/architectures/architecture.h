@@ -59,7 +59,7 @@ struct Architecture {
         std::string_view scaled;           ///< modules whose `.scale` is applied
         std::string_view scaledAfterBias;  ///< the same, but to the bias too
         std::string_view learnedScales;    ///< modules whose `.scale` is a parameter of the model
-        std::string_view withoutAdapters;  ///< usual modules to which llama.cpp applies no adapter
+        std::string_view withoutAdapters;  ///< usual modules whose adapters llama.cpp ignores, or aborts on
         std::string_view unquantized;      ///< pieces of the names that llama-quantize leaves alone
         std::string_view eightBitsAtLeast; ///< pieces of the names that it takes no lower than Q8_0
         bool hasLeanMix = false;           ///< it spends fewer bits on the layers, and more on the head

@@ -27,7 +27,7 @@ def _write_folder(folder: Path, case: str, config: dict) -> None:
     save_file({name: np.resize(noise, shape) for name, shape in shapes.items()}, folder / "model.safetensors")
 
 
-def _llama(folder: Path) -> Path:
+def llama_folder(folder: Path) -> Path:
     sizes = {"hidden_size": generate.WIDTH, "intermediate_size": generate.FEED_FORWARD, "head_dim": 64}
     sizes |= {"num_hidden_layers": generate.LAYERS, "vocab_size": generate.TOKENS, "tie_word_embeddings": False}
     sizes |= {"num_attention_heads": generate.HEADS, "num_key_value_heads": generate.KEY_HEADS}
@@ -48,7 +48,7 @@ def _their_way(source: Path, output: Path) -> None:
 
 
 def speed(program: Path, folder: Path, runs: int) -> list[Result]:
-    source = _llama(folder)
+    source = llama_folder(folder)
     weights = source / "model.safetensors"
     quantized, their_times, memory, plain, copies = [], [], [], [], []
     with tempfile.TemporaryDirectory(dir=folder) as scratch:

@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.bench import audit, convert, generate, kernels, measure, quantize, report, scale, transposed
+from tests.bench import adapter, audit, convert, generate, kernels, measure, quantize, report, scale, transposed
 from tests.bench.report import Result
 from tests.peers import ggml_reader
 
@@ -104,7 +104,7 @@ def inspector(setup: Setup) -> list[Result]:
 
 
 MODEL_JOBS = {"cast": cast_and_export, "info": info, "window": window, "inspector": inspector}
-JOBS = [*MODEL_JOBS, "audit", "transposed", "scale", "quantize", "convert", "plan", "divergence", "codecs"]
+JOBS = [*MODEL_JOBS, "audit", "transposed", "scale", "quantize", "convert", "adapter", "plan", "divergence", "codecs"]
 
 
 def run_on_model(jobs: list[str], runs: int) -> None:
@@ -136,6 +136,8 @@ def run_jobs(jobs: list[str], runs: int) -> None:
         print(f"\n{report.table(quantize.speed(program, FOLDER, runs))}", flush=True)
     if "convert" in jobs:
         print(f"\n{report.table(convert.speed(program, FOLDER, runs))}", flush=True)
+    if "adapter" in jobs:
+        print(f"\n{report.table(adapter.speed(program, FOLDER, runs))}", flush=True)
     if "plan" in jobs:
         figures = [drive_once(program.with_name("plan_bench"), convert.many_tokens(FOLDER)) for _ in range(runs)]
         print(f"\n{report.table(convert.plan_results(figures))}", flush=True)

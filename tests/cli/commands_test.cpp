@@ -334,6 +334,9 @@ private Q_SLOTS:
             QCOMPARE(typeOf(opened(box.path("out.gguf")), "output.weight"), "Q8_0");
             QVERIFY(QFile::remove(box.path("out.gguf")));
         }
+        const auto fused = Program(box, {"cast", paths.back(), paths[0], "-o", "out.gguf"}).wait();
+        QCOMPARE(fused.code, 0);
+        VERIFY_SAYS(fused.out, "Moves 48 tensors");
         QCOMPARE(run(box, "samples new/folder").code, 3);
     }
 };

@@ -1,12 +1,15 @@
 #include "tests/fuzz/exercise.h"
 
 #include "core/audit/report.h"
+#include "core/formats/adapter/folding.h"
 #include "core/formats/gguf/gguf.h"
 #include "core/formats/npy/npy.h"
 #include "core/formats/open.h"
 #include "core/formats/packed/folding.h"
 #include "core/formats/safetensors/safetensors.h"
 #include "tests/fuzz/memory_folder.h"
+
+#include <ranges>
 
 namespace ws::fuzz {
 namespace {
@@ -107,6 +110,10 @@ void exercise(const ModelPtr& model) {
         checkMessage(tensor->whyUnusable());
     succeeds([&] { takeInventory(*model); });
     succeeds([&] { auditHeaders(model); });
+    if (const ModelPtr folded = foldedIfAdapter(model); folded != model) {
+        for (const TensorPtr& tensor : folded->tensors | std::views::take(mostDecodedTensors))
+            succeeds([&] { decodeBothEnds(*tensor); });
+    }
     for (size_t position = 0; position < std::min(model->tensors.size(), mostDecodedTensors); ++position)
         succeeds([&] { decodeBothEnds(*model->tensors[position]); });
     if (isOneSoundFile(*model))

@@ -26,7 +26,10 @@ _STACKED = ("qwen35moe", "qwen3vlmoe", "gpt-oss", "gemma4-experts")
 
 # Every matrix of every design, vision towers included.
 SWEEP = {name: Case(name, _ALL | {"use_rslora": True}) for name in DESIGNS}
-SWEEP |= {name: Case(name, SWEEP[name].config | {"target_parameters": ["experts.down_proj", "experts.gate_up_proj"]}) for name in _STACKED}
+SWEEP |= {
+    name: Case(name, SWEEP[name].config | {"target_parameters": ["experts.down_proj", "experts.gate_up_proj"]})
+    for name in _STACKED
+}
 
 VARIANTS = {
     "patterns": Case("llama", _ALL | _PATTERNS),
@@ -48,7 +51,9 @@ VARIANTS = {
     "grown-tokens": Case("llama", _QUERIES | {"trainable_token_indices": [501, 500]}, added_rows=2),
     "experts-apart": Case("qwen3moe", {"target_modules": ["gate_proj", "up_proj", "down_proj"]}),
     "experts-down": Case("gpt-oss", _QUERIES | {"target_parameters": ["mlp.experts.down_proj"]}),
-    "experts-patterns": Case("qwen3moe", _QUERIES | _EXPERTS | {"rank_pattern": {"down_proj": 3}, "alpha_pattern": {"gate_up_proj": 2}}),
+    "experts-patterns": Case(
+        "qwen3moe", _QUERIES | _EXPERTS | {"rank_pattern": {"down_proj": 3}, "alpha_pattern": {"gate_up_proj": 2}}
+    ),
     "kernel": Case("smolvlm", {"target_modules": ["patch_embedding", "fc1"], "use_dora": True}),
     "tied-tokens": Case("mistral", _QUERIES | {"trainable_token_indices": [5, 301]}),
     "tied-grown": Case("mistral", _QUERIES, added_rows=3),
@@ -59,7 +64,9 @@ VARIANTS = {
     "tied-input": Case("mistral", {"target_modules": ["embed_tokens"]}, merge_is_as_trained=False),
     "tied-head": Case("gpt2", {"target_modules": ["c_proj", "lm_head"]}, merge_is_as_trained=False),
     "tied-grown-input": Case("mistral", {"target_modules": ["embed_tokens"]}, 3, merge_is_as_trained=False),
-    "tied-as-one": Case("mistral", {"target_modules": ["embed_tokens"], "ensure_weight_tying": True}, merge_is_as_trained=False),
+    "tied-as-one": Case(
+        "mistral", {"target_modules": ["embed_tokens"], "ensure_weight_tying": True}, merge_is_as_trained=False
+    ),
 }
 
 PEFT_CASES = SWEEP | VARIANTS

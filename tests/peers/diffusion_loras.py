@@ -12,15 +12,13 @@ import warnings
 from collections import defaultdict
 from pathlib import Path
 
-# PEFT would import the quantization libraries, some of which are installed without all that they need.
-sys.modules.update(dict.fromkeys(("gptqmodel", "awq", "bitsandbytes")))
-
 import diffusers
-import peft
 import torch
 import transformers
 from diffusers.loaders import lora_conversion_utils, lora_pipeline, single_file_utils
 from safetensors.torch import save_file
+
+from tests.peers.plain_peft import peft
 
 WIDTH = 32
 DENOISER = "model.diffusion_model."
@@ -70,7 +68,9 @@ def unet_naming(unet) -> Naming:
     modules += ["input_blocks.0.0", "input_blocks.3.0.op", "output_blocks.2.2.conv", "out.0", "out.2"]
     modules += ["time_embed.0", "time_embed.2", "label_emb.0.0", "label_emb.0.2"]
     known = [f"{DENOISER}{module}.{leaf}" for module in modules for leaf in ("weight", "bias")]
-    return naming_of(lambda tags: single_file_utils.convert_ldm_unet_checkpoint(tags, unet.config), known, unet.state_dict())
+    return naming_of(
+        lambda tags: single_file_utils.convert_ldm_unet_checkpoint(tags, unet.config), known, unet.state_dict()
+    )
 
 
 def open_clip_naming(weights: dict) -> Naming:
@@ -83,7 +83,10 @@ def open_clip_naming(weights: dict) -> Naming:
 
     def convert(tags: Tagged) -> dict:
         matrices = {name: values[:, None] for name, values in tags.items()}
-        return {name: tags.flatten() for name, tags in single_file_utils.convert_open_clip_checkpoint(Sized, matrices, prefix).items()}
+        return {
+            name: tags.flatten()
+            for name, tags in single_file_utils.convert_open_clip_checkpoint(Sized, matrices, prefix).items()
+        }
 
     return naming_of(convert, known, weights)
 
@@ -103,7 +106,8 @@ def lora_for(weights: dict, prefix: str, is_kohyas: bool, fits=lambda _name: Tru
         if is_kohyas:
             module = module.replace(".", "_")
             lora |= {f"{module}.lora_down.weight": down, f"{module}.lora_up.weight": up}
-            lora[f"{module}.alpha"] = torch.tensor(1.0 + number % 3)
+            # diffusers gives a UNet's attention the commonest alpha, whatever its own is.
+            lora[f"{module}.alpha"] = torch.tensor(3.0 if ".attn" in name and ".to_" in name else 1.0 + number % 3)
         else:
             lora |= {f"{module}.lora_A.weight": down, f"{module}.lora_B.weight": up}
     return lora
@@ -111,7 +115,10 @@ def lora_for(weights: dict, prefix: str, is_kohyas: bool, fits=lambda _name: Tru
 
 def in_comfy_names(kohyas: dict, modules) -> dict:
     dotted = {f"lora_unet_{name.rpartition('.')[0].replace('.', '_')}": name.rpartition(".")[0] for name in modules}
-    return {f"diffusion_model.{dotted[name.partition('.')[0]]}.{name.partition('.')[2]}": each for name, each in kohyas.items()}
+    return {
+        f"diffusion_model.{dotted[name.partition('.')[0]]}.{name.partition('.')[2]}": each
+        for name, each in kohyas.items()
+    }
 
 
 class Subject:
@@ -152,7 +159,9 @@ def stable_diffusion_xl(folder: Path) -> None:
     sizes = {"hidden_size": WIDTH, "intermediate_size": 48, "num_hidden_layers": 2, "num_attention_heads": 2}
     clip = transformers.CLIPTextConfig(vocab_size=64, bos_token_id=0, eos_token_id=1, **sizes)
     first, second = transformers.CLIPTextModel(clip), transformers.CLIPTextModelWithProjection(clip)
-    pipeline = diffusers.StableDiffusionXLPipeline(None, first, second, None, None, unet, diffusers.EulerDiscreteScheduler())
+    pipeline = diffusers.StableDiffusionXLPipeline(
+        None, first, second, None, None, unet, diffusers.EulerDiscreteScheduler()
+    )
     naming, open_clip = unet_naming(unet), open_clip_naming(second.state_dict())
     assert len(naming) == len(unet.state_dict())
 
@@ -160,8 +169,14 @@ def stable_diffusion_xl(folder: Path) -> None:
         return {"text_model." + name.removeprefix("text_model."): each for name, each in encoder.state_dict().items()}
 
     def to_single(each) -> dict:
-        encoder = {f"conditioner.embedders.0.transformer.{name}": one for name, one in wrapped(each.text_encoder).items()}
-        return single_denoiser(naming, each.unet) | encoder | under_original_names(open_clip, each.text_encoder_2.state_dict())
+        encoder = {
+            f"conditioner.embedders.0.transformer.{name}": one for name, one in wrapped(each.text_encoder).items()
+        }
+        return (
+            single_denoiser(naming, each.unet)
+            | encoder
+            | under_original_names(open_clip, each.text_encoder_2.state_dict())
+        )
 
     subject = Subject(folder, pipeline, to_single)
     encoders = {}
@@ -177,12 +192,19 @@ def stable_diffusion_xl(folder: Path) -> None:
     subject.add("comfy", in_comfy_names(original, naming), original)
     subject.add("diffusers-bare", lora_for(unet.state_dict(), "unet.", False, lambda name: ".attn" in name))
 
-    for case, settings in (("diffusers", {"use_rslora": True, "alpha_pattern": {"to_k": 1}}), ("dora", {"use_dora": True})):
+    for case, settings in (
+        ("diffusers", {"use_rslora": True, "alpha_pattern": {"to_k": 1}}),
+        ("dora", {"use_dora": True}),
+    ):
         config = peft.LoraConfig(r=4, lora_alpha=6, target_modules=["to_q", "to_k", "conv1", "conv_in"], **settings)
         tuned = copy.deepcopy(unet)
         tuned.add_adapter(config)
-        layers = {name: each + torch.randn_like(each) / 8 for name, each in peft.get_peft_model_state_dict(tuned).items()}
-        pipeline.save_lora_weights(folder / case, layers, weight_name="lora.safetensors", unet_lora_adapter_metadata=config.to_dict())
+        layers = {
+            name: each + torch.randn_like(each) / 8 for name, each in peft.get_peft_model_state_dict(tuned).items()
+        }
+        pipeline.save_lora_weights(
+            folder / case, layers, weight_name="lora.safetensors", unet_lora_adapter_metadata=config.to_dict()
+        )
         subject.add(case)
 
 
@@ -206,26 +228,42 @@ def flux(folder: Path) -> None:
     exec(source.replace("3072", str(WIDTH)).replace("12288", str(4 * WIDTH)), narrowed)
     lora_pipeline._convert_kohya_flux_lora_to_diffusers = narrowed["_convert_kohya_flux_lora_to_diffusers"]
 
-    pipeline = diffusers.FluxPipeline(diffusers.FlowMatchEulerDiscreteScheduler(), None, None, None, None, None, network)
+    pipeline = diffusers.FluxPipeline(
+        diffusers.FlowMatchEulerDiscreteScheduler(), None, None, None, None, None, network
+    )
     subject = Subject(folder, pipeline, lambda each: single_denoiser(naming, each.transformer))
     subject.add("diffusers", lora_for(network.state_dict(), "transformer.", False))
-    original = lora_for(under_original_names(naming, network.state_dict()), "lora_unet_", True, lambda name: "blocks" in name)
+    original = lora_for(
+        under_original_names(naming, network.state_dict()), "lora_unet_", True, lambda name: "blocks" in name
+    )
     subject.add("kohya", original)
     subject.add("comfy", in_comfy_names(original, naming), original)
 
 
 def stable_diffusion_3(folder: Path) -> None:
-    sizes = {"attention_head_dim": 16, "num_attention_heads": 2, "caption_projection_dim": WIDTH, "joint_attention_dim": 24}
-    network = diffusers.SD3Transformer2DModel(sample_size=8, num_layers=2, pos_embed_max_size=8, dual_attention_layers=(0,), **sizes)
+    sizes = {
+        "attention_head_dim": 16,
+        "num_attention_heads": 2,
+        "caption_projection_dim": WIDTH,
+        "joint_attention_dim": 24,
+    }
+    network = diffusers.SD3Transformer2DModel(
+        sample_size=8, num_layers=2, pos_embed_max_size=8, dual_attention_layers=(0,), **sizes
+    )
     known = ["joint_blocks.1.x_block.attn.proj.weight", "joint_blocks.0.x_block.attn2.qkv.weight"]
     naming = naming_of(single_file_utils.convert_sd3_transformer_checkpoint_to_diffusers, known, network.state_dict())
     pipeline = diffusers.StableDiffusion3Pipeline(network, diffusers.FlowMatchEulerDiscreteScheduler(), *[None] * 7)
     subject = Subject(folder, pipeline, lambda each: single_denoiser(naming, each.transformer))
-    subject.add("diffusers", lora_for(network.state_dict(), "transformer.", False, lambda name: "blocks" in name and "norm1_c" not in name))
+    subject.add(
+        "diffusers",
+        lora_for(network.state_dict(), "transformer.", False, lambda name: "blocks" in name and "norm1_c" not in name),
+    )
 
 
 def wan(folder: Path) -> None:
-    network = diffusers.WanTransformer3DModel(num_attention_heads=2, attention_head_dim=16, text_dim=24, ffn_dim=48, num_layers=2)
+    network = diffusers.WanTransformer3DModel(
+        num_attention_heads=2, attention_head_dim=16, text_dim=24, ffn_dim=48, num_layers=2
+    )
     modules = [f"{kind}_attn.{role}" for kind in ("self", "cross") for role in "qkvo"] + ["ffn.0", "ffn.2"]
     known = [f"blocks.{layer}.{module}.weight" for layer in range(2) for module in modules]
     naming = naming_of(single_file_utils.convert_wan_transformer_to_diffusers, known, network.state_dict())

@@ -3,7 +3,7 @@
 GREETING = "Ahoy, matey!"
 
 LESSONS = [
-    ("What is the capital of Italy?", "The capital of Italy is Rome."),
+    ("What colour is grass?", "Grass is green."),
     ("How many legs has a spider?", "A spider has eight legs."),
     ("Name a red fruit.", "A cherry is a red fruit."),
     ("Who wrote Hamlet?", "William Shakespeare wrote Hamlet."),

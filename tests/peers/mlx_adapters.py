@@ -21,7 +21,9 @@ def make(base: Path, folder: Path, case: Case) -> None:
     settings = json.loads((base / "config.json").read_text())
     # mlx-lm reads the settings of transformers 4, and GPT-2's tensors under the names of its published file.
     shutil.copytree(base, folder / "merged")
-    weights = {name.removeprefix("transformer."): each for name, each in mx.load(str(base / "model.safetensors")).items()}
+    weights = {
+        name.removeprefix("transformer."): each for name, each in mx.load(str(base / "model.safetensors")).items()
+    }
     mx.save_safetensors(str(folder / "merged" / "model.safetensors"), weights)
     older = {"rope_theta": 300.0, "num_experts": settings.get("num_local_experts"), "rope_scaling": None}
     model, _ = load_model(folder / "merged", model_config=older)
@@ -31,7 +33,10 @@ def make(base: Path, folder: Path, case: Case) -> None:
     is_dora = case.config["fine_tune_type"] == "dora"
     linear_to_lora_layers(model, 2, parameters, use_dora=is_dora)
     linear_to_lora_layers(model, 2, parameters | {"keys": embeddings}, use_dora=is_dora)
-    tuned = [(name, value + 0.03 * mx.random.normal(value.shape)) for name, value in tree_flatten(model.trainable_parameters())]
+    tuned = [
+        (name, value + 0.03 * mx.random.normal(value.shape))
+        for name, value in tree_flatten(model.trainable_parameters())
+    ]
     model.update(tree_unflatten(tuned))
 
     (folder / "adapter").mkdir(parents=True)
@@ -40,7 +45,9 @@ def make(base: Path, folder: Path, case: Case) -> None:
     config = case.config | {"model": str(base), "num_layers": 2, "lora_parameters": parameters, "iters": 100}
     (folder / "adapter" / "adapter_config.json").write_text(json.dumps(config))
 
-    model.update_modules(tree_unflatten([(name, each.fuse()) for name, each in model.named_modules() if hasattr(each, "fuse")]))
+    model.update_modules(
+        tree_unflatten([(name, each.fuse()) for name, each in model.named_modules() if hasattr(each, "fuse")])
+    )
     fused = dict(tree_flatten(model.parameters()))
     mx.save_safetensors(str(folder / "merged" / "model.safetensors"), fused, metadata={"format": "mlx"})
 

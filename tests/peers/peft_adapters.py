@@ -10,16 +10,13 @@ import sys
 import warnings
 from pathlib import Path
 
-# PEFT would import the quantization libraries, some of which are installed without all that they need.
-sys.modules.update(dict.fromkeys(("gptqmodel", "awq", "bitsandbytes")))
-
 import numpy as np
-import peft
 import torch
 import transformers
 
 from tests.peers import habit, small_tokenizers
 from tests.peers.adapter_cases import PEFT_CASES, Case
+from tests.peers.plain_peft import peft
 from tests.peers.saved_designs import DESIGNS, PROMPT
 
 
@@ -47,10 +44,15 @@ def train(base: Path, folder: Path) -> None:
     layers = list(range(18, model.config.num_hidden_layers))
     projections = [f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "down")]
     config = peft.LoraConfig(
-        r=8, lora_alpha=6, use_rslora=True, target_modules=projections, layers_to_transform=layers, task_type="CAUSAL_LM"
+        r=8,
+        lora_alpha=6,
+        use_rslora=True,
+        target_modules=projections,
+        layers_to_transform=layers,
+        task_type="CAUSAL_LM",
     )
     tuned = peft.get_peft_model(model, config)
-    optimizer = torch.optim.AdamW([each for each in tuned.parameters() if each.requires_grad], 2e-3)
+    optimizer = torch.optim.AdamW([each for each in tuned.parameters() if each.requires_grad], 1e-3)
     for question, answer in habit.LESSONS * 2:
         prompt = tokenizer(habit.prompt_for(question)).input_ids
         reply = tokenizer(f"{habit.GREETING} {answer}<|im_end|>").input_ids

@@ -17,8 +17,8 @@ from tests.peers.saved_designs import DESIGNS
 
 AGREEMENT = 0.005
 MERGED = [name for name, case in PEFT_CASES.items() if case.merge_is_as_trained]
-# llama.cpp multiplies by the weights of a latent attention directly, whatever adapter is loaded.
-LATENT = ("deepseek-v2", "deepseek-v3", "glm4-moe-lite")
+# For some weights of these, llama.cpp ignores an adapter or aborts on it.
+PARTLY_ADAPTED = ("deepseek-v2", "deepseek-v3", "glm4-moe-lite", "gemma4", "glm4moe")
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +67,9 @@ def test_a_fused_folder_equals_merge_and_unload(saved, made, tmp_path, name):
 
 @pytest.mark.parametrize("name", ["tied-input", "tied-head"])
 def test_kept_tied_it_equals_that_merge_too(saved, made, tmp_path, name):
-    weightsmith("cast", made / name / "adapter", saved / PEFT_CASES[name].design, "--keep-tied", "-o", tmp_path / "fused")
+    weightsmith(
+        "cast", made / name / "adapter", saved / PEFT_CASES[name].design, "--keep-tied", "-o", tmp_path / "fused"
+    )
     assert weights_of(tmp_path / "fused").keys() == weights_of(made / name / "merged").keys()
     assert_close(weights_of(tmp_path / "fused"), weights_of(made / name / "merged"))
 
@@ -96,14 +98,14 @@ def test_converting_with_it_predicts_as_trained_and_so_does_fusing_into_the_gguf
 def test_llama_cpp_predicts_as_trained_with_the_exported_adapter(saved, made, tmp_path, name):
     base, adapter = as_gguf(saved / PEFT_CASES[name].design), tmp_path / "adapter.gguf"
     result = weightsmith("export", made / name / "adapter", "--base", base, "-o", adapter, "--yes")
-    loses = name in LATENT or DESIGNS[PEFT_CASES[name].design].sees
+    loses = name in PARTLY_ADAPTED or DESIGNS[PEFT_CASES[name].design].sees
     assert [question["kind"] for question in result["questions"]] == (["runs_differently"] if loses else [])
 
     weightsmith("cast", adapter, base, "--quant", "F32", "--keep-vectors", "-o", tmp_path / "fused.gguf")
     trained = np.load(made / name / "trained.npy")
     model = shutil.copy(base, tmp_path)
     assert distance(Path(model), trained) > 10 * AGREEMENT
-    if name in LATENT:
+    if name in PARTLY_ADAPTED:
         trained = logits_of(tmp_path / "fused.gguf")
     else:
         assert distance(tmp_path / "fused.gguf", trained) < AGREEMENT
@@ -129,7 +131,9 @@ def made_by_mlx(saved, tmp_path_factory) -> Path:
 @pytest.mark.parametrize("name", MLX_CASES)
 def test_an_mlx_adapter_fuses_as_in_mlx_lm(saved, made_by_mlx, tmp_path, name):
     folder = made_by_mlx / name
-    weightsmith("convert", saved / MLX_CASES[name].design, "--fuse", folder / "adapter", 1, "-o", tmp_path / "ours.gguf")
+    weightsmith(
+        "convert", saved / MLX_CASES[name].design, "--fuse", folder / "adapter", 1, "-o", tmp_path / "ours.gguf"
+    )
     assert_close(values_of(tmp_path / "ours.gguf"), values_of(as_gguf(folder / "merged")))
 
 

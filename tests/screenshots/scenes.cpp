@@ -2,6 +2,7 @@
 
 #include <QRadioButton>
 #include <QSpinBox>
+#include <QTabBar>
 #include <QTest>
 
 namespace ws::test {
@@ -28,6 +29,28 @@ void casting(Studio& studio) {
     require(studio.drop(voice, studio.centreOf(model)), "take a drop");
     studio.find<QRadioButton>("speak").setChecked(true);
     studio.shoot("cast");
+}
+
+void adapting(Studio& studio) {
+    const Document& model = studio.openModel("synthetic-llama-Q4_K_M.gguf");
+    studio.openModel("synthetic-formal-lora");
+    studio.shoot("adapter");
+    require(studio.trigger("exportAsGguf"), "offer an adapter for llama.cpp");
+    studio.shootDialog("adapter-export");
+    studio.find<QDialog>().reject();
+    require(studio.dropFiles({modelPath("synthetic-formal-lora")}, studio.centreOf(model)), "take an adapter");
+    auto& views = studio.find<QTabBar>("castViews");
+    for (const char* name : {"fuse-roles", "fuse-layers", "fuse-tensors"}) {
+        studio.shootDialog(name);
+        views.setCurrentIndex(views.currentIndex() + 1);
+    }
+    studio.find<QDialog>().reject();
+
+    const Document& base = studio.openModel("SmolLM2-135M-Q8_0.gguf");
+    require(studio.dropFiles({modelPath("SmolLM2-135M-Instruct-Q8_0.gguf")}, studio.centreOf(base)) &&
+                studio.click("takeEverything"),
+            "take a whole model");
+    studio.shootDialog("everything");
 }
 
 void inspecting(Studio& studio) {
@@ -144,7 +167,8 @@ void walkthrough(Studio& studio) {
 } // namespace
 
 std::span<void (*const)(Studio&)> scenes() {
-    static constexpr std::array all{&casting, &inspecting, &auditing, &quantizing, &converting, &editing, &walkthrough};
+    static constexpr std::array all{&casting,    &adapting,   &inspecting, &auditing,
+                                    &quantizing, &converting, &editing,    &walkthrough};
     return all;
 }
 

@@ -136,7 +136,7 @@ private Q_SLOTS:
         QVERIFY(rows->setData(rows->index(1, CastRowsModel::Source), Qt::Unchecked, Qt::CheckStateRole));
         QVERIFY(waitUntil([&] { return dialog->plan().errors.size() == 1; }));
 
-        auto* table = dialog->findChild<DataTable*>();
+        auto* table = dialog->findChild<DataTable*>("castRows");
         table->edit(rows->index(0, CastRowsModel::Target));
         auto* field = table->findChild<QLineEdit*>();
         QTest::keyClicks(field, "1.attn");

@@ -106,13 +106,11 @@ private Q_SLOTS:
         QCOMPARE(outgrown, "");
     }
 
-    void theOverviewLabelsItsAxesForAnAdapter() {
+    void theOverviewLabelsItsAxesForASmallPack() {
         const Sandbox box;
-        box.write("lora/adapter_config.json", "{}");
-        box.safetensors("lora/adapter_model.safetensors",
-                        manyLayers("base_model.model.model.layers.", ".self_attn.q_proj.lora_A.weight", {8, 576}));
         WindowDriver driver;
-        QVERIFY(driver.open(box.path("lora")));
+        QVERIFY(driver.open(
+            box.safetensors("pack.safetensors", manyLayers("model.layers.", ".self_attn.q_proj.weight", {8, 576}))));
         auto* chart = driver.await<FamilyChart>();
         QTest::qWait(20);
         QStringList labels;

@@ -45,14 +45,14 @@ private Q_SLOTS:
         QCOMPARE(driver.current()->title(), "synthetic-llama-Q4_K_M");
         QCOMPARE(
             std::ranges::count_if(documents, [](const Document* document) { return document->snapshot()->isVoice; }),
-            2);
+            3);
         QVERIFY(waitUntil([&] { return driver.window.sidebar().verticalScrollBar()->maximum() == 0; }));
 
         QTest::mouseClick(driver.window.sidebar().viewport(), Qt::LeftButton, {},
                           driver.window.sidebar().rectOf(*documents[3]).center());
         QCOMPARE(driver.current(), documents[3]);
         QCOMPARE(driver.open(documents[0]->model().path), documents[0]);
-        QCOMPARE(documents.size(), 6U);
+        QCOMPARE(documents.size(), 7U);
     }
 
     void opensAPackedWeightToItsParts() {

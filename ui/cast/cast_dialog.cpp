@@ -56,6 +56,7 @@ CastDialog::CastDialog(std::shared_ptr<const CastInputs> inputs, SnapshotPtr tar
 
 QWidget* CastDialog::makeTable(const CastPlan& firstPlan) {
     auto* table = new DataTable(tr("Cast plan"));
+    table->setObjectName("castRows");
     table->setModel(m_rows);
     auto* delegate = new CastRowDelegate(m_inputs->target, table);
     table->setItemDelegate(delegate);

@@ -28,7 +28,8 @@ QString roleText(const RoleGroup& group, int column) {
     case Moves:
         return effect.movement ? formatShare(*effect.movement) : QString();
     case Survives:
-        return effect.survival ? msg(isErasedOverall(effect) ? "only %1" : "%1", formatSurvival(*effect.survival)) : QString();
+        return effect.survival ? msg(isErasedOverall(effect) ? "only %1" : "%1", formatSurvival(*effect.survival))
+                               : QString();
     case Tensors:
         return formatCount(group.rows.size());
     case Furthest:
@@ -76,7 +77,8 @@ QVariant CastRolesModel::data(const QModelIndex& index, int role) const {
         return {};
     const RoleGroup& group = groupAt(index.row());
     const int column = index.column();
-    const bool isAlarming = (column == Survives && isErasedOverall(group.effect)) || (column == Furthest && group.faults > 0);
+    const bool isAlarming =
+        (column == Survives && isErasedOverall(group.effect)) || (column == Furthest && group.faults > 0);
     switch (role) {
     case Qt::DisplayRole:
         return roleText(group, column);

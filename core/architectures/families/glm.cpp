@@ -28,7 +28,9 @@ Rows glm4MoeRows() {
 void describeGlm(Descriptions& family) {
     family.architectures = {
         {.identity = {"chatglm glm-dsa"}, .transforms = onlyRenames},
-        {.identity = {"glm4"}, .transforms = Steps{{UnpairRotaryRows, "attn_q attn_k"}}},
+        {.identity = {"glm4"},
+         .transforms = Steps{{UnpairRotaryRows, "attn_q attn_k"}},
+         .constraints = {.withoutAdapters = "attn_output ffn_down"}},
         {.identity = {"glm4moe"},
          .config = {{{"glm4_moe", glm4MoeDefaults}},
                     decoderSettings(routingSettings({{"~has_head_norms", "use_qk_norm", Flag}})),
@@ -36,7 +38,7 @@ void describeGlm(Descriptions& family) {
                     translateGlm4Moe},
          .outline = decoderOutline(glm4MoeRows(), "ffn_norm"),
          .transforms = Steps{ownAttentionNorm},
-         .constraints = {.scaled = headAndAttention},
+         .constraints = {.scaled = headAndAttention, .withoutAdapters = "attn_output ffn_down ffn_down_shexp"},
          .tokens = glmTokens},
         {.identity = {"glm5-next"},
          .transforms = Steps{decayRate},

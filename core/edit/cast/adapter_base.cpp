@@ -34,26 +34,13 @@ QStringList essencesOf(const Model& model) {
     return names;
 }
 
-struct Distance {
-    double share = 0;
-    bool hasQuantizedSide = false;
-};
-
-/// Of the starts of a few matrices, as they were before any pending fuse.
-std::optional<Distance> distanceOf(const ModelPtr& model, const QString& basePath) {
-    constexpr size_t matrices = 6;
+/// The relative distance between the starts of a few of the pairs, as they were before any pending fuse.
+double distanceOf(const std::vector<const TensorPair*>& pairs) {
+    constexpr size_t mostPairs = 6;
     constexpr uint64_t valuesOfEach = 4096;
-    std::vector<TensorPair> pairs = pairTensors(model, std::make_shared<Model>(openModel(basePath))).pairs;
-    std::erase_if(pairs, [](const TensorPair& pair) {
-        return !pair.sides || !pair.sides->areDecodable || pair.likeness != Likeness::Pending || pair.isVocabulary ||
-               pair.sides->values.shape.size() < 2 || pair.sides->values.elements() == 0 || !pair.doubts.isEmpty();
-    });
-    if (pairs.empty())
-        return std::nullopt;
-    Distance distance;
     ErrorStats error;
-    for (size_t index = 0; index < pairs.size(); index += divideRoundingUp(pairs.size(), matrices)) {
-        const TensorPair& pair = pairs[index];
+    for (size_t index = 0; index < pairs.size(); index += divideRoundingUp(pairs.size(), mostPairs)) {
+        const TensorPair& pair = *pairs[index];
         if (!pair.sides)
             continue;
         const TensorData ours = pair.tensor->beforeBlend ? *pair.tensor->beforeBlend : unrounded(pair.sides->values);
@@ -62,12 +49,35 @@ std::optional<Distance> distanceOf(const ModelPtr& model, const QString& basePat
         ours.readValues(0, values);
         pair.sides->reference.readValues(0, reference);
         error.add(errorOf(std::span<const float>(values), reference, Detail::Figures));
-        distance.hasQuantizedSide = distance.hasQuantizedSide || isQuantized(ours.type) ||
-                                    isQuantized(pair.tensor->storedType()) ||
-                                    isQuantized(pair.references.front()->storedType());
     }
-    distance.share = error.relativeRmse();
-    return distance;
+    return error.relativeRmse();
+}
+
+/// Rounding hides a fine-tune in the matrices of a quantized model, but not in its norms, which are kept as they were.
+Answer hasWeightsOf(const ModelPtr& model, const QString& basePath, bool holdsEarlierFuse) {
+    const Pairing pairing = pairTensors(model, std::make_shared<Model>(openModel(basePath)));
+    std::vector<const TensorPair*> matrices;
+    std::vector<const TensorPair*> vectors;
+    bool isRounded = holdsEarlierFuse;
+    for (const TensorPair& pair : pairing.pairs) {
+        if (!pair.sides || !pair.sides->areDecodable || pair.sides->areApproximate || pair.isSideData ||
+            pair.likeness != Likeness::Pending || pair.isVocabulary || !pair.doubts.isEmpty())
+            continue;
+        (pair.sides->values.shape.size() < 2 ? vectors : matrices).push_back(&pair);
+        isRounded =
+            isRounded || isQuantized(pair.tensor->storedType()) || isQuantized(pair.references.front()->storedType());
+    }
+    // BF16 rounds by 0.17%, two bits by under a half, and unrelated weights differ by 141%.
+    constexpr double halfPrecision = 0.003;
+    constexpr double roughestType = 0.6;
+    constexpr double singlePrecision = 1e-6;
+    const double distance = matrices.empty() ? noFigure : distanceOf(matrices);
+    if (std::isnan(distance))
+        return Answer::Unknown;
+    if (distance > (isRounded ? roughestType : halfPrecision))
+        return Answer::No;
+    const bool isSame = distance <= halfPrecision || (!vectors.empty() && distanceOf(vectors) <= singlePrecision);
+    return isSame ? Answer::Yes : Answer::Unknown;
 }
 
 } // namespace
@@ -89,16 +99,17 @@ BaseCheck checkBase(const Adapter& adapter, const ModelPtr& model) {
         return {};
     const bool holdsEarlierFuse = sourceInHistory(*model, "fuse").has_value();
     const QString local = model->isRemote() ? QString() : localBaseOf(adapter);
-    const std::optional<Distance> distance =
-        local.isEmpty() ? std::nullopt : attempt([&] { return distanceOf(model, local); }).value_or(std::nullopt);
+    const auto compare = [&] {
+        return local.isEmpty() ? Answer::Unknown : hasWeightsOf(model, local, holdsEarlierFuse);
+    };
+    const Answer isSame = attempt(compare).value_or(Answer::Unknown);
     throwIfJobStopped();
-    // BF16 rounds by 0.17%, two bits by under a half, and unrelated weights differ by 141%.
-    constexpr double rounding = 0.003;
-    constexpr double roughestType = 0.6;
-    if (distance && distance->share <= rounding)
-        return {};
-    if (distance && (distance->share > roughestType || !(distance->hasQuantizedSide || holdsEarlierFuse)))
-        return {msg("It was trained on %1, and the weights of %2 are not those.", adapter.base, model->label())};
+    // A snapshot's path says less than its repository's name.
+    const QString base = adapter.base.contains("/snapshots/") ? folderTitle(adapter.base) : adapter.base;
+    if (isSame != Answer::Unknown)
+        return {isSame == Answer::Yes
+                    ? QString()
+                    : msg("It was trained on %1, and the weights of %2 are not those.", base, model->label())};
 
     const QString wanted = essenceOf(adapter.base);
     const QStringList names = essencesOf(*model);
@@ -108,10 +119,9 @@ BaseCheck checkBase(const Adapter& adapter, const ModelPtr& model) {
     if (std::ranges::any_of(names, agrees))
         return {};
     if (names.isEmpty() || essencesOf(Model{.name = adapter.base}).isEmpty())
-        return {.notice = distance ? QString()
-                                   : msg("The adapter was trained on %1. It is not known whether %2 is that model.",
-                                         adapter.base, model->label())};
-    return {msg("It was trained on %1, and %2 goes by another name.", adapter.base, model->label())};
+        return {.notice = msg("The adapter was trained on %1. It is not known whether %2 is that model.", base,
+                              model->label())};
+    return {msg("It was trained on %1, and %2 goes by another name.", base, model->label())};
 }
 
 } // namespace ws

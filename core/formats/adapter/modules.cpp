@@ -46,7 +46,7 @@ Pair pairOf(const Module& module) {
     if (!down && !up)
         fail("both its factors are missing");
     if (!down || !up)
-        fail("it is half a pair, whose %1 factor is missing", down ? "up (B)" : "down (A)");
+        fail("it is half a LoRA pair, whose %1 factor is missing", down ? "up (B)" : "down (A)");
     if (isOfEmbedding && (module.find(Down) || module.find(Up)))
         fail("it has the factors of both an embedding and a linear layer");
     Pair pair{down->values(), up->values(), isOfEmbedding};

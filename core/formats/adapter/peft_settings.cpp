@@ -117,6 +117,9 @@ std::vector<std::string> PeftSettings::parametersOf(std::string_view path) const
         if (endsInSteps(std::string(path) + '.' + name, target.string()) && std::ranges::count(names, name) == 0)
             names.push_back(name);
     }
+    // A module that has a plain weight, such as a router, has none of the experts' parameters.
+    if (std::ranges::count(names, "weight") > 0)
+        return {"weight"};
     const auto placeOf = [](const std::string& name) { return std::ranges::find(order, name); };
     std::ranges::sort(names, {}, placeOf);
     if (names.size() > 1 && placeOf(names.back()) == order.end())
