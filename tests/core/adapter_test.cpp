@@ -84,7 +84,7 @@ private Q_SLOTS:
                           {"no rank", {R"({"r": 0})", "rank, 0"}},
                           {"alpha as text", {R"({"lora_alpha": "16"})", "alpha"}},
                           {"flag as text", {R"({"use_rslora": "false"})", "use_rslora"}},
-                          {"broken pattern", {R"({"alpha_pattern": {"[": 4}})", "pattern"}},
+                          {"broken pattern", {R"({"alpha_pattern": {"+": 4}})", "pattern"}},
                           {"DoRA without lengths", {R"({"use_dora": true})", "lengths are missing"}}});
     }
 
@@ -181,8 +181,8 @@ private Q_SLOTS:
 
     void knowsItsBaseByWeightsWhereThatIsHere() {
         const Sandbox box;
-        const std::string settings =
-            R"({"base_model_name_or_path": ")" + baseFolder(box, "one/llama").toStdString() + "\"}";
+        const QJsonObject named{{"base_model_name_or_path", baseFolder(box, "one/llama")}};
+        const std::string settings = QJsonDocument(named).toJson().toStdString();
         const QString adapter = peftFolder(box, "a", upPair(), settings);
         QCOMPARE(kindsOf(planned(adapter, baseFolder(box, "renamed")).questions), QStringList());
         QCOMPARE(kindsOf(planned(adapter, baseFolder(box, "two/llama", 10.5F)).questions), QStringList{"other_base"});
@@ -226,7 +226,13 @@ private Q_SLOTS:
             box.gguf("m.gguf", {quantized("blk.0.ffn_up.weight", {8, 256}, "Q4_K")}, architectureKeys("llama"));
         const Floats weights = valuesOf(opened(base), "blk.0.ffn_up.weight");
         const float size = std::sqrt(std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0F) / 2048);
-        const CastPlan plan = planned(peftFolder(box, "a", loraPair(upModule, 8, 256, size / 200)), base);
+        RawTensors pair = loraPair(upModule, 8, 256, size / 200);
+        // A block's offset could take up a change that is the same everywhere.
+        Floats signs = bellNoise(256, 1);
+        for (float& sign : signs)
+            sign = std::copysign(0.5F, sign);
+        pair.front() = floats(pair.front().name, {2, 256}, signs + signs);
+        const CastPlan plan = planned(peftFolder(box, "a", pair), base);
         QVERIFY(plan.rows.front().type->bitsPerWeight() > 6);
         QVERIFY(plan.rows.front().survival >= 0.9);
         VERIFY_SAYS(CastEffect::of(plan).headline(), "Moves blk.0.ffn_up.weight by 0.5", "survives");
