@@ -42,7 +42,7 @@ HWY_INLINE void multiplyPanel(const ProductBlock& block, const float* tall, cons
 /// Takes groups of `Rows` rows from `row` on while there are enough, and returns the first row that is left.
 template <size_t Rows>
 HWY_INLINE size_t multiplyRows(const ProductBlock& block, size_t row, size_t panelStart, float* into) {
-    const float* panel = block.panels + panelStart * block.rank;
+    const float* panel = block.panels[panelStart / panelColumns];
     const size_t first = std::max(panelStart, block.firstColumn);
     const size_t count = std::min(panelStart + panelColumns, block.firstColumn + block.columns) - first;
     for (; row + Rows <= block.rows; row += Rows) {

@@ -9,8 +9,8 @@ namespace ws {
 constexpr size_t panelColumns = 32;
 
 struct ProductBlock {
-    const float* tall = nullptr;   ///< `rows` rows of `rank` values
-    const float* panels = nullptr; ///< the last is padded to its full width
+    const float* tall = nullptr;          ///< `rows` rows of `rank` values
+    const float* const* panels = nullptr; ///< the last is padded to its full width
     size_t rows = 0;
     size_t rank = 0;
     size_t firstColumn = 0;

@@ -20,7 +20,9 @@ struct Panels {
     uint64_t bytes = 0;
 
     std::mutex filling;
-    std::optional<Scratch<float>> values;
+    /// Each is allocated by itself, since blocks of several MiB and mixed sizes would fragment the heap.
+    std::vector<Scratch<float>> memory;
+    std::vector<const float*> starts; ///< empty until all are filled
     float scale = 1;
 };
 
@@ -92,9 +94,7 @@ public:
             const Scratch<float> up(rows * m_rank);
             readFiniteValues(m_factors.up, row * m_rank % m_factors.up.elements(), up.span());
             const std::shared_ptr<const Panels> down = panelsOf(row / m_rows);
-            multiply(
-                {up.data(), down->values ? down->values->data() : nullptr, rows, m_rank, column, columns, down->scale},
-                values.data());
+            multiply({up.data(), down->starts.data(), rows, m_rank, column, columns, down->scale}, values.data());
             first += rows * columns;
             values = values.subspan(rows * columns);
         }
@@ -105,17 +105,19 @@ private:
         const uint64_t width = roundUp(m_columns, panelColumns);
         const std::shared_ptr<Panels> panels = m_store->find(this, matrix, m_rank * width * sizeof(float));
         const std::scoped_lock lock(panels->filling);
-        if (panels->values)
+        if (!panels->starts.empty())
             return panels;
-        Scratch<float> values(m_rank * width);
+        std::vector<Scratch<float>>& memory = panels->memory;
+        while (memory.size() < width / panelColumns)
+            memory.emplace_back(m_rank * panelColumns);
         std::vector<float> row(width);
         for (uint64_t step = 0; step < m_rank; ++step) {
             readFiniteValues(m_factors.down, (matrix * m_rank + step) * m_columns, {row.data(), m_columns});
             for (uint64_t column = 0; column < width; column += panelColumns)
-                std::copy_n(&row[column], panelColumns, &values[column * m_rank + step * panelColumns]);
+                std::copy_n(&row[column], panelColumns, &memory[column / panelColumns][step * panelColumns]);
         }
         panels->scale = static_cast<float>(m_factors.wholeScale());
-        panels->values = std::move(values);
+        std::ranges::transform(memory, std::back_inserter(panels->starts), &Scratch<float>::data);
         return panels;
     }
 

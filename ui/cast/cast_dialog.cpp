@@ -47,7 +47,7 @@ CastDialog::CastDialog(std::shared_ptr<const CastInputs> inputs, SnapshotPtr tar
     connect(m_form, &CastOptionsForm::optionsEdited, this, &CastDialog::replan);
 
     const bool hasManyRows = shown->plan.rows.size() > 1 || voice.kind == VoiceKind::WholeModel || m_options.onlyType;
-    const int characters = hasManyRows ? 160 : 140;
+    const int characters = hasManyRows ? 160 : 148;
     resize(std::min(characters * fontMetrics().horizontalAdvance('0'), roomForDialog(*this).width()), 0);
     showPlan(shown);
     // With faults in the plan, the work starts in the table.
@@ -71,7 +71,7 @@ QWidget* CastDialog::makeTable(const CastPlan& firstPlan) {
     const int shift = std::ranges::any_of(firstPlan.rows, hadLongType) ? 3 : 0;
 
     table->setNameColumns({CastRowsModel::Source, CastRowsModel::Target});
-    table->setColumnWidths({0, 0, 7, 8, 10, 19 - shift, 16 + shift, 10, 8});
+    table->setColumnWidths({0, 0, 7, 8, 10, 22 - shift, 16 + shift, 10, 8});
     connect(m_rows, &CastRowsModel::modelReset, table, [this, table] { showSurvival(*table); });
     connect(m_rows, &CastRowsModel::dataChanged, table, [this, table] { showSurvival(*table); });
     table->setSelectionMode(QAbstractItemView::SingleSelection);
@@ -175,7 +175,7 @@ int CastDialog::roomForMessages(int wanted, int present) const {
 
 // The dialog grows with its plan as far as the screen allows, and never shrinks under the pointer.
 void CastDialog::makeRoom() {
-    const int rows = std::clamp(m_views->wantedLines(), 1, std::min(spareLines() * 3 / 5, 10));
+    const int rows = std::clamp(m_views->wantedLines(), 1, std::min(spareLines() * 3 / 5 + 1, 11));
     m_tableCard->setMinimumHeight(std::max(m_tableCard->minimumHeight(), (rows + 2) * lineOf(*this) + 14));
     layout()->activate();
     resize(width(), std::max(height(), layout()->totalMinimumHeightForWidth(width())));

@@ -16,7 +16,11 @@ CastViews::CastViews(CastOptions& options, QWidget* tensors) : m_roles(new CastR
     gridRows->addStretch();
     connect(m_grid, &LayerGridView::picked, this,
             [this](const std::vector<size_t>& picked) { goTo(m_shown->grids->model->tensors[picked.front()]->name); });
-    for (QWidget* page : {makeRoleTable(), static_cast<QWidget*>(scrolling(gridPage)), tensors})
+    QScrollArea* gridArea = scrolling(gridPage);
+    // The card's colour shows through.
+    gridArea->viewport()->setAutoFillBackground(false);
+    gridPage->setAutoFillBackground(false);
+    for (QWidget* page : {makeRoleTable(), static_cast<QWidget*>(gridArea), tensors})
         m_stack->addWidget(page);
 
     m_tabs->setObjectName("castViews");
@@ -52,7 +56,7 @@ CastViews::CastViews(CastOptions& options, QWidget* tensors) : m_roles(new CastR
 QWidget* CastViews::makeRoleTable() {
     auto* table = new DataTable(tr("Cast by role"));
     table->setModel(m_roles);
-    table->setColumnWidths({24, 8, 9, 8, 0, 26, 9});
+    table->setColumnWidths({24, 8, 9, 8, 0, 30, 9});
     table->setSelectionMode(QAbstractItemView::SingleSelection);
     connect(table, &QAbstractItemView::doubleClicked, this,
             [this](const QModelIndex& index) { goTo(m_roles->groupAt(index.row()).rows.front()->source->name); });
@@ -90,7 +94,7 @@ void CastViews::setCast(const ShownCastPtr& shown) {
 }
 
 int CastViews::wantedLines() const {
-    return static_cast<int>(m_isGrouped ? std::max<size_t>(m_shown->groups.size(), 5) + 1 : m_shown->plan.rows.size());
+    return static_cast<int>(m_isGrouped ? std::max<size_t>(m_shown->groups.size(), 7) + 1 : m_shown->plan.rows.size());
 }
 
 } // namespace ws

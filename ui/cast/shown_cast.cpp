@@ -26,16 +26,19 @@ std::vector<RoleGroup> groupsOf(const CastPlan& plan, const ModelFacts& facts) {
         group.effect = CastEffect::of(group.rows);
         std::set<std::string_view> targets;
         QStringList types;
+        QStringList oldTypes;
         for (const CastRow* row : group.rows) {
             group.faults += row->error.isEmpty() ? 0 : 1;
             if (!row->type || !targets.insert(row->target).second)
                 continue;
             group.bytes += row->bytes;
-            const bool changes = row->oldType && row->oldType != row->type;
-            types << (changes ? msg("%1 → %2", row->oldType->name, row->type->name) : displayText(row->type->name));
+            types << displayText(row->type->name);
+            if (row->oldType && row->oldType != row->type)
+                oldTypes << displayText(row->oldType->name);
         }
         types.removeDuplicates();
-        group.types = formatList(types, 2);
+        oldTypes.removeDuplicates();
+        group.types = oldTypes.isEmpty() ? types.join(", ") : msg("%1 (was %2)", types.join(", "), oldTypes.join(", "));
         groups.push_back(std::move(group));
     }
     return groups;

@@ -31,6 +31,7 @@ GgufAdapterDialog::GgufAdapterDialog(const ModelPtr& adapter, const std::vector<
     body()->addLayout(form);
     body()->addStretch();
     resizeTo(84, 17);
+    m_base->box()->setFocus();
     preview();
 }
 
