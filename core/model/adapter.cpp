@@ -61,6 +61,7 @@ QString Adapter::styleName() const {
 }
 
 const Model& storedForm(const Model& model) {
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the header says that the model outlives the result.
     return model.adapter ? *model.adapter->stored : model;
 }
 

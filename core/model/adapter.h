@@ -63,7 +63,7 @@ struct Adapter {
     QString styleName() const;
 };
 
-/// The model itself, unless it is an adapter's folded form.
+/// The model itself, unless it is an adapter's folded form. The model outlives the result.
 const Model& storedForm(const Model& model);
 ModelPtr storedForm(const ModelPtr& model);
 

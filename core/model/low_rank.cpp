@@ -57,7 +57,8 @@ private:
         size_t count = 0;
         const auto isTooOld = [&](const auto& entry) {
             bytes += entry->bytes;
-            return ++count > fewestEntries && (bytes > mostBytes || count > mostEntries);
+            ++count;
+            return count > fewestEntries && (bytes > mostBytes || count > mostEntries);
         };
         m_entries.erase(std::ranges::find_if(m_entries, isTooOld), m_entries.end());
     }

@@ -174,7 +174,8 @@ std::vector<Link> DiffusionNames::match(std::string_view name, const Shape& shap
     std::erase_if(places, [&](const Place& place) {
         if (!component.empty())
             return !m_model.tensors[place.tensor]->name.starts_with(component);
-        return place.network != anyNetwork && place.network != std::max(network, 0) && !(isT5 && place.network > 0);
+        const bool isItsNetwork = place.network == std::max(network, 0) || (isT5 && place.network > 0);
+        return place.network != anyNetwork && !isItsNetwork;
     });
     return linksTo(places, shape);
 }

@@ -71,7 +71,7 @@ def _onto_folder(program: Path, base: Path, adapters: list[Path], scratch: Path,
         Result("rank 16 onto a BF16 folder", "ms", times, 1, "PEFT's load, merge and save", their_times),
         Result("rank 16, peak resident", "MiB", memory, 128),
         Result("rank 256", "ms", large_times, 16, "rank 16", times),
-        Result("rank 256, peak resident", "MiB", large_memory, 128),
+        Result("rank 256, peak resident", "MiB", large_memory, 256),
     ]
 
 

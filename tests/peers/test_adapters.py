@@ -162,6 +162,11 @@ def test_a_trained_habit_shows_in_llama_cpp_by_every_way(sailor, instruct, instr
     assert converted.stat().st_size < fused.stat().st_size
 
 
+def test_rounding_noise_is_not_taken_for_an_erased_tune(sailor, instruct):
+    result = weightsmith("convert", instruct, "Q4_K_M", "--fuse", sailor, 0.1, "--dry-run")
+    assert not [notice for notice in result["notices"] if "survives" in notice]
+
+
 def test_it_asks_before_going_onto_the_untuned_model(sailor, base):
     questions = weightsmith("cast", sailor, base, "--dry-run")["questions"]
     assert [question["kind"] for question in questions] == ["other_base"]

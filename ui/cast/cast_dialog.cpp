@@ -175,7 +175,7 @@ int CastDialog::roomForMessages(int wanted, int present) const {
 
 // The dialog grows with its plan as far as the screen allows, and never shrinks under the pointer.
 void CastDialog::makeRoom() {
-    const int rows = std::clamp(m_views->wantedLines(), 1, std::min(spareLines() * 3 / 5 + 1, 11));
+    const int rows = std::clamp(m_views->wantedLines(), 1, std::min(spareLines() * 3 / 5 + 2, 11));
     m_tableCard->setMinimumHeight(std::max(m_tableCard->minimumHeight(), (rows + 2) * lineOf(*this) + 14));
     layout()->activate();
     resize(width(), std::max(height(), layout()->totalMinimumHeightForWidth(width())));

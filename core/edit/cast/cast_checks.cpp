@@ -105,9 +105,12 @@ void askAboutModels(const CastInputs& inputs, const CastOptions& options, bool t
         askAboutAdapter(inputs, *voice.model->adapter, plan);
 
     // A tune may have added tokens. Other differences show another base, whichever tensors are cast.
-    const bool areOthers =
-        tokenizersDiffer(voice.tokenizer, inputs.targetTokenizer) &&
-        (options.reproducesTune(voice) ? inputs.tokenizerChange.get()->isAnother : touchesVocabulary);
+    const auto isMoreThanTuned = [&] {
+        const TokenizerChange& change = *inputs.tokenizerChange.get();
+        return change.isAnother || !change.tuned.tokens;
+    };
+    const bool areOthers = tokenizersDiffer(voice.tokenizer, inputs.targetTokenizer) &&
+                           (options.reproducesTune(voice) ? isMoreThanTuned() : touchesVocabulary);
     if (areOthers)
         plan.questions.push_back({Question::Kind::Tokenizer,
                                   msg("The tokenizers differ, so a row of the voice may stand for another token in the "

@@ -1,5 +1,6 @@
 #include "core/edit/cast/tokenizer_change.h"
 
+#include "core/base/job.h"
 #include "core/base/limits.h"
 #include "core/edit/keys/chat_templates.h"
 #include "core/edit/keys/config_edits.h"

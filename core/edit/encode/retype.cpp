@@ -25,7 +25,7 @@ QStringList noticesOfErasedBlends(const std::vector<NewWeight>& weights, const g
         throwIfJobStopped();
         if (!survival)
             unknown.add(msg("It is not known how much of the pending change survives in %1", type->name), weight.name);
-        else if (const std::optional<Survival>& known = *survival; known && known->isErased())
+        else if (const std::optional<Survival>& known = *survival; known && known->isSurelyErased())
             notices.addErased(weight.name, type, known->share);
     }
     return notices.messages() + unknown.messages();

@@ -63,9 +63,10 @@ std::optional<Survival> projectionOf(std::span<const double> kept, std::span<con
         return std::nullopt;
     const double share = std::reduce(kept.begin(), kept.end()) / allMeant;
     double scatter = 0;
-    for (size_t run = 0; run < kept.size() && !isWhole; ++run)
+    for (size_t run = 0; run < kept.size(); ++run)
         scatter += std::pow(kept[run] - share * meant[run], 2);
-    return Survival{share, std::sqrt(scatter) / allMeant};
+    const double noise = std::sqrt(scatter) / allMeant;
+    return Survival{share, isWhole ? 0 : noise, noise};
 }
 
 double squaresOf(std::span<const float> values) {

@@ -33,12 +33,17 @@ struct Movement {
 struct Survival {
     double share = 1;         ///< the projection of (result − before) on the intended change, as a share of that
     double standardError = 0; ///< 0 if every value was seen
+    double noise = 0;         ///< how far chance rounding alone moves the share, however many were seen
 
     /// Of each change where there are several, such as one for each expert. Nothing for one that was not found.
     std::vector<std::optional<double>> partShares;
     std::optional<double> erasedPart; ///< the least share of a part that is surely erased
 
     bool isErased() const { return share < leastSurvival || erasedPart; }
+
+    /// Weights that lie on no grid keep a change on average, but one that is small beside their rounding is hard to
+    /// see.
+    bool isSurelyErased() const { return share + 4 * noise < leastSurvival; }
     bool isSurelyKept() const { return share - 2 * standardError >= leastSurvival && !erasedPart; }
     double least() const { return std::min(share, erasedPart.value_or(share)); }
 };

@@ -1,5 +1,6 @@
 #include "core/formats/adapter/recognition.h"
 
+#include "core/base/job.h"
 #include "core/formats/adapter/keys.h"
 #include "core/formats/detect.h"
 #include "core/formats/safetensors/companions.h"
