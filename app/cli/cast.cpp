@@ -89,9 +89,11 @@ std::vector<MovedToken> tokensOf(const CastPlan& plan, bool isDryRun) {
     return tokens;
 }
 
-void printEffect(const CastPlan& plan, const std::vector<MovedToken>& tokens) {
-    if (const QString headline = CastEffect::of(plan).headline(); !headline.isEmpty())
-        Console::print(headline);
+void printEffect(const CastPlan& plan, const std::vector<MovedToken>& tokens, bool isOfSeveral) {
+    const CastEffect effect = CastEffect::of(plan);
+    if (effect.movement)
+        Console::print(isOfSeveral ? msg("Each row has the figures of its own voice, and not of the sum.")
+                                   : (effect.headline() + ' ' + effect.caveat()).trimmed());
     QStringList labels;
     for (const MovedToken& token : tokens)
         labels << (token.token.empty() ? msg("row %1", token.id) : token.label());
@@ -125,7 +127,7 @@ ExitCode runCast(const Console& console, CastArguments arguments) {
     arguments.options.measuresReplacements = true;
     const CastPlan plan = planFusions([&] { return planCast(inputs, arguments.options); }, arguments.furtherDeltas,
                                       arguments.options, arguments.dryRun);
-    const std::vector<MovedToken> tokens = tokensOf(plan, arguments.dryRun);
+    const std::vector<MovedToken> tokens = tokensOf(plan, arguments.dryRun && arguments.furtherDeltas.empty());
 
     Outcome outcome{.notices = plan.notices, .questions = plan.questions, .errors = plan.errors};
     if (std::ranges::count(plan.rows, CastRow::Status::Unmatched, &CastRow::status) > 0)
@@ -135,7 +137,7 @@ ExitCode runCast(const Console& console, CastArguments arguments) {
         outcome.notices << plan.advice;
     if (!console.json && plan.result) {
         printPlan(plan, *target);
-        printEffect(plan, tokens);
+        printEffect(plan, tokens, !arguments.furtherDeltas.empty());
     }
     return console.deliver(plan.result, arguments.output, arguments.dryRun, outcome, [&](JsonWriter& json) {
         addPlanFields(json, plan, *target);

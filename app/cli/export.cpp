@@ -4,6 +4,7 @@
 #include "core/edit/encode/output_type.h"
 #include "core/export/suggestions.h"
 #include "core/formats/adapter/folding.h"
+#include "core/voices/library.h"
 
 namespace ws::cli {
 namespace {
@@ -18,7 +19,7 @@ struct ExportArguments {
 
 /// What is exported: an adapter that goes to a GGUF becomes one for llama.cpp, if its base is to be had.
 Edit subjectOf(const ExportArguments& arguments) {
-    const ModelPtr model = openShared(arguments.model);
+    const ModelPtr model = openShared(library::resolve(QString::fromStdString(arguments.model)).toStdString());
     const bool isWholeGguf =
         formatOfPath(QString::fromStdString(arguments.output)) == Format::Gguf && isWholeModel(arguments.conversion);
     if (arguments.base && !isWholeGguf)
@@ -31,14 +32,15 @@ Edit subjectOf(const ExportArguments& arguments) {
     const QString base = localBaseOf(*adapter->adapter);
     Result<Edit> converted = attempt([&] {
         if (base.isEmpty())
-            fail("Its base model was not found on this computer.");
+            fail("An adapter for llama.cpp needs the model that it will run with. Name that with --base MODEL.");
         return convertToGgufAdapter(adapter, openShared(base.toStdString()));
     });
     if (!converted)
         return {.result = model,
-                .notices = {msg("The result is no adapter for llama.cpp, and lacks the adapter's scale. For one, name "
-                                "the model that it will run with: --base MODEL. %1",
-                                converted.error().message())}};
+                .questions = {{Question::Kind::RunsDifferently,
+                               msg("%1 Write only its stored tensors, which lack their scale, so that they can be "
+                                   "inspected but neither loaded nor fused?",
+                                   converted.error().message())}}};
     converted->notices << msg("The result is an adapter for llama.cpp, laid out for %1.", base);
     return *converted;
 }

@@ -79,7 +79,7 @@ void printAdapter(const Model& folded) {
     Console::printSection(msg("Adapter"), {{msg("Method"), msg("%1, in %2 style", adapter.method, adapter.styleName())},
                                            {msg("Rank"), summary.rankText()},
                                            {msg("Scale"), summary.scaleText()},
-                                           {msg("Base model"), adapter.base.isEmpty() ? "—" : adapter.base},
+                                           {msg("Base model"), adapter.base.isEmpty() ? "—" : adapter.baseTitle},
                                            {msg("Changes"), summary.workText()}});
 }
 

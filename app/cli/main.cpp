@@ -58,9 +58,10 @@ int main(int argc, char** argv) {
                       {ws::Hint::Convert, "see the convert command"},
                       {ws::Hint::LeaveOutTower, "see --no-mmproj"},
                       {ws::Hint::NameSplitting, "see --pre"},
+                      {ws::Hint::AddPrefix, "see --add-prefix"},
                       {ws::Hint::KeepTied, "see --keep-tied"},
                       {ws::Hint::KeepTokenizer, "--keep-tokenizer leaves the model’s"},
-                      {ws::Hint::TakeEverything, "see --everything"},
+                      {ws::Hint::TakeEverything, "for all of it, see --everything"},
                       {ws::Hint::AdapterBase, "see export --base"}});
     const auto code = ws::attempt([&] { return runCommandLine({argv, static_cast<size_t>(argc)}); });
     return static_cast<int>(exitCodeAfter(code));

@@ -147,6 +147,9 @@ Edit withFusions(const ModelPtr& model, const QuantRecipe& recipe, const RecipeA
         planFusions([&] { return CastPlan{.result = model}; }, arguments.fusions, options, arguments.dryRun);
     throwIfAny(plan.errors);
     Edit fused{plan.result, plan.summary, plan.notices, plan.questions};
+    // A conversion names what is pending by itself.
+    if (model->format == Format::Gguf)
+        fused.notices.prepend(msg("Before quantizing: %1.", plan.summary));
     if (!plan.advice.isEmpty())
         fused.notices << plan.advice;
     return fused;
@@ -154,6 +157,10 @@ Edit withFusions(const ModelPtr& model, const QuantRecipe& recipe, const RecipeA
 
 QuantPlan afterFusions(const Edit& fused, QuantPlan plan) {
     plan.edit.notices = fused.notices + plan.edit.notices;
+    if (!fused.summary.isEmpty() && !plan.edit.erasures.isEmpty())
+        plan.edit.questions.push_back({Question::Kind::AlreadyQuantized,
+                                       msg("These types round some or all of what is fused away again. Start from the "
+                                           "16-bit model, or use cast, which widens the types. Go ahead?")});
     plan.edit.questions.insert(plan.edit.questions.begin(), fused.questions.begin(), fused.questions.end());
     return plan;
 }

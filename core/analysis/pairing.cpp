@@ -1,6 +1,7 @@
 #include "core/analysis/pairing.h"
 
 #include "core/analysis/caveats.h"
+#include "core/architectures/constraints.h"
 #include "core/base/grouped_messages.h"
 #include "core/formats/packed/folding.h"
 #include "core/formats/packed/part_names.h"
@@ -309,6 +310,22 @@ private:
     GroupedMessages m_doubts;
 };
 
+/// What an adapter adds is no copy of the weights that it is added to, and would pass for a ruined one.
+void keepAdapterApartFromWeights(Pairing& pairing) {
+    const Model& adapter = pairing.model->adapter ? *pairing.model : *pairing.reference;
+    const Model& other = pairing.model->adapter ? *pairing.reference : *pairing.model;
+    if (!adapter.adapter || other.adapter || (!other.config && !isForLlamaCpp(other)))
+        return;
+    for (TensorPair& pair : pairing.pairs) {
+        pair.likeness = Likeness::NotCompared;
+        pair.sides.reset();
+        pair.note = msg("one side is an adapter, and the other a model");
+    }
+    pairing.notices << msg("%1 is an adapter and %2 is a model, so they are not compared. Casting the one onto the "
+                           "other shows how far it moves each tensor.",
+                           adapter.label(), other.label());
+}
+
 } // namespace
 
 const char* likenessName(Likeness likeness) {
@@ -334,6 +351,7 @@ Pairing pairTensors(ModelPtr model, ModelPtr reference, const std::string& archi
     pairing.notices = pairing.model->damageNotices() + pairing.reference->damageNotices();
     pairing.notices.removeDuplicates();
     Pairer(*pairing.model, *pairing.reference, facts, referenceFacts).run(pairing);
+    keepAdapterApartFromWeights(pairing);
     return pairing;
 }
 

@@ -15,6 +15,7 @@ enum class Hint : uint8_t {
     Convert,
     LeaveOutTower,
     NameSplitting,
+    AddPrefix,
     KeepTied,
     KeepTokenizer,
     TakeEverything,

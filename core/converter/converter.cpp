@@ -3,6 +3,7 @@
 #include "core/analysis/caveats.h"
 #include "core/architectures/anatomy.h"
 #include "core/architectures/translation.h"
+#include "core/base/grouped_messages.h"
 #include "core/base/hints.h"
 #include "core/converter/general_keys.h"
 #include "core/converter/tokens/tokenizer_keys.h"
@@ -103,6 +104,12 @@ private:
             fail("By the \"%1\" in its config, %2 holds rotated weights, which llama.cpp would not turn back.",
                  rotation, m_folder.label());
         m_remarks.notices += m_folder.damageNotices();
+        GroupedMessages pending;
+        for (const TensorPtr& tensor : m_folder.tensors) {
+            if (tensor->beforeBlend)
+                pending.add(msg("These are converted as they were %1", tensor->change), tensor->name);
+        }
+        m_remarks.notices += pending.messages();
         const auto ask = [this](const QString& text) {
             m_remarks.questions.push_back({Question::Kind::UnknownRule, text});
         };

@@ -51,7 +51,7 @@ private:
             return msg("llama.cpp applies no adapter to a tower");
         const std::shared_ptr<const Adaptation>& adaptation = route.bound->adaptation;
         if (!adaptation || !adaptation->factors)
-            return msg("its adapters hold only factors, and no whole tensors, biases or tokens");
+            return msg("llama.cpp’s adapters hold no whole tensors, biases or tokens");
         for (const Link& link : route.links) {
             const Tensor& target = *m_base.tensors[link.target];
             if (m_tying.isShared() && link.target == m_tying.servingHead())
@@ -104,6 +104,11 @@ private:
         askAboutModels(m_inputs, {}, false, m_plan);
         for (Question& question : m_plan.questions)
             question.text.replace(QRegularExpression(R"((Fuse it|Cast) anyway\?$)"), msg("Export it anyway?"));
+        if (!tensorsFusedWith(m_base, m_inputs.voice.fingerprint).empty())
+            m_plan.questions.push_back(
+                {Question::Kind::AlreadyFused, msg("This adapter was already fused into %1, so with that model it "
+                                                   "would count twice. Export it anyway?",
+                                                   m_base.label())});
         for (const QString& doubt : m_doubts.messages())
             m_plan.questions.push_back({Question::Kind::UnknownRule, msg("%1 Convert them as they are?", doubt)});
         if (const QStringList lost = m_leftOut.messages(); !lost.isEmpty())

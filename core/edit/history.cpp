@@ -23,6 +23,32 @@ void writeEntry(JsonWriter& json, const HistoryEntry& entry) {
     json.endArray().endObject();
 }
 
+/// Those that an entry has added to, unless a later one has replaced them.
+std::set<std::string> tensorsReachedBy(const Model& model, const std::function<bool(Json entry)>& isWanted) {
+    std::set<std::string> fused;
+    const JsonPtr history = parsedHistory(model);
+    if (!history)
+        return fused;
+    for (const Json entry : history->root()["entries"].children()) {
+        const bool adds = isWanted(entry);
+        const bool replaces = entry["operation"].string() == "cast" && entry["strength"].number() == 1.0;
+        for (const Json name : entry["tensors"].children()) {
+            if (adds)
+                fused.emplace(name.string());
+            else if (replaces)
+                fused.erase(std::string(name.string()));
+        }
+        // Converting a folder renames its tensors, so any of them may be one that holds the delta.
+        if (entry["operation"].string() == "convert" && model.format == Format::Gguf &&
+            std::ranges::any_of(fused, [&](const std::string& name) { return !model.find(name); })) {
+            fused.clear();
+            for (const TensorPtr& tensor : model.tensors)
+                fused.insert(tensor->name);
+        }
+    }
+    return fused;
+}
+
 } // namespace
 
 void appendHistory(Model& model, const HistoryEntry& entry) {
@@ -57,28 +83,13 @@ std::optional<QString> sourceInHistory(const Model& model, std::string_view oper
 }
 
 std::set<std::string> tensorsFusedWith(const Model& model, std::string_view fingerprint) {
-    std::set<std::string> fused;
-    const JsonPtr history = parsedHistory(model);
-    if (!history)
-        return fused;
-    for (const Json entry : history->root()["entries"].children()) {
-        const bool adds = entry["operation"].string() == "fuse" && entry["fingerprint"].string() == fingerprint;
-        const bool replaces = entry["operation"].string() == "cast" && entry["strength"].number() == 1.0;
-        for (const Json name : entry["tensors"].children()) {
-            if (adds)
-                fused.emplace(name.string());
-            else if (replaces)
-                fused.erase(std::string(name.string()));
-        }
-        // Converting a folder renames its tensors, so any of them may be one that holds the delta.
-        if (entry["operation"].string() == "convert" && model.format == Format::Gguf &&
-            std::ranges::any_of(fused, [&](const std::string& name) { return !model.find(name); })) {
-            fused.clear();
-            for (const TensorPtr& tensor : model.tensors)
-                fused.insert(tensor->name);
-        }
-    }
-    return fused;
+    return tensorsReachedBy(model, [fingerprint](Json entry) {
+        return entry["operation"].string() == "fuse" && entry["fingerprint"].string() == fingerprint;
+    });
+}
+
+std::set<std::string> tensorsWithVoices(const Model& model) {
+    return tensorsReachedBy(model, [](Json entry) { return hasWord("fuse cast", entry["operation"].string()); });
 }
 
 } // namespace ws

@@ -26,4 +26,7 @@ std::optional<QString> sourceInHistory(const Model& model, std::string_view oper
 /// The tensors that still hold the delta with this fingerprint: it was fused, and nothing has replaced them since.
 std::set<std::string> tensorsFusedWith(const Model& model, std::string_view fingerprint);
 
+/// The tensors into which any voice was cast or fused. After a conversion that may be any of them.
+std::set<std::string> tensorsWithVoices(const Model& model);
+
 } // namespace ws

@@ -195,8 +195,11 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
 
 QString runCommand(const ExportPlan& plan) {
     const Model& model = plan.model;
-    if (model.format == Format::Gguf && model.metadata().string("adapter.type") == "lora")
-        return "llama-server --lora " + shellQuote(plan.path) + " -m BASE.gguf";
+    if (model.format == Format::Gguf && model.metadata().string("adapter.type") == "lora") {
+        const QString base = sourceInOrigin(model);
+        return "llama-server --lora " + shellQuote(plan.path) + " -m " +
+               shellQuote(base.endsWith(".gguf") ? base : "BASE.gguf");
+    }
     const bool isRunnable =
         isForLlamaCpp(model) && model.find("token_embd.weight") && gguf::llamaCppObjections(model).isEmpty();
     const QString projector =

@@ -51,6 +51,18 @@ QStringList modelsIn(const Folder& folder) {
     return models;
 }
 
+/// A trainer's output may be only its checkpoints.
+[[noreturn]] void failForLackOfWeights(const Folder& folder) {
+    QStringList checkpoints = folder.folders().filter(QRegularExpression(R"(^checkpoint-\d+$)"));
+    if (checkpoints.isEmpty())
+        fail("%1 holds no GGUF, safetensors or npy file.", folder.path());
+    const QString text =
+        msg("%1 holds only checkpoints: %2. Open one of them.", folder.path(), formatList(checkpoints));
+    for (QString& name : checkpoints)
+        name = folder.pathOf(name);
+    throw Error(text).withCandidates(checkpoints);
+}
+
 Model openFolder(const FolderPtr& folder) {
     if (safetensors::holdsWeights(*folder))
         return safetensors::openFolder(folder);
@@ -69,7 +81,7 @@ Model openFolder(const FolderPtr& folder) {
     // A checkpoint of another kind is opened only to be refused with what it is.
     models += folder->filesMatching({"*.gguf", "*.bin", "*.pt", "*.pth", "*.ckpt"});
     if (models.isEmpty())
-        fail("%1 holds no GGUF, safetensors or npy file.", folder->path());
+        failForLackOfWeights(*folder);
     return openFile(folder, models.front());
 }
 

@@ -51,6 +51,7 @@ struct Adapter {
 
     QString method = "LoRA";     ///< or "rsLoRA", "DoRA", "LoHa", ...
     QString base;                ///< the model that it was trained on, as it names it
+    QString baseTitle;           ///< the same for people, without a path into the Hugging Face cache
     std::string baseClass;       ///< that model's class in transformers
     bool isScaleAssumed = false; ///< a file without alphas has the scale 1 by the custom of diffusion tools
 

@@ -95,6 +95,12 @@ void multiplyOut(NewVoice& voice) {
         if (!tensor->adaptation->onlyAdds())
             errors.add(msg("These are no plain deltas, as what the adapter makes of them depends on the model"),
                        tensor->name);
+        const Adaptation& adaptation = *tensor->adaptation;
+        const bool mayLieEitherWay =
+            adaptation.isOfExperts || (tensor->name.contains(".c_") && !adaptation.isInputFirst &&
+                                       voice.source->adapter->style == Adapter::Style::Peft);
+        if (mayLieEitherWay && tensor->data.shape == mirrored(tensor->data.shape))
+            errors.add(msg("These are square, and only the model tells which way round they lie"), tensor->name);
         tensor = withData(*tensor, tensor->data, msg("multiplied out"));
     }
     throwIfAny(errors.messages());

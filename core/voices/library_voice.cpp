@@ -45,7 +45,7 @@ LibraryVoice describe(const QString& name, const QString& entry) {
                            .voice = voice,
                            .kind = kindOf(*voice),
                            .source = recordedSource(*model),
-                           .base = model->adapter ? model->adapter->base
+                           .base = model->adapter ? model->adapter->baseTitle
                                                   : sourceInHistory(*model, "subtract").value_or(QString())};
     for (const TensorPtr& tensor : voice->tensors) {
         described.types << displayText(tensor->storedType()->name);

@@ -85,8 +85,9 @@ private Q_SLOTS:
             QCOMPARE(run(box, command).code, 0);
             QCOMPARE(valuesOf(opened(box.path("out.gguf")), "blk.0.attn_q.weight"), Floats(1024, 1 + 0x1.8p-10F));
         }
-        VERIFY_SAYS(run(box, "convert m BF16 --fuse a 1 -o rounded.gguf").err,
-                    "Only 0% of the change survives in BF16");
+        const auto rounded = run(box, "convert m BF16 --fuse a 1 -o rounded.gguf");
+        QCOMPARE(rounded.code, 3);
+        VERIFY_SAYS(rounded.err, "as they were fused with a", "Only 0% of the change survives in BF16");
         VERIFY_SAYS(run(box, "convert a Q8_0 -o no.gguf").err, "is an adapter", "export --base");
     }
 
@@ -111,7 +112,12 @@ private Q_SLOTS:
         QVERIFY(run(box, "compare a.gguf a --json").json()["tensors"][0]["relative_rmse"].toDouble(1) < 1e-6);
 
         peftFolder(box, "lost", loraPair(queryModule, 32, 32));
-        VERIFY_SAYS(run(box, "export lost -o lost.gguf").err, "no adapter for llama.cpp", "--base");
+        const auto lost = run(box, "export lost -o lost.gguf");
+        QCOMPARE(lost.code, 3);
+        VERIFY_SAYS(lost.err, "--base", "lack their scale");
+        QCOMPARE(run(box, "convert tiny F32 --fuse a 1 -o fused.gguf").code, 0);
+        VERIFY_SAYS(run(box, "export a --base fused.gguf -o twice.gguf").err, "already fused");
+        VERIFY_SAYS(run(box, "compare a tiny").err, "is an adapter and tiny is a model");
         QCOMPARE(run(box, "export lost --base tiny --type F16 -o found.gguf").code, 0);
         QCOMPARE(typeOf(opened(box.path("found.gguf")), "blk.0.attn_q.weight.lora_b"), "F16");
     }

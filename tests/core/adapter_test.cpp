@@ -3,6 +3,7 @@
 #include "core/edit/cast/cast_effect.h"
 #include "core/formats/adapter/folding.h"
 #include "core/formats/open.h"
+#include "core/voices/extract.h"
 #include "tests/support/adapters.h"
 #include "tests/support/packed_examples.h"
 #include "tests/support/web_server.h"
@@ -159,8 +160,13 @@ private Q_SLOTS:
                     "adapter_config.json is missing");
         peftFolder(box, "two", upPair());
         VERIFY_SAYS(planned(box.safetensors("two/other.safetensors", upPair()), base).errors, "is missing");
+        const QString bare = box.safetensors(
+            "two/bare.safetensors", {filled("up.lora_A.weight", {2, 4}, 1), filled("up.lora_B.weight", {3, 2}, 1)});
+        VERIFY_SAYS(foldedIfAdapter(openedShared(bare))->adapter->doubts, "is ignored");
         box.write("two/adapter_config.json", "{");
         VERIFY_SAYS(planned(box.path("two"), base).errors, "adapter_config.json", "line 1");
+        peftFolder(box, "run/checkpoint-20", upPair());
+        VERIFY_SAYS(refusalOf(box.path("run")), "only checkpoints: checkpoint-20");
         box.write("old/adapter_config.json", "{}");
         box.write("old/adapter_model.bin", "PK\x03\x04 and so on");
         VERIFY_SAYS(refusalOf(box.path("old")), "pickle", "adapter_model.safetensors");
@@ -205,7 +211,56 @@ private Q_SLOTS:
         QCOMPARE(kindsOf(plan.questions), QStringList());
         const Model result = resultOf(box, plan);
         QCOMPARE(valuesOf(result, "model.embed_tokens.weight"), Floats(12, 13));
+        const Model later = resultOf(box, planned(adapterWith("c", 2), result.path));
+        QCOMPARE(valuesOf(later, "model.embed_tokens.weight"), Floats(12, 15));
         QCOMPARE(kindsOf(planned(box.path("b"), result.path).questions), QStringList{"already_fused"});
+    }
+
+    void anAdapterForOnePartMustSayWhich() {
+        const Sandbox box;
+        const std::string module = "encoder.layers.0.self_attn.q_proj";
+        const QString clip = box.folder("clip", R"({"model_type": "clip"})",
+                                        {filled("text_model." + module + ".weight", {4, 4}, 1),
+                                         filled("vision_model." + module + ".weight", {4, 4}, 1)});
+        const QString adapter = peftFolder(box, "a", loraPair(module, 4, 4));
+        VERIFY_SAYS(planned(adapter, clip).errors, "several parts", "vision_model");
+        QCOMPARE(planned(adapter, clip, {.addPrefix = "vision_model."}).rows.front().target,
+                 "vision_model." + module + ".weight");
+
+        const std::string saved = "vit.encoder.layer.0.attention.attention.query.weight";
+        const QString vit = box.folder("vit", R"({"model_type": "vit"})", {filled(saved, {4, 4}, 1)});
+        QCOMPARE(
+            planned(peftFolder(box, "b", loraPair("vit.layers.0.attention.q_proj", 4, 4)), vit).rows.front().target,
+            saved);
+    }
+
+    void aSquareLayerLiesAsTheModelsOthersDo() {
+        const Sandbox box;
+        const QString base =
+            box.folder("m", R"({"model_type": "novel"})",
+                       {filled("h.0.attn.c_proj.weight", {2, 2}, 0), filled("h.0.mlp.c_fc.weight", {2, 8}, 0)});
+        const std::string module = "base_model.model.h.0.attn.c_proj";
+        const QString adapter = peftFolder(box, "a",
+                                           {floats(module + ".lora_A.weight", {2, 2}, {1, 2, 3, 4}),
+                                            floats(module + ".lora_B.weight", {2, 2}, {1, 0, 0, 1})});
+        QCOMPARE(valuesOf(resultOf(box, planned(adapter, base)), "h.0.attn.c_proj.weight"), Floats({1, 3, 2, 4}));
+        VERIFY_SAYS(errorOf([&] { extractVoice(foldedIfAdapter(openedShared(adapter)), {}); }), "which way round");
+    }
+
+    void trainedTokensReachACopyOfATiedHead() {
+        const Sandbox box;
+        const QString adapter = peftFolder(
+            box, "a", {filled("base_model.model.model.embed_tokens.token_adapter.trainable_tokens_delta", {1, 2}, 7)},
+            R"({"trainable_token_indices": [1]})");
+        const auto headAfter = [&](float value) {
+            const QString base =
+                box.gguf(QString("m%1.gguf").arg(value),
+                         {filled("token_embd.weight", {2, 2}, 8), filled("output.weight", {2, 2}, value)},
+                         architectureKeys("llama"));
+            return valuesOf(resultOf(box, planned(adapter, base)), "output.weight");
+        };
+        QCOMPARE(headAfter(9), Floats({9, 9, 7, 7}));
+        QCOMPARE(headAfter(-3), Floats(4, -3));
     }
 
     void fusesOntoAPackedWeight() {

@@ -116,6 +116,22 @@ private Q_SLOTS:
                     "Left behind in tuned", "ahoy");
     }
 
+    void aLaterAdapterDoesNotUndoWhatAnEarlierOneBrought() {
+        const Sandbox box;
+        const QString grown = resultOf(box, planned(grownAdapter(box, savedSides()), baseIn(box, Format::Gguf))).path;
+        const QString plain = peftFolder(box, "plain", loraPair("model.layers.0.self_attn.o_proj", 32, 32));
+        for (const QString file : {"tokenizer.json", "tokenizer_config.json", "chat_template.jinja"})
+            box.write("plain/" + file, box.read("base/" + file));
+        const CastPlan plan = planned(plain, grown);
+        QCOMPARE(kindsOf(plan.questions), QStringList());
+        VERIFY_SAYS(plan.notices, "Left behind in plain, as the model has taken those of adapter");
+        verifyGrown(resultOf(box, plan));
+
+        box.write("plain/tokenizer.json",
+                  QString::fromStdString(box.read("adapter/tokenizer.json")).replace("ahoy", "avast").toStdString());
+        QCOMPARE(kindsOf(planned(plain, grown).questions), QStringList{"tokenizer"});
+    }
+
     void anotherTokenizerAsksWhateverIsCast() {
         const Sandbox box;
         const QString adapter = grownAdapter(box, loraPair("model.layers.0.self_attn.o_proj", 32, 32));

@@ -64,6 +64,9 @@ VARIANTS = {
     "tied-input": Case("mistral", {"target_modules": ["embed_tokens"]}, merge_is_as_trained=False),
     "tied-head": Case("gpt2", {"target_modules": ["c_proj", "lm_head"]}, merge_is_as_trained=False),
     "tied-grown-input": Case("mistral", {"target_modules": ["embed_tokens"]}, 3, merge_is_as_trained=False),
+    "tied-tokens-and-head": Case(
+        "mistral", {"target_modules": ["lm_head"], "trainable_token_indices": [5, 301]}, merge_is_as_trained=False
+    ),
     "tied-as-one": Case(
         "mistral", {"target_modules": ["embed_tokens"], "ensure_weight_tying": True}, merge_is_as_trained=False
     ),

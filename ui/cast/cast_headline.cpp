@@ -30,10 +30,8 @@ void CastHeadline::setCast(const ShownCastPtr& shown) {
                                           : counted(effect.tensors, "Changes %1 tensor.", "Changes %1 tensors.");
     m_effect->setText(effect.movement ? effect.headline() : unmeasured);
     m_effect->setMinimumWidth(std::min(m_effect->sizeHint().width(), roomForDialog(*this).width() / 2));
-    QString detail;
-    if (effect.countsOldRounding)
-        detail = tr("The model’s own rounding error is part of that distance.");
-    else if (effect.tensors > 1 && effect.movement > 0)
+    QString detail = effect.caveat();
+    if (detail.isEmpty() && effect.tensors > 1 && effect.movement > 0)
         detail = msg("Furthest: %1, by %2.", effect.furthest->target,
                      formatShare(effect.furthest->movement.value_or(Movement()).share()));
     m_detail->setText(detail);

@@ -234,7 +234,11 @@ void CastOptionsForm::addMisses() {
 
 void CastOptionsForm::follow(const CastPlan& plan) {
     // The row stays once it has appeared, since it is what made the misses go.
-    if (std::ranges::count(plan.rows, CastRow::Status::Unmatched, &CastRow::status) > 0)
+    const auto lacksTarget = [this](const CastRow& row) {
+        return row.status == CastRow::Status::Unmatched ||
+               (m_voice.model->adapter && row.status == CastRow::Status::Failed && row.target.empty());
+    };
+    if (std::ranges::any_of(plan.rows, lacksTarget))
         m_form->setRowVisible(m_misses, true);
 
     const QString whyNoSpeak = plan.tiedHead ? plan.tiedHead->whyNoSpeak : QString();

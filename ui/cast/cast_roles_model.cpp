@@ -106,7 +106,10 @@ QVariant CastRolesModel::headerData(int section, Qt::Orientation orientation, in
 
 Qt::ItemFlags CastRolesModel::flags(const QModelIndex& index) const {
     Qt::ItemFlags flags = QAbstractTableModel::flags(index);
-    return flags.setFlag(Qt::ItemIsUserCheckable, index.isValid() && index.column() == Role);
+    // What the plan skips by itself cannot be ticked back.
+    const auto isSkipped = [](const CastRow* row) { return row->status == CastRow::Status::Skipped; };
+    return flags.setFlag(Qt::ItemIsUserCheckable, index.isValid() && index.column() == Role &&
+                                                      !std::ranges::all_of(groupAt(index.row()).rows, isSkipped));
 }
 
 bool CastRolesModel::setData(const QModelIndex& index, const QVariant& value, int role) {

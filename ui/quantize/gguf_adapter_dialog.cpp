@@ -17,7 +17,7 @@ GgufAdapterDialog::GgufAdapterDialog(const ModelPtr& adapter, const std::vector<
     m_base->box()->setObjectName("adapterBase");
     for (const ModelPtr& base : bases)
         m_base->add(base);
-    const QString& named = adapter->adapter->base;
+    const QString& named = adapter->adapter->baseTitle;
     m_base->add(named.isEmpty() ? tr("None chosen") : msg("The one that it names, %1", named), {});
     connect(m_base, &ModelChoice::changed, this, &GgufAdapterDialog::preview);
 

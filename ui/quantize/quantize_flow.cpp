@@ -2,6 +2,7 @@
 
 #include "core/architectures/constraints.h"
 #include "core/converter/gguf_adapter.h"
+#include "core/edit/history.h"
 #include "ui/editing/edit_dialog_flow.h"
 #include "ui/quantize/gguf_adapter_dialog.h"
 #include "ui/quantize/quantize_dialog.h"
@@ -36,6 +37,8 @@ QCoro::Task<> QuantizeFlow::exportAdapter(QString path) {
         else if (whyNotConvertible(document->model()).isEmpty())
             bases.push_back(document->snapshot()->model);
     }
+    // A model that has something fused into it is most often this adapter's result.
+    std::ranges::stable_partition(bases, [](const ModelPtr& base) { return !sourceInHistory(*base, "fuse"); });
     auto* dialog = new GgufAdapterDialog(adapter, bases, &m_window);
     const int choice = co_await runDialog(dialog);
     if (choice == QDialog::Rejected)

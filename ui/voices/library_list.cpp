@@ -102,7 +102,10 @@ QListWidgetItem* itemFor(const LibraryVoice& voice, const VoiceFit* fit) {
     } else {
         QStringList captions{msg("%1 · %2 · %3", msg(voice.kind), formatList(voice.types, 2), voice.shapeText())};
         details << captions.front() + " · " + formatBytes(voice.fileBytes);
-        if (!voice.source.isEmpty()) {
+        if (voice.voice->model->adapter) {
+            if (!voice.base.isEmpty())
+                captions << voice.sourceText();
+        } else if (!voice.source.isEmpty()) {
             captions << msg("from %1", voice.source);
             details << msg("From %1", voice.sourceText());
         }

@@ -104,8 +104,7 @@ BaseCheck checkBase(const Adapter& adapter, const ModelPtr& model) {
     };
     const Answer isSame = attempt(compare).value_or(Answer::Unknown);
     throwIfJobStopped();
-    // A snapshot's path says less than its repository's name.
-    const QString base = adapter.base.contains("/snapshots/") ? folderTitle(adapter.base) : adapter.base;
+    const QString& base = adapter.baseTitle;
     if (isSame != Answer::Unknown)
         return {isSame == Answer::Yes
                     ? QString()

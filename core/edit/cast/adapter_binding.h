@@ -19,9 +19,10 @@ public:
     std::vector<Link> match(const Route& route, const std::string& prefix) const;
 
 private:
-    std::string savedName(const std::string& loaded) const;
+    std::string savedName(const std::string& loaded, const Shape& shape) const;
+    std::string nameEndingIn(const std::string& tail, const Shape& shape) const;
     Adaptation oriented(const Adaptation& adaptation, Route& route) const;
-    void startFromTarget(Adaptation& adaptation, const Route& route, const std::string& name) const;
+    void chooseStart(Adaptation& adaptation, Route& route, const std::string& name) const;
     std::vector<Link> byRoleAlone(const Route& route) const;
 
     const Adapter& m_adapter;
@@ -31,6 +32,9 @@ private:
     const Tying& m_tying;
     NameIndex m_names;
     std::unordered_map<std::string, size_t> m_byLoadedName;
+    NameIndex m_byEnding;               ///< by what follows each dot of a name
+    std::set<std::string> m_withVoices; ///< the target's tensors that hold an earlier voice
+    Answer m_hasInputFirstLayers = Answer::Unknown;
     std::optional<DiffusionNames> m_diffusionNames;
 };
 

@@ -142,6 +142,9 @@ private:
             row.steps = steps;
             row.survival = survival;
             row.movement = movement;
+            // The part of the distance that is only the old rounding error is meant to vanish.
+            if (row.countsOldRounding && !row.isBlend && survival < leastSurvival)
+                row.survival.reset();
             row.oldType = destination.isNew ? nullptr : m_target.tensors[link->target]->storedType();
         }
     }
@@ -269,8 +272,10 @@ private:
             untieIfBothAreStored(draft, m_tying);
         if (m_routing.grownRows > 0)
             followGrownVocabulary(draft, m_routing.grownRows);
-        if (m_carriesTokenizer)
+        if (m_carriesTokenizer) {
             m_inputs.tokenizerChange.get()->carryInto(draft);
+            appendHistory(draft.model, {.operation = "tokenizer", .source = m_history.source});
+        }
         // transformers would go on to load the adapter that lay in the model's folder, and add it once more.
         if (m_voice.model->adapter && m_voice.model->folder == m_target.folder)
             std::erase_if(draft.model.companions,

@@ -3,6 +3,7 @@
 #include "core/base/hints.h"
 #include "core/edit/cast/adapter_base.h"
 #include "core/edit/cast/tokenizer_change.h"
+#include "core/formats/adapter/folding.h"
 
 #include <cmath>
 
@@ -16,6 +17,11 @@ void checkKinds(const CastInputs& inputs, CastPlan& plan) {
         plan.notices << msg("The voice.json beside %1 is ignored, because the folder holds other weight files. "
                             "So this is not fused as a delta; if it is one, give it a folder of its own.",
                             voice);
+    if (foldedIfAdapter(inputs.target) != inputs.target)
+        plan.notices << msg(
+            "%1 is an adapter, so its stored tensors are what is cast onto, and its scale stays. To use "
+            "an adapter, or to mix two, cast them onto their base model.",
+            inputs.target->label());
     if (isDelta(*inputs.target) && !inputs.voice.isDelta)
         plan.errors << msg("%1 is a delta and %2 holds weights, which cannot take the place of differences. To "
                            "fuse the delta, cast it onto the model.",
@@ -69,9 +75,17 @@ void askAboutAdapter(const CastInputs& inputs, const Adapter& adapter, CastPlan&
 }
 
 /// A clause, or nothing.
-QString whyTokenizerIsNotWanted(const CastInputs& inputs, const CastOptions& options) {
+QString whyTokenizerIsNotWanted(const CastInputs& inputs, const CastOptions& options, const CastPlan& plan) {
     if (!options.reproducesTune(inputs.voice) || !options.tensors.empty())
         return msg("only chosen tensors are taken%1", inputs.voice.model->adapter ? "" : hint(Hint::TakeEverything));
+    const auto isLeftOutSide = [&](const CastRow& row) {
+        const Identity identity = identify(row.source->name, inputs.voice.facts);
+        return identity.isHead() || identity.isTokenEmbeddings();
+    };
+    const auto isExcluded = [](const CastRow& row) { return row.status == CastRow::Status::Excluded; };
+    if (!inputs.tokenizerChange.get()->newTokens.empty() &&
+        std::ranges::any_of(plan.rows | std::views::filter(isExcluded), isLeftOutSide))
+        return msg("the rows of its tokens are left out");
     if (options.keepsTokenizer)
         return msg("you have asked");
     return options.strength > 0 ? QString() : msg("the strength is not positive");
@@ -133,10 +147,12 @@ bool planTokenizer(const CastInputs& inputs, const CastOptions& options, uint64_
     if (!change.tuned.tokens && embeddings && !inputs.target->tensors[*embeddings]->trueShape().empty() &&
         rows > inputs.target->tensors[*embeddings]->trueShape().front())
         plan.notices << msg("%1 has no tokenizer.json, so the new rows get no tokens.", voice);
+    if (change.files.empty() && !change.otherRoles.isEmpty() && !change.isAnother)
+        plan.notices << msg("Left behind in %1: %2.", voice, change.otherRoles.join(", "));
     if (change.isEmpty())
         return false;
     const QString whyNot = change.whyNotCarried(*inputs.target, rows);
-    const QString whyUnwanted = whyTokenizerIsNotWanted(inputs, options);
+    const QString whyUnwanted = whyTokenizerIsNotWanted(inputs, options, plan);
     if (whyNot.isEmpty() && options.reproducesTune(inputs.voice))
         plan.tokenizerChange = change.describe();
     if (whyNot.isEmpty() && whyUnwanted.isEmpty()) {

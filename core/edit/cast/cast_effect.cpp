@@ -55,6 +55,10 @@ QString CastEffect::headline() const {
                     : msg("Moves %1 %2.", subject, distance);
 }
 
+QString CastEffect::caveat() const {
+    return countsOldRounding && movement ? msg("The model’s own rounding error is part of that distance.") : QString();
+}
+
 const CastRow* headRowOf(const CastPlan& plan) {
     const auto found = std::ranges::find_if(plan.rows, [](const CastRow& row) {
         return row.isHead && row.values && row.oldValues && row.values->shape.size() == 2 &&
@@ -66,8 +70,11 @@ const CastRow* headRowOf(const CastPlan& plan) {
 std::vector<MovedToken> tokensMovedBy(const CastPlan& plan, const CastRow& head, size_t most, const Job& job) {
     if (!head.values || !head.oldValues)
         return {};
+    // Rows that the voice shares with the model's source round to what the model has, and so do not move.
+    const TensorData values =
+        head.countsOldRounding && head.type == head.oldType ? *head.values : unrounded(*head.values);
     return movedTokens({.model = plan.result, .reference = plan.result},
-                       {.sides = TensorPair::Sides{unrounded(*head.values), *head.oldValues}}, most, job);
+                       {.sides = TensorPair::Sides{values, *head.oldValues}}, most, job);
 }
 
 } // namespace ws

@@ -19,6 +19,9 @@ struct CastEffect {
 
     /// "Moves 210 tensors by 1.9%, and 100% of that survives." Empty if nothing was measured.
     QString headline() const;
+
+    /// What to bear in mind when reading it, or nothing.
+    QString caveat() const;
 };
 
 /// The row that changes the model's head, or null.

@@ -2,6 +2,7 @@
 
 #include "core/architectures/constraints.h"
 #include "core/base/grouped_messages.h"
+#include "core/base/hints.h"
 #include "core/edit/cast/adapter_binding.h"
 #include "core/edit/cast/cast_sides.h"
 #include "core/edit/cast/cast_swap.h"
@@ -145,9 +146,9 @@ private:
         std::erase_if(routes, [&](const Route& route) {
             return !(hasHead ? isVoicesHead(route) : route.identity.isTokenEmbeddings());
         });
-        m_plan.notices << msg(hasHead ? "%1 is a whole model, so only its head is taken."
-                                      : "%1 is a whole model with a tied head, so only its embeddings are taken.",
-                              label);
+        m_plan.notices << msg(hasHead ? "%1 is a whole model, so only its head is taken%2."
+                                      : "%1 is a whole model with a tied head, so only its embeddings are taken%2.",
+                              label, hint(Hint::TakeEverything));
     }
 
     void exclude(std::vector<Route>& routes) {
@@ -354,7 +355,7 @@ private:
         } else if (!source.whyUnusable().isEmpty()) {
             throw Error(source.whyUnusable());
         } else if (!m_binding && source.name.contains(".lora_")) {
-            fail("it is half of a LoRA adapter that was saved inside its model; have PEFT save the adapter alone");
+            fail("it is half of a LoRA, not a weight; only a whole adapter can be fused, and only into a model");
         } else {
             route.row.status = Status::Unmatched;
             const QStringList hints = m_matcher.namesOfSize(source.data.elements());

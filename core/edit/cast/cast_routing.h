@@ -15,7 +15,8 @@ struct Route {
     CastRow row;     ///< with its source, and its status if it goes nowhere
     TensorPtr bound; ///< the source under the name and with the values that meet the target
     Arrival arrival = Arrival::Replacing;
-    QString doubt; ///< as in Transformed
+    QString notice; ///< a clause about the target
+    QString doubt;  ///< as in Transformed
     Identity identity;
     std::vector<Link> links;
     /// Set when it becomes a new tensor: a miss, or the unstored side of a shared matrix, which `links` then lead to.

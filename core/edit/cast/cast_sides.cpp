@@ -1,8 +1,11 @@
 #include "core/edit/cast/cast_sides.h"
 
+#include "core/analysis/error_stats.h"
 #include "core/base/hints.h"
+#include "core/edit/history.h"
 #include "core/edit/untying.h"
 #include "core/model/adapter.h"
+#include "core/model/arithmetic.h"
 
 namespace ws {
 namespace {
@@ -51,15 +54,74 @@ public:
             else if (route.isHead)
                 m_output = &route;
         }
-        if ((m_input || m_output) && m_tying.isShared())
+        if ((m_input || m_output) && m_tying.isShared()) {
+            putTokensUnderHead();
             arrangeShared();
-        else if (m_tying.head && m_tying.embeddings && (!m_input != !m_output))
-            arrangeTwins();
+        } else if ((m_input || m_output) && m_tying.head && m_tying.embeddings && wasTiedInTraining()) {
+            putTokensUnderHead();
+            if (!m_input || !m_output)
+                arrangeTwins();
+        }
         grow();
     }
 
 private:
     Route& lone() const { return m_input ? *m_input : *m_output; }
+
+    /// Of a target that stores both sides. A GGUF does not say whether its model was tied, and an earlier voice may
+    /// have parted the two. Matrices that were never one have nothing in common.
+    bool wasTiedInTraining() const {
+        if (!m_voice.model->adapter || m_tying.isTied == Answer::Yes)
+            return true;
+        if (m_target.format != Format::Gguf && tensorsWithVoices(m_target).empty())
+            return false;
+        const Result<double> distance = attempt([&] {
+            constexpr uint64_t compared = 4096;
+            std::array<std::vector<float>, 2> starts;
+            for (const bool isHead : {false, true}) {
+                const TensorData side =
+                    m_target.tensors[(isHead ? m_tying.head : m_tying.embeddings).value_or(0)]->readableValues();
+                starts[isHead ? 1 : 0].resize(compared);
+                side.readValues(0, std::span(starts[isHead ? 1 : 0]).first(std::min(compared, side.elements())));
+            }
+            return errorOf(std::span<const float>(starts[0]), starts[1], Detail::Figures).relativeRmse();
+        });
+        return distance.value_or(1) < 0.6;
+    }
+
+    static void rebind(Route& route, Adaptation adaptation, const TensorData& start) {
+        adaptation.start = start;
+        Tensor bound{.name = route.bound->name, .data = adaptation.appliedTo(start)};
+        bound.adaptation = std::make_shared<Adaptation>(std::move(adaptation));
+        route.bound = std::make_shared<Tensor>(std::move(bound));
+        route.arrival = Route::Arrival::Nudged;
+        route.links.front().from = Part::whole(route.identity, start.shape);
+    }
+
+    /// The values of one side of the target, with as many rows as the trained embeddings have.
+    TensorData sideWithInputsRows(size_t position) const {
+        const TensorData& trained = m_input->bound->data;
+        const TensorData old = unrounded(m_target.tensors[position]->readableValues());
+        const uint64_t shared = std::min(old.elements(), trained.elements());
+        return inlaid(trained, {{{.count = shared}, taken(old, {.count = shared}, {shared})}}, types::f32);
+    }
+
+    /// A tied head has the trained tokens' rows too, under any factors of its own, and PEFT stores no copy of them.
+    void putTokensUnderHead() {
+        const auto input = m_input ? m_input->bound->adaptation : nullptr;
+        const auto output = m_output ? m_output->bound->adaptation : nullptr;
+        if (!input || !output || !input->tokenRows || output->tokenRows || !output->factors)
+            return;
+        const TensorData start = output->start ? *output->start : sideWithInputsRows(m_output->links.front().target);
+        if (start.shape != m_input->bound->data.shape || output->factors->shape() != start.shape) {
+            m_output->refuse(msg("its factors and the trained tokens are for vocabularies of different sizes"));
+            return;
+        }
+        Adaptation both = *output;
+        both.tokenIds = input->tokenIds;
+        both.tokenRows = input->tokenRows;
+        rebind(*m_output, std::move(both), start);
+    }
 
     /// PEFT trains tokens, and MLX an embedding's factors, through both uses of a tied matrix.
     bool changesOneMatrix() const {
@@ -120,13 +182,21 @@ private:
     /// The target stores both sides, and the voice has one.
     void arrangeTwins() {
         const size_t other = (m_input ? m_tying.head : m_tying.embeddings).value_or(0);
-        if (m_voice.model->adapter && m_tying.isTied != Answer::Yes)
-            return;
         if (!changesOneMatrix()) {
             addResizedOtherSide(other);
             return;
         }
-        lone().links.push_back(m_matcher.linkTo(other, MatchKind::Role, lone().identity, lone().bound->trueShape()));
+        const Link link = m_matcher.linkTo(other, MatchKind::Role, lone().identity, lone().bound->trueShape());
+        if (const auto adaptation = lone().bound->adaptation; m_input && adaptation && adaptation->tokenRows) {
+            // The head keeps its other rows.
+            Route head = *m_input;
+            head.links = {link};
+            head.isHead = true;
+            rebind(head, *adaptation, sideWithInputsRows(other));
+            m_output = &m_routes.emplace_back(std::move(head));
+        } else {
+            lone().links.push_back(link);
+        }
         m_plan.notices << msg("%1 is of a tied model, so it goes to both the embeddings and the head of %2.",
                               m_voice.model->label(), m_target.label());
     }

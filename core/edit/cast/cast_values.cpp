@@ -193,10 +193,8 @@ ValueCaster::Incoming ValueCaster::receive(const std::string& name, Delivery& de
     doubt(m_voiceCaveats.of(*route.row.source), sourceName);
     if (voice.sharesSomeRows)
         askAboutRows(name, delivery);
-    if (source.adaptation && route.arrival == Route::Arrival::Replacing && base.beforeBlend)
-        m_notices.add(msg("%1 holds these whole, so it overwrites what was fused into them before",
-                          m_inputs.voice.model->label()),
-                      name);
+    if (!route.notice.isEmpty())
+        m_notices.add(route.notice, name);
 
     delivery.steps = voice.steps;
     if (isPlainReplace(delivery)) {
@@ -208,11 +206,6 @@ ValueCaster::Incoming ValueCaster::receive(const std::string& name, Delivery& de
     delivery.steps.prepend(route.arrival == Route::Arrival::Replacing ? msg("blend %1%", percent)
                                                                       : msg("fuse %1%", percent));
     const TensorData old = taken(unrounded(base.values()), voice.where, voice.data.shape);
-    // The adapter's copy of the base knows nothing of earlier changes, which would be lost with the old values.
-    if (source.adaptation && source.adaptation->isStartFrozen && base.beforeBlend) {
-        const TensorData change = difference(voice.data, taken(*base.beforeBlend, voice.where, voice.data.shape));
-        return {{voice.where, weightedSum(1, old, strength, change)}, false};
-    }
     return {{voice.where, weightedSum(isAdded ? 1 : 1 - strength, old, strength, voice.data)}, false};
 }
 
@@ -248,7 +241,9 @@ ValueCaster::Contents ValueCaster::gather(const std::string& name, std::vector<D
         storedTypes.insert(incoming.isStoredBytes ? incoming.inlay.data.type : nullptr);
         covered += incoming.inlay.where.count;
         contents.inlays.push_back(std::move(incoming.inlay));
-        situation.isHead = situation.isHead || delivery.route->isHead;
+        // A tune leaves a 16-bit model a 16-bit one.
+        const bool staysPlain = m_options.reproducesTune(m_inputs.voice) && !isStoredAsCodes(stored);
+        situation.isHead = situation.isHead || (delivery.route->isHead && !staysPlain);
         contents.isPlainReplace = contents.isPlainReplace && isPlainReplace(delivery);
         if (const Tensor& voice = *delivery.route->bound; isStoredAsCodes(voice))
             situation.quantizedInput = voice.storedType();
@@ -311,8 +306,8 @@ void ValueCaster::keepChange(const std::string& name, std::vector<Delivery>& del
         if (choice.type != first)
             m_survivalNotices.addAvoided(name, first, *lost, choice.type, base.data.elements());
         if (choice.type != first && target.format == Format::Safetensors)
-            choice.notices << msg("Load the result in %1 or wider, as a loader that converts these to %2 erases the "
-                                  "change again",
+            choice.notices << msg("Load the result in %1 or wider, as a loader that converts these to %2 loses that "
+                                  "part of the change again",
                                   choice.type->name, first->name);
     } else if (lost) {
         m_survivalNotices.addErased(name, first, *lost);

@@ -2,6 +2,7 @@
 
 #include "core/base/job.h"
 #include "core/base/limits.h"
+#include "core/edit/history.h"
 #include "core/edit/keys/chat_templates.h"
 #include "core/edit/keys/config_edits.h"
 #include "core/formats/detect.h"
@@ -46,14 +47,43 @@ void compareTokens(TokenizerChange& change) {
             change.baseTokens = id + 1;
         if (ours == theirs || (ours.empty() && change.base.typeOf(id) == std::to_underlying(TokenType::Unused)))
             continue;
-        const bool wasReserved = isAdded(change.tuned, id) && (isAdded(change.base, id) || theirs.contains("unused"));
-        if (theirs.empty() || wasReserved)
+        static const QRegularExpression reserved("reserved|unused|placeholder|dummy|extra_|special_|control_",
+                                                 QRegularExpression::CaseInsensitiveOption);
+        if (theirs.empty() || (isAdded(change.tuned, id) && QString::fromStdString(theirs).contains(reserved)))
             change.newTokens.push_back(id);
+        else if (ours.empty() && isAdded(change.base, id))
+            change.lacksTokens = true;
         else
             change.isAnother = true;
     }
     if (const std::optional<uint64_t> end = endOf(change.tuned); end != endOf(change.base))
         change.newEnd = end;
+}
+
+bool startsWithToken(Json processor) {
+    const std::vector<Json> single = processor["single"].children();
+    return (!single.empty() && single.front()["SpecialToken"].exists()) ||
+           std::ranges::any_of(processor["processors"].children(), startsWithToken);
+}
+
+/// Nothing where the model does not say.
+std::optional<bool> addsBos(const Model& model) {
+    if (const Value* key = model.metadata().find("tokenizer.ggml.add_bos_token"))
+        return key->numberText() == "true";
+    const Companion* file = model.findCompanion("tokenizer.json");
+    return file ? std::optional(startsWithToken(readJsonFile(*file)->root()["post_processor"])) : std::nullopt;
+}
+
+void compareOtherRoles(TokenizerChange& change, const Model& tuned, const Model& base) {
+    for (const auto& [id, roles] : change.tuned.roles) {
+        for (const QString& role : roles) {
+            if (hasWord("BOS PAD", role.toStdString()) && !change.base.rolesOf(id).contains(role))
+                change.otherRoles << msg("the %1 token %2", role, textAt(change.tuned, id));
+        }
+    }
+    if (const std::optional<bool> ours = addsBos(tuned), theirs = addsBos(base); ours && theirs && ours != theirs)
+        change.otherRoles << msg(*ours ? "starting every text with a BOS token"
+                                       : "starting a text without a BOS token");
 }
 
 std::vector<ChatTemplate> templatesIn(const Model& model) {
@@ -88,6 +118,24 @@ Companion readWhole(const Companion& file) {
     return {.name = file.name, .editedText = std::make_shared<std::string>(file.file->readUpTo(0, file.file->size()))};
 }
 
+void addStepsOf(Json step, std::vector<std::string>& steps) {
+    if (const std::string_view kind = step["type"].string(); !kind.empty() && kind != "Sequence")
+        steps.push_back(std::string(kind).append(step["pattern"]["Regex"].string()));
+    for (const char* list : {"normalizers", "pretokenizers"}) {
+        for (const Json inner : step[list].children())
+            addStepsOf(inner, steps);
+    }
+}
+
+/// What is done to a text before its pieces are looked up. transformers may rewrite that as it saves a tokenizer.
+std::vector<std::string> splittingOf(const Companion* file) {
+    std::vector<std::string> steps;
+    const JsonPtr json = file ? readJsonFile(*file) : nullptr;
+    for (const char* part : {"normalizer", "pre_tokenizer"})
+        addStepsOf(json ? json->root()[part] : Json(), steps);
+    return steps;
+}
+
 void read(TokenizerChange& change, const Model& tuned, const Model& base) {
     change.newTemplates = templatesNewTo(base, tuned);
     change.tuned = Tokenizer::of(tuned, {});
@@ -98,14 +146,19 @@ void read(TokenizerChange& change, const Model& tuned, const Model& base) {
     change.base = Tokenizer::of(base, {});
     if (!change.base.tokens && canHoldChatTemplate(base) && base.findCompanion("tokenizer_config.json"))
         fail("%1 has no tokenizer.json.", base.label());
-    if (change.base.tokens)
+    if (change.base.tokens) {
         compareTokens(change);
+        compareOtherRoles(change, tuned, base);
+    }
     if (base.format == Format::Gguf || (change.newTokens.empty() && !change.newEnd))
         return;
     for (const Companion& file : tuned.companions) {
         if (hasWord(tokenizerFiles, file.name.toStdString()))
             change.files.push_back(readWhole(file));
     }
+    const auto own = std::ranges::find(change.files, QString("tokenizer.json"), &Companion::name);
+    change.splitsOtherwise =
+        own != change.files.end() && splittingOf(&*own) != splittingOf(base.findCompanion("tokenizer.json"));
 }
 
 /// A copy of an array of numbers with `count` items, of which the new ones are `filler`.
@@ -148,8 +201,12 @@ void carryIntoKeys(const TokenizerChange& change, Metadata& keys) {
         changed[id] = {textAt(change.tuned, id), change.tuned.typeOf(id).value_or(0)};
     if (!changed.empty())
         setTokens(keys, 0, changed);
-    if (change.newEnd)
-        keys.set("tokenizer.ggml.eos_token_id", Value::ofNumber(ValueType::U32, static_cast<uint32_t>(*change.newEnd)));
+    if (!change.newEnd)
+        return;
+    // The model has learnt to stop at the old one too.
+    if (const Value* old = keys.find("tokenizer.ggml.eos_token_id"); old && !keys.find("tokenizer.ggml.eot_token_id"))
+        keys.set("tokenizer.ggml.eot_token_id", std::make_shared<Value>(*old));
+    keys.set("tokenizer.ggml.eos_token_id", Value::ofNumber(ValueType::U32, static_cast<uint32_t>(*change.newEnd)));
 }
 
 /// transformers stops at the ids of the generation config, whatever the tokenizer calls its end.
@@ -233,6 +290,10 @@ QString TokenizerChange::describe() const {
         parts << msg("%1 (%2)", counted(newTokens.size(), "%1 new token", "%1 new tokens"), formatList(texts));
     if (newEnd)
         parts << msg("the end token %1", textAt(tuned, *newEnd));
+    if (!files.empty())
+        parts += otherRoles;
+    if (splitsOtherwise)
+        parts << msg("another way of splitting text");
     if (!newTemplates.empty())
         parts << msg(newTemplates.size() == 1 ? "the chat template" : "the chat templates");
     const QString last = parts.isEmpty() ? QString() : parts.takeLast();
@@ -244,6 +305,11 @@ QString TokenizerChange::whyNotCarried(const Model& model, uint64_t rows) const 
         return msg("the two tokenizers cannot be compared");
     if (isAnother)
         return msg("its ordinary tokens differ from the model’s");
+    // What looks like a change may be the base's own, which an earlier voice has replaced.
+    if (const auto earlier = sourceInHistory(model, "tokenizer"); earlier && newTokens.empty())
+        return msg("the model has taken those of %1", *earlier);
+    if (lacksTokens)
+        return msg("it lacks tokens that have been added to the model");
     if (!canHoldChatTemplate(model) || (model.format == Format::Gguf && !model.metadata().find(keys::tokens)))
         return msg("%1 holds no tokenizer", model.label());
     if (!newTokens.empty() && newTokens.back() >= rows)

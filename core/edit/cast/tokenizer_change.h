@@ -12,10 +12,13 @@ struct TokenizerChange {
     Tokenizer base;
     std::vector<uint64_t> newTokens; ///< ids at which the base has none, or only a reserved one
     bool isAnother = false;          ///< ordinary tokens differ, so the tune is not of this base
+    bool lacksTokens = false;        ///< that have been added to the base
     uint64_t baseTokens = 0;         ///< without the padding at the end
     std::optional<uint64_t> newEnd;
     std::vector<ChatTemplate> newTemplates;
     std::vector<Companion> files; ///< the tuned tokenizer's, read, if a folder needs them
+    QStringList otherRoles;       ///< such as "the PAD token"; they come only with those files
+    bool splitsOtherwise = false; ///< by those files
     QString fault;                ///< a clause, if the tuned tokenizer cannot be read
 
     /// Reads both tokenizers, also from a server.

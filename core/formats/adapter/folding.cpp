@@ -254,6 +254,7 @@ ModelPtr foldedIfAdapter(const ModelPtr& model) {
     }
     if (adapter->config && hasWord("adapter_model adapters", folded->name.toStdString()))
         folded->name = folderTitle(folded->folder);
+    adapter->baseTitle = adapter->base.contains("/snapshots/") ? folderTitle(adapter->base) : adapter->base;
     adapter::reportFaults(*folded, *adapter);
     folded->adapter = std::make_shared<Adapter>(*std::move(adapter));
     return folded;

@@ -82,7 +82,11 @@ void judgeScale(Adapter& adapter) {
     }
     adapter.isScaleAssumed = !model.metadata().find("lora_adapter_metadata") && hasName(model, isFactorName) &&
                              !hasName(model, [](std::string_view name) { return name.ends_with(".alpha"); });
-    if (adapter.isScaleAssumed && hasName(model, [](std::string_view name) { return name.starts_with(peftPrefix); }))
+    if (adapter.isScaleAssumed && !adapter.config && model.source && model.source->has(configName))
+        adapter.doubts << msg(
+            "The %1 beside it could be another file’s, so it is ignored and the scale is taken to be 1.", configName);
+    else if (adapter.isScaleAssumed &&
+             hasName(model, [](std::string_view name) { return name.starts_with(peftPrefix); }))
         adapter.doubts << msg("It has PEFT’s names, but its %1 is missing, so its scale is taken to be 1.", configName);
 }
 

@@ -33,7 +33,7 @@ void AdapterCard::setSnapshot(const SnapshotPtr& snapshot) {
     setVisible(m_snapshot != nullptr);
     if (!m_snapshot)
         return;
-    const QString& base = model->adapter->base;
+    const QString& base = model->adapter->baseTitle;
     QStringList sentences{base.isEmpty() ? tr("It does not name its base model.") : msg("Its base model is %1.", base),
                           snapshot->adapter.workText()};
     if (model->isRemote())
