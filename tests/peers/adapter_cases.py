@@ -12,6 +12,7 @@ class Case:
     added_rows: int = 0
     # PEFT's merge adds to a tied matrix what the adapter adds to one side of it.
     merge_is_as_trained: bool = True
+    merge_saves: bool = True
 
 
 _ALL = {"target_modules": "all-linear"}
@@ -65,7 +66,10 @@ VARIANTS = {
     "tied-head": Case("gpt2", {"target_modules": ["c_proj", "lm_head"]}, merge_is_as_trained=False),
     "tied-grown-input": Case("mistral", {"target_modules": ["embed_tokens"]}, 3, merge_is_as_trained=False),
     "tied-tokens-and-head": Case(
-        "mistral", {"target_modules": ["lm_head"], "trainable_token_indices": [5, 301]}, merge_is_as_trained=False
+        "mistral",
+        {"target_modules": ["lm_head"], "trainable_token_indices": [5, 301]},
+        merge_is_as_trained=False,
+        merge_saves=False,
     ),
     "tied-as-one": Case(
         "mistral", {"target_modules": ["embed_tokens"], "ensure_weight_tying": True}, merge_is_as_trained=False

@@ -33,8 +33,9 @@ def make(base: Path, folder: Path, case: Case) -> None:
     tuned.save_pretrained(folder / "adapter")
     ids = torch.tensor([small_tokenizers.encode(base, PROMPT)])
     np.save(folder / "trained.npy", tuned(input_ids=ids).logits[0, -1].numpy())
-    shutil.copytree(base, folder / "merged", ignore=shutil.ignore_patterns("*.safetensors"))
-    tuned.merge_and_unload().save_pretrained(folder / "merged")
+    if case.merge_saves:
+        shutil.copytree(base, folder / "merged", ignore=shutil.ignore_patterns("*.safetensors"))
+        tuned.merge_and_unload().save_pretrained(folder / "merged")
 
 
 def train(base: Path, folder: Path) -> None:

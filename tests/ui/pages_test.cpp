@@ -41,7 +41,7 @@ private Q_SLOTS:
         driver.window.resize(1280, 660);
         QVERIFY(driver.trigger("samples"));
         const std::vector<Document*>& documents = driver.window.workspace().documents();
-        QVERIFY(waitUntil([&] { return documents.size() == 6; }));
+        QVERIFY(waitUntil([&] { return documents.size() == 7; }));
         QCOMPARE(driver.current()->title(), "synthetic-llama-Q4_K_M");
         QCOMPARE(
             std::ranges::count_if(documents, [](const Document* document) { return document->snapshot()->isVoice; }),
