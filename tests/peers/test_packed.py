@@ -1,5 +1,6 @@
 """Checkpoints that each scheme's own library wrote decode to that library's values."""
 
+import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -72,6 +73,38 @@ def test_decodes_to_the_librarys_values(packed, library, tmp_path):
         copy = tmp_path / f"{checkpoint.name}-copy"
         weightsmith("export", checkpoint, "-o", copy)
         assert (copy / "model.safetensors").read_bytes() == (checkpoint / "model.safetensors").read_bytes()
+
+
+def write_adapter(folder: Path, shapes: dict) -> dict[str, np.ndarray]:
+    """Returns what it adds to each weight."""
+    noise, factors, changes = np.random.default_rng(0), {}, {}
+    for name, (rows, columns) in shapes.items():
+        up, down = (noise.standard_normal(shape, np.float32) / 16 for shape in ((rows, 2), (2, columns)))
+        module = f"base_model.model.{name.removesuffix('.weight')}"
+        factors |= {f"{module}.lora_A.weight": down, f"{module}.lora_B.weight": up}
+        changes[name] = 3 * up @ down
+    folder.mkdir()
+    save_file(factors, folder / "adapter_model.safetensors")
+    (folder / "adapter_config.json").write_text(json.dumps({"peft_type": "LORA", "r": 2, "lora_alpha": 6}))
+    return changes
+
+
+@pytest.mark.parametrize("library", CHECKPOINTS)
+def test_an_adapter_is_added_to_the_decoded_values(packed, library, tmp_path):
+    for checkpoint in (path for path in (packed / library).iterdir() if path.is_dir()):
+        adapter, fused = (tmp_path / f"{checkpoint.name}-{part}" for part in ("adapter", "fused"))
+        before = decoded(checkpoint, tmp_path / checkpoint.name)
+        names = [name for name in load_file(checkpoint.with_suffix(".values")) if before[name].ndim == 2]
+        if not names:
+            continue
+        # Every other one, so that some stay packed.
+        changes = write_adapter(adapter, {name: before[name].shape for name in sorted(names)[::2]})
+        weightsmith("cast", adapter, checkpoint, "--quant", "F32", "-o", fused)
+        after = decoded(fused, tmp_path / f"{fused.name}-values")
+        assert after.keys() == before.keys()
+        for name, values in before.items():
+            expected = values + changes.get(name, 0)
+            np.testing.assert_allclose(after[name], expected, rtol=1e-6, atol=1e-7, err_msg=f"{checkpoint}: {name}")
 
 
 def test_each_component_of_a_pipeline_is_decoded_by_its_own_config(packed, tmp_path):
