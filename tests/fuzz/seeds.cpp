@@ -74,6 +74,34 @@ RawTensors withoutValues(RawTensors tensors) {
     return tensors;
 }
 
+std::string adapterListing(const std::string& prefix, const std::vector<std::pair<std::string, Dimensions>>& parts) {
+    RawTensors tensors;
+    for (const auto& [name, shape] : parts)
+        tensors.push_back(ramp(prefix + name, shape));
+    return listing(withoutValues(tensors));
+}
+
+std::string peftSeed() {
+    return section("adapter_config.json", R"({"peft_type":"LORA","r":2,"lora_alpha":3,"use_rslora":true,
+"rank_pattern":{"q_proj":1},"alpha_pattern":{"up_proj":5},"trainable_token_indices":{"lm_head":[1]},
+"target_parameters":["experts.down_proj"],"modules_to_save":["norm"]})") +
+           section("adapter_model.safetensors",
+                   adapterListing("base_model.model.", {{"layers.0.q_proj.lora_A.weight", {1, 4}},
+                                                        {"layers.0.q_proj.lora_B.weight", {3, 1}},
+                                                        {"layers.0.experts.lora_A.weight", {4, 3}},
+                                                        {"layers.0.experts.lora_B.weight", {5, 4}},
+                                                        {"embed_tokens.lora_embedding_A", {2, 3}},
+                                                        {"embed_tokens.lora_embedding_B", {4, 2}},
+                                                        {"lm_head.token_adapter.trainable_tokens_delta", {1, 4}},
+                                                        {"norm.weight", {4}}}));
+}
+
+std::string mlxSeed() {
+    return section("adapter_config.json", R"({"fine_tune_type":"dora","lora_parameters":{"rank":2,"scale":20}})") +
+           section("adapters.safetensors",
+                   adapterListing("layers.0.q_proj.", {{"lora_a", {4, 2}}, {"lora_b", {2, 3}}, {"m", {3}}}));
+}
+
 std::string counted(const std::string& text) {
     return littleEndian(static_cast<uint32_t>(text.size())) + text;
 }
@@ -92,6 +120,12 @@ Seeds ggufSeeds() {
         ggufBytes(matrices({"v.blk.0.attn_q", "a.blk.0.ffn_up", "mm.0"}),
                   architectureKeys("clip", {{"vision.block_count", 1}, {"audio.block_count", 1}})),
         ggufBytes(matrices({"a"}), splitKeys(0, 1, 1)),
+        ggufBytes(
+            {ramp("blk.0.ffn_up_exps.weight.lora_a", {2, 2, 4}), ramp("blk.0.ffn_up_exps.weight.lora_b", {2, 3, 2})},
+            {textKey("general.architecture", "llama"),
+             textKey("general.type", "adapter"),
+             textKey("adapter.type", "lora"),
+             {"adapter.lora.alpha", {.type = 6, .items = {littleEndian(4.0F)}}}}),
         ggufBytes(matrices({"output"}), {textKey("weightsmith.origin", originJson)}),
         ggufBytes(matrices({"a"}), {textKey("general.architecture", "flux"),
                                     {"comfy.gguf.orig_shape.a.weight",
@@ -112,7 +146,11 @@ Seeds safetensorsSeeds() {
     const std::string origin = QString(originJson).replace('"', "\\\"").toStdString();
     const std::string file = safetensorsBytes(matrices({"lm_head", "model.layers.0.self_attn.q_proj"}),
                                               R"({"format":"pt\u00e9","weightsmith.origin":")" + origin + "\"}");
-    Seeds seeds{file, withoutLength(file)};
+    Seeds seeds{file, withoutLength(file),
+                adapterListing("lora_unet_conv_in.", {{"lora_down.weight", {2, 3, 1, 1}},
+                                                      {"lora_mid.weight", {2, 2, 3, 3}},
+                                                      {"lora_up.weight", {4, 2, 1, 1}},
+                                                      {"alpha", {}}})};
     for (const TypeInfo& type : allTypes()) {
         if (type.inSafetensors)
             seeds.push_back(withoutLength(safetensorsBytes({oneBlockOf(type, "a", std::string(type.name))})));
@@ -141,6 +179,8 @@ Seeds folderSeeds() {
     const std::string small = listing(withoutValues(matrices({"lm_head"})));
     Seeds seeds{
         shardedFolder(multimodalConfig, withoutValues(layers), withoutValues(towers)),
+        peftSeed(),
+        mlxSeed(),
         section("model.safetensors", small) + section("voice.json", R"({"weightsmith_voice":1,"type":"delta"})") +
             section("config.json", R"({"vocab_size":2})") +
             section("tokenizer.json", R"({"model":{"vocab":{"a":0}},"added_tokens":[{"id":1,"content":"b"}]})"),

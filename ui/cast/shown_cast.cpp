@@ -48,8 +48,9 @@ std::vector<double> movementsOf(const CastPlan& plan, const Model& target) {
     const NameIndex names = indexByName(target.tensors);
     std::vector<double> movements(target.tensors.size(), noFigure);
     for (const CastRow& row : plan.rows) {
-        if (const auto found = names.find(row.target); found != names.end() && row.movement)
-            movements[found->second] = std::fmax(movements[found->second], row.movement->share());
+        const double share = row.movement ? row.movement->share() : noFigure;
+        if (const auto found = names.find(row.target); found != names.end())
+            movements[found->second] = std::fmax(movements[found->second], share);
     }
     return movements;
 }
