@@ -143,12 +143,7 @@ private:
     }
 
     Model emptyFile(std::string_view architecture, std::string_view type) {
-        Model file{.path = m_folder.path,
-                   .openedAs = m_folder.openedAs,
-                   .folder = m_folder.folder,
-                   .name = m_folder.name,
-                   .inputs = m_folder.inputs,
-                   .pendingOperation = "convert"};
+        Model file = emptyConversionOf(m_folder);
         if (type == "mmproj")
             file.path = file.folder + '/' + file.name.prepend("mmproj-") + ".gguf";
         file.shards.front().name = file.name + ".gguf";
@@ -260,6 +255,15 @@ private:
 };
 
 } // namespace
+
+Model emptyConversionOf(const Model& source) {
+    return {.path = source.path,
+            .openedAs = source.openedAs,
+            .folder = source.folder,
+            .name = source.name,
+            .inputs = source.inputs,
+            .pendingOperation = "convert"};
+}
 
 QString whyNotConvertible(const Model& model) {
     if (model.format != Format::Safetensors)

@@ -19,6 +19,9 @@ QString whyNotConvertible(const Model& model);
 /// Whether a conversion has a vision tower to write or to leave out.
 bool hasVisionTower(const Model& folder);
 
+/// What a conversion starts from: the source's name, place and input files, with no keys and no tensors.
+Model emptyConversionOf(const Model& source);
+
 /// The folder as a GGUF in its own precision, with any mmproj in Model::converted. It reads the tokenizer, also from a
 /// server, and no weights. Throws with every reason why it cannot be done.
 Edit convertToGguf(const Model& folder, const ConverterOptions& options);

@@ -129,12 +129,7 @@ private:
     }
 
     Model makeFile() const {
-        Model file{.path = m_source.path,
-                   .openedAs = m_source.openedAs,
-                   .folder = m_source.folder,
-                   .name = m_source.name,
-                   .inputs = m_source.inputs,
-                   .pendingOperation = "convert"};
+        Model file = emptyConversionOf(m_source);
         file.shards.front().name = file.name + ".gguf";
         const float alpha = commonAlpha();
         Metadata& keys = file.metadata();

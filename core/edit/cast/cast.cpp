@@ -3,6 +3,7 @@
 #include "core/analysis/type_trials.h"
 #include "core/edit/cast/adapter_base.h"
 #include "core/edit/cast/cast_checks.h"
+#include "core/edit/cast/cast_sides.h"
 #include "core/edit/cast/cast_values.h"
 #include "core/edit/cast/tokenizer_change.h"
 #include "core/edit/history.h"
@@ -235,9 +236,7 @@ private:
     }
 
     uint64_t vocabularyRows() const {
-        const std::optional<size_t> embeddings = m_tying.servingEmbeddings();
-        const Shape& shape = embeddings ? m_target.tensors[*embeddings]->trueShape() : Shape();
-        return std::max(m_routing.grownRows, shape.empty() ? 0 : shape.front());
+        return std::max(m_routing.grownRows, embeddingRows(m_target, m_tying).value_or(0));
     }
 
     void reportFailures() {

@@ -2,6 +2,7 @@
 
 #include "core/base/hints.h"
 #include "core/edit/cast/adapter_base.h"
+#include "core/edit/cast/cast_sides.h"
 #include "core/edit/cast/tokenizer_change.h"
 #include "core/formats/adapter/folding.h"
 
@@ -143,9 +144,7 @@ bool planTokenizer(const CastInputs& inputs, const CastOptions& options, uint64_
     const QString voice = inputs.voice.model->label();
     if (options.reproducesTune(inputs.voice) && !inputs.voice.model->adapter)
         plan.notices << msg("The settings of %1, such as its context length and sampling, stay behind.", voice);
-    const std::optional<size_t> embeddings = tyingOf(*inputs.target).servingEmbeddings();
-    if (!change.tuned.tokens && embeddings && !inputs.target->tensors[*embeddings]->trueShape().empty() &&
-        rows > inputs.target->tensors[*embeddings]->trueShape().front())
+    if (!change.tuned.tokens && rows > embeddingRows(*inputs.target, tyingOf(*inputs.target)).value_or(rows))
         plan.notices << msg("%1 has no tokenizer.json, so the new rows get no tokens.", voice);
     if (change.files.empty() && !change.otherRoles.isEmpty() && !change.isAnother)
         plan.notices << msg("Left behind in %1: %2.", voice, change.otherRoles.join(", "));

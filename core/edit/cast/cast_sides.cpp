@@ -279,6 +279,12 @@ private:
 
 } // namespace
 
+std::optional<uint64_t> embeddingRows(const Model& model, const Tying& tying) {
+    const std::optional<size_t> embeddings = tying.servingEmbeddings();
+    const Shape shape = embeddings ? model.tensors[*embeddings]->trueShape() : Shape();
+    return shape.empty() ? std::nullopt : std::optional(shape.front());
+}
+
 void arrangeSides(Routing& routing, const CastInputs& inputs, const CastOptions& options, const Matcher& matcher,
                   const Tying& tying, CastPlan& plan) {
     SideArranger(routing, inputs, options, matcher, tying, plan).run();

@@ -6,6 +6,9 @@
 /// everything in a whole model. They stay one matrix only if they were one in training, and they grow with the voice's.
 namespace ws {
 
+/// Nothing for a model without embeddings.
+std::optional<uint64_t> embeddingRows(const Model& model, const Tying& tying);
+
 /// Changes the routes to the two, and adds what there is to say to `plan`. `tying` is the target's.
 void arrangeSides(Routing& routing, const CastInputs& inputs, const CastOptions& options, const Matcher& matcher,
                   const Tying& tying, CastPlan& plan);
