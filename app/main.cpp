@@ -38,6 +38,7 @@ int main(int argc, char** argv) {
     parser.process(*application);
 
     ws::setHintWords({{ws::Hint::KeepVectors, ws::msg("cancel, and tick that box in the export’s options")},
+                      {ws::Hint::ChooseLlama, ws::msg("with “Choose llama.cpp…”")},
                       {ws::Hint::ChooseBranch, ws::msg("under Branch")},
                       {ws::Hint::ChooseComponent, ws::msg("beside the branch")},
                       {ws::Hint::ValueFromFile, ws::msg("with “Load from file…”")},

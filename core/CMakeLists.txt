@@ -1,6 +1,6 @@
 weightsmith_shared_header(core_pch pch.h Qt6::Core)
 
-foreach(layer IN ITEMS base io net codec model architectures formats tokenizer naming analysis audit edit converter repair export runner voices samples)
+foreach(layer IN ITEMS base io net codec model architectures formats tokenizer naming analysis audit edit converter repair export runner quality fit voices samples)
     weightsmith_layer(${layer})
     if(NOT layer STREQUAL "codec")
         target_precompile_headers(core_${layer} REUSE_FROM core_pch)
@@ -11,6 +11,7 @@ weightsmith_families(core_architectures architectures/families)
 
 target_link_libraries(core_base PUBLIC Qt6::Core PRIVATE ${XXHASH_LIBRARY})
 target_include_directories(core_base SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+qt_add_resources(core_runner texts PREFIX / BASE ../resources FILES ../resources/text/calibration.txt ../resources/text/measuring.txt)
 target_link_libraries(core_net PRIVATE Qt6::Network)
 target_link_libraries(core_converter PRIVATE yaml-cpp)
 target_include_directories(core_converter SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

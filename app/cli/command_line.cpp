@@ -28,8 +28,8 @@ ExitCode CommandLine::run(std::span<char*> words) {
         std::cerr << m_app.help();
         return ExitCode::Failed;
     }
-    if (m_threads > 0)
-        setComputeThreads(m_threads);
+    if (m_console.threads > 0)
+        setComputeThreads(m_console.threads);
     const Result<ExitCode> code = attempt(m_chosen);
     return code ? *code : failWith(code.error().message());
 }
@@ -50,7 +50,7 @@ CLI::App& CommandLine::addCommand(CLI::App& parent, const char* name, const char
     command.add_flag("-y,--yes", m_console.assumesYes, "Answer every question with yes");
     if (canVerify)
         command.add_flag("--verify", m_console.verifies, "Read the result back and check every tensor's hash");
-    command.add_option("--threads", m_threads, "How many cores to use; all of them by default")
+    command.add_option("--threads", m_console.threads, "How many cores to use; all of them by default")
         ->check(CLI::Range(1, 1024).description(""))
         ->type_name("N");
     return command;

@@ -58,7 +58,6 @@ private:
 
     CLI::App m_app;
     Console m_console;
-    int m_threads = 0;
     Action m_chosen;
 };
 

@@ -12,6 +12,8 @@ void declareVoices(CommandLine& line);
 void declareExport(CommandLine& line);
 void declareConvert(CommandLine& line);
 void declareQuantize(CommandLine& line);
+void declareCalibrate(CommandLine& line);
+void declareMeasure(CommandLine& line);
 void declareEdit(CommandLine& line);
 void declareStats(CommandLine& line);
 void declareCompare(CommandLine& line);

@@ -25,6 +25,7 @@ public:
     bool json = false;
     bool assumesYes = false;
     bool verifies = false;
+    int threads = 0; ///< 0 for all
 
     static void print(const QString& line);
     static void printJson(const JsonWriter& writer);

@@ -26,9 +26,10 @@ ExitCode runConvert(const Console& console, const ConvertArguments& arguments) {
         const JobScope scope(job);
         converted = convertToGguf(*fused.result, {!arguments.leavesOutProjector, arguments.splitting});
     });
-    const QuantPlan plan =
-        afterFusions(fused, planConversion(*folder, converted, recipe, projectorPreset, importanceOf(recipe).get()));
-    return deliverPlan(console, plan, recipe, arguments.types, [&](JsonWriter& json) {
+    const FitSubject subject{converted.result, [&](const QuantRecipe& each, const ImportanceMatrix* importance) {
+                                 return planConversion(*folder, converted, each, projectorPreset, importance);
+                             }};
+    return planAndDeliver(console, subject, fused, recipe, arguments.types, [&](JsonWriter& json) {
         const Metadata& keys = converted.result->metadata();
         json.key("architecture").string(keys.string("general.architecture"));
         if (const std::string_view splitting = keys.string("tokenizer.ggml.pre"); !splitting.empty())

@@ -15,9 +15,9 @@ namespace {
 ExitCode runCommandLine(std::span<char*> words) {
     CommandLine line;
     // --help lists them in this order.
-    for (auto* declare :
-         {declareInfo, declareCast, declareExtract, declareVoices, declareExport, declareConvert, declareQuantize,
-          declareEdit, declareStats, declareCompare, declareAudit, declareRepair, declareSamples})
+    for (auto* declare : {declareInfo, declareCast, declareExtract, declareVoices, declareExport, declareConvert,
+                          declareQuantize, declareCalibrate, declareMeasure, declareEdit, declareStats, declareCompare,
+                          declareAudit, declareRepair, declareSamples})
         declare(line);
     return line.run(words);
 }
@@ -52,6 +52,7 @@ int main(int argc, char** argv) {
         std::setlocale(LC_ALL, "C");
     }
     ws::setHintWords({{ws::Hint::KeepVectors, "see --keep-vectors"},
+                      {ws::Hint::ChooseLlama, "with --llama"},
                       {ws::Hint::ChooseBranch, "see --strip-prefix"},
                       {ws::Hint::ChooseComponent, "as in --add-prefix NAME/"},
                       {ws::Hint::ValueFromFile, "see --set-file"},

@@ -89,17 +89,54 @@ std::function<void()> prepareRecipe(const QuantRecipe& recipe, const RecipeArgum
     return [=] { publishSmallFile(*file, path, holdsRecipe()); };
 }
 
+QuantPlan afterFusions(const Edit& fused, QuantPlan plan) {
+    plan.edit.notices = fused.notices + plan.edit.notices;
+    if (!fused.summary.isEmpty() && !plan.edit.erasures.isEmpty())
+        plan.edit.questions.push_back({Question::Kind::AlreadyQuantized,
+                                       msg("These types round some or all of what is fused away again. Start from the "
+                                           "16-bit model, or use cast, which widens the types. Go ahead?")});
+    plan.edit.questions.insert(plan.edit.questions.begin(), fused.questions.begin(), fused.questions.end());
+    return plan;
+}
+
+ExitCode deliverPlan(const Console& console, const QuantPlan& plan, const QuantRecipe& recipe,
+                     const RecipeArguments& arguments, const std::function<void(JsonWriter&)>& addFields,
+                     const QString& remark = {}) {
+    Outcome outcome{.notices = plan.edit.notices, .questions = plan.edit.questions, .errors = plan.errors};
+    // A sample of a tensor on a server would download all of it.
+    const auto errors = arguments.dryRun && plan.edit.result && !plan.edit.result->isRemote()
+                            ? sampleErrors(plan, outcome)
+                            : std::vector<ErrorStats>();
+    if (!console.json && arguments.dryRun && plan.edit.result)
+        printRows(plan, errors);
+    if (!console.json && plan.edit.result)
+        printTotals(plan);
+    if (!console.json && !remark.isEmpty())
+        Console::print(remark);
+    const auto saveRecipe = outcome.errors.isEmpty() ? prepareRecipe(recipe, arguments) : nullptr;
+    return console.deliver(
+        plan.edit.result, arguments.output, arguments.dryRun, outcome,
+        [&](JsonWriter& json) {
+            addPlanFields(json, plan, errors);
+            if (addFields)
+                addFields(json);
+        },
+        saveRecipe);
+}
+
 } // namespace
 
 void addRecipeOptions(CLI::App& command, RecipeArguments& arguments) {
-    command.add_option("TYPE", arguments.preset, "A preset such as Q4_K_M, Q8_0, IQ4_XS or BF16, or keep");
+    auto* preset =
+        command.add_option("TYPE", arguments.preset, "A preset such as Q4_K_M, Q8_0, IQ4_XS or BF16, or keep");
     command.add_option("-o,--output", arguments.output, "The result, a .gguf file")->type_name("OUT");
-    command.add_flag("--pure", arguments.isPure, "Give every matrix the preset's main type");
+    auto* pure = command.add_flag("--pure", arguments.isPure, "Give every matrix the preset's main type");
     addRepeated(command, "--tensor-type", arguments.rules, "REGEX=TYPE",
                 "A type, or keep, for the names that match; the first rule wins");
-    command.add_option("--like", arguments.like, "Use the same types as that GGUF")->type_name("MODEL");
+    auto* like = command.add_option("--like", arguments.like, "Use the same types as that GGUF")->type_name("MODEL");
     command.add_option("--imatrix", arguments.importance, "An importance matrix, as GGUF or imatrix.dat")
         ->type_name("FILE");
+    addFitOptions(command, arguments.fit)->excludes(preset, pure, like);
     command.add_flag("--towers", arguments.quantizesTowers, "Quantize vision and audio towers and projectors too");
     command.add_flag("--routers", arguments.quantizesRouters, "Quantize the experts' routers too");
     command.add_option("--recipe", arguments.recipe, "Start from a saved recipe")->type_name("FILE");
@@ -133,16 +170,12 @@ QuantRecipe recipeOf(const RecipeArguments& arguments) {
     return recipe;
 }
 
-std::shared_ptr<const ImportanceMatrix> importanceOf(const QuantRecipe& recipe) {
-    return recipe.importancePath.isEmpty() ? nullptr : ImportanceMatrix::read(recipe.importancePath);
-}
-
 Edit withFusions(const ModelPtr& model, const QuantRecipe& recipe, const RecipeArguments& arguments) {
     if (arguments.fusions.empty())
         return {model};
     // The type that a tensor would keep matters only where the recipe leaves it alone.
     CastOptions options = arguments.fusing;
-    options.measuresSurvival = !recipe.preset || !recipe.rules.empty();
+    options.measuresSurvival = (!recipe.preset && !arguments.fit.size) || !recipe.rules.empty();
     const CastPlan plan =
         planFusions([&] { return CastPlan{.result = model}; }, arguments.fusions, options, arguments.dryRun);
     throwIfAny(plan.errors);
@@ -155,36 +188,25 @@ Edit withFusions(const ModelPtr& model, const QuantRecipe& recipe, const RecipeA
     return fused;
 }
 
-QuantPlan afterFusions(const Edit& fused, QuantPlan plan) {
-    plan.edit.notices = fused.notices + plan.edit.notices;
-    if (!fused.summary.isEmpty() && !plan.edit.erasures.isEmpty())
-        plan.edit.questions.push_back({Question::Kind::AlreadyQuantized,
-                                       msg("These types round some or all of what is fused away again. Start from the "
-                                           "16-bit model, or use cast, which widens the types. Go ahead?")});
-    plan.edit.questions.insert(plan.edit.questions.begin(), fused.questions.begin(), fused.questions.end());
-    return plan;
-}
-
-ExitCode deliverPlan(const Console& console, const QuantPlan& plan, const QuantRecipe& recipe,
-                     const RecipeArguments& arguments, const std::function<void(JsonWriter&)>& addFields) {
-    Outcome outcome{.notices = plan.edit.notices, .questions = plan.edit.questions, .errors = plan.errors};
-    // A sample of a tensor on a server would download all of it.
-    const auto errors = arguments.dryRun && plan.edit.result && !plan.edit.result->isRemote()
-                            ? sampleErrors(plan, outcome)
-                            : std::vector<ErrorStats>();
-    if (!console.json && arguments.dryRun && plan.edit.result)
-        printRows(plan, errors);
-    if (!console.json && plan.edit.result)
-        printTotals(plan);
-    const auto saveRecipe = outcome.errors.isEmpty() ? prepareRecipe(recipe, arguments) : nullptr;
-    return console.deliver(
-        plan.edit.result, arguments.output, arguments.dryRun, outcome,
-        [&](JsonWriter& json) {
-            addPlanFields(json, plan, errors);
-            if (addFields)
-                addFields(json);
-        },
-        saveRecipe);
+ExitCode planAndDeliver(const Console& console, const FitSubject& subject, const Edit& fused, const QuantRecipe& recipe,
+                        const RecipeArguments& arguments, const std::function<void(JsonWriter&)>& addFields) {
+    const auto importance = recipe.importancePath.isEmpty() ? nullptr : ImportanceMatrix::read(recipe.importancePath);
+    if (!arguments.fit.size)
+        return deliverPlan(console, afterFusions(fused, subject.plan(recipe, importance.get())), recipe, arguments,
+                           addFields);
+    const Fitted fitted = fitToSize(console, subject, recipe, importance, arguments.fit, arguments.output);
+    QuantPlan plan = afterFusions(fused, fitted.fit.plan);
+    if (!arguments.savedRecipe.empty() && !importance)
+        plan.edit.notices << msg(
+            "The recipe holds the types, and not the importance matrix that was calibrated for them. "
+            "To use it, make one with the calibrate command.");
+    const auto addAll = [&](JsonWriter& json) {
+        addFitFields(json, fitted);
+        if (addFields)
+            addFields(json);
+    };
+    return deliverPlan(console, plan, fitted.fit.recipe, arguments, addAll,
+                       plan.edit.result ? fitted.fit.describe() : QString());
 }
 
 } // namespace ws::cli

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "app/cli/fitting.h"
 #include "app/cli/fusing.h"
-#include "core/edit/quantize/quantize.h"
 
 /// What `quantize` and `convert` share: the flags that choose types, and how their plan is shown and carried out.
 namespace ws::cli {
@@ -15,6 +15,7 @@ struct RecipeArguments {
     std::optional<std::string> importance;
     std::string recipe;
     std::string savedRecipe;
+    FitArguments fit;
     Fusions fusions;
     CastOptions fusing;
     bool isPure = false;
@@ -29,17 +30,11 @@ void addRecipeOptions(CLI::App& command, RecipeArguments& arguments);
 /// The saved recipe, if any, with the command line's own choices before its. Throws if the output is no GGUF.
 QuantRecipe recipeOf(const RecipeArguments& arguments);
 
-/// Null if the recipe names none.
-std::shared_ptr<const ImportanceMatrix> importanceOf(const QuantRecipe& recipe);
-
 /// The model with what `--fuse` names pending in it, so that it is encoded only once. Throws if that cannot be done.
 Edit withFusions(const ModelPtr& model, const QuantRecipe& recipe, const RecipeArguments& arguments);
 
-/// Puts what the fusing had to say before the plan's own.
-QuantPlan afterFusions(const Edit& fused, QuantPlan plan);
-
-/// Prints the plan and writes its result.
-ExitCode deliverPlan(const Console& console, const QuantPlan& plan, const QuantRecipe& recipe,
-                     const RecipeArguments& arguments, const std::function<void(JsonWriter&)>& addFields = {});
+/// Plans by the recipe or fits the size, prints the plan and writes its result. What the fusing had to say comes first.
+ExitCode planAndDeliver(const Console& console, const FitSubject& subject, const Edit& fused, const QuantRecipe& recipe,
+                        const RecipeArguments& arguments, const std::function<void(JsonWriter&)>& addFields = {});
 
 } // namespace ws::cli

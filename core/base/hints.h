@@ -9,6 +9,7 @@ namespace ws {
 
 enum class Hint : uint8_t {
     KeepVectors,
+    ChooseLlama,
     ChooseBranch,
     ChooseComponent,
     ValueFromFile,

@@ -13,14 +13,18 @@ namespace ws {
 struct Progress {
     std::atomic<uint64_t> done = 0;
     std::atomic<uint64_t> total = 0;
-    std::atomic<uint64_t> headerBytes = 0;  ///< fetched from a server
-    std::atomic<int64_t> secondsToWait = 0; ///< before a server is asked again
+    std::atomic<uint64_t> headerBytes = 0;    ///< fetched from a server
+    std::atomic<int64_t> secondsToWait = 0;   ///< before a server is asked again
+    std::atomic<const char*> stage = nullptr; ///< of work in several, as a text for msg()
 };
 
 /// "Waiting 12 s for the server"
 inline QString describeWait(const Progress& progress) {
     return msg("Waiting %1 s for the server", progress.secondsToWait.load());
 }
+
+/// "Probing: 37%, about 3 min left", for work that has run for `seconds`.
+QString describeStage(const Progress& progress, double seconds);
 
 /// What long work needs from whoever started it.
 struct Job {

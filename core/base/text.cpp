@@ -99,6 +99,22 @@ QString formatBytes(uint64_t bytes) {
     return withUnit(bytes, 1024, units);
 }
 
+QString formatDecimalBytes(uint64_t bytes) {
+    for (const auto& [size, unit] : {std::pair{1e12, "TB"}, {1e9, "GB"}, {1e6, "MB"}, {1e3, "kB"}}) {
+        if (const double amount = static_cast<double>(bytes) / size; amount >= 1)
+            return QString::number(amount, 'f', amount < 10 ? 2 : 1) + ' ' + unit;
+    }
+    return QString::number(bytes) + " B";
+}
+
+QString formatDuration(double seconds) {
+    if (seconds < 90)
+        return msg("%1 s", std::max(5L, 5 * std::lround(seconds / 5)));
+    if (seconds < 90 * 60)
+        return msg("%1 min", std::lround(seconds / 60));
+    return msg("%1 h", QString::number(seconds / 3600, 'f', 1));
+}
+
 QString formatCount(uint64_t count) {
     static const QLocale english(QLocale::English, QLocale::UnitedStates);
     return english.toString(static_cast<qulonglong>(count));

@@ -24,6 +24,12 @@ bool isUtf8(std::string_view text);
 /// "396 MiB"
 QString formatBytes(uint64_t bytes);
 
+/// "89.9 MB", in the decimal units in which sizes are asked for and published.
+QString formatDecimalBytes(uint64_t bytes);
+
+/// "40 s", "3 min" or "1.5 h": no finer than an estimate deserves.
+QString formatDuration(double seconds);
+
 /// "128,256"
 QString formatCount(uint64_t count);
 

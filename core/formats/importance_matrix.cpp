@@ -50,6 +50,10 @@ void readGguf(ImportanceMatrix& matrix, const Folder& folder, const FilePtr& fil
         // An expert that no token reached says nothing about its columns.
         for (size_t index = 0; index < sums.size(); ++index)
             sums[index] = counts[index / length] == 0 ? 1 : sums[index] / counts[index / length];
+        for (size_t expert = 0; expert < counts.size(); ++expert) {
+            if (counts[expert] == 0)
+                matrix.unreachedExperts[name].push_back(expert);
+        }
         add(matrix, name, std::move(sums));
     }
     if (const Value* datasets = model.metadata().find("imatrix.datasets"))

@@ -11,6 +11,7 @@ namespace ws {
 struct ImportanceMatrix {
     QString path;
     std::map<std::string, Importance, std::less<>> byTensor;
+    std::map<std::string, std::vector<uint64_t>> unreachedExperts; ///< by tensor; all their columns count alike
     std::string dataset;
     uint64_t chunks = 0;
 

@@ -1,5 +1,7 @@
 #include "core/runner/llama_command.h"
 
+#include "core/base/hints.h"
+
 #include <QFileInfo>
 #include <QStandardPaths>
 
@@ -42,6 +44,15 @@ void dropUnfinishedCharacter(QByteArray& bytes) {
     }
 }
 
+/// Where a release or a build keeps its programs. None means PATH.
+QStringList foldersOf(const QString& chosen) {
+    return chosen.isEmpty() ? QStringList() : QStringList{chosen, chosen + "/bin", chosen + "/build/bin"};
+}
+
+QString toolName(LlamaTool tool) {
+    return tool == LlamaTool::Perplexity ? "perplexity" : "imatrix";
+}
+
 } // namespace
 
 QString findLlama(const QString& chosen) {
@@ -52,14 +63,52 @@ QString findLlama(const QString& chosen) {
         return bestBeside(place);
     }
     // Other projects have a program named llama too, so that name comes last.
-    const QString found =
-        firstProgram({"llama-completion", "llama-cli", "llama"},
-                     chosen.isEmpty() ? QStringList() : QStringList{chosen, chosen + "/bin", chosen + "/build/bin"});
+    const QString found = firstProgram({"llama-completion", "llama-cli", "llama"}, foldersOf(chosen));
     if (found.isEmpty() && chosen.isEmpty())
         fail("None of llama, llama-completion and llama-cli is on your PATH.");
     if (found.isEmpty())
         fail("None of llama, llama-completion and llama-cli is in %1.", chosen);
     return bestBeside(QFileInfo(found));
+}
+
+QString findLlamaTool(const QString& chosen, LlamaTool tool) {
+    const QFileInfo place(chosen);
+    const bool isProgram = !chosen.isEmpty() && !place.isDir();
+    if (isProgram && !place.isExecutable())
+        fail(place.exists() ? "%1 is not a program. %2" : "%1 does not exist. %2", chosen, howToGetLlama());
+    if (isProgram && place.fileName().contains(toolName(tool)))
+        return place.absoluteFilePath();
+    const QString name = "llama-" + toolName(tool);
+    const QStringList folders = isProgram
+                                    ? QStringList{place.absolutePath(), QFileInfo(place.canonicalFilePath()).path()}
+                                    : foldersOf(place.isDir() ? place.absoluteFilePath() : chosen);
+    // The unified program has no command that makes an importance matrix.
+    const QString found =
+        firstProgram(tool == LlamaTool::Perplexity ? QStringList{name, "llama"} : QStringList{name}, folders);
+    if (found.isEmpty())
+        fail("This needs llama.cpp, and %1 is not %2. %3", name,
+             chosen.isEmpty() ? msg("on your PATH") : msg("in %1", folders.front()), howToGetLlama());
+    return found;
+}
+
+QString howToGetLlama() {
+    return msg("Get llama.cpp with “brew install llama.cpp” or “conda install -c conda-forge llama.cpp”, or from "
+               "github.com/ggml-org/llama.cpp/releases. If you have it, say where%1.",
+               hint(Hint::ChooseLlama));
+}
+
+QStringList readingArguments(const QString& program, LlamaTool tool, const QString& modelPath, const QString& textPath,
+                             uint32_t context) {
+    // A larger batch keeps more predictions in memory, and shows its progress more rarely.
+    const QString batch = QString::number(std::max(context, 512U));
+    const QStringList arguments{"-m", modelPath, "-f", textPath, "-c", QString::number(context), "-b", batch};
+    return fileNameOf(program) == "llama" ? QStringList{toolName(tool)} + arguments : arguments;
+}
+
+std::optional<double> printedPerplexity(const QByteArray& output, uint32_t chunks) {
+    const QRegularExpression figure(QString(R"(\[%1\](\d+\.\d+),)").arg(chunks));
+    const QRegularExpressionMatch match = figure.match(QString::fromLatin1(output));
+    return match.hasMatch() ? std::optional(match.captured(1).toDouble()) : std::nullopt;
 }
 
 QStringList llamaArguments(const QString& program, const QString& modelPath, const TrialRequest& request) {

@@ -10,12 +10,33 @@ struct TrialRequest {
     QString prompt;
     int seed = 1;
     int tokens = 128;
-    double temperature = 0.8;
-    bool isChat = true; ///< the prompt is a user's message, for the model's chat template
+    double temperature = 0; ///< above it, texts part by chance
+    bool isChat = true;     ///< the prompt is a user's message, for the model's chat template
 };
 
 /// The program to run. `chosen` is a program or a folder, or empty to look on PATH. Throws if there is none.
 QString findLlama(const QString& chosen);
+
+/// Which llama.cpp reads texts, and how.
+struct LlamaChoice {
+    QString path;    ///< as for findLlama()
+    int threads = 0; ///< 0 leaves that to llama.cpp
+};
+
+enum class LlamaTool : uint8_t { Perplexity, Imatrix };
+
+/// The same for one of the programs that read a text. A failure says how to get it.
+QString findLlamaTool(const QString& chosen, LlamaTool tool);
+
+/// "Get it with …"
+QString howToGetLlama();
+
+/// What both of those programs are told.
+QStringList readingArguments(const QString& program, LlamaTool tool, const QString& modelPath, const QString& textPath,
+                             uint32_t context);
+
+/// The perplexity that llama-perplexity printed after the last of `chunks`, or nothing.
+std::optional<double> printedPerplexity(const QByteArray& output, uint32_t chunks);
 
 QStringList llamaArguments(const QString& program, const QString& modelPath, const TrialRequest& request);
 

@@ -21,6 +21,7 @@ struct TypeDonor {
     QString source;
     TypesByName types;
     const gguf::FileType* label = nullptr;
+    QString fittedSize; ///< set if the types are no model's, and were chosen for this size: "90MB"
 
     static std::shared_ptr<const TypeDonor> of(const Model& model);
 };
