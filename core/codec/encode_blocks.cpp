@@ -1,5 +1,6 @@
 // The second half of encoding: laying a block's numbers out in bytes. The decoders describe the same layouts.
 
+#include "core/codec/batches.h"
 #include "core/codec/bit_fields.h"
 #include "core/codec/blocks.h"
 #include "core/codec/kernels.h"
@@ -41,23 +42,13 @@ struct Block {
 };
 
 template <size_t Size, size_t BlockBytes, typename Fit, typename Pack>
-void encodeWith(Weights rest, uint8_t* blocks, size_t blockCount, Fit fitBatch, Pack pack) {
-    constexpr size_t blocksInBatch = fit::batchSize / Size;
+void encodeWith(Weights weights, uint8_t* blocks, size_t blockCount, Fit fitBatch, Pack pack) {
     Numbers numbers;
-    std::array<float, fit::batchSize> lastValues;
-    std::array<float, fit::batchSize> lastImportance;
-    for (size_t first = 0; first < blockCount; first += blocksInBatch) {
-        const size_t count = std::min(blocksInBatch, blockCount - first);
-        const auto whole = [&](const float* from, std::array<float, fit::batchSize>& padded) -> const float* {
-            if (!from || count == blocksInBatch)
-                return from ? from + first * Size : nullptr;
-            std::fill(std::copy_n(from + first * Size, count * Size, padded.begin()), padded.end(), 0.0F);
-            return padded.data();
-        };
-        fitBatch(Weights{whole(rest.values, lastValues), whole(rest.importance, lastImportance)}, numbers);
+    forEachBatch<Size>(weights, blockCount, [&](Weights batch, size_t first, size_t count) {
+        fitBatch(batch, numbers);
         for (size_t i = 0; i < count; ++i)
             pack(Block{&numbers.codes[i * Size], numbers.scaleUnits[i], numbers, i}, blocks + (first + i) * BlockBytes);
-    }
+    });
 }
 
 auto searching(const fit::Symmetric& type) {

@@ -22,6 +22,8 @@ Encoder f64, f32, f16, bf16; // plain_floats.cpp
 Encoder q8Zero, q8One, q5Zero, q5One, q4Zero, q4One, q1Zero;
 Encoder q8K, q6K, q5K, q4K, q3K, q2K, tq2Zero, tq1Zero;
 Encoder iq4Nl, iq4Xs, mxfp4, nvfp4;
+
+Encoder iq3S, iq3Xxs, iq2S, iq2Xs, iq2Xxs, iq1M, iq1S; // encode_codebooks.cpp
 } // namespace encode
 
 /// How many of `values` the encoder of `type` cannot store. A float type keeps NaN and infinity; a block type cannot.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/codec/fit.h"
+#include "core/codec/fit_codebook.h"
+#include "core/codec/iq_grids.h"
 
 /// How hard each type's encoder searches. Trials stand in the order of how much they lower the error, on trained and
 /// on hard weights. `./dev bench codecs` shows the effect of a change.
@@ -56,5 +58,15 @@ constexpr fit::Symmetric q4Zero{32, 32, -8, 0, {fourBitReaches}};
 constexpr fit::Symmetric q5Zero{32, 32, -16, 0, {fiveBitReaches}};
 constexpr fit::Symmetric iq4Nl{32, 32, 0, 0, {iq4Reaches, 12}};
 constexpr fit::Symmetric iq4Xs{256, 32, 0, -32, {iq4Reaches, 12}, 4};
+
+// The codebook, values in a point and in a sub-block, the signs, the step and top scale code, then the search.
+using enum fit::Signs;
+constexpr fit::Codebook iq3S{grids::iq3sPoints, grids::iq3sLevels, 4, 32, Free, 1, 15, true, 8, 1.5};
+constexpr fit::Codebook iq3Xxs{grids::iq3xxsPoints, grids::iq3xxsLevels, 4, 32, Even, 0.25, 15, false, 10, 1.5};
+constexpr fit::Codebook iq2S{grids::iq2sPoints, grids::iq2sLevels, 8, 16, Free, 0.125, 15, true, 5, 1.5};
+constexpr fit::Codebook iq2Xs{grids::iq2xsPoints, grids::iq2xsLevels, 8, 16, Even, 0.125, 15, false, 12, 1.8};
+constexpr fit::Codebook iq2Xxs{grids::iq2xxsPoints, grids::iq2xxsLevels, 8, 32, Even, 0.125, 15, false, 10, 1.6};
+constexpr fit::Codebook iq1M{grids::iq1sPoints, grids::iq1sLevels, 8, 16, ShiftOfPoint, 0.125, 7, true, 8, 2};
+constexpr fit::Codebook iq1S{grids::iq1sPoints, grids::iq1sLevels, 8, 32, ShiftOfSubBlock, 0.125, 7, true, 3, 1.4};
 
 } // namespace ws::searches

@@ -14,7 +14,9 @@ from tests.peers import ggml
 
 # With an importance matrix, the first four search as the others do.
 SAME_BYTES = ["Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q8_1", "Q8_K"]
+CODEBOOKS = ["IQ3_S", "IQ3_XXS", "IQ2_S", "IQ2_XS", "IQ2_XXS", "IQ1_M", "IQ1_S"]
 SEARCHING = ["Q2_K", "Q3_K", "Q4_K", "Q5_K", "Q6_K", "IQ4_NL", "IQ4_XS", "TQ1_0", "TQ2_0", "Q1_0", "MXFP4", "NVFP4"]
+SEARCHING += CODEBOOKS
 USES_IMPORTANCE = [*SAME_BYTES[:4], *SEARCHING]
 
 
