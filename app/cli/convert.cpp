@@ -26,9 +26,7 @@ ExitCode runConvert(const Console& console, const ConvertArguments& arguments) {
         const JobScope scope(job);
         converted = convertToGguf(*fused.result, {!arguments.leavesOutProjector, arguments.splitting});
     });
-    const FitSubject subject{converted.result, [&](const QuantRecipe& each, const ImportanceMatrix* importance) {
-                                 return planConversion(*folder, converted, each, projectorPreset, importance);
-                             }};
+    const FitSubject subject = FitSubject::ofFolder(folder, converted, projectorPreset);
     return planAndDeliver(console, subject, fused, recipe, arguments.types, [&](JsonWriter& json) {
         const Metadata& keys = converted.result->metadata();
         json.key("architecture").string(keys.string("general.architecture"));

@@ -39,6 +39,8 @@ QString suggestedStem(const Model& model, const QString& name, const Conversion&
 }
 
 QString nameAfterQuantizing(const QString& name, const QuantRecipe& recipe, const QuantPlan& plan) {
+    if (recipe.like && !recipe.like->fittedSize.isEmpty())
+        return withTypeInName(name, recipe.like->fittedSize);
     const gguf::FileType* label = recipe.like && recipe.like->label ? recipe.like->label : plan.label;
     return withTypeInName(name, recipe.preset && !recipe.like ? displayText(recipe.preset->name)
                                 : label                       ? displayText(label->name)

@@ -1,5 +1,6 @@
 #include "core/fit/fitter.h"
 
+#include "core/converter/converter.h"
 #include "core/edit/encode/output_type.h"
 #include "core/edit/quantize/exemption.h"
 #include "core/formats/gguf/gguf.h"
@@ -30,6 +31,12 @@ uint64_t paddedBytes(const Model& model, uint64_t bytes) {
 FitSubject FitSubject::of(const ModelPtr& model) {
     return {model, [model](const QuantRecipe& recipe, const ImportanceMatrix* importance) {
                 return planQuantization(*model, recipe, importance);
+            }};
+}
+
+FitSubject FitSubject::ofFolder(const ModelPtr& folder, const Edit& converted, const Preset* projectorPreset) {
+    return {converted.result, [=](const QuantRecipe& recipe, const ImportanceMatrix* importance) {
+                return planConversion(*folder, converted, recipe, projectorPreset, importance);
             }};
 }
 

@@ -15,6 +15,9 @@ struct FitSubject {
     std::function<QuantPlan(const QuantRecipe&, const ImportanceMatrix*)> plan;
 
     static FitSubject of(const ModelPtr& model);
+
+    /// The arguments are those of planConversion().
+    static FitSubject ofFolder(const ModelPtr& folder, const Edit& converted, const Preset* projectorPreset);
 };
 
 /// The bytes of all the files of a plan.

@@ -168,7 +168,7 @@ void ProbeFile::readImportance(Json line) {
     const std::string dataset(line["dataset"].string());
     auto matrix = std::make_shared<ImportanceMatrix>(
         m_setting.importance ? *m_setting.importance
-                             : ImportanceMatrix{.path = "calibrated-on-" + QString::fromStdString(dataset),
+                             : ImportanceMatrix{.path = calibratedMatrixName(dataset),
                                                 .dataset = dataset,
                                                 .chunks = line["chunks"].count().value_or(0)});
     for (const Json entry : line["importance"].children())

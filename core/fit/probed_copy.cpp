@@ -32,7 +32,7 @@ ProbedCopy::ProbedCopy(LlamaRunner& runner, const Model& model, const Probes& pr
 TensorData ProbedCopy::disturbed(const FitMatrix& matrix, double error) const {
     const TypeErrors& errors = m_probes.errors.at(matrix.tensor->name);
     const auto errorOf = [&](Type type) { return errors.contains(type) ? errors.at(type) : 0; };
-    const Type usual = findType("IQ4_NL");
+    const Type usual = findType(usualNoiseType);
     const Type other = findType("Q4_0");
     // Weights that were in a type before have next to no error in it.
     const Type noise = errorOf(usual) > 0.2 * errorOf(other) ? usual : other;

@@ -43,7 +43,7 @@ std::optional<SampleText> calibrationTextOf(const Model& model, const ProbeFile&
 
 Agenda agendaOf(const Model& model, const ProbeFile& file, Depth depth, const LlamaChoice& llama) {
     return {calibrationTextOf(model, file, llama), file.probes().groupsLeft(depth), file.probes().checksLeft(depth),
-            readingOf(model, 256, 512), readingOf(model, 512, 2048)};
+            readingOf(model, 256, 512), readingOf(model, 512, 3072)};
 }
 
 /// Fails before the long work for what would stop it later.
@@ -95,7 +95,7 @@ void addProbe(ProbedCopy& copy, const ProbeGroup& group, Depth depth, ProbeFile&
 void addChecks(LlamaRunner& runner, const ModelPtr& model, const Agenda& agenda, Depth depth, ProbeFile& file) {
     // From about 2 bits a weight to about 6, as shares of the way from the smallest mix to Q8_0.
     constexpr std::array<double, checksForEachDepth> shares{0.09, 0.22, 0.42, 0.7};
-    const SampleText text = file.text().excerpts(600, 64 << 10);
+    const SampleText text = file.text().excerpts(2 << 10, 64 << 10);
     const Predictions reference = runner.predict(runner.place(*model), text, agenda.forChecks).predictions;
     std::vector<Type> types = usualFitTypes();
     std::erase_if(types, [](Type type) { return !type->isBlock(); });

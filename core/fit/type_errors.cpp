@@ -28,32 +28,59 @@ WeighedSample weighedSampleOf(const TensorData& data, const Importance& importan
     return sample;
 }
 
-double relativeError(const WeighedSample& sample, Type type, bool isWeighed) {
+/// A few columns can have thousands of times the importance of the rest, from the one token that attention rests on.
+/// Their error then hides that of the columns which all other tokens use, so both are summed.
+struct Errors {
+    double ofAll = 0;
+    double ofOrdinary = 0; ///< with no column counting for more than `most`
+};
+
+float mostOrdinaryImportance(std::vector<float> importance) {
+    constexpr float timesTheUsual = 30;
+    const auto usual = importance.begin() + std::ssize(importance) * 3 / 4;
+    std::ranges::nth_element(importance, usual);
+    return *usual > 0 ? timesTheUsual * *usual : std::numeric_limits<float>::max();
+}
+
+Errors weighedSquares(const WeighedSample& sample, std::span<const float> decoded, float most) {
+    Errors sums;
+    for (size_t index = 0; index < decoded.size(); ++index) {
+        const double miss = static_cast<double>(decoded[index]) - sample.values[index];
+        sums.ofAll += sample.importance[index] * miss * miss;
+        sums.ofOrdinary += std::min(sample.importance[index], most) * miss * miss;
+    }
+    return sums;
+}
+
+std::vector<float> roundedTo(Type type, const WeighedSample& sample, bool isWeighed) {
     const size_t blocks = sample.values.size() / type->blockSize;
     std::vector<uint8_t> stored(blocks * type->blockBytes);
     std::vector<float> decoded(blocks * type->blockSize);
     type->encode({sample.values.data(), isWeighed ? sample.importance.data() : nullptr}, stored.data(), blocks);
     type->decode(stored.data(), decoded.data(), blocks);
-    double errors = 0;
-    double weights = 0;
-    for (size_t index = 0; index < decoded.size(); ++index) {
-        const double value = sample.values[index];
-        errors += sample.importance[index] * (decoded[index] - value) * (decoded[index] - value);
-        weights += sample.importance[index] * value * value;
-    }
-    return weights > 0 ? errors / weights : 0;
+    return decoded;
 }
 
 TypeErrors typeErrorsOf(const FitMatrix& matrix, const Importance& importance) {
     const WeighedSample sample = weighedSampleOf(matrix.values(), importance);
     if (countUnfit(types::q8Zero, sample.values) > 0)
         fail("%1 has values that cannot be quantized: NaN, infinity or too large.", matrix.tensor->name);
+    const float most = mostOrdinaryImportance(sample.importance);
+    const auto errorsIn = [&](Type type) {
+        return weighedSquares(sample, roundedTo(type, sample, importance != nullptr), most);
+    };
+    const double weights = weighedSquares(sample, std::vector<float>(sample.values.size()), most).ofOrdinary;
+    // Which of the two matters is not known, so they count equally in the type that probes are made with.
+    const Errors usual = errorsIn(findType(usualNoiseType));
+    const double share = usual.ofAll > 0 ? usual.ofOrdinary / usual.ofAll : 1;
     TypeErrors errors;
     for (const Type type : writableTypes(Format::Gguf)) {
         // NVFP4 is encoded over a scale of the whole tensor.
-        if (type->fitsRow(rowLength(matrix.tensor->data.shape)) && type != types::nvfp4 &&
-            countUnfit(type, sample.values) == 0)
-            errors[type] = relativeError(sample, type, importance != nullptr);
+        if (!type->fitsRow(rowLength(matrix.tensor->data.shape)) || type == types::nvfp4 ||
+            countUnfit(type, sample.values) > 0)
+            continue;
+        const Errors sums = errorsIn(type);
+        errors[type] = weights > 0 ? (sums.ofOrdinary + share * sums.ofAll) / 2 / weights : 0;
     }
     return errors;
 }

@@ -25,6 +25,9 @@ Importance importanceFor(const Tensor& tensor, const ImportanceMatrix* matrix);
 /// The squared error over the squared weights, both weighed by importance.
 using TypeErrors = std::map<Type, double>;
 
+/// The type whose error a probe scales. Its blocks of 32 fit every matrix.
+constexpr std::string_view usualNoiseType = "IQ4_NL";
+
 /// By tensor, from a sample, for each type that it can take.
 using ErrorTable = std::map<std::string, TypeErrors, std::less<>>;
 

@@ -77,6 +77,10 @@ std::string headNameOf(const Model& model) {
     return std::string(model.find(ownHead) ? ownHead : embeddingsName);
 }
 
+QString calibratedMatrixName(std::string_view textName) {
+    return "calibrated-on-" + displayText(textName);
+}
+
 bool canCalibrateHead(const Model& model) {
     const TensorPtr embeddings = model.find(embeddingsName);
     return model.find(ownHead) || (embeddings && embeddings->parts().empty() &&
@@ -113,7 +117,7 @@ Calibration calibrate(LlamaRunner& runner, const Model& model, const SampleText&
         fail("llama-imatrix wrote a file that cannot be used. %1", read.error().message());
     writeSmallFile(tidied, calibration.file);
     calibration.matrix = *ImportanceMatrix::read(tidied);
-    calibration.matrix.path.clear();
+    calibration.matrix.path = calibratedMatrixName(calibration.matrix.dataset);
     calibration.tokens = calibration.matrix.chunks * reading.context;
     calibration.notices = unreachedExpertNotices(calibration.matrix) + unusedTensorNotices(model, calibration.matrix);
     return calibration;

@@ -7,7 +7,7 @@
 namespace ws {
 
 struct Calibration {
-    ImportanceMatrix matrix; ///< without a path
+    ImportanceMatrix matrix; ///< with calibratedMatrixName() for its path
     std::string file;        ///< the same as a GGUF, which llama-quantize reads too
     uint64_t tokens = 0;
     QStringList notices;
@@ -15,6 +15,9 @@ struct Calibration {
 
 /// The name of the matrix that gives the logits: the head, or the embeddings that stand in for it.
 std::string headNameOf(const Model& model);
+
+/// What stands for the path of a matrix that has no file of its own.
+QString calibratedMatrixName(std::string_view textName);
 
 /// Whether calibrating gives that matrix an entry.
 bool canCalibrateHead(const Model& model);

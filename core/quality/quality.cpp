@@ -152,7 +152,7 @@ void measureQuality(const std::vector<Contender>& models, const Contender& refer
         quality->referenceBytes = fileSizesOf(*base.gguf).total;
         quality->bitsPerWeight = takeInventory(*entrant.gguf).total.bitsPerWeight();
         quality->textName = text.name;
-        quality->isBuiltInText = text.isBuiltIn;
+        quality->request = request;
         quality->reading = reading;
         quality->divergence = divergenceOf(ours.predictions, theirs.predictions, runner.quietJob());
         quality->perplexity = ours.perplexity;

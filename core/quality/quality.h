@@ -28,8 +28,8 @@ struct Quality {
     uint64_t bytes = 0; ///< of the language model as a GGUF
     uint64_t referenceBytes = 0;
     double bitsPerWeight = 0;
+    QualityRequest request;
     QString textName;
-    bool isBuiltInText = false;
     Reading reading;
 
     Divergence divergence;
@@ -39,6 +39,9 @@ struct Quality {
 
     std::vector<uint32_t> text;                          ///< every token that was read
     std::unordered_map<uint32_t, std::string> spellings; ///< of those, and of all that `divergence` names
+
+    /// Whether the two can be compared token by token.
+    bool isOnTextOf(const Quality& other) const { return reading == other.reading && text == other.text; }
 };
 
 using QualityPtr = std::shared_ptr<const Quality>;

@@ -74,8 +74,8 @@ QString explainQuality(const Quality& quality) {
 
 QString describeReading(const Quality& quality) {
     return msg("%1 tokens of %2, read in chunks of %3", quality.reading.scored(),
-               quality.isBuiltInText ? msg("Weightsmith’s model-written text")
-                                     : displayText(quality.textName.toStdString()),
+               quality.request.textPath.isEmpty() ? msg("Weightsmith’s model-written text")
+                                                  : displayText(quality.textName.toStdString()),
                quality.reading.context);
 }
 
@@ -87,11 +87,12 @@ QString describeShift(const TokenShift& shift) {
     return msg("%1 → %2", formatShare(shift.before), formatShare(shift.after));
 }
 
-QString describeStanding(const Quality& quality, const std::vector<QualityPtr>& others) {
+QString describeStanding(const Quality& quality, const std::vector<QualityPtr>& others, bool hasEveryPreset) {
     std::vector<QualityPtr> rivals;
     std::ranges::copy_if(others, std::back_inserter(rivals), [&](const QualityPtr& other) {
-        return other.get() != &quality && other->bytes <= quality.bytes && other->text == quality.text &&
-               other->reading == quality.reading;
+        // The same figure to the last digit is the same model, as before and after its export.
+        return other->bytes <= quality.bytes && other->isOnTextOf(quality) &&
+               other->divergence.mean != quality.divergence.mean;
     });
     if (rivals.empty())
         return {};
@@ -104,6 +105,8 @@ QString describeStanding(const Quality& quality, const std::vector<QualityPtr>& 
         return msg("It is no better and no worse than %1, as far as this text can tell.", rival);
     if (lead < 0)
         return msg("%1 is no larger, and closer to the reference.", rival);
+    if (hasEveryPreset)
+        return msg("It beats every preset of its size or less. The next best is %1.", rival);
     if (rivals.size() == 1)
         return msg("It beats %1, the only other result of its size or less.", rival);
     return msg("It beats all %1 other results of its size or less. The best of those is %2.", rivals.size(), rival);

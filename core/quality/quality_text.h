@@ -28,7 +28,7 @@ QString describeShift(const TokenShift& shift);
 
 /// How one result stands among those that are no larger, or nothing if there are none. Results that are closer than
 /// twice the error of their difference count as equal.
-QString describeStanding(const Quality& quality, const std::vector<QualityPtr>& others);
+QString describeStanding(const Quality& quality, const std::vector<QualityPtr>& others, bool hasEveryPreset);
 
 /// A section for a model card. The results are of one reference and one text.
 std::string qualityMarkdown(std::vector<QualityPtr> results);

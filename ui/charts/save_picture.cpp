@@ -91,4 +91,13 @@ QToolButton* savePictureButton(QWidget* chart, const QString& name) {
     return button;
 }
 
+QWidget* chartWithSaveButton(QWidget* chart, const QString& name) {
+    auto* both = new QWidget;
+    auto* cells = new QGridLayout(both);
+    cells->setContentsMargins({});
+    cells->addWidget(chart, 0, 0);
+    cells->addWidget(savePictureButton(chart, name), 0, 0, Qt::AlignTop | Qt::AlignRight);
+    return both;
+}
+
 } // namespace ws

@@ -13,4 +13,7 @@ void setPictureTitle(QWidget& container, const QString& title);
 /// A button that saves `chart` as PNG or SVG under the suggested `name`.
 QToolButton* savePictureButton(QWidget* chart, const QString& name);
 
+/// The chart, with that button in its corner.
+QWidget* chartWithSaveButton(QWidget* chart, const QString& name);
+
 } // namespace ws

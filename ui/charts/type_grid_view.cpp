@@ -19,7 +19,7 @@ void TypeGridView::survey() {
 LayerGridView::Look TypeGridView::lookOf(const LayerGrid::Cell& cell) const {
     const auto isChanged = [this](size_t position) { return !model().tensors[position]->change.isEmpty(); };
     return {typeColour(cell.mainType()), displayText(cell.mainType()->name),
-            std::ranges::any_of(cell.tensors, isChanged)};
+            m_marks == Marks::PendingChanges && std::ranges::any_of(cell.tensors, isChanged)};
 }
 
 QString TypeGridView::describe(size_t position) const {

@@ -9,7 +9,10 @@ class TypeGridView : public LayerGridView {
     Q_OBJECT
 
 public:
-    TypeGridView() : LayerGridView(tr("Types by layer and role")) {}
+    enum class Marks : uint8_t { PendingChanges, None };
+
+    explicit TypeGridView(Marks marks = Marks::PendingChanges)
+        : LayerGridView(tr("Types by layer and role")), m_marks(marks) {}
 
 protected:
     void survey() override;
@@ -18,6 +21,7 @@ protected:
     qreal paintLegend(QPainter& painter, const QRectF& area) const override;
 
 private:
+    Marks m_marks;
     TypeTallies m_types;
     bool m_hasChanges = false;
 };

@@ -45,7 +45,17 @@ ExportFlow::ExportFlow(QWidget& window, Workspace& workspace)
     connect(m_progress, &ExportProgress::cancelRequested, this, &ExportFlow::cancel);
     m_notice->setAccessibleName(tr("Export result"));
     m_compare->setObjectName("compareResult");
-    connect(m_compare, &QPushButton::clicked, this, &ExportFlow::compareResultWithSource);
+    connect(m_compare, &QPushButton::clicked, this, [this] {
+        if (showResultAgainstSource())
+            Q_EMIT comparisonWanted();
+    });
+    const auto measure = [this] {
+        if (showResultAgainstSource())
+            Q_EMIT measurementWanted();
+    };
+    m_measure->setObjectName("measureResult");
+    connect(m_measure, &QPushButton::clicked, this, measure);
+    connect(m_trial, &TrialFlow::measurementWanted, this, measure);
     connect(&workspace, &Workspace::changed, this, &ExportFlow::followSource, Qt::QueuedConnection);
     connect(m_open, &QPushButton::clicked, this, [this] {
         m_notice->hide();
@@ -211,6 +221,7 @@ void ExportFlow::announce(const ExportPlan& plan, const ExportReport& report, co
     m_result = isOpen ? current : nullptr;
     m_open->setVisible(!isOpen);
     m_compare->setVisible(isOpen && m_source && m_source->original()->files() != current->model().files());
+    m_measure->setVisible(!m_compare->isHidden() && m_trial->isOffered());
     const QString name = displayPath(fileNameOf(plan.path));
     m_outcome = tr("Exported %1: %2 in %3 s.")
                     .arg(plan.projector ? tr("%1 and its mmproj").arg(name) : name, formatBytes(plan.bytes),
@@ -227,17 +238,19 @@ void ExportFlow::announce(const ExportPlan& plan, const ExportReport& report, co
 // The notice stays while the source is undone, changed or closed.
 void ExportFlow::followSource() {
     m_compare->setEnabled(m_source && m_result);
+    m_measure->setEnabled(m_source && m_result);
+    m_trial->setOffersMeasuring(m_source && m_result && !m_measure->isHidden());
     if (!m_outcome.isEmpty())
         m_notice->setText((m_outcome + ' ' + describeSource(m_source)).trimmed());
 }
 
-void ExportFlow::compareResultWithSource() {
+bool ExportFlow::showResultAgainstSource() {
     if (!m_source || !m_result)
-        return;
+        return false;
     m_notice->hide();
     m_result->reference().follow(*m_source);
     m_workspace.setCurrent(m_result);
-    Q_EMIT comparisonWanted();
+    return true;
 }
 
 } // namespace ws

@@ -48,6 +48,7 @@ Q_SIGNALS:
 
     /// The result is the current document, and its source is its reference.
     void comparisonWanted();
+    void measurementWanted();
 
 private:
     using PlanPtr = std::shared_ptr<const ExportPlan>;
@@ -55,7 +56,7 @@ private:
     QCoro::Task<bool> write(PlanPtr plan, Workspace::Export origin);
     void announce(const ExportPlan& plan, const ExportReport& report, const Workspace::Export& origin, double seconds);
     void followSource();
-    void compareResultWithSource();
+    bool showResultAgainstSource();
     bool refuseWhileRunning();
     void reportFailure(Document* document, const Error& error);
     void setRunning(bool isRunning);
@@ -65,6 +66,7 @@ private:
     ExportProgress* m_progress = new ExportProgress;
     Banner* m_notice = new Banner;
     TrialFlow* m_trial = new TrialFlow(m_window, *m_notice);
+    QPushButton* m_measure = m_notice->addButton(tr("Measure quality"));
     QPushButton* m_compare = m_notice->addButton(tr("Compare with the source"));
     QPushButton* m_open = m_notice->addButton(tr("Open result"));
     QPointer<Document> m_source;

@@ -4,11 +4,16 @@
 #include "ui/editing/edit_dialog.h"
 #include "ui/quantize/conversion_form.h"
 #include "ui/quantize/plan_table.h"
+#include "ui/quantize/probing_panel.h"
+#include "ui/quantize/quantize_planning.h"
 #include "ui/quantize/recipe_form.h"
+
+#include <QStackedWidget>
+#include <QTabBar>
 
 namespace ws {
 
-/// A recipe beside the plan that it gives. A model that is no GGUF is converted on the way.
+/// A recipe or a size, beside the plan that it gives. A model that is no GGUF is converted on the way.
 class QuantizeDialog : public EditDialog {
     Q_OBJECT
 
@@ -16,37 +21,40 @@ public:
     /// `others` are open models whose types can be followed.
     QuantizeDialog(const ModelPtr& model, std::vector<ModelPtr> others, const LoadedRecipe& recipe, QWidget* parent);
 
-    LoadedRecipe recipe() const { return {m_form->recipe(), m_form->importance()}; }
+    LoadedRecipe recipe() const { return {m_form->recipe(), m_form->importance(), m_form->goal()}; }
 
-    /// "llama-F16" becomes "llama-Q4_K_M".
+    /// "llama-F16" becomes "llama-Q4_K_M" or "llama-90MB".
     QString nameAfter(const QString& name) const override;
 
+    void done(int result) override;
+
 private:
-    /// A folder as a GGUF. Its tokenizer takes a while to read, so it lasts until the options change.
-    struct ConvertedFolder {
-        ConverterOptions options;
-        Result<Edit> edit;
-        bool hasTower = false;
-    };
+    /// The form's, or for a size the one with the types that were chosen.
+    const QuantRecipe& plannedRecipe() const { return m_planned.fit ? m_planned.fit->recipe : m_form->recipe(); }
 
-    struct Planned {
-        std::shared_ptr<const QuantPlan> plan;
-        std::shared_ptr<const ConvertedFolder> converted;
-    };
-
-    std::function<Planned()> quantizing() const;
-    std::function<Planned()> converting() const;
+    QLayout* makeRecipeSide();
     QLayout* makePlanSide();
+    QWidget* makeTensorView();
     void plan();
+    void planNextSize();
+    void startPlan();
+    void showPlan();
+    void showView();
     void showErrors();
 
-    std::shared_ptr<const QuantPlan> m_plan = std::make_shared<QuantPlan>();
+    QuantizePlanned m_planned;
+    bool m_isSceneCurrent = false;
+    bool m_isPlanUnderWay = false;
+    bool m_hasSizeMoved = false; ///< since that plan started
     PlanErrors m_errors{model()};
-    std::shared_ptr<const ConvertedFolder> m_converted;
     ConversionForm* m_conversion; ///< null for a GGUF
     RecipeForm* m_form;
+    QTabBar* m_tabs = new QTabBar;
+    QStackedWidget* m_views = new QStackedWidget;
     PlanTable* m_table = new PlanTable(m_errors);
     TensorErrorChart* m_chart = new TensorErrorChart;
+    ProbingPanel* m_probing = new ProbingPanel;
+    FitView* m_fitView = new FitView;
 };
 
 } // namespace ws

@@ -81,8 +81,8 @@ void QuantizeFlow::openDialog(const LoadedRecipe& recipe, const QString& path) {
     auto* dialog = new QuantizeDialog(storedForm(current->snapshot()->model), others, recipe, &m_window);
     connect(dialog, &QDialog::finished, this, [this, dialog, id] {
         // Quantize would else open with nothing to do after an export in the model's own precision.
-        if (const LoadedRecipe left = dialog->recipe();
-            left.recipe.preset || left.recipe.like || !left.recipe.rules.empty() || !left.recipe.tensors.empty())
+        if (const LoadedRecipe left = dialog->recipe(); left.goal || left.recipe.preset || left.recipe.like ||
+                                                        !left.recipe.rules.empty() || !left.recipe.tensors.empty())
             m_recipes[id] = left;
     });
     runEditDialog(dialog, current, &m_exports, path);

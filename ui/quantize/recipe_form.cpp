@@ -1,6 +1,8 @@
 #include "ui/quantize/recipe_form.h"
 
 #include "core/formats/open.h"
+#include "core/runner/runnable.h"
+#include "ui/quantize/calibrate_dialog.h"
 #include "ui/style/plain_text.h"
 #include "ui/widgets/file_prompts.h"
 
@@ -9,15 +11,18 @@
 
 namespace ws {
 
-RecipeForm::RecipeForm(std::vector<ModelPtr> others, QWidget* afterPreset)
-    : m_others(std::move(others)),
+RecipeForm::RecipeForm(ModelPtr model, std::vector<ModelPtr> others, QWidget* afterPreset)
+    : m_model(std::move(model)),
+      m_others(std::move(others)),
+      m_advice(wrappingLabel({}, LabelStyle::Muted)),
       m_like(menuButton({}, [this](QMenu& menu) { fillLikeMenu(menu); })),
       m_matrix(menuButton({}, [this](QMenu& menu) { fillImportanceMenu(menu); })) {
-    m_preset->setObjectName("preset");
-    m_preset->setMaxVisibleItems(30);
-    for (const Preset& preset : presets())
-        m_preset->addItem(displayText(preset.name), displayText(preset.name));
-    m_preset->addItem(tr("None: keep the types"));
+    m_byPreset->setObjectName("byPreset");
+    m_bySize->setObjectName("bySize");
+    m_byPreset->setChecked(true);
+    connect(m_byPreset, &QRadioButton::clicked, this, &RecipeForm::readControls);
+    connect(m_bySize, &QRadioButton::clicked, this, &RecipeForm::turnToSize);
+    connect(m_size, &SizeForm::edited, this, &RecipeForm::edited);
     m_pure->setToolTip(
         tr("Without this the head, the values and some other tensors get more bits, as in llama-quantize."));
     m_like->setObjectName("like");
@@ -30,27 +35,7 @@ RecipeForm::RecipeForm(std::vector<ModelPtr> others, QWidget* afterPreset)
         m_recipe.tensors.clear();
         readControls();
     });
-
-    auto* rows = new QVBoxLayout(this);
-    rows->setContentsMargins(0, 0, 4, 0);
-    rows->setSpacing(5);
-    const auto addSection = [&](const QString& title, std::initializer_list<QWidget*> widgets) {
-        QLabel* label = plainLabel(title, LabelStyle::Heading);
-        label->setBuddy(*widgets.begin());
-        rows->addWidget(label);
-        for (QWidget* widget : widgets)
-            rows->addWidget(widget);
-        rows->addSpacing(10);
-    };
-    addSection(tr("&Preset"), {m_preset, m_pure, m_towers, m_routers});
-    if (afterPreset) {
-        rows->addWidget(afterPreset);
-        rows->addSpacing(10);
-    }
-    addSection(tr("&Importance matrix"), {m_matrix});
-    addSection(tr("The same types as another &model"), {m_like});
-    addSection(tr("Rules by name"), {m_rules, m_forget});
-    rows->addStretch();
+    layOut(afterPreset);
     for (QPushButton* button : {m_like, m_matrix}) {
         button->setAutoDefault(false);
         button->setStyleSheet("text-align: left");
@@ -58,13 +43,60 @@ RecipeForm::RecipeForm(std::vector<ModelPtr> others, QWidget* afterPreset)
     }
     m_towers->hide();
     m_routers->hide();
-    setFocusProxy(m_preset);
     showRecipe();
 }
 
+void RecipeForm::layOut(QWidget* afterPreset) {
+    auto* rows = new QVBoxLayout(this);
+    rows->setContentsMargins(0, 0, 4, 0);
+    rows->setSpacing(5);
+    const auto addHeading = [&](const QString& title, QWidget* buddy, QWidget* beside = nullptr) {
+        QLabel* label = plainLabel(title, LabelStyle::Heading);
+        label->setBuddy(buddy);
+        label->setContentsMargins(0, rows->isEmpty() ? 0 : 10, 0, 0);
+        auto* row = new QHBoxLayout;
+        row->addWidget(label, 1);
+        if (beside)
+            row->addWidget(beside, 0, Qt::AlignBottom);
+        rows->addLayout(row);
+        return label;
+    };
+    addHeading(tr("Types"), m_byPreset);
+    auto* ways = new QHBoxLayout;
+    ways->addWidget(m_byPreset);
+    ways->addWidget(m_bySize, 1);
+    rows->addLayout(ways);
+    for (QWidget* widget : std::initializer_list<QWidget*>{m_preset, m_size, m_advice, m_pure, m_towers, m_routers})
+        rows->addWidget(widget);
+    if (afterPreset) {
+        rows->addSpacing(10);
+        rows->addWidget(afterPreset);
+    }
+    QPushButton* make = linkButton(tr("Ma&ke one…"));
+    make->setObjectName("makeImatrix");
+    make->setStyleSheet("padding: 0 2px");
+    make->setEnabled(whyNotRunnable(*m_model).isEmpty());
+    make->setToolTip(plainToolTip(whyNotRunnable(*m_model)));
+    connect(make, &QPushButton::clicked, this, [this] { makeImportance(); });
+    addHeading(tr("&Importance matrix"), m_matrix, make);
+    rows->addWidget(m_matrix);
+    m_likeHeading = addHeading(tr("The same types as another &model"), m_like);
+    rows->addWidget(m_like);
+    addHeading(tr("Rules by name"), m_rules);
+    rows->addWidget(m_rules);
+    rows->addWidget(m_forget);
+    rows->addStretch();
+}
+
+// The size starts as that of the preset, so the first thing to see is what the same bytes can do.
+void RecipeForm::turnToSize() {
+    if (m_size->goal().size.isEmpty() && m_plannedBytes > 0)
+        m_size->setSize(m_plannedBytes);
+    readControls();
+}
+
 void RecipeForm::readControls() {
-    const QString preset = m_preset->currentData().toString();
-    m_recipe.preset = preset.isEmpty() ? nullptr : &parsePreset(preset.toStdString());
+    m_recipe.preset = m_preset->preset();
     m_recipe.isPure = m_pure->isChecked();
     m_recipe.quantizesTowers = m_towers->isChecked();
     m_recipe.quantizesRouters = m_routers->isChecked();
@@ -75,8 +107,14 @@ void RecipeForm::readControls() {
 
 // The rules are left alone, since one of them may be being typed.
 void RecipeForm::showRecipe() {
-    m_preset->setCurrentIndex(m_recipe.preset ? m_preset->findData(displayText(m_recipe.preset->name))
-                                              : m_preset->count() - 1);
+    const bool isBySize = m_bySize->isChecked();
+    for (QWidget* widget : std::initializer_list<QWidget*>{m_preset, m_pure, m_likeHeading, m_like})
+        widget->setVisible(!isBySize);
+    m_size->setVisible(isBySize);
+    setFocusProxy(isBySize ? static_cast<QWidget*>(m_size) : m_preset);
+    m_preset->setPreset(m_recipe.preset);
+    m_advice->setText(isBySize ? tr("Each matrix gets the bits that it needs most.")
+                               : m_preset->currentData(PresetBox::Advice).toString());
     m_pure->setChecked(m_recipe.isPure);
     m_pure->setEnabled(m_recipe.preset && m_recipe.preset->type->isBlock());
     m_towers->setChecked(m_recipe.quantizesTowers);
@@ -88,7 +126,9 @@ void RecipeForm::showRecipe() {
         button->setToolTip(plainToolTip(text));
     };
     showChoice(m_like, m_recipe.like ? m_recipe.like->source : tr("None"));
-    showChoice(m_matrix, m_importance ? displayPath(fileNameOf(m_importance->path)) : tr("None"));
+    showChoice(m_matrix, m_importance ? displayPath(fileNameOf(m_importance->path))
+                         : isBySize   ? tr("Made while probing")
+                                      : tr("None"));
     m_forget->setText(
         counted(m_recipe.tensors.size(), "Forget %1 type chosen by hand", "Forget %1 types chosen by hand"));
     m_forget->setVisible(!m_recipe.tensors.empty());
@@ -104,7 +144,13 @@ void RecipeForm::setTypes(const std::vector<std::string>& names, std::optional<T
     readControls();
 }
 
-void RecipeForm::follow(const QuantPlan& plan) {
+void RecipeForm::follow(const QuantPlan& plan, const std::map<const Preset*, uint64_t>& presetSizes) {
+    m_preset->setSizes(presetSizes);
+    if (plan.edit.result)
+        m_plannedBytes = plan.filesAfter.total + plan.projectorBytes;
+    // A size that waits for its probes has no plan.
+    if (plan.rows.empty() && plan.errors.isEmpty())
+        return;
     const auto has = [&](const auto& test) { return std::ranges::any_of(plan.rows, test, &QuantRow::identity); };
     const auto isText = [](const Identity& identity) {
         return identity.tower == Tower::Text || identity.tower == Tower::Mtp;
@@ -173,6 +219,14 @@ QCoro::Task<> RecipeForm::askForImportance() {
             std::bind_front(&RecipeForm::setImportance, this));
 }
 
+QCoro::Task<> RecipeForm::makeImportance() {
+    const QPointer self(this);
+    auto* dialog = new CalibrateDialog(m_model, this);
+    const int answer = co_await runDialog(dialog);
+    if (self && answer == QDialog::Accepted)
+        setImportance(dialog->matrix());
+}
+
 QCoro::Task<> RecipeForm::askAndLoad() {
     const QPointer self(this);
     auto asking = askOpenPath(this, tr("Load a recipe"), tr("Recipes (*.json)"));
@@ -192,14 +246,17 @@ QCoro::Task<> RecipeForm::askAndLoad() {
 void RecipeForm::setRecipe(const LoadedRecipe& loaded) {
     m_recipe = loaded.recipe;
     m_importance = loaded.importance;
+    (loaded.goal ? m_bySize : m_byPreset)->setChecked(true);
+    if (loaded.goal)
+        m_size->setGoal(*loaded.goal);
     m_rules->setRules(m_recipe.rules);
     showRecipe();
     Q_EMIT edited();
 }
 
-void RecipeForm::askAndSave(const QString& suggestedPath) {
+void RecipeForm::askAndSave(const QuantRecipe& recipe, const QString& suggestedPath) {
     saveFileAs(this, {tr("Save the recipe"), suggestedPath, {tr("Recipe (*.json)")}},
-               [recipe = m_recipe](const QString& path) { return QByteArray::fromStdString(recipe.textAt(path)); });
+               [recipe](const QString& path) { return QByteArray::fromStdString(recipe.textAt(path)); });
 }
 
 } // namespace ws

@@ -2,10 +2,12 @@
 
 #include "core/edit/quantize/quantize.h"
 #include "ui/document/background.h"
+#include "ui/quantize/preset_box.h"
 #include "ui/quantize/rule_list.h"
+#include "ui/quantize/size_form.h"
 
 #include <QCheckBox>
-#include <QComboBox>
+#include <QRadioButton>
 
 namespace ws {
 
@@ -13,6 +15,7 @@ namespace ws {
 struct LoadedRecipe {
     QuantRecipe recipe{.preset = &parsePreset("Q4_K_M")};
     std::shared_ptr<const ImportanceMatrix> importance;
+    std::optional<SizeGoal> goal; ///< takes the place of the preset and the other model
 };
 
 /// The choices that make up a recipe. It reads the files that they name.
@@ -22,19 +25,23 @@ class RecipeForm : public QWidget {
 public:
     /// `others` are open models whose types can be followed.
     /// `afterPreset`, if not null, is shown below the preset.
-    RecipeForm(std::vector<ModelPtr> others, QWidget* afterPreset);
+    RecipeForm(ModelPtr model, std::vector<ModelPtr> others, QWidget* afterPreset);
 
     const QuantRecipe& recipe() const { return m_recipe; }
     const std::shared_ptr<const ImportanceMatrix>& importance() const { return m_importance; }
+    std::optional<SizeGoal> goal() const {
+        return m_bySize->isChecked() ? std::optional(m_size->goal()) : std::nullopt;
+    }
+    void setSize(uint64_t bytes) { m_size->setSize(bytes); }
 
     void setRecipe(const LoadedRecipe& loaded);
     void setTypes(const std::vector<std::string>& names, std::optional<Type> type);
 
     /// Shows what the plan says about the choices.
-    void follow(const QuantPlan& plan);
+    void follow(const QuantPlan& plan, const std::map<const Preset*, uint64_t>& presetSizes);
 
     QCoro::Task<> askAndLoad();
-    void askAndSave(const QString& suggestedPath);
+    void askAndSave(const QuantRecipe& recipe, const QString& suggestedPath);
 
 Q_SIGNALS:
     void edited();
@@ -48,18 +55,28 @@ private:
     void setImportance(std::shared_ptr<const ImportanceMatrix> importance);
     QCoro::Task<> askForLike();
     QCoro::Task<> askForImportance();
+    QCoro::Task<> makeImportance();
+    void layOut(QWidget* afterPreset);
+    void turnToSize();
 
     /// Runs `read` in the background and hands its value to `take`, or shows its failure.
     template <typename Read, typename Take>
     void readThen(const QString& failure, Read read, Take take);
 
+    ModelPtr m_model;
     std::vector<ModelPtr> m_others;
     QuantRecipe m_recipe;
     std::shared_ptr<const ImportanceMatrix> m_importance;
-    QComboBox* m_preset = new QComboBox;
+    uint64_t m_plannedBytes = 0;
+    QRadioButton* m_byPreset = new QRadioButton(tr("A &preset"));
+    QRadioButton* m_bySize = new QRadioButton(tr("The best in a si&ze"));
+    PresetBox* m_preset = new PresetBox;
+    QLabel* m_advice;
+    SizeForm* m_size = new SizeForm;
     QCheckBox* m_pure = new QCheckBox(tr("&One type for every matrix"));
     QCheckBox* m_towers = new QCheckBox(tr("Quantize &towers and projector"));
     QCheckBox* m_routers = new QCheckBox(tr("Quantize the router&s"));
+    QLabel* m_likeHeading = nullptr;
     QPushButton* m_like;
     QPushButton* m_matrix;
     RuleList* m_rules = new RuleList;

@@ -255,7 +255,7 @@ void DropController::drop(QDropEvent& event) {
     endHover();
     event.setDropAction(Qt::CopyAction);
     event.setAccepted(aim.doesSomething());
-    if (aim.compares && !m_view.showsAudit())
+    if (aim.compares && !m_view.showsAudit() && !m_view.showsQuality())
         m_view.showComparison();
     // No other page would show that anything has happened.
     if (aim.pairWith) {

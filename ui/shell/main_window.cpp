@@ -51,6 +51,7 @@ MainWindow::MainWindow() {
     connect(drops, &DropController::filesDroppedOnLibrary, m_voices, &VoiceFlows::addFiles);
     connect(drops, &DropController::tensorsDroppedOnLibrary, m_voices, &VoiceFlows::addTensors);
     connect(m_exports, &ExportFlow::comparisonWanted, m_view, &ModelView::showComparison);
+    connect(m_exports, &ExportFlow::measurementWanted, m_view, &ModelView::measureQuality);
     connect(m_library, &LibraryWatch::changed, this, &MainWindow::showSideColumnIfUseful);
     connect(m_workspace, &Workspace::changed, this, &MainWindow::followWorkspace);
     connect(m_workspace, &Workspace::choiceNeeded, this, [this](const QStringList& paths) { chooseAndOpen(paths); });

@@ -12,6 +12,9 @@ ModelView::ModelView(Workspace& workspace) : m_workspace(workspace) {
     addTab(m_tokenizer, tr("Tokenizer"));
     addTab(m_audit, tr("Audit"));
     addTab(m_compare, tr("Compare"));
+    addTab(m_quality, tr("Quality"));
+    connect(m_quality, &QualityPage::referencesWanted, this,
+            [this](QMenu& menu) { fillReferenceMenu(menu, *window(), m_workspace); });
     const auto offerReferences = [this, &workspace](QMenu& menu) {
         fillReferenceMenu(menu, *window(), workspace);
         addProjectorMenus(menu, *window(), workspace);
@@ -56,6 +59,12 @@ void ModelView::setDocument(Document* document) {
     m_metadata->setDocument(document);
     m_tokenizer->setDocument(document);
     m_audit->setDocument(document);
+    m_quality->setDocument(document);
+}
+
+void ModelView::measureQuality() {
+    setCurrentWidget(m_quality);
+    m_quality->measureIfNew();
 }
 
 QCoro::Task<> ModelView::showTensors(Document* document, std::vector<std::string> names, QString projectorPath) {

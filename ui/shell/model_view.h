@@ -5,6 +5,7 @@
 #include "ui/pages/compare/compare_page.h"
 #include "ui/pages/metadata/metadata_page.h"
 #include "ui/pages/overview/overview_page.h"
+#include "ui/pages/quality/quality_page.h"
 #include "ui/pages/tensors/tensors_page.h"
 #include "ui/pages/tokenizer/tokenizer_page.h"
 
@@ -27,8 +28,12 @@ public:
 
     void showComparison() { setCurrentWidget(m_compare); }
     bool showsComparison() const { return currentWidget() == m_compare; }
+    bool showsQuality() const { return currentWidget() == m_quality; }
     void showAudit() { setCurrentWidget(m_audit); }
     bool showsAudit() const { return currentWidget() == m_audit; }
+
+    /// Turns to the Quality page, and starts a measurement if it has none.
+    void measureQuality();
 
     /// Puts the cursor in the filter of the page that is shown, or in the tensors'.
     void focusFilter();
@@ -45,6 +50,7 @@ private:
     TokenizerPage* m_tokenizer = new TokenizerPage;
     AuditPage* m_audit = new AuditPage(m_workspace);
     ComparePage* m_compare = new ComparePage;
+    QualityPage* m_quality = new QualityPage;
 };
 
 } // namespace ws

@@ -1,7 +1,7 @@
 #include "ui/trial/trial_dialog.h"
 
 #include "ui/document/settings.h"
-#include "ui/trial/llama_settings_dialog.h"
+#include "ui/widgets/llama_settings_dialog.h"
 #include "ui/widgets/prompts.h"
 
 namespace ws {
@@ -15,6 +15,11 @@ TrialDialog::TrialDialog(QWidget& window, TrialModels models, const TrialRequest
     setWindowTitle(tr("Try it"));
     m_missing->setAccessibleName(tr("How to get llama.cpp"));
     m_verdict->setObjectName("verdict");
+    m_measure->setObjectName("measureFromTrial");
+    connect(m_measure, &QPushButton::clicked, this, [this] {
+        reject();
+        Q_EMIT measurementWanted();
+    });
     connect(m_form, &TrialForm::promptChanged, this, &TrialDialog::updateButtons);
 
     auto* panes = new QHBoxLayout;
@@ -25,6 +30,7 @@ TrialDialog::TrialDialog(QWidget& window, TrialModels models, const TrialRequest
     body->setSpacing(14);
     body->addWidget(m_form);
     body->addLayout(panes, 1);
+    body->addWidget(m_measure, 0, Qt::AlignLeft);
     body->addLayout(makeButtons());
     auto* rows = new QVBoxLayout(this);
     rows->setContentsMargins({});
@@ -133,8 +139,7 @@ void TrialDialog::showOutput(TrialPane& pane, const TrialText& text) {
 
 void TrialDialog::explainMissingLlama(const Error& error) {
     m_missing->present(Message::Kind::Warning, tr("Trying a model needs llama.cpp. %1").arg(error.message()),
-                       {tr("Get it with “brew install llama.cpp” or “conda install -c conda-forge llama.cpp”, or from "
-                           "github.com/ggml-org/llama.cpp/releases. If you have it, use “Choose llama.cpp…” below.")});
+                       {howToGetLlama()});
 }
 
 QCoro::Task<> TrialDialog::chooseLlama() {

@@ -24,9 +24,11 @@ public:
 
     QCoro::Task<> run();
     void done(int result) override;
+    void setOffersMeasuring(bool isOffered) { m_measure->setVisible(isOffered); }
 
 Q_SIGNALS:
     void requested(const TrialRequest& request);
+    void measurementWanted();
 
 private:
     QLayout* makeButtons();
@@ -44,6 +46,8 @@ private:
     TrialPane* m_result;
     Banner* m_missing = new Banner;
     ElidedLabel* m_verdict = new ElidedLabel(Ink::Text);
+    QPushButton* m_measure =
+        linkButton(tr("One text says little, as rounding alone can part them. &Measure how far apart the models are"));
     QPushButton* m_choose = new QPushButton(tr("Ch&oose llama.cpp…"));
     QPushButton* m_stop = new QPushButton(tr("&Stop"));
     QPushButton* m_run = primaryButton(tr("&Run"));

@@ -12,6 +12,7 @@ TrialFlow::TrialFlow(QWidget& window, Banner& notice)
 
 void TrialFlow::noteExport(const ModelPtr& original, const ExportPlan& plan) {
     m_models.reset();
+    m_isDialogOfLastExport = false;
     if (original && !runCommand(plan).isEmpty())
         m_models = TrialModels::of(*original, plan);
     m_button->setVisible(isOffered());
@@ -29,8 +30,17 @@ void TrialFlow::start() {
                 m_request = request;
                 m_request.isChat = isChat;
             });
+    connect(m_dialog, &TrialDialog::measurementWanted, this, &TrialFlow::measurementWanted);
+    m_isDialogOfLastExport = true;
+    setOffersMeasuring(m_offersMeasuring);
     m_dialog->present();
     m_dialog->run();
+}
+
+void TrialFlow::setOffersMeasuring(bool isOffered) {
+    m_offersMeasuring = isOffered;
+    if (m_dialog)
+        m_dialog->setOffersMeasuring(isOffered && m_isDialogOfLastExport);
 }
 
 } // namespace ws

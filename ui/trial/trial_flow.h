@@ -19,12 +19,19 @@ public:
     /// Takes the place of a trial that is open, so that one model runs at a time.
     void start();
 
+    void setOffersMeasuring(bool isOffered);
+
+Q_SIGNALS:
+    void measurementWanted();
+
 private:
     QWidget& m_window;
     QPushButton* m_button;
     std::optional<TrialModels> m_models;
     TrialRequest m_request; ///< the last one, so that the next export can be asked the same
     QPointer<TrialDialog> m_dialog;
+    bool m_isDialogOfLastExport = false;
+    bool m_offersMeasuring = false;
 };
 
 } // namespace ws

@@ -147,7 +147,10 @@ std::string QuantRecipe::textAt(const QString& path) const {
         json.beginObject().key("pattern").string(rule.pattern).key("type").string(nameOf(rule.type)).endObject();
     writeTypes(json.endArray(), "tensors", tensors);
     if (like) {
-        json.key("like").beginObject().key("source").string(like->source);
+        // A matrix that was calibrated for a fit has no file that the recipe could name.
+        const bool lacksMatrix = !like->fittedSize.isEmpty() && importancePath.isEmpty();
+        json.key("like").beginObject().key("source");
+        json.string(lacksMatrix ? msg("%1, without its importance matrix", like->source) : like->source);
         if (like->label)
             json.key("file_type").string(like->label->name);
         writeTypes(json, "types", like->types);

@@ -1,4 +1,4 @@
-#include "ui/trial/llama_settings_dialog.h"
+#include "ui/widgets/llama_settings_dialog.h"
 
 #include "core/runner/llama_command.h"
 #include "ui/document/settings.h"

@@ -1,0 +1,59 @@
+#include "ui/quantize/quantize_planning.h"
+
+#include "core/fit/preset_trials.h"
+
+namespace ws {
+namespace {
+
+FitSubject subjectOf(const QuantizeChoices& choices, QuantizePlanned& planned) {
+    if (!choices.conversion)
+        return FitSubject::of(choices.model);
+    const Model& folder = *choices.model;
+    const ConverterOptions& options = *choices.conversion;
+    if (!planned.converted || planned.converted->options != options)
+        planned.converted = std::make_shared<ConvertedFolder>(
+            ConvertedFolder{options, attempt([&] { return convertToGguf(folder, options); }), hasVisionTower(folder)});
+    if (!planned.converted->edit)
+        throw Error(planned.converted->edit.error());
+    return FitSubject::ofFolder(choices.model, *planned.converted->edit, choices.projectorPreset);
+}
+
+void planPreset(const FitSubject& subject, const QuantizeChoices& choices, QuantizePlanned& planned) {
+    planned.plan = std::make_shared<QuantPlan>(subject.plan(choices.recipe, choices.importance.get()));
+    if (!planned.plan->edit.result)
+        return;
+    for (const PresetOutlook& outlook :
+         presetOutlooks(*subject.model, choices.recipe, choices.importance != nullptr, *planned.plan))
+        planned.presetSizes[outlook.preset] = outlook.bytes;
+}
+
+void planFit(const FitSubject& subject, const QuantizeChoices& choices, const SizeGoal& goal,
+             QuantizePlanned& planned) {
+    if (!planned.scene)
+        planned.scene = FitScene::of(subject, choices.recipe, goal.types, choices.probes);
+    // The curve stays in view while a size is half typed.
+    planned.fit = std::make_shared<Fit>();
+    planned.fit = std::make_shared<Fit>(planned.scene->fitter.fit(FitSize::parse(goal.size)));
+    planned.plan = {planned.fit, &planned.fit->plan};
+    if (const ModelPtr& result = planned.plan->edit.result)
+        planned.types = std::make_shared<Snapshot>(Snapshot{.model = result, .inventory = takeInventory(*result)});
+}
+
+} // namespace
+
+QuantizePlanned planChoices(const QuantizeChoices& choices, const QuantizePlanned& earlier) {
+    QuantizePlanned planned{.converted = earlier.converted, .scene = choices.probes ? earlier.scene : nullptr};
+    const Result<void> outcome = attempt([&] {
+        const FitSubject subject = subjectOf(choices, planned);
+        planned.gguf = subject.model;
+        if (!choices.goal)
+            planPreset(subject, choices, planned);
+        else if (choices.probes)
+            planFit(subject, choices, *choices.goal, planned);
+    });
+    if (!outcome)
+        planned.plan = std::make_shared<QuantPlan>(QuantPlan{.errors = {outcome.error().message()}});
+    return planned;
+}
+
+} // namespace ws
