@@ -46,6 +46,16 @@ add_dependencies(cli_tests weightsmith-cli fault_shim)
 # It starts first, as it mostly waits for the disk, which other jobs of .ci/run keep busy.
 set_tests_properties(cli/faults_test PROPERTIES COST 100 TIMEOUT 900)
 
+add_executable(toy_llama toy_llama/main.cpp support/builders.cpp)
+target_link_libraries(toy_llama PRIVATE core_formats)
+target_precompile_headers(toy_llama REUSE_FROM core_pch)
+add_dependencies(core_tests toy_llama)
+add_dependencies(cli_tests toy_llama)
+
+add_executable(fit_bench bench/fit_bench.cpp)
+target_link_libraries(fit_bench PRIVATE core_fit)
+target_precompile_headers(fit_bench REUSE_FROM core_pch)
+
 add_library(fault_shim MODULE faults/shim.cpp)
 add_library(llama_drain MODULE peers/llama_drain.cpp)
 
@@ -64,6 +74,8 @@ if(WEIGHTSMITH_GUI)
 
     weightsmith_tests(ui window_driver)
     target_precompile_headers(ui_tests REUSE_FROM window_driver)
+
+    add_dependencies(ui_tests toy_llama)
 
     add_dependencies(tested_programs weightsmith)
     add_test(NAME app/version_needs_no_display COMMAND weightsmith --version)

@@ -67,6 +67,14 @@ class Divergence:
         return f"{self.mean:.5f} ± {self.error:.5f}"
 
 
+def divergence_from(logits: Path, model: Path, *options: object) -> Divergence:
+    text = llama("perplexity", "-m", model, *options, "--kl-divergence-base", logits, "--kl-divergence")
+    found = re.search(r"Mean\s+KLD:\s*(\S+) ±\s*(\S+)", text)
+    if not found:
+        raise SystemExit(f"llama-perplexity gave no divergence for {model.name}.")
+    return Divergence(float(found[1]), float(found[2]))
+
+
 class Subject:
     """A trained model in F16, with its importance matrix and its predictions on other text."""
 
@@ -90,13 +98,6 @@ class Subject:
             "perplexity", *common, "-f", evaluation, "--chunks", EVALUATION_CHUNKS, "--kl-divergence-base", self.logits
         )
 
-    def divergence_of(self, model: Path) -> Divergence:
-        text = llama("perplexity", "-m", model, *_RUN, "--kl-divergence-base", self.logits, "--kl-divergence")
-        found = re.search(r"Mean\s+KLD:\s*(\S+) ±\s*(\S+)", text)
-        if not found:
-            raise SystemExit(f"llama-perplexity gave no divergence for {model.name}.")
-        return Divergence(float(found[1]), float(found[2]))
-
     def compare(self, preset: str, uses_importance: bool) -> tuple[Divergence, Divergence]:
         ours, theirs = self.folder / "ours.gguf", self.folder / "theirs.gguf"
         importance = ("--imatrix", self.matrix) if uses_importance else ()
@@ -104,7 +105,7 @@ class Subject:
         weightsmith("quantize", self.model, preset, "-o", ours, *importance)
         llama("quantize", *importance, self.model, theirs, preset, THREADS)
         require_same_types(ours, theirs)
-        return self.divergence_of(ours), self.divergence_of(theirs)
+        return divergence_from(self.logits, ours, *_RUN), divergence_from(self.logits, theirs, *_RUN)
 
 
 def _divergence_rows(subject: Subject) -> Iterator[list[str]]:

@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.bench import adapter, audit, convert, generate, kernels, measure, quantize, report, scale, transposed
+from tests.bench import adapter, audit, convert, fit, generate, kernels, measure, quantize, report, scale, transposed
 from tests.bench.report import Result
 from tests.peers import ggml_reader
 
@@ -105,6 +105,7 @@ def inspector(setup: Setup) -> list[Result]:
 
 MODEL_JOBS = {"cast": cast_and_export, "info": info, "window": window, "inspector": inspector}
 JOBS = [*MODEL_JOBS, "audit", "transposed", "scale", "quantize", "convert", "adapter", "plan", "divergence", "codecs"]
+JOBS += ["fit", "refit"]
 
 
 def run_on_model(jobs: list[str], runs: int) -> None:
@@ -144,6 +145,12 @@ def run_jobs(jobs: list[str], runs: int) -> None:
     if "divergence" in jobs:
         print("\nMean KL divergence of GPT-2 from its F16 form, with its standard error.", flush=True)
         print(f"\n{quantize.divergence_table(FOLDER)}", flush=True)
+    if "fit" in jobs:
+        print("\nMean KL divergence from F16 on held-out text. The first time of a model includes its probing.")
+        for table in fit.divergence_tables(program, FOLDER):
+            print(f"\n{table}", flush=True)
+    if "refit" in jobs:
+        print(f"\n{report.table(fit.speed(program, FOLDER, runs))}", flush=True)
     if "codecs" in jobs:
         print("\nKernels on one core: how many times faster than ggml, as medians of interleaved runs.")
         for table in kernels.tables(runs):
@@ -163,8 +170,8 @@ def main() -> None:
     print(f"{report.machine()}.", flush=True)
     FOLDER.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=FOLDER) as scratch:
-        # The programs log each export and remember recent files.
-        os.environ.update(XDG_DATA_HOME=f"{scratch}/data", XDG_CONFIG_HOME=f"{scratch}/config")
+        # The programs log each export, and remember recent files and probes.
+        os.environ.update({f"XDG_{kind}_HOME": f"{scratch}/{kind.lower()}" for kind in ("DATA", "CONFIG", "CACHE")})
         run_jobs(arguments.jobs or JOBS, arguments.runs)
 
 
