@@ -70,7 +70,7 @@ QString ComparisonTotals::summary() const {
 }
 
 QString errorIsNotQualityText() {
-    return msg("Weight error is not output quality: only running the model shows that.");
+    return msg("Weight error is not output quality: the Quality page, or the measure command, shows that.");
 }
 
 } // namespace ws

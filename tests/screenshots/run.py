@@ -37,6 +37,7 @@ def make_models(folder: Path) -> None:
         for preset in presets:
             weightsmith("convert", hub.snapshot(repository), preset, "-o", folder / f"{name}-{preset}.gguf")
     shutil.copytree(hub.snapshot(hub.VISION), folder / "SmolVLM-256M-Instruct")
+    shutil.copytree(hub.snapshot(hub.INSTRUCT), folder / "SmolLM2-135M-Instruct")
 
 
 def take_pictures(home: Path, folder: Path, width: int, height: int, theme: str, scale: int) -> None:

@@ -103,6 +103,33 @@ void converting(Studio& studio) {
     studio.shoot("converted");
 }
 
+void fitting(Studio& studio) {
+    // llama.cpp takes longer than one wait allows.
+    const auto awaitLlama = [] {
+        while (!waitUntil([] { return jobPool().activeThreadCount() == 0; })) {
+        }
+    };
+    studio.openModel("SmolLM2-135M-Instruct");
+    require(studio.trigger("quantize"), "offer to convert");
+    studio.find<QRadioButton>("bySize").click();
+    QLineEdit& size = studio.find<QLineEdit>("fitSize");
+    size.selectAll();
+    QTest::keyClicks(&size, "90 MB");
+    studio.shootDialog("probing");
+    require(studio.click("probeQuickly"), "offer to probe");
+    awaitLlama();
+    studio.shootDialog("fit");
+    require(studio.click("addAndExport") && studio.saveAs(modelPath("SmolLM2-135M-Instruct-90MB.gguf")) &&
+                studio.awaitExport(),
+            "export a fit");
+    studio.window.findChild<QComboBox*>("qualityTokens")->setCurrentIndex(0);
+    require(studio.click("measureResult"), "offer to measure");
+    awaitLlama();
+    require(studio.click("measurePresets"), "offer to measure the presets");
+    awaitLlama();
+    studio.shoot("quality");
+}
+
 void editing(Studio& studio) {
     studio.openModel("SmolLM2-135M-Instruct-Q8_0.gguf");
     studio.window.view().setCurrentIndex(2);
@@ -167,8 +194,8 @@ void walkthrough(Studio& studio) {
 } // namespace
 
 std::span<void (*const)(Studio&)> scenes() {
-    static constexpr std::array all{&casting,    &adapting,   &inspecting, &auditing,
-                                    &quantizing, &converting, &editing,    &walkthrough};
+    static constexpr std::array all{&casting,    &adapting, &inspecting, &auditing,   &quantizing,
+                                    &converting, &fitting,  &editing,    &walkthrough};
     return all;
 }
 

@@ -5,15 +5,6 @@
 #include <cmath>
 
 namespace ws {
-namespace {
-
-QString formatDuration(double seconds) {
-    const auto whole = static_cast<uint64_t>(std::ceil(seconds));
-    return whole < 100 ? msg("%1 s", whole) : msg("%1 min", (whole + 30) / 60);
-}
-
-} // namespace
-
 ExportProgress::ExportProgress() : m_figures(plainLabel({}, LabelStyle::Muted)) {
     m_name->setMaximumWidth(320);
     m_bar->setFixedWidth(160);

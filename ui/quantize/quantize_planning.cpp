@@ -35,8 +35,12 @@ void planFit(const FitSubject& subject, const QuantizeChoices& choices, const Si
     planned.fit = std::make_shared<Fit>();
     planned.fit = std::make_shared<Fit>(planned.scene->fitter.fit(FitSize::parse(goal.size)));
     planned.plan = {planned.fit, &planned.fit->plan};
-    if (const ModelPtr& result = planned.plan->edit.result)
-        planned.types = std::make_shared<Snapshot>(Snapshot{.model = result, .inventory = takeInventory(*result)});
+    if (!planned.plan->edit.result)
+        return;
+    auto types = std::make_shared<Snapshot>();
+    types->model = planned.plan->edit.result;
+    types->inventory = takeInventory(*types->model);
+    planned.types = std::move(types);
 }
 
 } // namespace
