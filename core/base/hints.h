@@ -20,7 +20,8 @@ enum class Hint : uint8_t {
     KeepTied,
     KeepTokenizer,
     TakeEverything,
-    AdapterBase
+    AdapterBase,
+    Importance
 };
 
 /// A front calls this once, before any work starts.

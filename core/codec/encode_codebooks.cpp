@@ -35,15 +35,16 @@ struct PointBlock {
     }
 };
 
-template <const fit::Codebook& Type, size_t BlockBytes, typename Pack>
+template <const fit::Codebook& Book, size_t BlockBytes, typename Pack>
 void encodePoints(Weights weights, uint8_t* blocks, size_t blockCount, Pack pack) {
-    static const PointTable table(Type.points, Type.width, Type.pins);
+    static_assert(Book.trials.size() <= fit::Codebook::mostTrials);
+    static const PointTable table(Book.points, Book.width);
     fit::Points points;
     forEachBatch<256>(weights, blockCount, [&](Weights batch, size_t first, size_t count) {
-        fit::codebook(Type, table, batch, points);
+        fit::codebook(Book, table, batch, points);
         for (size_t i = 0; i < count; ++i) {
-            const PointBlock block{&points.indices[i * 256 / Type.width], &points.signs[i * 32],
-                                   &points.scaleCodes[i * 256 / Type.subBlockSize], points.units[i]};
+            const PointBlock block{&points.indices[i * 256 / Book.width], &points.signs[i * 32],
+                                   &points.scaleCodes[i * 256 / Book.subBlockSize], points.units[i]};
             pack(block, blocks + (first + i) * BlockBytes);
         }
     });

@@ -2,6 +2,7 @@
 // the trials best, and a last search runs at the scale that is stored.
 
 #include "core/codec/fit_codebook.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/codec/fit_codebook.cpp"
 #include <hwy/foreach_target.h>
@@ -18,7 +19,7 @@ constexpr size_t blockCount = fit::batchSize / blockSize;
 
 using PerBlock = std::array<float, blockCount>;
 
-/// A batch in which each block's largest magnitude and largest importance are 1.
+/// A batch in which each block's largest magnitude is 1, so that no sum of squares overflows or vanishes.
 struct Normalized {
     std::array<float, fit::batchSize> values;
     std::array<float, fit::batchSize> weights;
@@ -41,7 +42,8 @@ void normalize(Weights batch, Normalized& out) {
         float meanSquare = 1e-6F;
         for (const float sum : squares)
             meanSquare += sum / blockSize;
-        const float floor = meanSquare * (batch.importance ? 8 : 4);
+        // Large values count for a little more. Models diverge more if they count for much more, or for no more.
+        const float floor = 8 * meanSquare;
         for (size_t i = first; i < first + blockSize; i += lanes) {
             const FloatVector value = loadLanes(&out.values[i]);
             FloatVector weight = hn::Sqrt(hn::MulAdd(value, value, all(floor)));
@@ -71,16 +73,16 @@ public:
         const PerSubBlock steps = stepsOf(units);
         PerSubBlock squares;
         PerSubBlock products;
-        PerSubBlock energies;
         for (size_t part = 0; part < parts; ++part) {
             const Parabola sums = settle(part, loadLanes(&steps[part * lanes]), points);
             storeLanes(sums.squares, &squares[part * lanes]);
             storeLanes(sums.products, &products[part * lanes]);
-            storeLanes(m_searches[part].energy(), &energies[part * lanes]);
         }
-        for (size_t block = 0; block < blockCount; ++block)
-            points.units[block] =
-                refitted(units[block], sumOf(squares, block), sumOf(products, block), sumOf(energies, block));
+        // Least squares shrink a block a little. Models diverge more when a larger unit undoes that.
+        for (size_t block = 0; block < blockCount; ++block) {
+            const float factor = sumOf(products, block) / sumOf(squares, block);
+            points.units[block] = factor > 0 ? nearestHalf(units[block] * factor) : 0;
+        }
     }
 
 private:
@@ -101,16 +103,6 @@ private:
         return sum;
     }
 
-    /// Least squares shrink a block by the share of it that is error. A model does better with some of that undone.
-    static float refitted(float unit, float squares, float products, float energy) {
-        if (products <= 0)
-            return 0;
-        const float factor = products / squares;
-        const float lost = std::clamp(1 - factor * products / energy, 0.0F, 1.0F);
-        const bool isCoarse = unit < 0x1p-21F;
-        return nearestHalf(unit * factor * (isCoarse ? 1 : 1 + 0.5F * lost));
-    }
-
     /// Returns the best scale.
     HWY_INLINE FloatVector tryScales(size_t part) {
         Search& search = m_searches[part];
@@ -123,16 +115,13 @@ private:
             best.offer(sums.costAt(scale), {scale}, sums.costAt(scale) * all(0.999999F));
         };
         const Parabola smallest = search.choiceAt(all(0)).sums;
-        const float usualLevel = m_type.hasShift() ? 7 : m_type.levels.back() / 2.0F;
-        FloatVector scale = search.weightedRms() * all(1 / usualLevel);
-        search.searchAt(scale);
-        record(search.choiceAt(scale).sums);
-        const float ratio = std::pow(m_type.spread, 1.0F / static_cast<float>(m_type.trials - 2));
-        scale = best.choice[0] * all(1 / std::sqrt(m_type.spread));
-        while (count < m_type.trials) {
+        const FloatVector first = search.likelyScale();
+        search.searchAt(first, true);
+        record(search.choiceAt(first).sums);
+        for (const float ratio : m_type.trials) {
+            const FloatVector scale = best.choice[0] * all(ratio);
             search.searchAt(scale);
             record(search.choiceAt(scale).sums);
-            scale *= all(ratio);
         }
         // Values of one magnitude fit only this point in some codebooks, at a scale far above the trials.
         record(m_type.hasShift() ? m_trials[part][0].sums : smallest);
@@ -157,7 +146,7 @@ private:
     HWY_INLINE Cheapest<1> bestMultiple(size_t part, FloatVector step) const {
         const FloatVector perTwoSteps = all(0.5F) / step;
         Cheapest<1> best;
-        for (const Trial& trial : std::span(m_trials[part]).first(m_type.trials + 1)) {
+        for (const Trial& trial : std::span(m_trials[part]).first(m_type.trials.size() + 2)) {
             const FloatVector multiple = multipleNear(trial.scale, perTwoSteps);
             best.offer(trial.sums.costAt(multiple * step), {multiple});
         }
@@ -173,9 +162,7 @@ private:
         PerBlock best{};
         PerBlock least;
         least.fill(std::numeric_limits<float>::infinity());
-        const int n = 16;
-        for (int u = 0; u < n; ++u) {
-            const float stretch = 0.85F + (1.15F - 0.85F) * u / (n - 1);
+        for (const float stretch : {1.0F, 0.97F, 1.03F, 0.94F, 1.06F, 0.91F, 1.1F, 1.15F}) {
             PerBlock units;
             for (size_t block = 0; block < blockCount; ++block)
                 units[block] = std::max(unitFor(widest[block] * stretch, 2 * m_type.topScaleCode + 1), 0x1p-24F);
@@ -219,7 +206,7 @@ private:
     }
 
     std::array<Search, parts> m_searches;
-    std::array<std::array<Trial, fit::Codebook::mostTrials + 1>, parts> m_trials;
+    std::array<std::array<Trial, fit::Codebook::mostTrials + 2>, parts> m_trials;
     Normalized m_batch;
     const fit::Codebook& m_type;
 };

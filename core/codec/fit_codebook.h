@@ -25,11 +25,9 @@ struct Codebook {
     float step = 0;
     float topScaleCode = 0;
 
-    bool pins = false; ///< whether a search scans only the points that agree with the surest values
-    size_t trials = 0; ///< how many scales to try, at most `mostTrials`
-    float spread = 0;  ///< the ratio of the largest of them to the smallest
+    std::span<const float> trials; ///< the scales to try after a first guess, each as a multiple of the best so far
 
-    static constexpr size_t mostTrials = 24;
+    static constexpr size_t mostTrials = 12;
 
     constexpr bool hasShift() const { return signs == Signs::ShiftOfSubBlock || signs == Signs::ShiftOfPoint; }
 };

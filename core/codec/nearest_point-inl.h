@@ -22,13 +22,14 @@ using LaneWords = std::array<int32_t, lanes>;
 using ByteCosts = std::array<LaneWords, 8>;
 
 #if HWY_TARGET == HWY_SCALAR
-/// The position in `list` of the first point that costs least.
+/// The position of the first point that costs least in each lane's list.
 template <size_t Width>
-HWY_INLINE size_t cheapestIn(std::span<const PointTable::Chunk> list, const ByteCosts& costs, size_t lane) {
+HWY_INLINE WordVector cheapestIn(const PointTable& table, const LaneWords& lists, const ByteCosts& costs) {
+    const std::span list = table.list(lists[0]);
     std::array<std::array<int, 16>, PointTable::fieldCount> prices;
     for (size_t field = 0; field < prices.size(); ++field) {
-        const uint32_t first = costs[2 * field][lane];
-        const uint32_t second = costs[2 * field + 1][lane];
+        const uint32_t first = costs[2 * field][0];
+        const uint32_t second = costs[2 * field + 1][0];
         for (size_t code = 0; code < 16; ++code) {
             prices[field][code] = Width == 4 ? bitField(code < 4 ? first : second, code % 4, 8)
                                              : bitField(first, code % 4, 8) + bitField(second, code / 4, 8);
@@ -45,11 +46,13 @@ HWY_INLINE size_t cheapestIn(std::span<const PointTable::Chunk> list, const Byte
             }
         }
     }
-    return position;
+    return word(static_cast<int32_t>(position));
 }
 #else
 using Bytes = hn::CappedTag<uint8_t, PointTable::chunkSize>;
 using ByteVector = hn::Vec<Bytes>;
+
+constexpr size_t stride = hn::MaxLanes(Bytes());
 
 /// What each code of a field costs, in every 128 bits.
 template <size_t Width>
@@ -67,33 +70,15 @@ HWY_INLINE ByteVector pricesOf(int32_t firstWord, int32_t secondWord) {
     }
 }
 
-/// The least of the numbers whose bytes are, from the highest, a lane of `costs`, that of `steps`, 0 and its index.
-HWY_INLINE uint32_t leastKey(ByteVector costs, ByteVector steps) {
-    const Bytes bytes;
-    const hn::Repartition<uint16_t, Bytes> pairs;
-    const hn::Repartition<uint32_t, Bytes> keys;
-    alignas(32) static constexpr std::array<uint8_t, 32> counting{0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
-                                                                  11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
-                                                                  22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
-    const ByteVector indices = hn::Load(bytes, counting.data());
-    const std::array high{hn::InterleaveLower(bytes, steps, costs), hn::InterleaveUpper(bytes, steps, costs)};
-    const std::array low{hn::InterleaveLower(bytes, indices, hn::Zero(bytes)),
-                         hn::InterleaveUpper(bytes, indices, hn::Zero(bytes))};
-    std::array<hn::Vec<decltype(keys)>, 2> least;
-    for (size_t half = 0; half < 2; ++half) {
-        const auto lower = hn::BitCast(pairs, low[half]);
-        const auto higher = hn::BitCast(pairs, high[half]);
-        least[half] = hn::Min(hn::BitCast(keys, hn::InterleaveLower(pairs, lower, higher)),
-                              hn::BitCast(keys, hn::InterleaveUpper(pairs, lower, higher)));
-    }
-    return hn::GetLane(hn::MinOfLanes(keys, hn::Min(least[0], least[1])));
-}
+/// What a scan leaves in each byte of a vector: the least cost that it met, and at which step it first did.
+struct Scanned {
+    ByteVector costs;
+    ByteVector steps;
+};
 
-/// The position in `list` of the first point that costs least.
 template <size_t Width>
-HWY_INLINE size_t cheapestIn(std::span<const PointTable::Chunk> list, const ByteCosts& costs, size_t lane) {
+HWY_INLINE Scanned scan(std::span<const PointTable::Chunk> list, const ByteCosts& costs, size_t lane) {
     const Bytes bytes;
-    constexpr size_t stride = hn::MaxLanes(Bytes());
     std::array<ByteVector, PointTable::fieldCount> prices;
     for (size_t field = 0; field < prices.size(); ++field)
         prices[field] = pricesOf<Width>(costs[2 * field][lane], costs[2 * field + 1][lane]);
@@ -102,102 +87,139 @@ HWY_INLINE size_t cheapestIn(std::span<const PointTable::Chunk> list, const Byte
     ByteVector step = hn::Zero(bytes);
     for (const PointTable::Chunk& chunk : list) {
         for (size_t i = 0; i < PointTable::chunkSize; i += stride) {
-            ByteVector cost = hn::TableLookupBytes(prices[0], hn::Load(bytes, &chunk.fields[0][i]));
-            for (size_t field = 1; field < prices.size(); ++field) {
-                const ByteVector codes = hn::Load(bytes, &chunk.fields[field][i]);
-                cost = hn::SaturatedAdd(cost, hn::TableLookupBytes(prices[field], codes));
-            }
-            const ByteVector lower = hn::Min(least, cost);
+            const auto price = [&](size_t field) HWY_ATTR {
+                return hn::TableLookupBytes(prices[field], hn::Load(bytes, &chunk.fields[field][i]));
+            };
+            const ByteVector lower = hn::Min(
+                least, hn::SaturatedAdd(hn::SaturatedAdd(price(0), price(1)), hn::SaturatedAdd(price(2), price(3))));
             steps = hn::Max(steps, hn::IfThenZeroElse(lower == least, step));
             least = lower;
             step += hn::Set(bytes, 1);
         }
     }
-    const uint32_t key = leastKey(least, steps);
-    return bitField(key, 2, 8) * stride + bitField(key, 0, 8);
+    return {least, steps};
+}
+
+/// The position of the first point that costs least in each lane's list.
+template <size_t Width>
+HWY_INLINE WordVector cheapestIn(const PointTable& table, const LaneWords& lists, const ByteCosts& costs) {
+    const Bytes bytes;
+    const hn::Repartition<float, Bytes> quads;
+    constexpr size_t quadCount = stride / 4;
+    std::array<float, lanes * quadCount> leastCosts;
+    std::array<float, lanes * quadCount> steps;
+    for (size_t lane = 0; lane < lanes; ++lane) {
+        const Scanned scanned = scan<Width>(table.list(lists[lane]), costs, lane);
+        hn::StoreU(hn::BitCast(quads, scanned.costs), quads, &leastCosts[lane * quadCount]);
+        hn::StoreU(hn::BitCast(quads, scanned.steps), quads, &steps[lane * quadCount]);
+    }
+    // With each scan's bytes in its own lane, four at a time, all the scans find their least at once.
+    Columns<quadCount> costColumns;
+    Columns<quadCount> stepColumns;
+    loadColumns(leastCosts.data(), costColumns);
+    loadColumns(steps.data(), stepColumns);
+    const hn::Repartition<uint16_t, Floats> pairs;
+    const UnsignedWords keys;
+    auto least = hn::Set(keys, UINT32_MAX);
+    for (uint32_t quad = 0; quad < quadCount; ++quad) {
+        const auto cost = hn::BitCast(pairs, costColumns[quad]);
+        const auto step = hn::BitCast(pairs, stepColumns[quad]);
+        const std::array both{hn::Or(hn::ShiftLeft<8>(cost), hn::And(step, hn::Set(pairs, 0xFF))),
+                              hn::Or(hn::And(cost, hn::Set(pairs, 0xFF00)), hn::ShiftRight<8>(step))};
+        // A key has the cost in its top byte, then the step, and the byte's place in the scan's vector at the bottom.
+        for (uint32_t odd = 0; odd < 2; ++odd) {
+            const auto two = hn::BitCast(keys, both[odd]);
+            const auto first = hn::Or(hn::ShiftLeft<16>(two), hn::Set(keys, 4 * quad + odd));
+            const auto second = hn::Or(hn::And(two, hn::Set(keys, 0xFFFF0000)), hn::Set(keys, 4 * quad + 2 + odd));
+            least = hn::Min(least, hn::Min(first, second));
+        }
+    }
+    const WordVector key = hn::BitCast(Words(), least);
+    return hn::And(hn::ShiftRight<16>(key), word(255)) * word(stride) + hn::And(key, word(255));
 }
 #endif
 
-/// One group of `Width` values in each lane, and what each level would cost each of them at one scale. A cost is the
-/// weighted squared error, less that of a zero.
+/// One group of `Width` values in each lane. A cost is their weighted squared error, less that of zeros.
 template <size_t Width>
-class LevelCosts {
+class Group {
 public:
-    HWY_INLINE LevelCosts(const FloatVector* weights, const FloatVector* weightedValues, const NibbleTable& levels,
-                          FloatVector scale) {
-        for (size_t i = 0; i < Width; ++i) {
-            const FloatVector square = weights[i] * (scale * scale);
-            const FloatVector product = weightedValues[i] * (scale * all(-2));
-            for (size_t level = 0; level < levelCount; ++level)
-                m_costs[i][level] = hn::MulAdd(square, all(levels[level]), product) * all(levels[level]);
-            m_least[i] = m_costs[i][0];
-            for (size_t level = 1; level < levelCount; ++level)
-                m_least[i] = hn::Min(m_least[i], m_costs[i][level]);
-        }
-    }
+    HWY_INLINE Group(const FloatVector* values, const FloatVector* weights, const NibbleTable& levels)
+        : m_values(values), m_weights(weights), m_levels(levels) {}
 
-    /// The entries of the cheapest points. Bytes only tell apart the points that cost less than `known`, the cost of
-    /// some point, so the closer that is, the finer the search.
-    HWY_INLINE WordVector nearest(const PointTable& table, FloatVector known) const {
-        const ByteCosts costs = inBytes(known);
-        LaneWords lists{};
-        if (table.hasPins())
-            hn::StoreU(pinnedList(), Words(), lists.data());
+    /// The entries of the points that cost least at `scale`. Bytes only tell apart those that cost less than `known`,
+    /// the cost of some point, so the closer that is, the finer the search.
+    HWY_INLINE WordVector nearest(const PointTable& table, FloatVector scale, FloatVector known) const {
+        LaneWords lists;
+        hn::StoreU(pinnedList(scale), Words(), lists.data());
         LaneWords entries;
+        hn::StoreU(cheapestIn<Width>(table, lists, byteCosts(scale, known)), Words(), entries.data());
         for (size_t lane = 0; lane < lanes; ++lane)
-            entries[lane] = table.entry(lists[lane], cheapestIn<Width>(table.list(lists[lane]), costs, lane));
+            entries[lane] = table.entry(lists[lane], entries[lane]);
         return hn::LoadU(Words(), entries.data());
     }
 
 private:
     static constexpr size_t levelCount = PointTable::levelCount(Width);
 
-    HWY_INLINE ByteCosts inBytes(FloatVector known) const {
-        FloatVector ideal = m_least[0];
-        for (size_t i = 1; i < Width; ++i)
-            ideal += m_least[i];
+    HWY_INLINE ByteCosts byteCosts(FloatVector scale, FloatVector known) const {
+        std::array<Columns<levelCount>, Width> excesses;
+        FloatVector ideal = all(0);
+        for (size_t i = 0; i < Width; ++i) {
+            const FloatVector square = m_weights[i] * (scale * scale);
+            const FloatVector product = m_weights[i] * m_values[i] * (scale * all(-2));
+            Columns<levelCount> costs;
+            for (size_t level = 0; level < levelCount; ++level)
+                costs[level] = hn::MulAdd(square, all(m_levels[level]), product) * all(m_levels[level]);
+            FloatVector least = costs[0];
+            for (size_t level = 1; level < levelCount; ++level)
+                least = hn::Min(least, costs[level]);
+            for (size_t level = 0; level < levelCount; ++level)
+                excesses[i][level] = costs[level] - least;
+            ideal += least;
+        }
         // The known point must stay below 255 when each of its costs is rounded up.
         const FloatVector perCost = all(250) / hn::Max(known - ideal, all(1e-20F));
+        const auto byteOf = [&](FloatVector excess) HWY_ATTR {
+            // The sum's bits are the nearest integer, under a top byte that any shift drops.
+            return hn::BitCast(Words(), hn::Min(hn::MulAdd(excess, perCost, all(0x1p23F)), all(0x1p23F + 255)));
+        };
         ByteCosts bytes;
         for (size_t index = 0; index < bytes.size(); ++index) {
-            const size_t i = index * Width / bytes.size();
-            const size_t firstLevel = Width == 4 ? index % 2 * 4 : 0;
-            WordVector packed = word(0);
-            for (size_t level = std::min(firstLevel + 4, levelCount); level-- > firstLevel;) {
-                const FloatVector excess = hn::Min((m_costs[i][level] - m_least[i]) * perCost, all(255));
-                packed = hn::Or(hn::ShiftLeft<8>(packed), hn::NearestInt(excess));
-            }
-            hn::StoreU(packed, Words(), bytes[index].data());
+            const FloatVector* excess = Width == 4 ? &excesses[index / 2][index % 2 * 4] : excesses[index].data();
+            WordVector packed = hn::Or(hn::ShiftLeft<8>(byteOf(excess[1])), hn::ShiftLeft<16>(byteOf(excess[2])));
+            if constexpr (Width == 4)
+                packed = hn::Or(packed, hn::ShiftLeft<24>(byteOf(excess[3])));
+            hn::StoreU(hn::Or(packed, hn::And(byteOf(excess[0]), word(255))), Words(), bytes[index].data());
         }
         return bytes;
     }
 
     /// Of every four values, pins the one that would lose most by leaving its nearest level.
-    HWY_INLINE WordVector pinnedList() const {
+    HWY_INLINE WordVector pinnedList(FloatVector scale) const {
+        // The levels are evenly spaced, or nearly.
+        const float gap = static_cast<float>(m_levels[levelCount - 1] - m_levels[0]) / (levelCount - 1);
+        const FloatVector perGap = all(1) / hn::Max(scale * all(gap), all(1e-12F));
+        const FloatVector firstBorder = all(static_cast<float>(m_levels[0]) / gap + 0.5F);
         FloatVector list = all(0);
         for (size_t first = 0; first < Width; first += 4) {
             FloatVector mostLoss = all(-1);
             FloatVector pin = all(0);
-            for (size_t position = 0; position < 4; ++position) {
-                const auto& costs = m_costs[first + position];
-                FloatVector least = costs[0];
-                FloatVector second = all(std::numeric_limits<float>::max());
-                FloatVector nearest = all(position * levelCount);
-                for (size_t level = 1; level < levelCount; ++level) {
-                    nearest = hn::IfThenElse(costs[level] < least, all(position * levelCount + level), nearest);
-                    second = hn::Min(second, hn::Max(least, costs[level]));
-                    least = hn::Min(least, costs[level]);
-                }
-                pin = hn::IfThenElse(second - least > mostLoss, nearest, pin);
-                mostLoss = hn::Max(mostLoss, second - least);
+            for (size_t i = 0; i < 4; ++i) {
+                const FloatVector position = hn::MulSub(m_values[first + i], perGap, firstBorder);
+                const FloatVector border = rounded(clamped(position, all(0), all(levelCount - 2)));
+                const FloatVector loss = hn::Abs(position - border) * m_weights[first + i];
+                const FloatVector level = border + hn::IfThenElseZero(position > border, all(1));
+                pin = hn::IfThenElse(loss > mostLoss, level + all(i * levelCount), pin);
+                mostLoss = hn::Max(mostLoss, loss);
             }
             list = hn::MulAdd(list, all(PointTable::pinCount(Width)), pin);
         }
         return hn::NearestInt(list);
     }
 
-    std::array<std::array<FloatVector, levelCount>, Width> m_costs;
-    Columns<Width> m_least;
+    const FloatVector* m_values;
+    const FloatVector* m_weights;
+    const NibbleTable& m_levels;
 };
 
 } // namespace ws::HWY_NAMESPACE

@@ -45,42 +45,48 @@ public:
         m_table = &table;
         m_shifts = type.hasShift() ? 2 : 1;
         m_found = 0;
-        loadColumns(values, m_weightedValues);
+        loadColumns(values, m_values);
         loadColumns(weights, m_weights);
-        m_energy = all(0);
-        for (size_t i = 0; i < Size; ++i) {
-            m_energy = hn::MulAdd(m_weightedValues[i] * m_weights[i], m_weightedValues[i], m_energy);
-            m_weightedValues[i] *= m_weights[i];
-        }
         if (!type.hasShift())
             takeOutSigns();
         addSmallestPoint();
     }
 
-    /// The weighted sum of the values' squares.
-    HWY_INLINE FloatVector energy() const { return m_energy; }
-
-    HWY_INLINE FloatVector weightedRms() const {
+    /// Puts the values' RMS at that of a usual point, unless that would leave the top level unused.
+    HWY_INLINE FloatVector likelyScale() const {
         FloatVector total = all(0);
-        for (const FloatVector& weight : m_weights)
-            total += weight;
-        return hn::Sqrt(m_energy / total);
+        FloatVector squares = all(0);
+        FloatVector largest = all(0);
+        for (size_t i = 0; i < Size; ++i) {
+            total += m_weights[i];
+            squares = hn::MulAdd(m_values[i] * m_weights[i], m_values[i], squares);
+            largest = hn::Max(largest, hn::Abs(m_values[i]));
+        }
+        const float top = m_levels[0][m_type->levels.size() - 1];
+        const float usual = top * (m_type->hasShift() ? 0.74F : 0.475F);
+        return hn::Min(hn::Sqrt(squares / total) / all(usual), largest / all(top));
     }
 
     /// The signs of eight values, which must not have shifts.
     HWY_INLINE WordVector signs(size_t octet) const { return m_signs[octet]; }
 
-    /// Adds each group's nearest point at `scale`.
-    void searchAt(FloatVector scale) {
+    /// Adds each group's nearest point at `scale`. A rough search gives both shifts the points of the first.
+    void searchAt(FloatVector scale, bool isRough = false) {
+        const size_t searched = isRough ? 1 : m_shifts;
+        std::array<std::array<WordVector, 2>, groups> entries;
         for (size_t group = 0; group < groups; ++group) {
-            for (size_t shift = 0; shift < m_shifts; ++shift) {
+            for (size_t shift = 0; shift < searched; ++shift) {
                 FloatVector known = m_points[group][shift].sums.costAt(scale);
                 for (size_t index = shift + m_shifts; index < m_found; index += m_shifts)
                     known = hn::Min(known, m_points[group][index].sums.costAt(scale));
-                const LevelCosts<Width> costs(&m_weights[group * Width], &m_weightedValues[group * Width],
-                                              m_levels[shift], scale);
-                add(group, shift, costs.nearest(*m_table, known));
+                const Group<Width> values(&m_values[group * Width], &m_weights[group * Width], m_levels[shift]);
+                entries[group][shift] = values.nearest(*m_table, scale, known);
             }
+        }
+        // A loop of its own, which need not wait for each search's result.
+        for (size_t group = 0; group < groups; ++group) {
+            for (size_t shift = 0; shift < m_shifts; ++shift)
+                add(group, shift, entries[group][shift % searched]);
         }
         m_found += m_shifts;
     }
@@ -107,18 +113,20 @@ private:
     /// Leaves magnitudes. Where the number of negatives must be even, the value that loses least gets the wrong sign.
     HWY_INLINE void takeOutSigns() {
         for (size_t octet = 0; octet < Size / 8; ++octet) {
-            FloatVector* values = &m_weightedValues[8 * octet];
+            FloatVector* values = &m_values[8 * octet];
+            const FloatVector* weights = &m_weights[8 * octet];
             WordVector signs = word(0);
             WordVector parity = word(0);
             WordVector cheapest = word(1);
-            FloatVector least = hn::Abs(values[0]);
+            FloatVector least = hn::Abs(values[0]) * weights[0];
             for (size_t i = 0; i < 8; ++i) {
                 const WordVector negative = hn::BroadcastSignBit(hn::BitCast(Words(), values[i]));
                 signs = hn::Or(signs, hn::And(negative, word(1 << i)));
                 parity = hn::Xor(parity, negative);
                 values[i] = hn::Abs(values[i]);
-                cheapest = hn::IfThenElse(hn::RebindMask(Words(), values[i] < least), word(1 << i), cheapest);
-                least = hn::Min(least, values[i]);
+                const FloatVector loss = values[i] * weights[i];
+                cheapest = hn::IfThenElse(hn::RebindMask(Words(), loss < least), word(1 << i), cheapest);
+                least = hn::Min(least, loss);
             }
             const WordVector flipped = m_type->signs == fit::Signs::Even ? hn::And(parity, cheapest) : word(0);
             m_signs[octet] = hn::Xor(signs, flipped);
@@ -149,10 +157,11 @@ private:
         constexpr int bits = PointTable::levelBits(Width);
         Parabola sums{all(0), all(0)};
         WordVector rest = entry;
-        for (size_t i = group * Width; i < (group + 1) * Width; ++i) {
+        for (size_t i = 0; i < Width; ++i) {
             const FloatVector level = lookUp(m_levels[shift], hn::And(rest, word((1 << bits) - 1)));
-            sums.squares = hn::MulAdd(level * level, m_weights[i], sums.squares);
-            sums.products = hn::MulAdd(level, m_weightedValues[i], sums.products);
+            const FloatVector weighted = level * m_weights[group * Width + i];
+            sums.squares = hn::MulAdd(weighted, level, sums.squares);
+            sums.products = hn::MulAdd(weighted, m_values[group * Width + i], sums.products);
             rest = hn::ShiftRight<bits>(rest);
         }
         m_points[group][m_found + shift] = {sums, hn::Or(entry, word(shift ? INT32_MIN : 0))};
@@ -179,12 +188,12 @@ private:
         return choice;
     }
 
-    /// Beside the trials there are the smallest point and the last search. Only points of eight have two shifts.
-    static constexpr size_t mostPoints = (fit::Codebook::mostTrials + 2) * Width / 4;
+    /// Beside the trials there are the smallest point and the first and last search. Only points of eight have two
+    /// shifts.
+    static constexpr size_t mostPoints = (fit::Codebook::mostTrials + 3) * Width / 4;
 
     Columns<Size> m_weights;
-    Columns<Size> m_weightedValues;
-    FloatVector m_energy;
+    Columns<Size> m_values; ///< without their signs, unless the type has shifts
     std::array<WordVector, Size / 8> m_signs;
     std::array<std::array<Point, mostPoints>, groups> m_points; ///< the shifts take turns
     alignas(16) std::array<NibbleTable, 2> m_levels;

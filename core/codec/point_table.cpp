@@ -2,10 +2,13 @@
 
 #include "core/codec/bit_fields.h"
 
+#include <algorithm>
+#include <ranges>
+
 namespace ws {
 
-PointTable::PointTable(std::span<const uint16_t> packed, size_t width, bool hasPins) {
-    const size_t pins = hasPins ? width / 4 : 0;
+PointTable::PointTable(std::span<const uint16_t> packed, size_t width) {
+    const size_t pins = width / 4;
     size_t ways = 1;
     size_t listCount = 1;
     for (size_t pin = 0; pin < pins; ++pin) {
@@ -24,9 +27,11 @@ PointTable::PointTable(std::span<const uint16_t> packed, size_t width, bool hasP
             lists[number].push_back(entryOf(index, packed[index]));
         }
     }
+    // Points of four have lists so short that a scan of known length is quicker than a shorter one.
+    const size_t shortest = width == 4 ? std::ranges::max(lists | std::views::transform(std::ranges::size)) : 1;
     for (std::vector<int32_t>& entries : lists) {
         // Any point of the codebook can fill a chunk.
-        while (entries.empty() || entries.size() % chunkSize != 0)
+        while (entries.size() < shortest || entries.size() % chunkSize != 0)
             entries.push_back(entryOf(0, packed[0]));
         addList(entries, width);
     }

@@ -11,7 +11,7 @@ namespace ws {
 /// A codebook laid out for scanning with byte shuffles. A point is four fields, each of which names one of at most 16
 /// costs: the level of one value in a point of four, or the levels of two values in a point of eight.
 ///
-/// A table with pins has a list for each way to pin one value in every four to a level. Any other has one list.
+/// There is a list for each way to pin one value in every four to a level, so that a scan can skip most points.
 class PointTable {
 public:
     static constexpr size_t fieldCount = 4;
@@ -22,7 +22,7 @@ public:
     };
 
     /// `packed` is a grid of iq_grids.h, whose points have `width` values.
-    PointTable(std::span<const uint16_t> packed, size_t width, bool hasPins);
+    PointTable(std::span<const uint16_t> packed, size_t width);
 
     static constexpr size_t levelCount(size_t width) { return width == 4 ? 8 : 3; }
     static constexpr size_t levelBits(size_t width) { return width == 4 ? 3 : 2; }
@@ -33,8 +33,6 @@ public:
     static constexpr int32_t entryOf(size_t index, uint16_t levels) {
         return static_cast<int32_t>(index << 16 | levels);
     }
-
-    bool hasPins() const { return m_starts.size() > 2; }
 
     /// Never empty.
     std::span<const Chunk> list(size_t number) const {

@@ -59,14 +59,21 @@ constexpr fit::Symmetric q5Zero{32, 32, -16, 0, {fiveBitReaches}};
 constexpr fit::Symmetric iq4Nl{32, 32, 0, 0, {iq4Reaches, 12}};
 constexpr fit::Symmetric iq4Xs{256, 32, 0, -32, {iq4Reaches, 12}, 4};
 
+constexpr auto iq3STrials = std::to_array<float>({1.22, 0.88, 1.14, 0.75});
+constexpr auto iq3XxsTrials = std::to_array<float>({1.22, 0.75, 1.14, 0.88, 1.45, 1.07, 0.94});
+constexpr auto iq2STrials = std::to_array<float>({0.75, 1.22});
+constexpr auto iq2Trials = std::to_array<float>({0.75, 1.14, 0.88, 0.65, 1.45, 1.07, 2, 0.94, 0.55, 0.82, 1.22, 1});
+constexpr auto iq1MTrials = std::to_array<float>({1.32, 0.82, 1.45, 1.14});
+
 // The codebook, values in a point and in a sub-block, the signs, the step and top scale code, then the search.
 using enum fit::Signs;
-constexpr fit::Codebook iq3S{grids::iq3sPoints, grids::iq3sLevels, 4, 32, Free, 1, 15, true, 8, 1.5};
-constexpr fit::Codebook iq3Xxs{grids::iq3xxsPoints, grids::iq3xxsLevels, 4, 32, Even, 0.25, 15, false, 10, 1.5};
-constexpr fit::Codebook iq2S{grids::iq2sPoints, grids::iq2sLevels, 8, 16, Free, 0.125, 15, true, 5, 1.5};
-constexpr fit::Codebook iq2Xs{grids::iq2xsPoints, grids::iq2xsLevels, 8, 16, Even, 0.125, 15, false, 12, 1.8};
-constexpr fit::Codebook iq2Xxs{grids::iq2xxsPoints, grids::iq2xxsLevels, 8, 32, Even, 0.125, 15, false, 10, 1.6};
-constexpr fit::Codebook iq1M{grids::iq1sPoints, grids::iq1sLevels, 8, 16, ShiftOfPoint, 0.125, 7, true, 8, 2};
-constexpr fit::Codebook iq1S{grids::iq1sPoints, grids::iq1sLevels, 8, 32, ShiftOfSubBlock, 0.125, 7, true, 3, 1.4};
+constexpr fit::Codebook iq3S{grids::iq3sPoints, grids::iq3sLevels, 4, 32, Free, 1, 15, iq3STrials};
+constexpr fit::Codebook iq3Xxs{grids::iq3xxsPoints, grids::iq3xxsLevels, 4, 32, Even, 0.25, 15, iq3XxsTrials};
+constexpr fit::Codebook iq2S{grids::iq2sPoints, grids::iq2sLevels, 8, 16, Free, 0.125, 15, iq2STrials};
+constexpr fit::Codebook iq2Xs{grids::iq2xsPoints, grids::iq2xsLevels, 8, 16, Even, 0.125, 15, iq2Trials};
+constexpr fit::Codebook iq2Xxs{grids::iq2xxsPoints,          grids::iq2xxsLevels, 8, 32, Even, 0.125, 15,
+                               std::span(iq2Trials).first(7)};
+constexpr fit::Codebook iq1M{grids::iq1sPoints, grids::iq1sLevels, 8, 16, ShiftOfPoint, 0.125, 7, iq1MTrials};
+constexpr fit::Codebook iq1S{grids::iq1sPoints, grids::iq1sLevels, 8, 32, ShiftOfSubBlock, 0.125, 7};
 
 } // namespace ws::searches

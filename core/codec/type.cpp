@@ -100,9 +100,9 @@ constexpr std::array table{
     block("Q2_0", 42, 64, 18, decode::q2Zero, halves(0), "Q4_0"),
     writable(block("IQ2_XXS", 16, 256, 66, decode::iq2Xxs, unsettled, "IQ4_NL"), encode::iq2Xxs, 31 * largestF16),
     writable(block("TQ2_0", 35, 256, 66, decode::tq2Zero, halves(64), "Q4_0"), encode::tq2Zero, largestF16),
-    writable(block("IQ1_M", 29, 256, 56, decode::iq1M, unsettled, "IQ4_NL"), encode::iq1M, 15 * largestF16),
+    writable(block("IQ1_M", 29, 256, 56, decode::iq1M, unsettled, "IQ4_NL"), encode::iq1M, 13 * largestF16),
     writable(block("TQ1_0", 34, 256, 54, decode::tq1Zero, halves(52), "Q4_0"), encode::tq1Zero, largestF16),
-    writable(block("IQ1_S", 19, 256, 50, decode::iq1S, unsettled, "IQ4_NL"), encode::iq1S, 15 * largestF16),
+    writable(block("IQ1_S", 19, 256, 50, decode::iq1S, unsettled, "IQ4_NL"), encode::iq1S, 13 * largestF16),
     writable(block("Q1_0", 41, 128, 18, decode::q1Zero, halves(0)), encode::q1Zero, largestF16),
 
     scalar("I64", Integer, 8, 27, "i8", decode::i64),

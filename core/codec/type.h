@@ -48,6 +48,9 @@ struct TypeInfo {
     /// Whether llama.cpp only ever computes with the type, and cannot run a model that stores weights in it.
     bool isForActivations() const { return name == "Q8_1" || name == "Q8_K"; }
 
+    /// Whether the type is too coarse to be worth running unless an importance matrix guided its encoder.
+    bool needsImportance() const { return name.starts_with("IQ1") || name.starts_with("IQ2") || name == "IQ3_XXS"; }
+
     /// Whether the values are weights, which can be blended and converted, as opposed to indices or masks.
     bool holdsWeights() const { return kind == TypeKind::Float || kind == TypeKind::Block || kind == TypeKind::Packed; }
     bool fitsRow(uint64_t length) const { return length % blockSize == 0; }

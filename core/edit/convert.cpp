@@ -147,8 +147,9 @@ private:
                 throw Error(tensor.whyOpaque);
             return nullptr;
         }
-        for (const QString& reason :
-             {tensor.whyUnusable(), whyUnwritable(type, m_format, rowLength(tensor.data.shape))}) {
+        const QString unwritable =
+            whyUnwritable(type, m_format, rowLength(tensor.data.shape), lacksImportance(tensor.name, false));
+        for (const QString& reason : {tensor.whyUnusable(), unwritable}) {
             if (!reason.isEmpty())
                 throw Error(reason);
         }

@@ -11,6 +11,7 @@ from tests.peers import codec, ggml, hub, inputs
 
 SHORTEST_RUN = 0.004  # seconds
 TARGETS = {"Q2_K": 15, "Q4_K": 15, "Q5_K": 15, "IQ4_NL": 15, "IQ4_XS": 15, "Q6_K": 8, "Q8_0": 8, "Q3_K": 4}
+TARGETS |= dict.fromkeys(codec.CODEBOOKS, 10)
 ENCODED = ["F16", "BF16", *codec.SAME_BYTES, *codec.SEARCHING]
 WIDE_SETS = {"AVX3": "AVX-512", "AVX2": "AVX2"}
 
@@ -47,7 +48,7 @@ def encoding_row(type_name: str, values: np.ndarray, importance: np.ndarray | No
     encoders = codec.encoder(type_name, values, ours, importance), ggml.encoder(type_name, values, theirs, importance)
     peer, ratios = speeds(*encoders, values.size, runs)
     our_error, their_error = (codec.error(type_name, stored, values, importance) for stored in (ours, theirs))
-    target = TARGETS.get(type_name, 1) if importance is None else 1
+    target = TARGETS.get(type_name, 1) if importance is None or type_name in codec.CODEBOOKS else 1
     is_met = min(ratios.values()) >= target and our_error <= their_error
     figures = [f"{peer:.1f}", *(f"{ratio:.1f}×" for ratio in ratios.values()), f"{target}×"]
     errors = [f"{our_error:.3e}", f"{their_error:.3e}", f"{our_error / their_error:.3f}"]

@@ -34,7 +34,7 @@ private Q_SLOTS:
         const Sandbox box;
         box.gguf("m.gguf", {ramp("x", {256})});
         for (const auto& [flags, cause] :
-             {std::pair{"--tensor nope", "nope"}, {"--as IQ2_S", "IQ2_S"}, {"--as Q9", "Q9"}}) {
+             {std::pair{"--tensor nope", "nope"}, {"--as Q2_0", "Q2_0"}, {"--as Q9", "Q9"}}) {
             const Program::Ending ending = run(box, QString("stats m.gguf ") + flags);
             QCOMPARE(ending.code, 2);
             VERIFY_SAYS(ending.err, cause);

@@ -166,7 +166,7 @@ private Q_SLOTS:
         const TensorData data = noise({3, 8, 256}, 777);
         const std::vector<TypeTrial> trials =
             tryTypes(data, typesToTry(data.shape), Extent::Whole, Detail::Figures, {});
-        QCOMPARE(trials.size(), 21U);
+        QCOMPARE(trials.size(), 28U);
         for (const TypeTrial& trial : trials) {
             QVERIFY(trial.error.rmse() > 0);
             QCOMPARE(trial.error.rmse(),

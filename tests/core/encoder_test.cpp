@@ -23,6 +23,8 @@ constexpr auto limits = std::to_array<std::pair<const char*, float>>({
     {"Q5_0", 16 * half}, {"Q5_1", half}, {"Q4_0", 8 * half}, {"Q4_1", half},
     {"Q6_K", 3810 * half}, {"Q5_K", 63 * half}, {"Q4_K", 63 * half}, {"Q3_K", 93 * half}, {"Q2_K", 15 * half},
     {"IQ4_NL", 100 * half}, {"IQ4_XS", 3100 * half}, {"NVFP4", 2688}, {"MXFP4", 0x1.8p127F},
+    {"IQ3_S", 31 * half}, {"IQ3_XXS", 31 * half}, {"IQ2_S", 31 * half}, {"IQ2_XS", 31 * half}, {"IQ2_XXS", 31 * half},
+    {"IQ1_M", 13 * half}, {"IQ1_S", 13 * half},
     {"TQ2_0", half}, {"TQ1_0", half}, {"Q1_0", half},
 });
 // clang-format on

@@ -82,6 +82,10 @@ class QuantizeTest : public QObject {
         return planned.edit.result ? typesOf(*planned.edit.result) : planned.errors.join('\n');
     }
 
+    auto matrixOf(const std::vector<std::pair<std::string, Floats>>& entries) const {
+        return ImportanceMatrix::read(m_box.write("some.dat", datBytes(entries)));
+    }
+
 private Q_SLOTS:
     void aPresetSparesTowersNormsAndRoutersAndShowsItsFallbacks() {
         const QuantPlan planned = plan(recipeOf("q4-k"));
@@ -123,11 +127,11 @@ private Q_SLOTS:
     }
 
     void everyFaultIsReported() {
-        QuantRecipe recipe = recipeOf("Q8_0", {"nothing=Q4_0", "(=Q4_0", "attn_q=IQ2_XS"});
+        QuantRecipe recipe = recipeOf("Q8_0", {"nothing=Q4_0", "(=Q4_0", "attn_q=Q2_0"});
         recipe.tensors["absent"] = types::f16;
-        VERIFY_SAYS(typesBy(recipe), "\"nothing\" matches no tensor", "no regular expression", "no encoder for IQ2_XS",
+        VERIFY_SAYS(typesBy(recipe), "\"nothing\" matches no tensor", "no regular expression", "no encoder for Q2_0",
                     "lacks: absent");
-        VERIFY_SAYS(errorOf([] { parsePreset("IQ2_M"); }), "no encoder for IQ2_M", "Q4_K_M");
+        VERIFY_SAYS(errorOf([] { parsePreset("Q2_0"); }), "no encoder for Q2_0", "Q4_K_M");
 
         const Model damaged = opened(m_box.gguf("nan.gguf", {filled("blk.0.ffn_up.weight", {2, 32}, NAN)}));
         const QuantPlan planned = planQuantization(damaged, recipeOf("Q8_0"), nullptr);
@@ -135,13 +139,39 @@ private Q_SLOTS:
     }
 
     void anyTypeWithAnEncoderCanBeMadeAPreset() {
-        for (const Type type : writableTypes(Format::Gguf)) {
+        for (const Type type : typesWithoutImportance(Format::Gguf)) {
             const Preset preset = Preset::named(type->name);
             const QuantPlan planned = plan({.preset = &preset});
             QCOMPARE(planned.errors, QStringList());
             QCOMPARE(planned.edit.result->find("blk.0.attn_q.weight")->data.type, type);
         }
         VERIFY_SAYS(errorOf([] { Preset::named("Q9"); }), "Q9", "neither");
+    }
+
+    void theSmallestTypesAskForImportance() {
+        const std::string query = "blk.0.attn_q.weight";
+        const auto partial = matrixOf({{query, Floats(256, 1)}});
+        const auto whole = matrixOf({{query, Floats(256, 1)}, {"blk.0.ffn_gate_exps.weight", Floats(512, 1)}});
+        for (const Preset& preset : presets()) {
+            QVERIFY(*preset.group && *preset.advice);
+            QCOMPARE(typesBy({.preset = &preset}).contains("needs an importance matrix"), preset.needsImportance());
+            QCOMPARE(planQuantization(m_model, {.preset = &preset}, whole.get()).errors, QStringList());
+        }
+        VERIFY_SAYS(planQuantization(m_model, recipeOf("IQ2_M"), partial.get()).errors, "some.dat has no entry",
+                    "ffn_gate_exps");
+        VERIFY_SAYS(typesBy(recipeOf(nullptr, {"attn_q=IQ1_S"})), "IQ1_S needs an importance matrix", "attn_q");
+        // Embeddings and the head go without, and so do rows that fall back to another type.
+        QCOMPARE(typesBy(recipeOf(nullptr, {"^output|embd|attn_k=IQ2_S"})),
+                 "IQ2_S F32 F32 IQ4_NL F32 F32 F32 F32 F32 IQ2_S");
+
+        const auto retyped = [&](const Model& model) {
+            return makeEdit(model, [&](Draft& draft) { changeType(draft, {query}, findType("IQ2_XS")); }).result;
+        };
+        VERIFY_SAYS(errorOf([&] { retyped(m_model); }), "IQ2_XS needs an importance matrix");
+        const ModelPtr pending = planQuantization(m_model, recipeOf("IQ2_M"), whole.get()).edit.result;
+        QCOMPARE(retyped(*pending)->find(query)->data.type->name, "IQ2_XS");
+        const Model stored = exported(*pending, m_box.path("iq2.gguf"));
+        QCOMPARE(planQuantization(stored, recipeOf("IQ2_M"), nullptr).errors, QStringList());
     }
 
     void theLabelFollowsTheWeights() {
@@ -182,10 +212,16 @@ private Q_SLOTS:
         recipe.like = TypeDonor::of(opened(m_box.gguf("other.gguf",
                                                       {quantized("blk.0.attn_q.weight", {1, 256}, "Q4_K"),
                                                        quantized("output.weight", {1, 256}, "IQ3_S"),
+                                                       quantized("blk.0.ffn_gate_exps.weight", {1, 256}, "IQ3_XXS"),
                                                        quantized("v.blk.0.attn_q.weight", {1, 256}, "Q8_0")},
                                                       keys)));
-        QCOMPARE(typesBy(recipe), "F16 F32 Q4_K F16 F16 F32 F16 Q8_0 F32 Q3_K");
-        VERIFY_SAYS(plan(recipe).edit.notices, "no encoder for IQ3_S", "not in other.gguf");
+        QCOMPARE(typesBy(recipe), "F16 F32 Q4_K F16 F16 F32 Q3_K Q8_0 F32 IQ3_S");
+        VERIFY_SAYS(plan(recipe).edit.notices, "IQ3_XXS needs an importance matrix", "not in other.gguf");
+        const auto typeWith = [&](const std::string& name, qsizetype columns) {
+            return planQuantization(m_model, recipe, matrixOf({{name, Floats(columns, 1)}}).get()).rows[6].type->name;
+        };
+        QCOMPARE(typeWith("blk.0.ffn_gate_exps.weight", 512), "IQ3_XXS");
+        QCOMPARE(typeWith("blk.0.attn_q.weight", 256), "Q3_K");
         recipe.like = TypeDonor::of(opened(m_box.gguf("stranger.gguf", {ramp("x", {2})})));
         VERIFY_SAYS(typesBy(recipe), "no tensor name in common");
     }

@@ -11,7 +11,7 @@ from tests.peers.checks import assert_writes_sense
 from tests.peers.programs import complete, weightsmith
 
 FOR_ACTIVATIONS = ["Q8_1", "Q8_K"]
-BLOCK_TYPES = [*codec.SAME_BYTES, *codec.SEARCHING]
+BLOCK_TYPES = [name for name in (*codec.SAME_BYTES, *codec.SEARCHING) if name not in codec.NEEDS_IMPORTANCE]
 
 
 def assert_encodes_as_ggml(folder: Path, type_name: str, values: np.ndarray, *options) -> None:
@@ -61,6 +61,12 @@ def test_the_thread_count_changes_nothing(tmp_path, many_tiles, type_name):
 def test_llama_cpp_computes_with_the_stored_values(tmp_path, type_name):
     design = tiny_models.DESIGNS["llama"]
     tiny_models.assert_runs_as_decoded(tiny_models.exported(tmp_path, design, type_name), design)
+
+
+@pytest.mark.parametrize("type_name", codec.NEEDS_IMPORTANCE)
+def test_an_export_has_no_importance_for_a_type_that_needs_it(tmp_path, many_tiles, type_name):
+    result = weightsmith("export", many_tiles, "-o", tmp_path / "x.gguf", "--type", type_name, code=2)
+    assert f"{type_name} needs an importance matrix" in str(result)
 
 
 @pytest.mark.parametrize("type_name", FOR_ACTIVATIONS)

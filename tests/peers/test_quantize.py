@@ -9,12 +9,13 @@ import gguf
 import numpy as np
 import pytest
 
-from tests.peers import ggml_reader, tiny_models
+from tests.peers import codec, ggml_reader, tiny_models
 from tests.peers.checks import assert_writes_sense
 from tests.peers.programs import llama, weightsmith
 from tests.peers.writers import finish
 
 PRESETS = "Q2_K Q3_K_S Q3_K_M Q3_K_L Q4_0 Q4_1 Q4_K_S Q4_K_M Q5_0 Q5_1 Q5_K_S Q5_K_M Q6_K Q8_0 IQ4_NL IQ4_XS F16 BF16"
+SMALL_PRESETS = "IQ1_S IQ1_M IQ2_XXS IQ2_XS IQ2_S IQ2_M Q2_K_S IQ3_XXS IQ3_XS IQ3_S IQ3_M"
 SPLIT_ATTENTION = "attn_q attn_k attn_v attn_output ffn_gate ffn_up ffn_down"
 FUSED_ATTENTION = "attn_qkv attn_output ffn_up ffn_down"
 EXPERTS = "attn_q attn_k attn_v attn_output ffn_gate_inp ffn_gate_exps ffn_up_exps ffn_down_exps"
@@ -53,6 +54,7 @@ OUTLINES = {
     "falcon": Outline("falcon", 32, FUSED_ATTENTION, key_heads=1),
     "eight experts": Outline("llama", 16, EXPERTS, experts=8),
     "sixteen experts": Outline("qwen3moe", 16, EXPERTS, experts=16),
+    "shared experts": Outline("qwen2moe", 24, f"{EXPERTS} ffn_gate_shexp ffn_up_shexp ffn_down_shexp", experts=4),
 }
 
 
@@ -95,12 +97,27 @@ def test_presets_choose_as_llama_quantize_does(outline, tmp_path):
     model, matrix = write_outline(tmp_path, outline)
     cases = [(preset, ()) for preset in PRESETS.split()]
     cases += [(preset, ("--imatrix", matrix)) for preset in ("Q4_0", "Q5_0", "IQ4_NL", "IQ4_XS")]
+    cases += [(preset, ("--imatrix", matrix)) for preset in SMALL_PRESETS.split()]
     # With --pure, llama-quantize plans types that the rows cannot have.
     cases += [("Q4_K_M", ("--pure",))] if outline.width % 256 == 0 else []
     for preset, options in cases:
         plan = weightsmith("quantize", model, preset, "--dry-run", *options)
         ours = {tensor["name"]: tensor["type"] for tensor in plan["tensors"]}
         assert ours == types_by_llama_quantize(model, preset, *options), (preset, options)
+
+
+@pytest.mark.parametrize("preset", SMALL_PRESETS.split())
+def test_a_small_preset_is_labelled_and_asks_for_importance_when_llama_quantize_does(preset, tmp_path):
+    model, matrix = write_outline(tmp_path, OUTLINES["llama"])
+    weightsmith("quantize", model, preset, "--imatrix", matrix, "-o", tmp_path / "ours.gguf")
+    label = gguf.GGUFReader(tmp_path / "ours.gguf").fields["general.file_type"].contents()
+    assert label == gguf.LlamaFileType[f"MOSTLY_{preset}"]
+
+    if "will require an imatrix" in llama("quantize", "--dry-run", model, preset, log=True):
+        assert "needs an importance matrix" in str(weightsmith("quantize", model, preset, "--dry-run", code=2))
+    else:
+        plan = weightsmith("quantize", model, preset, "--dry-run")
+        assert {tensor["name"]: tensor["type"] for tensor in plan["tensors"]} == types_by_llama_quantize(model, preset)
 
 
 def test_a_trained_model_gets_the_same_types_and_still_writes_sense(instruct_f32, instruct_q4, tmp_path):
@@ -148,3 +165,15 @@ def test_both_forms_of_a_real_importance_matrix_lower_the_weighted_error(design,
     quiet = tiny_models.write(tmp_path / "quiet.gguf", layout, tiny_models.weights(layout))
     weightsmith("quantize", quiet, "Q4_K_S", "--imatrix", tmp_path / "imatrix.gguf", "-o", tmp_path / "run.gguf")
     tiny_models.assert_runs_as_decoded(tmp_path / "run.gguf", layout)
+
+
+@pytest.mark.parametrize("type_name", codec.NEEDS_IMPORTANCE)
+def test_llama_cpp_computes_with_the_types_that_need_importance(type_name, tmp_path):
+    layout = tiny_models.DESIGNS["llama"]
+    model = tiny_models.write(tmp_path / "model.gguf", layout, tiny_models.weights(layout))
+    text, matrix, output = tmp_path / "text.txt", tmp_path / "imatrix.gguf", tmp_path / "small.gguf"
+    text.write_text(Path(__file__).read_text()[:600])
+    llama("imatrix", "-m", model, "-f", text, "-o", matrix, "-c", 128, "-t", 1, "--no-ppl")
+    weightsmith("quantize", model, "F32", "--tensor-type", f"^blk={type_name}", "--imatrix", matrix, "-o", output)
+    assert ggml_reader.read(output).tensors["blk.0.ffn_up.weight"].type == type_name
+    tiny_models.assert_runs_as_decoded(output, layout)

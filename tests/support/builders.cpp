@@ -21,9 +21,9 @@ void pad(std::string& bytes, uint64_t multiple, char filler = '\0') {
 }
 
 uint32_t ggmlId(const std::string& type) {
-    static const std::map<std::string, uint32_t> ids{{"F32", 0},  {"F16", 1},   {"Q4_0", 2},
-                                                     {"Q8_0", 8}, {"Q4_K", 12}, {"IQ3_S", 21},
-                                                     {"I32", 26}, {"BF16", 30}, {"NVFP4", 40}};
+    static const std::map<std::string, uint32_t> ids{{"F32", 0},    {"F16", 1},      {"Q4_0", 2}, {"Q8_0", 8},
+                                                     {"Q4_K", 12},  {"IQ3_S", 21},   {"I32", 26}, {"BF16", 30},
+                                                     {"NVFP4", 40}, {"IQ3_XXS", 18}, {"Q2_0", 42}};
     return ids.contains(type) ? ids.at(type) : static_cast<uint32_t>(std::stoul(type));
 }
 
@@ -95,6 +95,8 @@ RawTensor quantized(const std::string& name, const Dimensions& shape, const std:
                                               {"Q4_0", {32, half, 16}},
                                               {"Q4_K", {256, half + half, 140}},
                                               {"IQ3_S", {256, half, 108}},
+                                              {"IQ3_XXS", {256, half, 96}},
+                                              {"Q2_0", {64, half, 16}},
                                               {"NVFP4", {64, std::string(4, 0x38), 32}}};
     const Block& block = blocks.at(type);
     QRandomGenerator random(seed);

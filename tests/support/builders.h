@@ -38,7 +38,7 @@ RawTensor filled(const std::string& name, const Dimensions& shape, float value, 
 /// Values around 0 with this standard deviation.
 Floats bellNoise(uint64_t count, float deviation, uint32_t seed = 1);
 
-/// Random codes under finite scales, as Q8_0, Q4_0, Q4_K, IQ3_S or NVFP4.
+/// Random codes under finite scales, as Q8_0, Q4_0, Q4_K, Q2_0, IQ3_S, IQ3_XXS or NVFP4.
 RawTensor quantized(const std::string& name, const Dimensions& shape, const std::string& type, uint32_t seed = 1);
 
 struct GgufValue {

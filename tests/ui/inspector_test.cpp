@@ -111,7 +111,7 @@ private Q_SLOTS:
         const auto* table = driver.await<DataTable>("errorFigures");
         VERIFY_SAYS(table->csv().finish(), ",Q6_K,Q4_K\r\nRel. RMSE,0.", "Size,840,576");
         auto* bits = driver.await<BitsChart>();
-        QCOMPARE(bits->dots().size(), 21U);
+        QCOMPARE(bits->dots().size(), 28U);
         const auto dot = std::ranges::find(bits->dots(), "Q1_0", &BitsChart::Dot::name);
         QTest::mouseClick(bits->viewport(), Qt::LeftButton, {}, bits->centreOf(*dot).toPoint());
         QVERIFY(driver.pick("errorTypes", "Q6_K"));

@@ -14,7 +14,7 @@ void fillTypeChoices(QComboBox& box, Format format) {
     box.setItemData(0, msg("Avoids a second lossy encoding, and never adds precision that the data does not have"),
                     Qt::ToolTipRole);
     box.addItem(msg("As the target"), "target");
-    for (const Type type : writableTypes(format))
+    for (const Type type : typesWithoutImportance(format))
         box.addItem(displayText(type->name), displayText(type->name));
 }
 

@@ -26,7 +26,7 @@ ExportOptionsDialog::ExportOptionsDialog(const Model& model, std::vector<std::st
 
     m_type->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
     m_type->addItem(tr("As stored"));
-    for (const Type type : writableTypes(Format::Gguf))
+    for (const Type type : typesWithoutImportance(Format::Gguf))
         m_type->addItem(type->inSafetensors ? displayText(type->name) : msg("%1 (GGUF only)", type->name),
                         displayText(type->name));
     m_keepsVectors->setChecked(keepsVectorsByDefault(model.format) && m_selection.empty());

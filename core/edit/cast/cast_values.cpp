@@ -234,6 +234,7 @@ ValueCaster::Contents ValueCaster::gather(const std::string& name, std::vector<D
     Contents contents{
         .situation = {.format = m_inputs.target->format, .target = plainTypeOf(stored), .shape = base.data.shape}};
     TypeSituation& situation = contents.situation;
+    situation.lacksImportance = lacksImportance(name, base.data.source->importance() != nullptr);
     std::set<Type> storedTypes;
     uint64_t covered = 0;
     for (Delivery& delivery : deliveries) {
@@ -288,7 +289,8 @@ void ValueCaster::keepChange(const std::string& name, std::vector<Delivery>& del
         choice = {base.data.type};
     const std::vector<Type> candidates = automaticTypes(target.format, base.data.shape);
     const Type first = choice.type;
-    const Type rough = contents.situation.target->encode ? contents.situation.target : first;
+    const Type own = contents.situation.target;
+    const Type rough = own->encode && !(own->needsImportance() && contents.situation.lacksImportance) ? own : first;
 
     const auto samples = attempt([&] { return sampleChanges(name, base, contents); });
     if (!samples && samples.error().kind() != Error::Kind::NotDownloaded)
@@ -416,6 +418,7 @@ NewWeight ValueCaster::add(const std::string& name, Delivery& delivery) {
                             .target = plainTypeOf(*source),
                             .plainVoice = canCopy ? own : nullptr,
                             .quantizedInput = isStoredAsCodes(*source) ? own : nullptr,
+                            .lacksImportance = lacksImportance(name, false),
                             .shape = source->data.shape};
     const TypeChoice choice = choose(name, situation);
     note(name, choice.notices);

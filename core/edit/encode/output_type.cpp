@@ -1,6 +1,7 @@
 #include "core/edit/encode/output_type.h"
 
 #include "core/architectures/constraints.h"
+#include "core/base/hints.h"
 
 #include <cmath>
 
@@ -45,11 +46,13 @@ TypeChoice nearestWritable(Type wanted, const TypeSituation& situation) {
         const Type substitute = findType(wanted->substitute);
         choice.type = substitute && substitute->fitsRow(length) ? substitute : types::f16;
     }
-    if (!isCopy(choice.type, situation) && !(choice.type->encode && formatHasType(situation.format, choice.type)))
+    const bool canEncode = choice.type->encode && formatHasType(situation.format, choice.type) &&
+                           !(situation.lacksImportance && choice.type->needsImportance());
+    if (!isCopy(choice.type, situation) && !canEncode)
         choice.type = nearestUsable(choice.type, situation);
     if (choice.type != wanted)
         choice.notices << msg("%1 is used instead of %2, as %3", choice.type->name, wanted->name,
-                              whyUnwritable(wanted, situation.format, length));
+                              whyUnwritable(wanted, situation.format, length, situation.lacksImportance));
     return choice;
 }
 
@@ -79,6 +82,20 @@ std::vector<Type> writableTypes(Format format) {
     return writable;
 }
 
+std::vector<Type> typesWithoutImportance(Format format) {
+    std::vector<Type> types = writableTypes(format);
+    std::erase_if(types, [](Type type) { return type->needsImportance(); });
+    return types;
+}
+
+bool lacksImportance(std::string_view name, bool hasImportance) {
+    return !hasImportance && !hasWord("token_embd.weight per_layer_token_embd.weight output.weight", name);
+}
+
+QString needsImportanceText(std::string_view name) {
+    return msg("%1 needs an importance matrix%2", name, hint(Hint::Importance));
+}
+
 bool crossesAsItIs(Type type, Format from, Format to) {
     const bool isByteFloat = type->kind == TypeKind::Float && type->bitsPerWeight() <= 8;
     const bool entersGguf = to == Format::Gguf && from != Format::Gguf;
@@ -86,7 +103,7 @@ bool crossesAsItIs(Type type, Format from, Format to) {
 }
 
 std::vector<Type> automaticTypes(Format format, const Shape& shape) {
-    std::vector<Type> usable = writableTypes(format);
+    std::vector<Type> usable = typesWithoutImportance(format);
     std::erase_if(usable, [&](Type type) { return !type->fitsRow(rowLength(shape)) || type->isForActivations(); });
     return usable;
 }
@@ -100,17 +117,19 @@ bool keepsVectorsByDefault(Format format) {
     return format == Format::Gguf;
 }
 
-QString whyUnwritable(Type type, Format format, uint64_t length) {
+QString whyUnwritable(Type type, Format format, uint64_t length, bool lacksImportance) {
     if (!formatHasType(format, type))
         return msg("%1 has no type %2 (use one of %3)", formatTitle(format), type->name,
                    namesOf(writableTypes(format)));
     if (type->isBlock() && !type->fitsRow(length))
         return msg("rows of %1 values are not whole %2 blocks of %3", length, type->name, type->blockSize);
+    if (lacksImportance && type->needsImportance())
+        return needsImportanceText(type->name);
     return type->encode ? QString() : msg("Weightsmith has no encoder for %1", type->name);
 }
 
-Type usableType(Type wanted, Format format, const Shape& shape) {
-    return nearestWritable(wanted, {.format = format, .shape = shape}).type;
+Type usableType(Type wanted, Format format, const Shape& shape, bool lacksImportance) {
+    return nearestWritable(wanted, {.format = format, .lacksImportance = lacksImportance, .shape = shape}).type;
 }
 
 TypeChoice chooseType(const TypeRequest& request, const TypeSituation& situation) {
@@ -119,7 +138,8 @@ TypeChoice chooseType(const TypeRequest& request, const TypeSituation& situation
     if (request.kind != Named) {
         choice = nearestWritable(request.kind == Keep ? keptType(situation) : situation.target, situation);
     } else if (!isCopy(request.type, situation)) {
-        if (const QString reason = whyUnwritable(request.type, situation.format, rowLength(situation.shape));
+        if (const QString reason =
+                whyUnwritable(request.type, situation.format, rowLength(situation.shape), situation.lacksImportance);
             !reason.isEmpty())
             throw Error(reason);
     }

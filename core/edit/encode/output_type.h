@@ -23,16 +23,26 @@ Type parseType(std::string_view name);
 /// The types that can be asked for by name in a format.
 std::vector<Type> writableTypes(Format format);
 
+/// Those of them that any tensor can take without an importance matrix.
+std::vector<Type> typesWithoutImportance(Format format);
+
+/// Whether a tensor has to do without the types that need an importance matrix. llama-quantize excepts the embeddings
+/// and the head, which such a matrix seldom covers.
+bool lacksImportance(std::string_view name, bool hasImportance);
+
+/// The clause for a type or a preset that needs an importance matrix.
+QString needsImportanceText(std::string_view name);
+
 /// Whether a tensor keeps its type unasked when it goes from one format to another. FP8 goes into a GGUF only on
 /// request, since most programs that read GGUF refuse a file that has it.
 bool crossesAsItIs(Type type, Format from, Format to);
 
 /// Why values cannot be written in `type`, as a clause, or nothing.
-QString whyUnwritable(Type type, Format format, uint64_t length);
+QString whyUnwritable(Type type, Format format, uint64_t length, bool lacksImportance = false);
 
 /// `wanted`, or what stands in for it: llama.cpp's substitute if the rows do not fit, and the nearest in size if there
-/// is no encoder.
-Type usableType(Type wanted, Format format, const Shape& shape);
+/// is no encoder, or not the importance that it needs.
+Type usableType(Type wanted, Format format, const Shape& shape, bool lacksImportance = false);
 
 /// Whether a type that is asked for every tensor passes this one by when vectors are kept: a norm, a bias, or another
 /// tensor that llama.cpp needs in F32.
@@ -53,6 +63,7 @@ struct TypeSituation {
     bool coversTarget = true;
     bool isHead = false;
     bool needsF32 = false; ///< for llama.cpp to run the result
+    bool lacksImportance = false;
     Shape shape;
 };
 

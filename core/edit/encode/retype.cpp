@@ -61,7 +61,10 @@ QString whyNotRetyped(const Model& model, const Tensor& tensor, Type type) {
     if (!tensor.data.type->holdsWeights())
         return msg("they hold integers, not weights");
     const bool onlyDropsPendingEncoding = !tensor.packing && unrounded(tensor.values()).type == type;
-    return onlyDropsPendingEncoding ? QString() : whyUnwritable(type, model.format, rowLength(tensor.data.shape));
+    if (onlyDropsPendingEncoding)
+        return {};
+    return whyUnwritable(type, model.format, rowLength(tensor.data.shape),
+                         lacksImportance(tensor.name, tensor.data.source->importance() != nullptr));
 }
 
 } // namespace

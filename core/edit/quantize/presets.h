@@ -10,8 +10,13 @@ struct Preset {
     std::string_view name;
     Type type = nullptr;                   ///< of most weights
     const gguf::FileType* label = nullptr; ///< null for a type that `general.file_type` has no number for
+    const char* group = "";                ///< a heading for presets of its kind, untranslated
+    const char* advice = "";               ///< a few words on when to choose it, untranslated
 
-    /// For the name of a type or of a file type, which outlives the preset.
+    /// Whether it is refused without an importance matrix, for a model whose rows fit its types.
+    bool needsImportance() const { return type->needsImportance() || name == "Q2_K_S" || name == "IQ3_XS"; }
+
+    /// For the name of a file type or else of a type, which outlives the preset.
     static Preset named(std::string_view name);
 };
 
@@ -34,6 +39,8 @@ public:
     struct Place {
         int64_t index = 0; ///< among the layers, or among the value projections
         int64_t count = 0;
+        int64_t downsBefore = 0; ///< down projections, of which a layer with shared experts has two
+        bool fitsKTypes = true;
         uint64_t queriesPerKey = 1;
         uint64_t experts = 0;
         bool hasLeanMix = false;
@@ -44,9 +51,8 @@ public:
 private:
     const Preset& m_preset;
     const std::vector<Identity>& m_identities;
-    Place m_model;
-    std::vector<bool> m_needsEightBits; ///< for each tensor
-    std::vector<int> m_valueLayers;     ///< sorted
+    std::vector<Place> m_places;        ///< for each tensor
+    std::vector<bool> m_needsEightBits; ///< likewise
     bool m_isTied;
 };
 

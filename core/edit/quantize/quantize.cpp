@@ -33,7 +33,7 @@ void weigh(const ImportanceMatrix& matrix, std::vector<Retyping>& retypings, Qua
             continue;
         if (entry == matrix.byTensor.end()) {
             // llama-imatrix leaves these two out unless it is asked.
-            if (!row.identity.isHead() && row.identity.family != Family::Embeddings)
+            if (!row.identity.isHead() && row.identity.family != Family::Embeddings && !row.type->needsImportance())
                 absent.add(msg("%1 has no entry for these tensors, so they are quantized without one", file),
                            row.source->name);
         } else if (entry->second->size() != rowLength(shape) * (shape.size() == 3 ? shape.front() : 1)) {
@@ -142,7 +142,7 @@ QuantPlan planQuantization(const Model& model, const QuantRecipe& recipe, const 
         return {.errors = {refusal}};
     QuantPlan plan;
     QStringList notices;
-    chooseTypes(model, recipe, importance != nullptr, plan, notices);
+    chooseTypes(model, recipe, importance != nullptr, plan, notices, importance);
     std::vector<Retyping> retypings;
     for (size_t position = 0; position < plan.rows.size(); ++position) {
         QuantRow& row = plan.rows[position];

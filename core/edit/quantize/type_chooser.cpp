@@ -5,19 +5,24 @@
 #include "core/edit/encode/output_type.h"
 #include "core/edit/quantize/exemption.h"
 
+#include <set>
+
 namespace ws {
 namespace {
 
 class Chooser {
 public:
-    Chooser(const Model& model, const QuantRecipe& recipe, QuantPlan& plan)
+    Chooser(const Model& model, const QuantRecipe& recipe, bool hasImportance, const ImportanceMatrix* matrix,
+            QuantPlan& plan)
         : m_model(model),
           m_recipe(recipe),
+          m_hasImportance(hasImportance),
+          m_matrix(matrix),
           m_plan(plan),
           m_facts(factsOf(model)),
           m_identities(identifyAll(model, m_facts)) {}
 
-    QStringList run(bool hasImportance) {
+    QStringList run() {
         listRows();
         chooseByName();
         for (const TypeRule& rule : m_recipe.rules)
@@ -25,9 +30,11 @@ public:
         if (m_recipe.like)
             chooseAlike(*m_recipe.like);
         if (m_recipe.preset)
-            chooseByPreset(PresetMix(*m_recipe.preset, m_model, m_identities, hasImportance));
-        for (QuantRow& row : m_plan.rows)
-            fitType(row);
+            chooseByPreset(PresetMix(*m_recipe.preset, m_model, m_identities, m_hasImportance));
+        for (size_t position = 0; position < m_plan.rows.size(); ++position) {
+            fitType(m_plan.rows[position], m_followers.contains(position));
+            requireImportance(m_plan.rows[position]);
+        }
         m_plan.errors += m_errors.messages();
         return m_notices + m_tensorNotices.messages();
     }
@@ -132,13 +139,15 @@ private:
             const std::string& name = m_model.tensors[position]->name;
             const auto found = like.types.find(name);
             matchesAny = matchesAny || found != like.types.end();
-            if (found != like.types.end() && m_exemptions[position] != Exemption::NoWeights)
-                decide(position, found->second, msg("like %1", like.source));
-            else if (m_exemptions[position] == Exemption::None && m_plan.rows[position].reason.isEmpty())
+            if (found != like.types.end() && m_exemptions[position] != Exemption::NoWeights) {
+                if (decide(position, found->second, msg("like %1", like.source)))
+                    m_followers.insert(position);
+            } else if (m_exemptions[position] == Exemption::None && m_plan.rows[position].reason.isEmpty()) {
                 absent.add(msg(m_recipe.preset ? "These tensors are not in %1, so the preset decides"
                                                : "These tensors are not in %1, and stay as they are",
                                like.source),
                            name);
+            }
         }
         if (matchesAny)
             m_notices += absent.messages();
@@ -166,11 +175,17 @@ private:
                 continue;
             }
             const Type type = m_recipe.isPure ? preset.type : mix.typeAt(position);
-            decide(position, type, msg(type == preset.type ? "preset" : "preset: more bits"));
+            const double gain = type->bitsPerWeight() - preset.type->bitsPerWeight();
+            decide(position, type, msg(gain > 0 ? "preset: more bits" : gain < 0 ? "preset: fewer bits" : "preset"));
         }
     }
 
-    void fitType(QuantRow& row) {
+    bool isUnweighed(const Tensor& tensor) const {
+        return lacksImportance(tensor.name, m_matrix ? m_matrix->byTensor.contains(tensor.name) : m_hasImportance);
+    }
+
+    /// Only another model's type gives way for lack of importance, since nobody asked for it by name.
+    void fitType(QuantRow& row, bool followsAnother) {
         const TensorData& data = row.source->data;
         row.type = data.type;
         if (!row.wanted) {
@@ -179,23 +194,43 @@ private:
             return;
         }
         const bool isThere = row.wanted == data.type || row.wanted == unrounded(data).type;
-        row.type = isThere ? row.wanted : usableType(row.wanted, Format::Gguf, data.shape);
+        const bool givesWay = followsAnother && isUnweighed(*row.source);
+        const bool mustGiveWay = givesWay && row.wanted->needsImportance() && row.wanted != unrounded(data).type;
+        row.type = isThere && !mustGiveWay ? row.wanted : usableType(row.wanted, Format::Gguf, data.shape, givesWay);
         row.isDeparture = row.isDeparture || row.isFallback();
         if (row.isFallback())
             m_tensorNotices.add(msg("%1 is used instead of %2, as %3", row.type->name, row.wanted->name,
-                                    whyUnwritable(row.wanted, Format::Gguf, rowLength(data.shape))),
+                                    whyUnwritable(row.wanted, Format::Gguf, rowLength(data.shape), givesWay)),
                                 row.source->name);
         // A pending encoding is made again, as its importance may have changed.
         if (row.type != data.type || data.source->unencoded())
             row.values = {data, data};
     }
 
+    void requireImportance(const QuantRow& row) {
+        const Preset* preset = m_recipe.preset;
+        // The one mix that needs it for a type that otherwise does not.
+        const bool isLeanQ2K = preset && preset->name == "Q2_K_S" && row.type == preset->type;
+        if (!row.values || row.type == row.origin() || !(isLeanQ2K || row.type->needsImportance()) ||
+            !isUnweighed(*row.source))
+            return;
+        const std::string_view asker = isLeanQ2K ? preset->name : row.type->name;
+        m_errors.add(m_matrix
+                         ? msg("%1 needs an importance matrix, and %2 has no entry for these tensors", asker,
+                               fileNameOf(m_matrix->path))
+                         : msg("These tensors cannot become %1, as %2", row.type->name, needsImportanceText(asker)),
+                     row.source->name);
+    }
+
     const Model& m_model;
     const QuantRecipe& m_recipe;
+    bool m_hasImportance;
+    const ImportanceMatrix* m_matrix;
     QuantPlan& m_plan;
     ModelFacts m_facts;
     std::vector<Identity> m_identities;
     std::vector<Exemption> m_exemptions;
+    std::set<size_t> m_followers; ///< the rows that take the other model's type
     QStringList m_notices;
     GroupedMessages m_tensorNotices;
     GroupedMessages m_errors;
@@ -204,8 +239,8 @@ private:
 } // namespace
 
 void chooseTypes(const Model& model, const QuantRecipe& recipe, bool hasImportance, QuantPlan& plan,
-                 QStringList& notices) {
-    notices += Chooser(model, recipe, plan).run(hasImportance);
+                 QStringList& notices, const ImportanceMatrix* matrix) {
+    notices += Chooser(model, recipe, hasImportance, matrix, plan).run();
 }
 
 } // namespace ws
