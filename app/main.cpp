@@ -39,6 +39,7 @@ int main(int argc, char** argv) {
 
     ws::setHintWords({{ws::Hint::KeepVectors, ws::msg("cancel, and tick that box in the export’s options")},
                       {ws::Hint::ChooseLlama, ws::msg("with “Choose llama.cpp…”")},
+                      {ws::Hint::Importance, ws::msg("choose or make one in Quantize, under Importance matrix")},
                       {ws::Hint::ChooseBranch, ws::msg("under Branch")},
                       {ws::Hint::ChooseComponent, ws::msg("beside the branch")},
                       {ws::Hint::ValueFromFile, ws::msg("with “Load from file…”")},

@@ -9,9 +9,18 @@
 namespace ws {
 namespace {
 
-bool needsImportance(Type type) {
-    return type->name.starts_with("IQ") && type->bitsPerWeight() < 3.2;
-} // TEMP
+/// Before calibration, a matrix of ones tells which types will be possible.
+std::shared_ptr<const ImportanceMatrix> importanceOrStandIn(const Probes& probes) {
+    if (probes.importance)
+        return probes.importance;
+    auto ones = std::make_shared<ImportanceMatrix>();
+    for (const FitMatrix& matrix : probes.matrices) {
+        const Shape& shape = matrix.tensor->data.shape;
+        ones->byTensor[matrix.tensor->name] =
+            std::make_shared<std::vector<float>>(rowLength(shape) * (shape.size() == 3 ? shape.front() : 1), 1.0F);
+    }
+    return ones;
+}
 
 Type originOf(const FitMatrix& matrix) {
     return unrounded(matrix.tensor->data).type;
@@ -54,13 +63,14 @@ Fitter::Fitter(FitSubject subject, QuantRecipe recipe, const std::vector<Type>& 
     : m_subject(std::move(subject)),
       m_recipe(std::move(recipe)),
       m_probes(std::move(probes)),
+      m_importance(importanceOrStandIn(*m_probes)),
       m_depth(depth),
       m_sensitivities(sensitivitiesOf(*m_probes, depth)) {
     // Towers and routers cannot be probed, so they get Q8_0 if they are to be quantized.
     m_recipe.preset = &parsePreset("Q8_0");
     m_recipe.isPure = true;
     m_recipe.like = nullptr;
-    QuantPlan plain = m_subject.plan(m_recipe, m_probes->importance.get());
+    QuantPlan plain = m_subject.plan(m_recipe, m_importance.get());
     throwIfAny(plain.errors);
     m_rows = std::move(plain.rows);
     m_parameters = plain.after.parameters;
@@ -81,8 +91,8 @@ Fitter::Fitter(FitSubject subject, QuantRecipe recipe, const std::vector<Type>& 
     if (m_probes->errors.empty())
         return;
     // The keys that name the types and the importance matrix take some bytes too.
-    const QuantPlan least = m_subject.plan(recipeFor(knapsack::Choice(m_items.size()), FitSize{m_smallest}.text()),
-                                           m_probes->importance.get());
+    const QuantPlan least =
+        m_subject.plan(recipeFor(knapsack::Choice(m_items.size()), FitSize{m_smallest}.text()), m_importance.get());
     throwIfAny(least.errors);
     m_otherBytes = m_otherBytes + outputBytesOf(least) - m_smallest;
     m_smallest = outputBytesOf(least);
@@ -99,13 +109,11 @@ void Fitter::addItem(size_t matrix, const std::vector<Type>& types, GroupedMessa
     const FitMatrix& fitted = m_probes->matrices[matrix];
     const Tensor& tensor = *fitted.tensor;
     const Type origin = originOf(fitted);
-    // Before there is a matrix, one is still to be calibrated.
-    const bool isWeighed =
-        importanceFor(tensor, m_probes->importance.get()) || (!m_probes->importance && m_probes->errors.empty());
+    const bool isWeighed = importanceFor(tensor, m_importance.get()) != nullptr;
     const double fewestBits = needsEightBits(*m_subject.model, tensor) ? 8 : 0;
     const auto isPossible = [&](Type type) {
         return type == origin || (type->fitsRow(rowLength(tensor.data.shape)) && errorOf(fitted, type) &&
-                                  (isWeighed || !needsImportance(type)) && type->bitsPerWeight() >= fewestBits &&
+                                  (isWeighed || !type->needsImportance()) && type->bitsPerWeight() >= fewestBits &&
                                   type->bitsPerWeight() < origin->bitsPerWeight());
     };
     std::vector<Type> possible;
@@ -188,7 +196,7 @@ Fit Fitter::fit(FitSize size) const {
     for (uint64_t room = most - m_otherBytes;;) {
         const knapsack::Choice choice = knapsack::solve(m_items, least - std::min(least, m_otherBytes), room);
         Fit fit{.recipe = recipeFor(choice, size.text()), .mostBytes = most};
-        fit.plan = m_subject.plan(fit.recipe, m_probes->importance.get());
+        fit.plan = m_subject.plan(fit.recipe, m_importance.get());
         const uint64_t bytes = outputBytesOf(fit.plan);
         if (!fit.plan.edit.result)
             return fit;

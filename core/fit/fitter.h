@@ -72,6 +72,7 @@ private:
     FitSubject m_subject;
     QuantRecipe m_recipe;
     ProbesPtr m_probes;
+    std::shared_ptr<const ImportanceMatrix> m_importance;
     Depth m_depth;
     std::vector<Sensitivity> m_sensitivities; ///< one for each matrix
     std::vector<QuantRow> m_rows;             ///< with the types of the tensors that are not ours to choose

@@ -46,7 +46,9 @@ void measurePresets(const Contender& reference, uint64_t mostBytes, const Qualit
     std::map<std::vector<Type>, Contender*> byTypes;
     for (const Preset& preset : presets()) {
         const QuantPlan plan = planQuantization(*model, {.preset = &preset}, importance.get());
-        if (!preset.type->isBlock() || (plan.edit.result && plan.filesAfter.total > mostBytes))
+        // No matrix has entries for the layers that predict further tokens, so some presets cannot be made at all.
+        if (!preset.type->isBlock() ||
+            (plan.edit.result ? plan.filesAfter.total > mostBytes : preset.needsImportance()))
             continue;
         if (!plan.edit.result)
             fail("The preset %1 cannot be tried. %2", preset.name, plan.errors.join(' '));

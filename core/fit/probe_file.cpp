@@ -148,8 +148,8 @@ void ProbeFile::readLine(Json line) {
             if (errors.contains(nullptr) || !errors.contains(types::q8Zero))
                 fail("The types of %1 are not those that Weightsmith tries.", tensor.key());
         }
-        if (m_probes.errors.size() != m_positions.size())
-            fail("It lacks the errors of some matrices.");
+        if (m_probes.errors.size() != m_positions.size() || !m_probes.importance)
+            fail("It lacks the errors of some matrices, or the importance that they were weighed by.");
     } else if (line["probe"].isArray()) {
         Probe probe{.error = amountIn(line["error"]), .divergence = amountIn(line["divergence"])};
         for (const Json name : line["probe"].children())

@@ -105,7 +105,7 @@ private Q_SLOTS:
     void withoutLlamaItSaysHowToGetIt() {
         const Sandbox box;
         ToyLlama(box).model();
-        for (const char* command : {"measure model.gguf --reference model.gguf", "calibrate model.gguf -o im.gguf",
+        for (const QString command : {"measure model.gguf --reference model.gguf", "calibrate model.gguf -o im.gguf",
                                     "quantize model.gguf --fit 4bpw -o o.gguf"}) {
             const auto ending = Program(box, QProcess::splitCommand(command), {"PATH=/nowhere"}).wait();
             QCOMPARE(ending.code, 2);

@@ -1,3 +1,4 @@
+#include "core/fit/fitter.h"
 #include "core/fit/memory_need.h"
 #include "core/fit/preset_trials.h"
 #include "core/fit/probing.h"

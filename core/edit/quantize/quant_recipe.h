@@ -24,6 +24,9 @@ struct TypeDonor {
     QString fittedSize; ///< set if the types are no model's, and were chosen for this size: "90MB"
 
     static std::shared_ptr<const TypeDonor> of(const Model& model);
+
+    /// "like base.gguf" or "to fit 90MB"
+    QString describe() const { return fittedSize.isEmpty() ? msg("like %1", source) : msg("to fit %1", fittedSize); }
 };
 
 /// How to choose each tensor's type. Of those that speak of a tensor, the first in this order decides.

@@ -87,7 +87,7 @@ void record(Draft& draft, const QuantRecipe& recipe, const ImportanceMatrix* imp
         isUsed || std::ranges::none_of(plan.rows, isOldBlock))
         recordImportance(keys, isUsed ? importance : nullptr);
     draft.model.pendingOperation = "quantize";
-    draft.steps << (recipe.like     ? msg("quantize like %1", recipe.like->source)
+    draft.steps << (recipe.like     ? msg("quantize %1", recipe.like->describe())
                     : recipe.preset ? msg("quantize to %1", recipe.preset->name)
                                     : msg("quantize by rules"));
 }

@@ -140,7 +140,7 @@ private:
             const auto found = like.types.find(name);
             matchesAny = matchesAny || found != like.types.end();
             if (found != like.types.end() && m_exemptions[position] != Exemption::NoWeights) {
-                if (decide(position, found->second, msg("like %1", like.source)))
+                if (decide(position, found->second, like.describe()))
                     m_followers.insert(position);
             } else if (m_exemptions[position] == Exemption::None && m_plan.rows[position].reason.isEmpty()) {
                 absent.add(msg(m_recipe.preset ? "These tensors are not in %1, so the preset decides"
