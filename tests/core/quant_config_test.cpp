@@ -8,7 +8,7 @@ using namespace ws::test;
 
 namespace {
 
-struct Reading {
+struct ConfigReading {
     std::string settings;
     QString headline;
     QStringList facts;
@@ -36,7 +36,7 @@ class QuantConfigTest : public QObject {
 private Q_SLOTS:
     void saysEachQuantConfigInPlainWords_data() {
         const auto under = [](const std::string& settings) { return R"({"quantization_config": {)" + settings + "}}"; };
-        addRows<Reading>({
+        addRows<ConfigReading>({
             {"NVFP4",
              {under(
                   R"("quant_method": "compressed-tensors", "format": "nvfp4-pack-quantized", "quantization_status": "compressed",
@@ -84,7 +84,7 @@ private Q_SLOTS:
     }
 
     void saysEachQuantConfigInPlainWords() {
-        QFETCH(const Reading, row);
+        QFETCH(const ConfigReading, row);
         const Sandbox box;
         const QString path = box.folder("m", "{}", {ramp("x", {1})});
         box.write("m/" + row.file, row.settings);

@@ -54,7 +54,7 @@ private Q_SLOTS:
         QVERIFY(driver.await<DivergenceChart>()->dots().size() > 20);
 
         auto* slider = driver.await<QSlider>("sizeSlider");
-        const QImage before = driver.await<TypeGridView>()->grab().toImage();
+        const QImage before = driver.await<FitView>()->findChild<TypeGridView*>()->grab().toImage();
         const QString size = driver.await<QLabel>("fittedSize")->text();
         for (int step = 0; step < 5; ++step)
             slider->triggerAction(QSlider::SliderPageStepAdd);
@@ -62,7 +62,7 @@ private Q_SLOTS:
         QVERIFY(asked > 250);
         QVERIFY(waitUntil(
             [&] { return driver.await<QLabel>("fittedSize")->text().section(' ', 0, 0).toDouble() >= 0.99 * asked; }));
-        QVERIFY(driver.await<TypeGridView>()->grab().toImage() != before);
+        QVERIFY(driver.await<FitView>()->findChild<TypeGridView*>()->grab().toImage() != before);
         driver.await<QuantizeDialog>()->reject();
 
         const int runs = toy.llama.runs();

@@ -72,7 +72,7 @@ QWidget* QualityPage::makeInvitation() {
     m_invitation = wrappingLabel({}, LabelStyle::Muted);
     m_invitation->setObjectName("qualityInvitation");
     m_invitation->setAlignment(Qt::AlignHCenter | Qt::AlignTop);
-    m_invitation->setFixedSize(60 * fontMetrics().horizontalAdvance('0'), 6 * fontMetrics().lineSpacing());
+    m_invitation->setFixedSize(60 * fontMetrics().horizontalAdvance('0'), 8 * fontMetrics().lineSpacing());
     auto* invitation = new QWidget;
     auto* rows = new QVBoxLayout(invitation);
     rows->setSpacing(12);
@@ -132,10 +132,8 @@ void QualityPage::refresh() {
                                                  Qt::ElideMiddle, 30 * fontMetrics().averageCharWidth())));
     m_measure->setEnabled(refusal.isEmpty() && !m_stage->isRunning());
     m_report->setOffersPresets(!m_stage->isRunning());
-    m_invitation->setText(!refusal.isEmpty()
-                              ? refusal
-                              : tr("Measure runs both models on a text in llama.cpp, and shows how far their "
-                                   "predictions are apart, token by token."));
+    m_invitation->setText(!refusal.isEmpty() ? refusal
+     : msg("Measure runs %1 and %2 on a text in llama.cpp, and shows how far their predictions are apart, token by token.", model.label, reference.label));
     std::vector<Message> messages;
     if (!m_failure.isEmpty())
         messages.push_back({Message::Kind::Error, m_failure});
