@@ -28,13 +28,13 @@ void offer(Expectation& expectation, uint32_t token, float probability) {
 
 void score(const Prediction& model, const Prediction& reference, uint32_t actual, Sums& sums) {
     constexpr float farAbove = 3;
+    const bool areBothClipped = model.isClipped() && reference.isClipped();
     ScoredToken scored;
     double divergence = 0;
     for (uint32_t token = 0; token < sums.before.size(); ++token) {
         const uint16_t ourCode = model.codeOf(token);
         const uint16_t theirCode = reference.codeOf(token);
-        // All codes are 0 for a model that finds every token equally likely, and then they are exact.
-        if (ourCode == 0 && theirCode == 0 && model.step > 0 && reference.step > 0)
+        if (ourCode == 0 && theirCode == 0 && areBothClipped)
             continue;
         const float ourLog = model.logOf(ourCode);
         const float theirLog = reference.logOf(theirCode);
@@ -42,7 +42,9 @@ void score(const Prediction& model, const Prediction& reference, uint32_t actual
         const float theirs = std::exp(theirLog);
         // The added terms sum to zero. With them no term is negative, and the rounding of the codes cancels.
         divergence += theirs * (theirLog - ourLog) + (ours - theirs);
-        sums.hidden += ourCode == 0 && theirLog > ourLog + farAbove ? theirs : 0;
+        sums.hidden +=
+            ourCode == 0 && (model.isClipped() || token >= model.codes.size()) && theirLog > ourLog + farAbove ? theirs
+                                                                                                               : 0;
         sums.before[token] += theirs;
         sums.after[token] += ours;
         offer(scored.model, token, ours);

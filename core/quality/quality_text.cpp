@@ -37,8 +37,8 @@ double errorOfDifference(const Divergence& first, const Divergence& second) {
 }
 
 QString markdownCell(QString text) {
-    static const QRegularExpression markup(R"([\\`*|<>\[\]]|\b_|_\b)");
-    return text.replace(markup, R"(\\0)");
+    static const QRegularExpression markup(R"re(([\\`*|<>\[\]]|\b_|_\b))re");
+    return text.replace(markup, R"(\\1)");
 }
 
 } // namespace

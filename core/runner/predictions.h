@@ -25,13 +25,15 @@ struct Reading {
     bool operator==(const Reading&) const = default;
 };
 
-/// The log-probability of every token at one place in the text, as llama-perplexity stores it. A code of 0 stands for
-/// `floor` or anything below it, which is at most 16 under the likeliest token's.
+/// The log-probability of every token at one place in the text, as llama-perplexity stores it.
 struct Prediction {
     float step = 0;
     float floor = 0;
     std::vector<uint16_t> codes;
 
+    /// Whether a code of 0 stands for anything up to `floor`, as that is never more than 16 under the likeliest
+    /// token's.
+    bool isClipped() const { return step * 65535 > 15.99F; }
     uint16_t codeOf(size_t token) const { return token < codes.size() ? codes[token] : 0; }
     float logOf(uint16_t code) const { return floor + step * static_cast<float>(code); }
 };

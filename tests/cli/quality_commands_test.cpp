@@ -106,7 +106,7 @@ private Q_SLOTS:
         const Sandbox box;
         ToyLlama(box).model();
         for (const QString command : {"measure model.gguf --reference model.gguf", "calibrate model.gguf -o im.gguf",
-                                    "quantize model.gguf --fit 4bpw -o o.gguf"}) {
+                                      "quantize model.gguf --fit 4bpw -o o.gguf"}) {
             const auto ending = Program(box, QProcess::splitCommand(command), {"PATH=/nowhere"}).wait();
             QCOMPARE(ending.code, 2);
             VERIFY_SAYS(ending.err, "brew install llama.cpp", "--llama");

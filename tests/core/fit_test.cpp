@@ -170,7 +170,10 @@ private Q_SLOTS:
         completeProbes(*model, file, Depth::Thorough, {m_box.path("llama")}, {});
         const Fit fit = Fitter(FitSubject::of(model), {}, {}, std::make_shared<Probes>(file.probes()), Depth::Thorough)
                             .fit({.bitsPerWeight = 5});
-        QVERIFY(fit.plan.edit.result->find("blk.2.attn_k.weight")->data.type->bitsPerWeight() > 3);
+        const auto bitsOf = [&](const char* name) {
+            return fit.plan.edit.result->find(name)->data.type->bitsPerWeight();
+        };
+        QVERIFY(bitsOf("blk.2.attn_k.weight") >= bitsOf("blk.2.ffn_up.weight") && bitsOf("blk.2.attn_k.weight") > 2);
         VERIFY_SAYS(fit.plan.edit.notices, "does not use these matrices", "blk.2.attn_k.weight");
     }
 

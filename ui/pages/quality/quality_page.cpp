@@ -133,7 +133,9 @@ void QualityPage::refresh() {
     m_measure->setEnabled(refusal.isEmpty() && !m_stage->isRunning());
     m_report->setOffersPresets(!m_stage->isRunning());
     m_invitation->setText(!refusal.isEmpty() ? refusal
-     : msg("Measure runs %1 and %2 on a text in llama.cpp, and shows how far their predictions are apart, token by token.", model.label, reference.label));
+                                             : msg("Measure runs %1 and %2 on a text in llama.cpp, and shows how far "
+                                                   "their predictions are apart, token by token.",
+                                                   model.label, reference.label));
     std::vector<Message> messages;
     if (!m_failure.isEmpty())
         messages.push_back({Message::Kind::Error, m_failure});
