@@ -103,7 +103,6 @@ HWY_INLINE Scanned scan(std::span<const PointTable::Chunk> list, const ByteCosts
 /// The position of the first point that costs least in each lane's list.
 template <size_t Width>
 HWY_INLINE WordVector cheapestIn(const PointTable& table, const LaneWords& lists, const ByteCosts& costs) {
-    const Bytes bytes;
     const hn::Repartition<float, Bytes> quads;
     constexpr size_t quadCount = stride / 4;
     std::array<float, lanes * quadCount> leastCosts;
