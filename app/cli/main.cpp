@@ -53,7 +53,7 @@ int main(int argc, char** argv) {
     }
     ws::setHintWords({{ws::Hint::KeepVectors, "see --keep-vectors"},
                       {ws::Hint::ChooseLlama, "with --llama"},
-                      {ws::Hint::Importance, "see --imatrix of quantize, and the calibrate command"},
+                      {ws::Hint::Importance, "calibrate makes one, for quantize --imatrix"},
                       {ws::Hint::ChooseBranch, "see --strip-prefix"},
                       {ws::Hint::ChooseComponent, "as in --add-prefix NAME/"},
                       {ws::Hint::ValueFromFile, "see --set-file"},

@@ -88,6 +88,13 @@ ExitCode runMeasure(const Console& console, const MeasureArguments& arguments) {
     models.reserve(arguments.models.size());
     for (const std::string& path : arguments.models)
         models.push_back(Contender::of(openShared(path)));
+    std::map<QString, int> uses;
+    for (const Contender& model : models)
+        ++uses[model.label];
+    for (size_t index = 0; index < models.size(); ++index) {
+        if (uses[models[index].label] > 1 && !isAddress(models[index].model->path))
+            models[index].label = displayText(arguments.models[index]);
+    }
     const Contender reference = Contender::of(openShared(arguments.reference));
     std::vector<QualityPtr> results;
     Console::analyse([&](const Job& job) {

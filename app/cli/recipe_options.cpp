@@ -191,9 +191,13 @@ Edit withFusions(const ModelPtr& model, const QuantRecipe& recipe, const RecipeA
 ExitCode planAndDeliver(const Console& console, const FitSubject& subject, const Edit& fused, const QuantRecipe& recipe,
                         const RecipeArguments& arguments, const std::function<void(JsonWriter&)>& addFields) {
     const auto importance = recipe.importancePath.isEmpty() ? nullptr : ImportanceMatrix::read(recipe.importancePath);
-    if (!arguments.fit.size)
-        return deliverPlan(console, afterFusions(fused, subject.plan(recipe, importance.get())), recipe, arguments,
-                           addFields);
+    if (!arguments.fit.size) {
+        QuantPlan plan = afterFusions(fused, subject.plan(recipe, importance.get()));
+        if (recipe.like && recipe.preset && !arguments.preset.empty() && arguments.like.empty())
+            plan.edit.notices << msg("The recipe holds the types of %1, so %2 decides only for tensors that it lacks.",
+                                     recipe.like->source, recipe.preset->name);
+        return deliverPlan(console, plan, recipe, arguments, addFields);
+    }
     const Fitted fitted = fitToSize(console, subject, recipe, importance, arguments.fit, arguments.output);
     QuantPlan plan = afterFusions(fused, fitted.fit.plan);
     if (!arguments.savedRecipe.empty() && !importance)

@@ -2,6 +2,7 @@
 
 #include "core/base/fingerprint.h"
 #include "core/base/json_writer.h"
+#include "core/fit/model_print.h"
 
 #include <cmath>
 
@@ -13,32 +14,6 @@ constexpr uint64_t probeFileVersion = 1;
 
 ConstBytes bytesOfFloats(std::span<const float> values) {
     return {reinterpret_cast<const uint8_t*>(values.data()), values.size_bytes()};
-}
-
-/// Of the settings, the vocabulary's size and the first values of each tensor, so that a tune is told from its base and
-/// a model is known again in other shards or under another name.
-std::string printOfModel(const Model& model) {
-    constexpr uint64_t valuesEach = 1024;
-    const std::string architecture(model.metadata().string("general.architecture"));
-    std::map<std::string, std::string> parts;
-    for (const auto& [key, value] : model.metadata().entries) {
-        if (key.starts_with(architecture + '.'))
-            parts[key] = value->bytes;
-    }
-    for (const TensorPtr& tensor : model.tensors) {
-        std::string& part = parts[tensor->name] = formatShape(tensor->data.shape).toStdString();
-        if (!tensor->whyUnusable().isEmpty() || !tensor->data.type->holdsWeights())
-            continue;
-        std::vector<float> values(std::min(valuesEach, tensor->data.elements()));
-        unrounded(tensor->values()).readValues(0, values);
-        part += Fingerprint::of(bytesOfFloats(values)).text();
-    }
-    Fingerprint print;
-    for (const auto& [name, part] : parts) {
-        print.add(name);
-        print.add(part);
-    }
-    return print.text();
 }
 
 std::string printOfImportance(const ImportanceMatrix* matrix) {
@@ -89,6 +64,8 @@ ProbeFile::ProbeFile(const Model& model, const ProbeSetting& setting)
 
 void ProbeFile::read() {
     m_probes = {.matrices = m_probes.matrices, .importance = m_setting.importance};
+    if (constexpr size_t shortText = 4000; m_text.bytes.size() < shortText)
+        m_probes.notices << msg("%1 is very short, so the types and the prediction may suit little else.", m_text.name);
     m_wholeLines = 0;
     if (!pathIsTaken(m_path))
         return;

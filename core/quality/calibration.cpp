@@ -98,6 +98,8 @@ uint64_t roomForCalibrating(const Model& model) {
 }
 
 Calibration calibrate(LlamaRunner& runner, const Model& model, const SampleText& text) {
+    if (constexpr size_t leastBytes = 256; text.bytes.size() < leastBytes)
+        fail("%1 is too short to calibrate on. Give it several thousand tokens.", text.name);
     runner.job().progress->stage = "Calibrating";
     const Reading reading = wholeReadingOf(model, text);
     const QString raw = runner.collectImportance(runner.place(withOwnHead(model)), text, reading);
@@ -133,6 +135,8 @@ Calibration calibrate(const ModelPtr& model, const QString& textPath, const Llam
     job.progress->total = workOfCalibrating(*form.result, text);
     Calibration calibration = calibrate(runner, *form.result, text);
     calibration.notices += model->damageNotices();
+    if (constexpr uint64_t fewTokens = 2000; calibration.tokens < fewTokens)
+        calibration.notices << msg("Only %1 tokens were read, so the matrix may suit little else.", calibration.tokens);
     return calibration;
 }
 

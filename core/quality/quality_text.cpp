@@ -73,10 +73,9 @@ QString explainQuality(const Quality& quality) {
 }
 
 QString describeReading(const Quality& quality) {
-    return msg("%1 tokens of %2, read in chunks of %3", quality.reading.scored(),
+    return msg("%1 tokens of %2", quality.reading.scored(),
                quality.request.textPath.isEmpty() ? msg("Weightsmith’s model-written text")
-                                                  : displayText(quality.textName.toStdString()),
-               quality.reading.context);
+                                                  : displayText(quality.textName.toStdString()));
 }
 
 QString quotedToken(const Quality& quality, uint32_t token) {
@@ -115,15 +114,16 @@ QString describeStanding(const Quality& quality, const std::vector<QualityPtr>& 
 std::string qualityMarkdown(std::vector<QualityPtr> results) {
     std::ranges::stable_sort(results, std::greater(), &Quality::bytes);
     const Quality& first = *results.front();
-    QStringList lines{
-        msg("## Quality"),
-        {},
-        msg("Measured against %1 (%2, perplexity %3) with llama.cpp, on %4. A lower divergence is closer to it.",
-            markdownCell(first.referenceLabel), formatDecimalBytes(first.referenceBytes),
-            formatFigure(first.referencePerplexity), markdownCell(describeReading(first))),
-        {},
-        msg("| Model | Size | Bits per weight | KL divergence | Same top token | Perplexity |"),
-        "|---|--:|--:|--:|--:|--:|"};
+    QStringList lines{msg("## Quality"),
+                      {},
+                      msg("Measured against %1 (%2, perplexity %3) with llama.cpp, on %4, read in chunks of %5. A "
+                          "lower divergence is closer to it.",
+                          markdownCell(first.referenceLabel), formatDecimalBytes(first.referenceBytes),
+                          formatFigure(first.referencePerplexity), markdownCell(describeReading(first)),
+                          first.reading.context),
+                      {},
+                      msg("| Model | Size | Bits per weight | KL divergence | Same top token | Perplexity |"),
+                      "|---|--:|--:|--:|--:|--:|"};
     QStringList notices;
     for (const QualityPtr& result : results) {
         const QStringList cells{markdownCell(result->label),

@@ -17,7 +17,7 @@ QString qualityHeadline(const Quality& quality);
 /// What the figures mean, in two sentences.
 QString explainQuality(const Quality& quality);
 
-/// "4,080 tokens of wiki.txt, read in chunks of 512"
+/// "4,080 tokens of wiki.txt"
 QString describeReading(const Quality& quality);
 
 /// A token in quotes, so that its spaces show.

@@ -105,6 +105,19 @@ QStringList readingArguments(const QString& program, LlamaTool tool, const QStri
     return fileNameOf(program) == "llama" ? QStringList{toolName(tool)} + arguments : arguments;
 }
 
+QProcessEnvironment readingEnvironment() {
+    static const QRegularExpression setting("^LLAMA_(ARG|LOG)_");
+    static const QRegularExpression placement(
+        "^LLAMA_ARG_(NO_)?(N_GPU_LAYERS|DEVICE|SPLIT_MODE|TENSOR_SPLIT|MAIN_GPU|RPC|(N_)?CPU_MOE|OVERRIDE_TENSOR|FIT.*|"
+        "THREADS|NUMA|MMAP|MLOCK|DIO|HOST|REPACK|KV_OFFLOAD|FLASH_ATTN|UBATCH)$");
+    QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
+    for (const QString& name : environment.keys()) {
+        if (name.contains(setting) && !name.contains(placement))
+            environment.remove(name);
+    }
+    return environment;
+}
+
 std::optional<double> printedPerplexity(const QByteArray& output, uint32_t chunks) {
     const QRegularExpression figure(QString(R"(\[%1\](\d+\.\d+),)").arg(chunks));
     const QRegularExpressionMatch match = figure.match(QString::fromLatin1(output));

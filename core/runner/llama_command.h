@@ -2,6 +2,8 @@
 
 #include "core/base/error.h"
 
+#include <QProcessEnvironment>
+
 /// What we know about llama.cpp's programs: their names, their arguments and what they print.
 namespace ws {
 
@@ -34,6 +36,9 @@ QString howToGetLlama();
 /// What both of those programs are told.
 QStringList readingArguments(const QString& program, LlamaTool tool, const QString& modelPath, const QString& textPath,
                              uint32_t context);
+
+/// The user's environment, less the settings of llama.cpp that would change what it computes or prints.
+QProcessEnvironment readingEnvironment();
 
 /// The perplexity that llama-perplexity printed after the last of `chunks`, or nothing.
 std::optional<double> printedPerplexity(const QByteArray& output, uint32_t chunks);

@@ -77,10 +77,11 @@ ProgramOutput LlamaRunner::run(LlamaTool tool, const PlacedModel& model, std::st
         m_llama.threads > 0 ? QStringList{"-t", QString::number(m_llama.threads)} : QStringList();
     const uint64_t before = m_job.progress->done;
     const auto work = static_cast<double>(workOfRun(reading.tokens()));
+    const auto watch = [&](const ProgramOutput& now) {
+        m_job.progress->done = before + static_cast<uint64_t>(work * std::min(shareDone(now), 1.0));
+    };
     const auto outcome = attempt([&] {
-        return runProgram(program, arguments + threads + model.arguments + more, m_job, [&](const ProgramOutput& now) {
-            m_job.progress->done = before + static_cast<uint64_t>(work * std::min(shareDone(now), 1.0));
-        });
+        return runProgram(program, arguments + threads + model.arguments + more, m_job, watch, readingEnvironment());
     });
     m_job.throwIfStopped();
     m_job.progress->done = before;
@@ -129,8 +130,9 @@ QString LlamaRunner::collectImportance(const PlacedModel& model, const SampleTex
         return static_cast<double>(now.output.count(']')) / chunks;
     };
     const QString path = m_folder.newPath(".gguf");
-    const ProgramOutput written =
-        run(LlamaTool::Imatrix, model, text.bytes, reading, {"--process-output", "-o", path}, shareDone);
+    // Without its saves along the way, a file means that it has finished, even where a wrapper hides how it ended.
+    const QStringList arguments{"--process-output", "--output-frequency", "1000000000", "-o", path};
+    const ProgramOutput written = run(LlamaTool::Imatrix, model, text.bytes, reading, arguments, shareDone);
     if (!QFileInfo::exists(path))
         throw Error(msg("llama-imatrix saved nothing for %1.\n\n%2", model.label, written.lastLines()).trimmed());
     m_job.progress->done += work;

@@ -32,9 +32,10 @@ QString ProgramOutput::lastLines() const {
 }
 
 ProgramOutput runProgram(const QString& program, const QStringList& arguments, const Job& job,
-                         const ProgramWatcher& watch) {
+                         const ProgramWatcher& watch, const QProcessEnvironment& environment) {
     job.throwIfStopped();
     QProcess process;
+    process.setProcessEnvironment(environment);
     process.setStandardInputFile(QProcess::nullDevice());
     process.setChildProcessModifier([parent = QCoreApplication::applicationPid()] { platform::tieChildTo(parent); });
     process.start(program, arguments);

@@ -2,6 +2,8 @@
 
 #include "core/base/job.h"
 
+#include <QProcessEnvironment>
+
 namespace ws {
 
 /// What a program has written so far.
@@ -19,6 +21,7 @@ using ProgramWatcher = std::function<void(const ProgramOutput&)>;
 /// Runs a program without a shell, and blocks until it has ended. A stop kills it and whatever it has started. A crash,
 /// or an exit code other than 0, is thrown with the last lines of the log.
 ProgramOutput runProgram(const QString& program, const QStringList& arguments, const Job& job,
-                         const ProgramWatcher& watch);
+                         const ProgramWatcher& watch,
+                         const QProcessEnvironment& environment = QProcessEnvironment::systemEnvironment());
 
 } // namespace ws

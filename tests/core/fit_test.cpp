@@ -149,6 +149,19 @@ private Q_SLOTS:
             VERIFY_SAYS(refusalOfProbes(whole + line + '\n'), "is damaged in line");
     }
 
+    void aChangeToAnyOneValueMakesAnotherModel() {
+        const auto cacheOf = [](const Model& model) { return ProbeFile(model, {}).path(); };
+        RawTensors tensors = ToyLlama::tensors();
+        const QString before = cacheOf(opened(m_box.gguf("edited.gguf", tensors, ToyLlama::keys())));
+        QCOMPARE(before, cacheOf(*m_model));
+        tensors.back().bytes[100'000] ^= 1;
+        QVERIFY(QFile::remove(m_box.path("edited.gguf")));
+        QVERIFY(cacheOf(opened(m_box.gguf("edited.gguf", tensors, ToyLlama::keys()))) != before);
+
+        const QString voice = m_box.gguf("voice.gguf", {tensors.back()});
+        QVERIFY(cacheOf(*planned(voice, m_box.path("model.gguf")).result) != before);
+    }
+
     void aModelInQ8_0IsNeverProbedInPlace() {
         const Model stored = exported(
             *planQuantization(*m_model, {.preset = &parsePreset("Q8_0")}, nullptr).edit.result, m_box.path("q8.gguf"));

@@ -196,6 +196,15 @@ private Q_SLOTS:
         QCOMPARE(readingArguments("/bin/llama", LlamaTool::Perplexity, "m", "t", 64).front(), "perplexity");
     }
 
+    void onlySettingsThatPlaceTheModelReachLlama() {
+        const std::array names{"LLAMA_ARG_N_GPU_LAYERS", "LLAMA_ARG_CACHE_TYPE_K", "LLAMA_ARG_ROPE_SCALE"};
+        for (const char* name : names)
+            qputenv(name, "4");
+        const QStringList passed = readingEnvironment().keys().filter("LLAMA_ARG");
+        std::ranges::for_each(names, qunsetenv);
+        QCOMPARE(passed, QStringList{"LLAMA_ARG_N_GPU_LAYERS"});
+    }
+
     void theBuiltInTextsShareNoPassage() {
         const std::string calibration = SampleText::forCalibrating({}).bytes;
         const std::string measuring = SampleText::forMeasuring({}).bytes;

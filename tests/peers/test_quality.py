@@ -63,6 +63,20 @@ def test_calibration_is_llama_imatrixs_and_has_a_tied_head(tmp_path):
     llama("quantize", "--imatrix", tmp_path / "ours.gguf", tied, tmp_path / "small.gguf", "IQ2_XS")
 
 
+def test_a_calibration_that_is_killed_halfway_is_an_error(tmp_path):
+    wrapper = tmp_path / "llama-imatrix"
+    # It ends the program once that has printed its twentieth chunk, and hides how it ended.
+    wrapper.write_text(f'''#!/bin/sh
+"{os.environ["WEIGHTSMITH_LLAMA"]}/bin/llama-imatrix" "$@" > "$0.out" &
+until grep -q '\\[20\\]' "$0.out"; do sleep 0.01; done
+kill -9 $!
+''')
+    wrapper.chmod(0o755)
+    model = tiny(tmp_path / "model.gguf", tiny_models.TIED)
+    result = weightsmith("calibrate", model, "-o", tmp_path / "matrix.gguf", "--llama", wrapper, "--threads", 1, code=2)
+    assert "saved nothing" in result["errors"][0]
+
+
 def test_an_expert_that_is_never_chosen_is_named(tmp_path):
     design = tiny_models.DESIGNS["llama with experts"]
     weights = tiny_models.weights(design)

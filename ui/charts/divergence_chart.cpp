@@ -87,7 +87,8 @@ void DivergenceChart::paintNames(QPainter& painter) const {
         const auto place = placer.place(
             centreOf(dot.bytes, dot.divergence),
             {metrics.horizontalAdvance(label) + (dot.isMarked ? 8 : 2), metrics.capHeight() + (dot.isMarked ? 8 : 4)});
-        if (!place || label.isEmpty())
+        // In a crowd, long lines to the names would hide the dots.
+        if (!place || label.isEmpty() || (!dot.isMarked && place->leader.length() > metrics.height()))
             continue;
         painter.setPen(QPen(ink(Ink::Muted), 0.8));
         if (!place->leader.isNull())

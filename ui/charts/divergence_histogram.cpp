@@ -9,8 +9,8 @@ namespace ws {
 namespace {
 
 // The same for every model, so that two histograms can be compared. The outer bins take what lies beyond.
-constexpr Scale divergenceScale{1e-5, 10, true};
-constexpr size_t divergenceBins = 36;
+constexpr Scale divergenceScale{1e-4, 10, true};
+constexpr size_t divergenceBins = 30;
 
 } // namespace
 
@@ -18,6 +18,11 @@ QColor divergenceTint(double divergence) {
     const double strength = std::clamp(Scale{0.01, 3, true}.positionOf(std::max(divergence, 0.01)), 0.0, 1.0);
     return QColor::fromRgbF(0.93F, static_cast<float>(0.62 - 0.4 * strength), 0.1F,
                             static_cast<float>(0.72 * std::pow(strength, 1.4)));
+}
+
+DivergenceHistogram::DivergenceHistogram() : PlotView(tr("Histogram of the divergence by token")) {
+    // The button that saves it goes at the right.
+    chart()->setMargins({8, 7, 32, 0});
 }
 
 void DivergenceHistogram::setTokens(const std::vector<ScoredToken>& tokens) {

@@ -13,7 +13,7 @@ class DivergenceHistogram : public PlotView {
     Q_OBJECT
 
 public:
-    DivergenceHistogram() : PlotView(tr("Histogram of the divergence by token")) {}
+    DivergenceHistogram();
 
     void setTokens(const std::vector<ScoredToken>& tokens);
     const std::vector<uint64_t>& counts() const { return m_counts; }

@@ -29,9 +29,9 @@ QString describeOuterTypes(const QuantPlan& plan) {
 } // namespace
 
 std::shared_ptr<const FitScene> FitScene::of(const FitSubject& subject, const QuantRecipe& recipe,
-                                             const std::vector<Type>& types, const ProbesPtr& probes) {
+                                             const std::vector<Type>& candidates, const ProbesPtr& probes) {
     const Depth depth = probes->depth().value_or(Depth::Quick);
-    auto scene = std::make_shared<FitScene>(Fitter(subject, recipe, types, probes, depth));
+    auto scene = std::make_shared<FitScene>(Fitter(subject, recipe, candidates, probes, depth));
     scene->depth = depth;
     scene->memory = MemoryNeed::of(*subject.model);
     scene->curve = scene->fitter.curve();
@@ -44,7 +44,7 @@ std::shared_ptr<const FitScene> FitScene::of(const FitSubject& subject, const Qu
         if (!divergence || !outlook.preset->type->isBlock())
             continue;
         scene->presets.push_back({displayText(outlook.preset->name), outlook.bytes, *divergence});
-        widest = std::max(widest, outlook.bytes);
+        widest = outlook.preset->type == types::q8Zero ? outlook.bytes : widest;
     }
     const auto beyond = std::ranges::lower_bound(scene->curve, widest, {}, &FitPoint::bytes);
     if (beyond - scene->curve.begin() > 1)
@@ -60,6 +60,7 @@ FitView::FitView()
     m_slider->setObjectName("sizeSlider");
     m_slider->setAccessibleName(tr("Size"));
     m_slider->setRange(0, sliderSteps);
+    m_slider->setMinimumHeight(20);
     m_slider->setPageStep(sliderSteps / 20);
     connect(m_slider, &QSlider::valueChanged, this, [this](int step) {
         const uint64_t bytes = m_chart->bytesAt(static_cast<double>(step) / sliderSteps);

@@ -20,7 +20,7 @@ struct FitScene {
 
     /// This belongs in the background.
     static std::shared_ptr<const FitScene> of(const FitSubject& subject, const QuantRecipe& recipe,
-                                              const std::vector<Type>& types, const ProbesPtr& probes);
+                                              const std::vector<Type>& candidates, const ProbesPtr& probes);
 };
 
 /// A slider under the curve of predicted divergence, with the memory that the size takes and the types that it gives.

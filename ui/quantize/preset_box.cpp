@@ -55,6 +55,9 @@ PresetBox::PresetBox() {
         if (std::ranges::count(groups, each.group) == 0)
             groups.emplace_back(each.group);
     }
+    // The ladder of sizes comes first.
+    std::ranges::stable_partition(groups,
+                                  [](std::string_view group) { return group != "Older" && group != "Special"; });
     int widest = 0;
     for (const std::string_view group : groups) {
         addItem(msg(std::string(group).c_str()));
@@ -68,6 +71,7 @@ PresetBox::PresetBox() {
         }
     }
     addItem(tr("None: keep the types"));
+    view()->setVerticalScrollBarPolicy(Qt::ScrollBarAsNeeded);
     view()->setMinimumWidth(widest + (nameCharacters + sizeCharacters + 8) * fontMetrics().horizontalAdvance('0'));
 }
 

@@ -27,6 +27,19 @@ void planPreset(const FitSubject& subject, const QuantizeChoices& choices, Quant
         planned.presetSizes[outlook.preset] = outlook.bytes;
 }
 
+/// Norms never change, and their rows would take room from the curve.
+LayerGrid withoutNorms(const LayerGrid& whole, const std::vector<Identity>& identities) {
+    LayerGrid grid{.title = whole.title, .layers = whole.layers};
+    for (const auto& [place, cell] : whole.cells) {
+        if (identities[cell.tensors.front()].family == Family::Norms)
+            continue;
+        if (grid.roles.empty() || grid.roles.back() != whole.roles[place.first])
+            grid.roles.push_back(whole.roles[place.first]);
+        grid.cells[{grid.roles.size() - 1, place.second}] = cell;
+    }
+    return grid;
+}
+
 void planFit(const FitSubject& subject, const QuantizeChoices& choices, const SizeGoal& goal,
              QuantizePlanned& planned) {
     if (!planned.scene)
@@ -40,6 +53,8 @@ void planFit(const FitSubject& subject, const QuantizeChoices& choices, const Si
     auto types = std::make_shared<Snapshot>();
     types->model = planned.plan->edit.result;
     types->inventory = takeInventory(*types->model);
+    for (LayerGrid& grid : types->inventory.grids)
+        grid = withoutNorms(grid, types->inventory.identities);
     planned.types = std::move(types);
 }
 

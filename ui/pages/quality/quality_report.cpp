@@ -22,6 +22,7 @@ QualityReport::QualityReport()
     m_headline->setObjectName("qualityHeadline");
     m_words->setObjectName("qualityWords");
     m_figures->setObjectName("qualityFigures");
+    m_chart->chart()->setMargins({8, 7, 32, 0});
     m_tabs->setObjectName("qualityTabs");
     m_tabs->addTab(makeSizePanel(), tr("Against size"));
     m_tabs->addTab(makeShiftPanel(), tr("Tokens that moved"));
