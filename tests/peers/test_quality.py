@@ -83,7 +83,9 @@ def test_an_expert_that_is_never_chosen_is_named(tmp_path):
     # Every token has a large first value, which the router turns against expert 1.
     embeddings, router = weights["token_embd.weight"].copy(), np.zeros_like(weights["blk.0.ffn_gate_inp.weight"])
     embeddings[:, 0], router[1, 0] = 50, -1
-    both = tiny(tmp_path / "both.gguf", design, **{"token_embd.weight": embeddings, "blk.0.ffn_gate_inp.weight": router})
+    both = tiny(
+        tmp_path / "both.gguf", design, **{"token_embd.weight": embeddings, "blk.0.ffn_gate_inp.weight": router}
+    )
     weightsmith("edit", both, "--set", "llama.expert_used_count=1", "-o", tmp_path / "one.gguf", "-y")
     made = with_llama("calibrate", tmp_path / "one.gguf", "-o", tmp_path / "imatrix.gguf")
     assert made["unreached_experts"] == {f"blk.0.ffn_{role}_exps.weight": [1] for role in ("gate", "up", "down")}

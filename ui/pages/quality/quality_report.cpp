@@ -14,11 +14,8 @@ QualityReport::QualityReport()
       m_words(wrappingLabel()),
       m_figures(wrappingLabel({}, LabelStyle::Muted)),
       m_presets(new QPushButton(tr("Measure the presets up to this size"))),
-      m_shifts(new RowsModel({{tr("Gained")},
-                              {tr("Mean probability"), Qt::AlignRight},
-                              {tr("Lost")},
-                              {tr("Mean probability"), Qt::AlignRight}},
-                             this)) {
+      m_shifts(new RowsModel(
+          {{tr("Gained")}, {tr("Points"), Qt::AlignRight}, {tr("Lost")}, {tr("Points"), Qt::AlignRight}}, this)) {
     m_headline->setObjectName("qualityHeadline");
     m_words->setObjectName("qualityWords");
     m_figures->setObjectName("qualityFigures");
@@ -68,22 +65,28 @@ QWidget* QualityReport::makeSizePanel() {
 }
 
 QWidget* QualityReport::makeShiftPanel() {
-    m_shifts->cell = [this](size_t row, int column, int role) {
-        return role == Qt::DisplayRole ? shiftCell(row, column) : QVariant();
-    };
+    m_shifts->cell = std::bind_front(&QualityReport::shiftCell, this);
     auto* table = new DataTable(tr("Tokens that moved"));
     table->setObjectName("movedTokens");
     table->setModel(m_shifts);
-    table->setColumnWidths({0, 19, 13, 19});
+    table->setColumnWidths({0, 9, 17, 9});
     table->setEmptyText(tr("No token has gained or lost any probability."));
     return table;
 }
 
-QVariant QualityReport::shiftCell(size_t row, int column) const {
+QVariant QualityReport::shiftCell(size_t row, int column, int role) const {
     const std::vector<TokenShift>& shifts = column < 2 ? m_quality->divergence.gained : m_quality->divergence.lost;
     if (row >= shifts.size())
         return {};
-    return column % 2 == 0 ? quotedToken(*m_quality, shifts[row].token) : describeShift(shifts[row]);
+    const TokenShift& shift = shifts[row];
+    if (role == Qt::ToolTipRole)
+        return plainToolTip(
+            msg("Mean probability of %1: %2", quotedToken(*m_quality, shift.token), describeShift(shift)));
+    if (role != Qt::DisplayRole)
+        return {};
+    const QString points =
+        (column < 2 ? "+" : "−") + QString::number(100 * std::abs(shift.after - shift.before), 'f', 3);
+    return column % 2 == 0 ? quotedToken(*m_quality, shift.token) : points;
 }
 
 void QualityReport::present(const QualityPtr& quality, std::vector<QualityPtr> results, bool hasEveryPreset,

@@ -29,7 +29,7 @@ Q_SIGNALS:
 private:
     QWidget* makeSizePanel();
     QWidget* makeShiftPanel();
-    QVariant shiftCell(size_t row, int column) const;
+    QVariant shiftCell(size_t row, int column, int role) const;
     void saveMarkdown();
 
     QualityPtr m_quality;
