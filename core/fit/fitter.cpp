@@ -105,8 +105,8 @@ std::optional<double> Fitter::errorOf(const FitMatrix& matrix, Type type) const 
     return errors.contains(type) ? std::optional(errors.at(type)) : std::nullopt;
 }
 
-void Fitter::addItem(size_t matrix, const std::vector<Type>& types, GroupedMessages& notices) {
-    const FitMatrix& fitted = m_probes->matrices[matrix];
+std::vector<Type> Fitter::candidatesFor(const FitMatrix& fitted, const std::vector<Type>& types,
+                                        GroupedMessages& notices) const {
     const Tensor& tensor = *fitted.tensor;
     const Type origin = originOf(fitted);
     const bool isWeighed = importanceFor(tensor, m_importance.get()) != nullptr;
@@ -129,6 +129,12 @@ void Fitter::addItem(size_t matrix, const std::vector<Type>& types, GroupedMessa
     }
     if (types.empty())
         possible.push_back(origin);
+    return possible;
+}
+
+void Fitter::addItem(size_t matrix, const std::vector<Type>& types, GroupedMessages& notices) {
+    const FitMatrix& fitted = m_probes->matrices[matrix];
+    const Tensor& tensor = *fitted.tensor;
     if (!m_sensitivities[matrix].isHeard && !m_probes->errors.empty())
         notices.add(msg("llama.cpp does not use these matrices when it reads a text, so they count as of the usual "
                         "sensitivity"),
@@ -141,7 +147,7 @@ void Fitter::addItem(size_t matrix, const std::vector<Type>& types, GroupedMessa
         return std::pair(bytes, m_sensitivities[matrix].perError * errorOf(fitted, type).value_or(0));
     };
     std::map<uint64_t, std::pair<double, Type>> bySize;
-    for (const Type type : possible) {
+    for (const Type type : candidatesFor(fitted, types, notices)) {
         const auto [bytes, cost] = optionOf(type);
         if (const auto [entry, isNew] = bySize.try_emplace(bytes, cost, type); !isNew && cost < entry->second.first)
             entry->second = {cost, type};

@@ -65,6 +65,8 @@ public:
     std::optional<double> sumOf(const std::vector<QuantRow>& rows) const;
 
 private:
+    std::vector<Type> candidatesFor(const FitMatrix& fitted, const std::vector<Type>& types,
+                                    GroupedMessages& notices) const;
     void addItem(size_t matrix, const std::vector<Type>& types, GroupedMessages& notices);
     std::optional<double> errorOf(const FitMatrix& matrix, Type type) const;
     QuantRecipe recipeFor(const knapsack::Choice& choice, const QString& size) const;

@@ -35,7 +35,7 @@ double amountIn(Json value) {
 }
 
 Importance importanceIn(Json entry) {
-    const auto bytes = QByteArray::fromBase64Encoding(QByteArray(entry.string().data(), std::ssize(entry.string())),
+    const auto bytes = QByteArray::fromBase64Encoding(QByteArrayView(entry.string()).toByteArray(),
                                                       QByteArray::AbortOnBase64DecodingErrors);
     auto values = std::make_shared<std::vector<float>>(static_cast<size_t>(bytes.decoded.size()) / sizeof(float));
     std::copy_n(bytes.decoded.constData(), values->size() * sizeof(float), reinterpret_cast<char*>(values->data()));

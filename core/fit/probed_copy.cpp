@@ -36,7 +36,7 @@ TensorData ProbedCopy::disturbed(const FitMatrix& matrix, double error) const {
     const Type other = findType("Q4_0");
     // Weights that were in a type before have next to no error in it.
     const Type noise = errorOf(usual) > 0.2 * errorOf(other) ? usual : other;
-    const TensorData values = matrix.values();
+    TensorData values = matrix.values();
     if (errorOf(noise) == 0)
         return values;
     const auto strength = static_cast<float>(std::sqrt(error / errorOf(noise)));
@@ -58,8 +58,9 @@ void ProbedCopy::overwrite(const FitMatrix& matrix, const TensorData& values) {
         parallelFor((data.bytes + stride - 1) / stride, m_runner.quietJob(), [&](size_t step) {
             std::vector<uint8_t> bytes(std::min(stride, data.bytes - step * stride));
             data.read(step * stride, bytes);
+            const uint64_t offset = placed->offset + step * stride;
             const std::scoped_lock lock(mutex);
-            if (!isOpen || !file.seek(static_cast<qint64>(placed->offset + step * stride)) ||
+            if (!isOpen || !file.seek(static_cast<qint64>(offset)) ||
                 file.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes)) != std::ssize(bytes))
                 fail("Cannot write the temporary copy %1: %2.", shard.name, file.errorString());
         });

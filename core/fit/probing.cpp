@@ -1,5 +1,6 @@
 #include "core/fit/probing.h"
 
+#include "core/edit/encode/retype.h"
 #include "core/fit/fitter.h"
 #include "core/fit/probed_copy.h"
 #include "core/quality/divergence.h"
@@ -16,6 +17,20 @@ struct Agenda {
     Reading forProbes;
     Reading forChecks;
 };
+
+/// A fit starts from the values before any pending quantization, so those are what it calibrates on and checks against.
+Model beforeRounding(const Model& model) {
+    std::vector<Retyping> retypings;
+    for (size_t position = 0; position < model.tensors.size(); ++position) {
+        const TensorData& data = model.tensors[position]->data;
+        if (data.type->isBlock() && data.source->unencoded())
+            retypings.push_back({position, unrounded(model.tensors[position]->values()).type});
+    }
+    Draft draft{model};
+    if (!retypings.empty())
+        encodeAgain(draft, retypings);
+    return draft.model;
+}
 
 Reading readingOf(const Model& model, uint32_t context, uint32_t tokens) {
     context = contextFor(model, context);
@@ -132,8 +147,9 @@ QString whyNotFittable(const Model& model) {
                                         : QString();
 }
 
-ProbingTimes estimateProbing(const Model& model, const ProbeFile& file, const LlamaChoice& llama, const Job& job) {
+ProbingTimes estimateProbing(const Model& pending, const ProbeFile& file, const LlamaChoice& llama, const Job& job) {
     const JobScope scope(job);
+    const Model model = beforeRounding(pending);
     verifyReady(model, file, llama);
     const Agenda quick = agendaOf(model, file, Depth::Quick, llama);
     LlamaRunner runner(llama, job);
@@ -155,10 +171,11 @@ ProbingTimes estimateProbing(const Model& model, const ProbeFile& file, const Ll
     return {file.probes().depth() ? 0 : secondsFor(quick), secondsFor(agendaOf(model, file, Depth::Thorough, llama))};
 }
 
-void completeProbes(const Model& model, ProbeFile& file, Depth depth, const LlamaChoice& llama, const Job& job) {
+void completeProbes(const Model& pending, ProbeFile& file, Depth depth, const LlamaChoice& llama, const Job& job) {
     if (file.probes().depth() >= depth)
         return;
     const JobScope scope(job);
+    const Model model = beforeRounding(pending);
     verifyReady(model, file, llama);
     LlamaRunner runner(llama, job);
     runner.folder().requireRoom(roomFor(agendaOf(model, file, depth, llama), model, file.probes()));

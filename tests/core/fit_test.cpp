@@ -149,6 +149,15 @@ private Q_SLOTS:
             VERIFY_SAYS(refusalOfProbes(whole + line + '\n'), "is damaged in line");
     }
 
+    void aPendingQuantizationIsNotWhatIsProbed() {
+        const ModelPtr rounded = planQuantization(*m_model, {.preset = &parsePreset("Q2_K")}, nullptr).edit.result;
+        ProbeFile file(*rounded, {.filePath = m_box.path("rounded.jsonl")});
+        completeProbes(*rounded, file, Depth::Quick, {m_box.path("llama")}, {});
+        const Fitter fitter(FitSubject::of(rounded), {}, {}, std::make_shared<Probes>(file.probes()), Depth::Quick);
+        const double expected = fitterFor().fit({250'000}).divergence.value_or(0);
+        QVERIFY(std::abs(fitter.fit({250'000}).divergence.value_or(0) / expected - 1) < 0.1);
+    }
+
     void aChangeToAnyOneValueMakesAnotherModel() {
         const auto cacheOf = [](const Model& model) { return ProbeFile(model, {}).path(); };
         RawTensors tensors = ToyLlama::tensors();
@@ -162,7 +171,7 @@ private Q_SLOTS:
         QVERIFY(cacheOf(*planned(voice, m_box.path("model.gguf")).result) != before);
     }
 
-    void aModelInQ8_0IsNeverProbedInPlace() {
+    void aModelOfEightBitsIsNeverProbedInPlace() {
         const Model stored = exported(
             *planQuantization(*m_model, {.preset = &parsePreset("Q8_0")}, nullptr).edit.result, m_box.path("q8.gguf"));
         const auto written = platform::stampOf(stored.path);

@@ -1,6 +1,9 @@
+#include "core/edit/quantize/quantize.h"
 #include "core/quality/calibration.h"
 #include "core/quality/quality_text.h"
 #include "tests/support/toy_llama.h"
+
+#include <thread>
 
 using namespace ws;
 using namespace ws::test;
@@ -9,7 +12,7 @@ namespace {
 
 /// A model that after any token gives the first two the logits `first` and `second`, and the others 0.
 QString constantModel(const Sandbox& box, const QString& name, float first, float second,
-                      GgufKeys keys = ToyLlama::keys()) {
+                      const GgufKeys& keys = ToyLlama::keys()) {
     Floats head(ToyLlama::vocabulary * 32, 0);
     head[0] = first;
     head[32] = second;

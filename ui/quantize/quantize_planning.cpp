@@ -69,6 +69,8 @@ QuantizePlanned planChoices(const QuantizeChoices& choices, const QuantizePlanne
             planPreset(subject, choices, planned);
         else if (choices.probes)
             planFit(subject, choices, *choices.goal, planned);
+        else
+            FitSize::parse(choices.goal->size);
     });
     if (!outcome)
         planned.plan = std::make_shared<QuantPlan>(QuantPlan{.errors = {outcome.error().message()}});
