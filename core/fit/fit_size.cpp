@@ -24,6 +24,8 @@ uint64_t FitSize::bytesFor(uint64_t parameters) const {
 
 QString FitSize::text() const {
     static const QRegularExpression zerosAndSpace(R"((\.0+|(?<=\.\d)0)? )");
+    if (bitsPerWeight == 0 && bytes < 1000)
+        return msg("%1 bytes", bytes);
     return bitsPerWeight > 0 ? QString::number(bitsPerWeight) + "bpw" : formatDecimalBytes(bytes).remove(zerosAndSpace);
 }
 

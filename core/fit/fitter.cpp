@@ -54,7 +54,7 @@ uint64_t outputBytesOf(const QuantPlan& plan) {
 }
 
 QString Fit::describe() const {
-    const QString size = formatDecimalBytes(outputBytesOf(plan));
+    const QString size = msg("%1 (%2)", formatDecimalBytes(outputBytesOf(plan)), formatBytes(outputBytesOf(plan)));
     return divergence ? msg("%1, with a predicted KL divergence of %2", size, formatDivergence(*divergence))
                       : msg("%1. Its divergence cannot be predicted, as a type or a tensor in it was not probed", size);
 }
@@ -172,7 +172,7 @@ uint64_t Fitter::largest() const {
 }
 
 QuantRecipe Fitter::recipeFor(const knapsack::Choice& choice, const QString& size) const {
-    TypeDonor chosen{.source = msg("the fit to %1", size), .fittedSize = size};
+    TypeDonor chosen{.source = msg("the fit to %1", size), .fittedSize = size, .wantsImportance = true};
     for (const QuantRow& row : m_rows) {
         if (row.values || row.type == types::q8Zero || row.isDeparture)
             chosen.types[row.source->name] = row.type;

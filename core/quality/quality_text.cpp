@@ -13,13 +13,13 @@ struct Closeness {
 };
 
 constexpr auto closenesses = std::to_array<Closeness>({
-    {1e-7, "The same predictions as the reference"},
-    {0.005, "Practically the same as the reference"},
-    {0.03, "Very close to the reference"},
-    {0.1, "Close to the reference"},
-    {0.3, "Noticeably different from the reference"},
-    {1, "Far from the reference"},
-    {std::numeric_limits<double>::infinity(), "Very far from the reference"},
+    {1e-7, "The same predictions as %1"},
+    {0.005, "Practically the same as %1"},
+    {0.03, "Very close to %1"},
+    {0.1, "Close to %1"},
+    {0.3, "Noticeably different from %1"},
+    {1, "Far from %1"},
+    {std::numeric_limits<double>::infinity(), "Very far from %1"},
 });
 
 int decimalsFor(double divergence) {
@@ -54,8 +54,12 @@ QString describeDivergence(const Divergence& divergence) {
                QString::number(divergence.standardError, 'f', decimalsFor(divergence.mean)));
 }
 
+QString describeCloseness(double divergence, const QString& other) {
+    return msg(std::ranges::upper_bound(closenesses, divergence, {}, &Closeness::below)->text, other);
+}
+
 QString qualityHeadline(const Quality& quality) {
-    return msg(std::ranges::upper_bound(closenesses, quality.divergence.mean, {}, &Closeness::below)->text);
+    return describeCloseness(quality.divergence.mean, msg("the reference"));
 }
 
 QString explainQuality(const Quality& quality) {
@@ -68,8 +72,8 @@ QString explainQuality(const Quality& quality) {
         : ratio > 1      ? msg("Its perplexity is %1% higher, so it predicts the text less well.", percent)
                          : msg("Its perplexity is %1% lower, so it predicts this text better.", percent);
     // Rounding must not turn "nearly always" into "always".
-    const double same = std::floor(1000 * quality.divergence.sameTop) / 10;
-    return msg("It picks the same next token as the reference %1% of the time. %2", QString::number(same), surprise);
+    const double same = quality.divergence.sameTop < 1 ? std::min(quality.divergence.sameTop, 0.999) : 1;
+    return msg("It picks the same next token as the reference %1 of the time. %2", formatShare(same), surprise);
 }
 
 QString describeReading(const Quality& quality) {

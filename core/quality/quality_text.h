@@ -11,7 +11,8 @@ QString formatDivergence(double divergence);
 /// "0.0312 ± 0.0011", or "at least 4.12".
 QString describeDivergence(const Divergence& divergence);
 
-/// "Close to the reference"
+/// "Close to the reference", where `other` is "the reference".
+QString describeCloseness(double divergence, const QString& other);
 QString qualityHeadline(const Quality& quality);
 
 /// What the figures mean, in two sentences.

@@ -94,7 +94,8 @@ private Q_SLOTS:
         const Fit fit = fitterFor().fit({200'000});
         const QuantRecipe loaded =
             QuantRecipe::load(m_box.write("recipe.json", fit.recipe.textAt(m_box.path("recipe.json"))));
-        VERIFY_SAYS(loaded.like->source, "200kB", "without its importance matrix");
+        VERIFY_SAYS(planQuantization(*m_model, loaded, nullptr).edit.notices, "200kB",
+                    "chosen for an importance matrix");
         QVERIFY(std::ranges::equal(planQuantization(*m_model, loaded, m_probes->importance.get()).rows, fit.plan.rows,
                                    {}, &QuantRow::type, &QuantRow::type));
     }

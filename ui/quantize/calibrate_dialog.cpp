@@ -8,7 +8,10 @@
 
 namespace ws {
 
-CalibrateDialog::CalibrateDialog(ModelPtr model, QWidget* parent) : QDialog(parent), m_model(std::move(model)) {
+CalibrateDialog::CalibrateDialog(ModelPtr model, QWidget* parent)
+    : QDialog(parent),
+      m_model(std::move(model)),
+      m_path(suggestedFolder(*m_model) + '/' + m_model->name + "-imatrix.gguf") {
     setWindowTitle(tr("Make an importance matrix"));
     m_start->setObjectName("startCalibrating");
     connect(m_start, &QPushButton::clicked, this, [this] {
@@ -17,7 +20,11 @@ CalibrateDialog::CalibrateDialog(ModelPtr model, QWidget* parent) : QDialog(pare
         else
             askAndStart();
     });
-    connect(m_chooseLlama, &QPushButton::clicked, this, [this] { runDialog(new LlamaSettingsDialog(this)); });
+    connect(m_chooseLlama, &QPushButton::clicked, this, [this] {
+        auto* dialog = new LlamaSettingsDialog(this);
+        connect(dialog, &QDialog::accepted, this, [this] { showMessages({}); });
+        runDialog(dialog);
+    });
     auto* choice = new QHBoxLayout;
     choice->addWidget(labelFor(m_text, tr("&Text")));
     choice->addWidget(m_text);
@@ -38,13 +45,12 @@ CalibrateDialog::CalibrateDialog(ModelPtr model, QWidget* parent) : QDialog(pare
 
 QCoro::Task<> CalibrateDialog::askAndStart() {
     const QPointer self(this);
-    const SaveRequest request{tr("Save the importance matrix"),
-                              suggestedFolder(*m_model) + '/' + m_model->name + "-imatrix.gguf",
-                              {tr("Importance matrix (*.gguf)")}};
+    const SaveRequest request{tr("Save the importance matrix"), m_path, {tr("Importance matrix (*.gguf)")}};
     auto asking = askSavePath(this, request);
     const QString path = co_await asking;
     if (!self || path.isEmpty())
         co_return;
+    m_path = path;
     using Made = std::pair<std::shared_ptr<const ImportanceMatrix>, QStringList>;
     m_stage->start(
         [model = m_model, path, text = m_text->path(), llama = LlamaChoice{settings::llamaProgram()}](const Job& job) {

@@ -23,6 +23,7 @@ private:
     void showMessages(std::vector<Message> messages);
 
     ModelPtr m_model;
+    QString m_path; ///< to suggest
     std::shared_ptr<const ImportanceMatrix> m_matrix;
     TextChoice* m_text = new TextChoice;
     StageLine* m_stage = new StageLine;

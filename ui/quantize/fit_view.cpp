@@ -59,6 +59,7 @@ FitView::FitView()
       m_memory(wrappingLabel({}, LabelStyle::Muted)) {
     m_slider->setObjectName("sizeSlider");
     m_slider->setAccessibleName(tr("Size"));
+    m_slider->setEnabled(false);
     m_slider->setRange(0, sliderSteps);
     m_slider->setMinimumHeight(20);
     m_slider->setPageStep(sliderSteps / 20);
@@ -141,9 +142,11 @@ void FitView::present(const std::shared_ptr<const FitScene>& scene, const Fit& f
         const QSignalBlocker quiet(m_slider);
         m_slider->setValue(qRound(std::clamp(m_chart->positionOf(fit.mostBytes), 0.0, 1.0) * sliderSteps));
     }
-    m_size->setText(types ? formatDecimalBytes(m_bytes) : tr("Nothing fits"));
-    const QString prediction = fit.divergence ? msg("Predicted divergence %1.", formatDivergence(*fit.divergence))
-                                              : tr("No prediction, as a type or a tensor was not probed.");
+    m_size->setText(types ? formatDecimalBytes(m_bytes) : fit.mostBytes > 0 ? tr("Nothing fits") : QString());
+    const QString prediction =
+        fit.divergence ? msg("%1. Predicted divergence %2.", describeCloseness(*fit.divergence, tr("the original")),
+                             formatDivergence(*fit.divergence))
+                       : tr("No prediction, as a type or a tensor was not probed.");
     m_prediction->setText(types ? prediction + ' ' + describeOuterTypes(fit.plan) : QString());
     m_more->setText(scene->depth == Depth::Quick ? tr("Probe thoroughly…") : tr("Probe on another text…"));
     m_grid->setVisible(types && !types->inventory.grids.empty());
@@ -157,6 +160,14 @@ void FitView::present(const std::shared_ptr<const FitScene>& scene, const Fit& f
         m_context->setCurrentIndex(std::min(3, m_context->count() - 1));
     }
     showMemory();
+}
+
+void FitView::showNoPlan() {
+    m_bytes = 0;
+    m_slider->setEnabled(false);
+    m_grid->hide();
+    for (QLabel* label : {m_size, m_prediction, m_memory})
+        label->clear();
 }
 
 void FitView::showMemory() {

@@ -33,6 +33,9 @@ public:
     /// `types` has the fit's model and its inventory, or is null if nothing fits.
     void present(const std::shared_ptr<const FitScene>& scene, const Fit& fit, const SnapshotPtr& types);
 
+    /// While a rule has a fault. The last curve stays, without figures.
+    void showNoPlan();
+
 Q_SIGNALS:
     void sizePicked(uint64_t bytes);
     void moreProbesWanted();

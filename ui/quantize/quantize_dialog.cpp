@@ -163,6 +163,8 @@ void QuantizeDialog::showPlan() {
         m_probing->follow(m_planned.gguf, m_form->importance());
     if (m_planned.fit)
         m_fitView->present(m_planned.scene, *m_planned.fit, m_planned.types);
+    else
+        m_fitView->showNoPlan();
     m_form->follow(*m_planned.plan, m_planned.presetSizes);
     m_table->setPlan(m_planned.plan);
     showView();
@@ -176,10 +178,8 @@ void QuantizeDialog::showView() {
     const bool isBySize = m_form->goal().has_value();
     const bool hasProbes = m_probing->probesFor(m_form->importance()) != nullptr;
     m_tabs->setVisible(isBySize && hasProbes);
-    m_views->setCurrentIndex(!isBySize                                      ? TensorView
-                             : !hasProbes                                   ? ProbingView
-                             : m_tabs->currentIndex() == 0 && m_planned.fit ? SizeView
-                                                                            : TensorView);
+    const QuantizeView ofTab = m_tabs->currentIndex() == 0 ? SizeView : TensorView;
+    m_views->setCurrentIndex(!isBySize ? TensorView : hasProbes ? ofTab : ProbingView);
 }
 
 void QuantizeDialog::showErrors() {

@@ -47,7 +47,7 @@ private:
     Banner* m_missing = new Banner;
     ElidedLabel* m_verdict = new ElidedLabel(Ink::Text);
     QPushButton* m_measure =
-        linkButton(tr("One text says little, as rounding alone can part them. &Measure how far apart the models are"));
+        linkButton(tr("Rounding alone can change a text. &Measure how far the result is from the original"));
     QPushButton* m_choose = new QPushButton(tr("Ch&oose llama.cpp…"));
     QPushButton* m_stop = new QPushButton(tr("&Stop"));
     QPushButton* m_run = primaryButton(tr("&Run"));

@@ -75,10 +75,12 @@ QuantRecipe recipeIn(Json root, const QDir& folder) {
             {QString::fromUtf8(textOf(rule["pattern"], "pattern")), parseTypeOrKeep(textOf(rule["type"], "type"))});
     }
     if (const Json like = root["like"]; isGiven(like)) {
-        checkKeys(like, "source file_type types", "\"like\"");
-        recipe.like =
-            std::make_shared<TypeDonor>(TypeDonor{displayText(like["source"].string()), typesOf(like["types"]),
-                                                  gguf::fileTypeNamed(like["file_type"].string())});
+        checkKeys(like, "source file_type types wants_imatrix", "\"like\"");
+        recipe.like = std::make_shared<TypeDonor>(TypeDonor{displayText(like["source"].string()),
+                                                            typesOf(like["types"]),
+                                                            gguf::fileTypeNamed(like["file_type"].string()),
+                                                            {},
+                                                            flagOf(like, "wants_imatrix")});
     }
     return recipe;
 }
@@ -147,10 +149,9 @@ std::string QuantRecipe::textAt(const QString& path) const {
         json.beginObject().key("pattern").string(rule.pattern).key("type").string(nameOf(rule.type)).endObject();
     writeTypes(json.endArray(), "tensors", tensors);
     if (like) {
-        // A matrix that was calibrated for a fit has no file that the recipe could name.
-        const bool lacksMatrix = !like->fittedSize.isEmpty() && importancePath.isEmpty();
-        json.key("like").beginObject().key("source");
-        json.string(lacksMatrix ? msg("%1, without its importance matrix", like->source) : like->source);
+        json.key("like").beginObject().key("source").string(like->source);
+        if (like->wantsImportance)
+            json.key("wants_imatrix").boolean(true);
         if (like->label)
             json.key("file_type").string(like->label->name);
         writeTypes(json, "types", like->types);

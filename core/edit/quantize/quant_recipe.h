@@ -21,7 +21,8 @@ struct TypeDonor {
     QString source;
     TypesByName types;
     const gguf::FileType* label = nullptr;
-    QString fittedSize; ///< set if the types are no model's, and were chosen for this size: "90MB"
+    QString fittedSize;           ///< set if the types are no model's, and were chosen for this size: "90MB"
+    bool wantsImportance = false; ///< they were chosen for an importance matrix
 
     static std::shared_ptr<const TypeDonor> of(const Model& model);
 

@@ -153,6 +153,9 @@ QuantPlan planQuantization(const Model& model, const QuantRecipe& recipe, const 
     }
     if (importance)
         weigh(*importance, retypings, plan, notices);
+    else if (recipe.like && recipe.like->wantsImportance)
+        notices << msg("The types of %1 were chosen for an importance matrix, and lose more without one%2.",
+                       recipe.like->source, hint(Hint::Importance));
     if (retypings.empty() && plan.errors.isEmpty() && model.pendingOperation != "convert")
         notices << msg("No tensor changes: each has its type already, or is kept.");
 
