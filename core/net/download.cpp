@@ -2,9 +2,9 @@
 
 #include "core/base/limits.h"
 #include "core/base/thread_pool.h"
+#include "core/io/cache_folder.h"
 
 #include <QDir>
-#include <QStandardPaths>
 
 #include <unistd.h>
 
@@ -14,9 +14,7 @@ using namespace std::chrono_literals;
 
 void Spool::write(uint64_t offset, ConstBytes bytes) {
     const std::scoped_lock lock(m_mutex);
-    // The temporary folder is often in memory.
-    static const QString folder =
-        QStandardPaths::writableLocation(QStandardPaths::GenericCacheLocation) + "/weightsmith";
+    static const QString folder = cacheFolder();
     if (!m_file.isOpen()) {
         m_file.setFileTemplate((QDir().mkpath(folder) ? folder : QDir::tempPath()) + "/download");
         m_file.open();

@@ -5,7 +5,6 @@
 
 #include <QDateTime>
 #include <QDir>
-#include <QStandardPaths>
 #include <QStorageInfo>
 #include <QTemporaryDir>
 
@@ -24,10 +23,6 @@ void removeAbandoned(const QDir& cache) {
 }
 
 } // namespace
-
-QString cacheFolder() {
-    return QStandardPaths::writableLocation(QStandardPaths::GenericCacheLocation) + "/weightsmith";
-}
 
 WorkFolder::WorkFolder() {
     makeFolders(cacheFolder());

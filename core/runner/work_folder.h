@@ -1,11 +1,9 @@
 #pragma once
 
+#include "core/io/cache_folder.h"
 #include "core/io/platform.h"
 
 namespace ws {
-
-/// Where Weightsmith keeps what it can make again. The system's temporary folder is often in memory.
-QString cacheFolder();
 
 /// A folder for the large files of one piece of work, which goes with this object. One that a killed process has left
 /// goes when the next is made.

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <QStandardPaths>
+
+namespace ws {
+
+/// Where Weightsmith keeps what it can make again. The system's temporary folder is often in memory.
+inline QString cacheFolder() {
+    return QStandardPaths::writableLocation(QStandardPaths::GenericCacheLocation) + "/weightsmith";
+}
+
+} // namespace ws
