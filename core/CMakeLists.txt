@@ -19,5 +19,9 @@ target_link_libraries(core_codec PRIVATE hwy::hwy)
 # Each instruction set costs build time. SSSE3 alone is long gone, and SVE's vectors cannot be put in arrays.
 target_compile_definitions(core_codec PUBLIC "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 target_compile_options(core_codec PRIVATE $<$<CONFIG:Release>:-O3>)
+# Unoptimised, the codebook search would take minutes of the sanitizers' run.
+if(WEIGHTSMITH_SANITIZE)
+    set_source_files_properties(codec/fit_codebook.cpp codec/point_table.cpp PROPERTIES COMPILE_OPTIONS -O1)
+endif()
 # Highway includes each kernel's file once for every instruction set.
 set_target_properties(core_codec PROPERTIES UNITY_BUILD OFF)

@@ -48,7 +48,8 @@ set_tests_properties(cli/faults_test PROPERTIES COST 100 TIMEOUT 900)
 
 add_executable(toy_llama toy_llama/main.cpp support/builders.cpp)
 target_link_libraries(toy_llama PRIVATE core_formats)
-target_precompile_headers(toy_llama REUSE_FROM core_pch)
+# Tests run it hundreds of times, and it is not what they test.
+target_compile_options(toy_llama PRIVATE -O2 -fno-sanitize=all -U_GLIBCXX_ASSERTIONS)
 add_dependencies(core_tests toy_llama)
 add_dependencies(cli_tests toy_llama)
 

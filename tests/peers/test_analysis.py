@@ -63,7 +63,7 @@ def test_stats(instruct, weights):
     wide = values.astype(np.float64)
     assert_close(row, {"min": wide.min(), "max": wide.max(), "mean": wide.mean(), "std": wide.std()})
     assert (row["zeros"], row["nan"], row["inf"]) == (np.count_nonzero(values == 0), 0, 0)
-    assert len(row["as"]) == 21
+    assert len(row["as"]) == 28
     for name, figures in row["as"].items():
         # Any power of two serves as NVFP4's tensor scale, while it keeps the blocks' scales in their normal range.
         scale = 2.0 ** (np.frexp(np.abs(values).max())[1] - 10) if name == "NVFP4" else 1

@@ -6,6 +6,9 @@
 #include "core/formats/open.h"
 #include "tests/support/builders.h"
 
+#include <QFileInfo>
+
+#include <algorithm>
 #include <cmath>
 #include <csignal>
 #include <fstream>

@@ -33,6 +33,11 @@ struct ToyWindow {
         return true;
     }
 
+    bool cancelDialog() {
+        driver.await<QuantizeDialog>()->reject();
+        return waitUntil([&] { return !driver.window.findChild<QuantizeDialog*>(); });
+    }
+
     Sandbox box;
     ToyLlama llama{box};
     WindowDriver driver;
@@ -63,7 +68,7 @@ private Q_SLOTS:
         QVERIFY(waitUntil(
             [&] { return driver.await<QLabel>("fittedSize")->text().section(' ', 0, 0).toDouble() >= 0.99 * asked; }));
         QVERIFY(driver.await<FitView>()->findChild<TypeGridView*>()->grab().toImage() != before);
-        driver.await<QuantizeDialog>()->reject();
+        QVERIFY(toy.cancelDialog());
 
         const int runs = toy.llama.runs();
         QVERIFY(toy.askForSize("190 kB") && toy.awaitLabel("fittedSize", size) && toy.awaitEnabled("addAndExport"));
@@ -122,7 +127,7 @@ private Q_SLOTS:
         QVERIFY(toy.askForSize("4 bpw") &&
                 waitUntil([&] { return toy.driver.await<QPushButton>("probeQuickly")->text().contains("about"); }));
         QVERIFY(toy.driver.click("probeQuickly") && waitUntil([&] { return toy.llama.runs() == 4; }));
-        toy.driver.await<QuantizeDialog>()->reject();
+        QVERIFY(toy.cancelDialog());
         QVERIFY(waitUntil([&] { return !toy.llama.hasLeftFiles(); }));
     }
 
@@ -134,7 +139,7 @@ private Q_SLOTS:
         QVERIFY(waitUntil([&] { return driver.await<QPushButton>("startCalibrating")->text().contains("Use it"); }));
         QVERIFY(driver.click("startCalibrating"));
         QVERIFY(waitUntil([&] { return driver.await<QPushButton>("imatrix")->text().contains("made.gguf"); }));
-        driver.await<QuantizeDialog>()->reject();
+        QVERIFY(toy.cancelDialog());
     }
 
     void tryItLeadsToTheMeasurement() {
