@@ -8,10 +8,6 @@
 namespace ws {
 namespace {
 
-bool isInsideCharacter(std::string_view text, size_t at) {
-    return at < text.size() && (static_cast<uint8_t>(text[at]) & 0xC0) == 0x80;
-}
-
 size_t startOfCharacter(std::string_view text, size_t at) {
     for (int step = 0; step < 3 && at > 0 && isInsideCharacter(text, at); ++step)
         --at;

@@ -21,6 +21,11 @@ QString displayLines(std::string_view bytes);
 std::string validUtf8(std::string_view bytes);
 bool isUtf8(std::string_view text);
 
+/// Whether a cut before the byte at `at` would split a character.
+inline bool isInsideCharacter(std::string_view text, size_t at) {
+    return at < text.size() && (static_cast<uint8_t>(text[at]) & 0xC0) == 0x80;
+}
+
 /// "396 MiB"
 QString formatBytes(uint64_t bytes);
 

@@ -16,8 +16,7 @@ std::shared_ptr<const ImportanceMatrix> importanceOrStandIn(const Probes& probes
     auto ones = std::make_shared<ImportanceMatrix>();
     for (const FitMatrix& matrix : probes.matrices) {
         const Shape& shape = matrix.tensor->data.shape;
-        ones->byTensor[matrix.tensor->name] =
-            std::make_shared<std::vector<float>>(rowLength(shape) * (shape.size() == 3 ? shape.front() : 1), 1.0F);
+        ones->byTensor[matrix.tensor->name] = std::make_shared<std::vector<float>>(importanceLength(shape), 1.0F);
     }
     return ones;
 }

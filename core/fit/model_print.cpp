@@ -48,7 +48,7 @@ QString memoPathOf(const Model& model) {
     Fingerprint print = printOfValues(model, 256);
     for (const FilePtr& file : model.inputs) {
         const auto stamp = platform::stampOf(QFileInfo(file->path()).canonicalFilePath());
-        if (file->isRemote() || !file->isAt(file->path()) || !stamp)
+        if (!file->isInPlace() || !stamp)
             return {};
         print.add(QString("%1 %2 %3 %4")
                       .arg(stamp->device)

@@ -27,7 +27,8 @@ std::vector<PresetOutlook> presetOutlooks(const Model& model, QuantRecipe recipe
         recipe.preset = &preset;
         QuantPlan chosen;
         QStringList notices;
-        chooseTypes(model, recipe, hasImportance, chosen, notices);
+        // Such a preset is only ever made with a matrix, which changes its mix.
+        chooseTypes(model, recipe, hasImportance || preset.needsImportance(), chosen, notices);
         outlooks.push_back({&preset, rest, std::move(chosen.rows)});
         for (const QuantRow& row : outlooks.back().rows)
             outlooks.back().bytes +=

@@ -105,8 +105,7 @@ Importance importanceFor(const Tensor& tensor, const ImportanceMatrix* matrix) {
         return nullptr;
     const Shape& shape = tensor.data.shape;
     const auto entry = matrix->byTensor.find(tensor.name);
-    const bool fits = entry != matrix->byTensor.end() &&
-                      entry->second->size() == rowLength(shape) * (shape.size() == 3 ? shape.front() : 1);
+    const bool fits = entry != matrix->byTensor.end() && entry->second->size() == importanceLength(shape);
     return fits ? entry->second : nullptr;
 }
 

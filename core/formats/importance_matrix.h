@@ -7,6 +7,11 @@
 
 namespace ws {
 
+/// How many values a weight's entry has: one for each column of each expert.
+inline uint64_t importanceLength(const Shape& shape) {
+    return rowLength(shape) * (shape.size() == 3 ? shape.front() : 1);
+}
+
 /// What llama-imatrix measured: how strongly each column of each weight was driven on some text.
 struct ImportanceMatrix {
     QString path;

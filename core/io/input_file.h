@@ -36,6 +36,9 @@ public:
     /// Whether `path` leads to this file, through links or not.
     virtual bool isAt(const QString& path) const = 0;
 
+    /// Whether another program would find this very file under its path.
+    bool isInPlace() const { return !isRemote() && isAt(path()); }
+
     /// Says that a range belongs together, as a tensor does, so that a server is asked for all of it at once.
     virtual void expect(uint64_t /*offset*/, uint64_t /*size*/) const {}
 

@@ -43,9 +43,9 @@ struct Scored {
     double perplexity = 0;
 };
 
-/// The perplexity comes from the log, as the file raises the probability of a very unlikely token to its floor.
+/// llama.cpp b9222 can exit before the end of its log is printed, the more often the smaller the model and the busier
+/// the machine. So the perplexity comes from the file, unless a token was too unlikely to be recorded there.
 Scored scoreText(LlamaRunner& runner, const Entrant& entrant, const SampleText& text, Reading reading) {
-    // llama.cpp b9222 can exit before its log is printed, the more often the smaller the model.
     constexpr int attempts = 6;
     PlacedModel placed = runner.place(*entrant.gguf);
     placed.label = entrant.label;
@@ -55,8 +55,11 @@ Scored scoreText(LlamaRunner& runner, const Entrant& entrant, const SampleText& 
         const auto stored = attempt([&] { return run.predictions.storedPerplexity(); });
         if (!stored)
             fail("%1 cannot be measured. %2", entrant.label, stored.error().message());
-        if (run.perplexity && *run.perplexity < 0.99 * *stored)
+        const double ratio = run.perplexity.value_or(stored->value) / stored->value;
+        if (ratio < 0.99 || (ratio > 1.01 && !stored->isLowerBound))
             fail("llama-perplexity printed a perplexity for %1 that its saved predictions contradict.", entrant.label);
+        if (!stored->isLowerBound && !run.wasSilent)
+            return {run.predictions, stored->value};
         if (run.perplexity)
             return {run.predictions, *run.perplexity};
         runner.job().progress->total += LlamaRunner::workOfRun(reading.tokens());

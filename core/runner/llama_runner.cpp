@@ -14,7 +14,7 @@ std::string_view partThatIsRead(const SampleText& text, Reading reading) {
     constexpr uint64_t longestToken = 64;
     size_t end =
         std::min<uint64_t>(text.bytes.size(), (reading.tokens() + 2 * uint64_t{reading.context}) * longestToken);
-    while (end < text.bytes.size() && (static_cast<uint8_t>(text.bytes[end]) & 0xC0) == 0x80)
+    while (isInsideCharacter(text.bytes, end))
         ++end;
     return std::string_view(text.bytes).substr(0, end);
 }
@@ -119,7 +119,8 @@ PredictionRun LlamaRunner::predict(const PlacedModel& model, const SampleText& t
                  model.label);
         m_job.progress->done += work;
         return {predictions, printedPerplexity(written.output, predictions.reading().chunks),
-                static_cast<double>(loaded) / 1000, static_cast<double>(clock.elapsed() - loaded) / 1000};
+                written.output.isEmpty() && written.log.isEmpty(), static_cast<double>(loaded) / 1000,
+                static_cast<double>(clock.elapsed() - loaded) / 1000};
     }
 }
 

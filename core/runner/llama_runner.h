@@ -22,6 +22,7 @@ struct PlacedModel {
 struct PredictionRun {
     Predictions predictions;
     std::optional<double> perplexity; ///< as it printed it, unless that was lost
+    bool wasSilent = false;           ///< it printed nothing at all
     double secondsToLoad = 0;
     double secondsToRead = 0;
 };

@@ -68,14 +68,17 @@ void Predictions::read(size_t index, Prediction& into) const {
     m_file->read(offsetOf(index) + sizeof head, writableBytes(std::span(into.codes)));
 }
 
-double Predictions::storedPerplexity() const {
+StoredPerplexity Predictions::storedPerplexity() const {
     Prediction prediction;
     double surprise = 0;
+    bool isLowerBound = false;
     for (size_t index = 0; index < m_reading.scored(); ++index) {
         read(index, prediction);
-        surprise -= prediction.logOf(prediction.codes[m_tokens[m_reading.positionOf(index)]]);
+        const uint16_t code = prediction.codes[m_tokens[m_reading.positionOf(index)]];
+        surprise -= prediction.logOf(code);
+        isLowerBound = isLowerBound || (code == 0 && prediction.isClipped());
     }
-    return std::exp(surprise / static_cast<double>(m_reading.scored()));
+    return {std::exp(surprise / static_cast<double>(m_reading.scored())), isLowerBound};
 }
 
 } // namespace ws

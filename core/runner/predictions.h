@@ -38,6 +38,11 @@ struct Prediction {
     float logOf(uint16_t code) const { return floor + step * static_cast<float>(code); }
 };
 
+struct StoredPerplexity {
+    double value = 0;
+    bool isLowerBound = false; ///< a token of the text was too unlikely for the file to record
+};
+
 /// The file that `llama-perplexity --kl-divergence-base` writes. It is removed with the last copy of this.
 class Predictions {
 public:
@@ -56,8 +61,8 @@ public:
     /// Throws if the model predicted NaN there.
     void read(size_t index, Prediction& into) const;
 
-    /// Of the tokens that the text really has, from the stored figures. Never above the true one.
-    double storedPerplexity() const;
+    /// Of the tokens that the text really has, from the stored figures.
+    StoredPerplexity storedPerplexity() const;
 
 private:
     uint64_t offsetOf(size_t index) const;

@@ -33,8 +33,7 @@ Edit runnableForm(const ModelPtr& model) {
 }
 
 bool isOnDisk(const Model& model) {
-    const auto isInPlace = [](const FilePtr& file) { return !file->isRemote() && file->isAt(file->path()); };
-    return !hasPendingChanges(model) && !model.bigEndian && std::ranges::all_of(model.inputs, isInPlace);
+    return !hasPendingChanges(model) && !model.bigEndian && std::ranges::all_of(model.inputs, &InputFile::isInPlace);
 }
 
 uint64_t roomForCopy(const Model& model) {

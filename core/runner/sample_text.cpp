@@ -37,7 +37,7 @@ size_t breakFrom(std::string_view text, size_t position) {
     position = std::min(position, text.size());
     if (const size_t space = text.substr(position, longestWord).find_first_of(" \n"); space != std::string_view::npos)
         return position + space;
-    while (position < text.size() && (static_cast<uint8_t>(text[position]) & 0xC0) == 0x80)
+    while (isInsideCharacter(text, position))
         ++position;
     return position;
 }

@@ -5,16 +5,12 @@
 namespace ws {
 namespace {
 
-bool isInPlace(const FilePtr& file) {
-    return file->isAt(file->path());
-}
-
 QString whyNotComparable(const Model& original) {
     if (original.isRemote())
         return msg("The original is on a server, and llama.cpp needs it on this computer.");
     if (original.format != Format::Gguf)
         return msg("The original is in the %1 format, and llama.cpp runs only GGUF.", formatTitle(original.format));
-    if (!std::ranges::all_of(original.inputs, isInPlace))
+    if (!std::ranges::all_of(original.inputs, &InputFile::isInPlace))
         return msg("An export has replaced the original. To compare the two, export under another name.");
     return {};
 }
@@ -27,7 +23,7 @@ QString TrialModel::whyNotRunnable() const {
     if (!QFileInfo::exists(path))
         return msg("The file has been moved or removed.");
     const auto isUnchanged = [](const FilePtr& file) {
-        return isInPlace(file) && attempt([&] { file->verifyUnchanged(); }).has_value();
+        return file->isInPlace() && attempt([&] { file->verifyUnchanged(); }).has_value();
     };
     return std::ranges::all_of(files, isUnchanged) ? QString()
                                                    : msg("The file has changed, so it is no longer the original.");

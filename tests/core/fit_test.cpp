@@ -123,6 +123,17 @@ private Q_SLOTS:
         }
     }
 
+    void aPresetThatNeedsAMatrixIsListedAtItsSizeWithOne() {
+        const QuantPlan any = planQuantization(*m_model, {.preset = &parsePreset("Q4_K_M")}, nullptr);
+        const auto sizesOfThose = [&](bool hasImportance) {
+            std::vector<uint64_t> sizes;
+            for (const PresetOutlook& outlook : presetOutlooks(*m_model, {}, hasImportance, any))
+                sizes.push_back(outlook.preset->needsImportance() ? outlook.bytes : 0);
+            return sizes;
+        };
+        QCOMPARE(sizesOfThose(false), sizesOfThose(true));
+    }
+
     void aFileThatWasCutAnywhereResumesToTheSame() {
         const std::string whole = m_box.read("probes.jsonl");
         for (const size_t length : {whole.find("{\"probe\"") + 5, whole.rfind("{\"probe\""), whole.size() - 3}) {

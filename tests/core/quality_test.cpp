@@ -106,6 +106,7 @@ private Q_SLOTS:
             {{"crash", {"crash", "crashed"}},
              {"refusal", {"refuse", "unknown model architecture"}},
              {"lost log", {"lose the log", "log was lost"}},
+             {"other figure", {"print too much", "contradict"}},
              {"no file", {"save nothing", "saved no predictions"}},
              {"short file", {"cut", "saved only"}},
              {"long file", {"longer", "format that Weightsmith does not know"}},
@@ -129,6 +130,21 @@ private Q_SLOTS:
         llama.setFault("lose the log in run 2");
         QVERIFY(measured(llama, openedShared(constantModel(box, "m.gguf", 1, 2)), box.path("m.gguf"))->perplexity > 1);
         QCOMPARE(llama.runs(), 3);
+    }
+
+    void theEndOfTheLogIsNeededOnlyForWhatTheFileCannotRecord() {
+        const Sandbox box;
+        const ToyLlama llama(box);
+        const QString text = box.write("text.txt", std::string(1100, '!'));
+        const QString reference = constantModel(box, "r.gguf", 1, 3);
+        const ModelPtr surprised = openedShared(constantModel(box, "surprised.gguf", 0, 20));
+        QVERIFY(std::abs(std::log(measured(llama, surprised, reference, text)->perplexity) - 20) < 1e-3);
+        const double withLog = measured(llama, openedShared(reference), reference, text)->perplexity;
+
+        llama.setFault("lose the end of the log");
+        QCOMPARE(measured(llama, openedShared(reference), reference, text)->perplexity, withLog);
+        QCOMPARE(llama.runs(), 6);
+        VERIFY_SAYS(errorOf([&] { measured(llama, surprised, reference, text); }), "log was lost");
     }
 
     void modelsThatCannotBeComparedAreRefused() {

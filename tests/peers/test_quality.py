@@ -47,6 +47,16 @@ def test_the_figures_are_llama_perplexitys(instruct, instruct_f32, instruct_q4, 
     assert ours["reference_perplexity"] == pytest.approx(float(re.findall(r"\[1\]([\d.]+)", base)[0]), rel=2e-3)
 
 
+def test_a_log_without_its_figures_costs_nothing(tmp_path):
+    model = tiny(tmp_path / "model.gguf", tiny_models.TIED)
+    wrapper = tmp_path / "llama-perplexity"
+    wrapper.write_text(f'#!/bin/sh\nexec "{os.environ["WEIGHTSMITH_LLAMA"]}/bin/llama-perplexity" "$@" > /dev/null\n')
+    wrapper.chmod(0o755)
+    ours = weightsmith("measure", model, "--reference", model, "--tokens", 127, "--llama", wrapper, "--threads", 1)
+    printed = llama("perplexity", "-m", model, "-f", TEXT, "--chunks", 1, "-c", ours["context"], "-b", 512, "-t", 1)
+    assert ours["perplexity"] == pytest.approx(float(re.findall(r"\[1\]([\d.]+)", printed)[0]), rel=1e-4)
+
+
 def test_calibration_is_llama_imatrixs_and_has_a_tied_head(tmp_path):
     tied = tiny(tmp_path / "tied.gguf", tiny_models.TIED)
     weights = tiny_models.weights(tiny_models.TIED)

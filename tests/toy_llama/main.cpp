@@ -137,7 +137,11 @@ int run(std::span<char*> words) {
     }
     const Model model = openModel(QString::fromStdString(option("-m")));
     const bool isImatrix = program.fileName() == "llama-imatrix";
-    const bool prints = fault != "lose the log" && fault != "lose the log in run " + std::to_string(runs);
+    const bool isSilent = fault == "lose the log" || fault == "lose the log in run " + std::to_string(runs);
+    const bool prints = !isSilent && fault != "lose the end of the log";
+    std::cerr << (isSilent ? "" : "loaded the model\n");
+    if (fault == "print too much")
+        std::cout << '[' << option("--chunks") << "]1000.0,";
     std::string file = isImatrix ? importance(model, option("-f"))
                                  : predictions(model, contentsOf(option("-f")), std::stoul(option("-c")),
                                                std::stoul(option("--chunks")), prints);

@@ -36,7 +36,7 @@ void weigh(const ImportanceMatrix& matrix, std::vector<Retyping>& retypings, Qua
             if (!row.identity.isHead() && row.identity.family != Family::Embeddings && !row.type->needsImportance())
                 absent.add(msg("%1 has no entry for these tensors, so they are quantized without one", file),
                            row.source->name);
-        } else if (entry->second->size() != rowLength(shape) * (shape.size() == 3 ? shape.front() : 1)) {
+        } else if (entry->second->size() != importanceLength(shape)) {
             misfits.add(msg("%1 was measured on a model of another size: its entries do not fit these tensors", file),
                         row.source->name);
         } else {
