@@ -21,7 +21,7 @@ using Seconds = std::chrono::duration<double>;
 
 void showProgress(const Progress& progress, Seconds elapsed, ProgressText* describe) {
     const auto done = static_cast<double>(progress.done);
-    const auto percent = static_cast<int>(100 * done / std::max(1.0, static_cast<double>(progress.total)));
+    const auto percent = static_cast<int>(100 * progress.share());
     const QString text = progress.secondsToWait > 0 ? describeWait(progress)
                          : progress.stage.load()    ? describeStage(progress, elapsed.count())
                                                     : describe(percent, done / elapsed.count());

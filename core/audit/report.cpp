@@ -96,12 +96,6 @@ void addAudit(JsonWriter& json, const Audit& audit) {
     json.endArray().endObject();
 }
 
-/// Text from a file, as text.
-QString escaped(QString text) {
-    static const QRegularExpression marks(R"(([\\`*<>\[\]|&~$#!]|(?<![[:alnum:]])_|_(?![[:alnum:]])))");
-    return text.replace(marks, R"(\\1)").replace('\n', ' ');
-}
-
 } // namespace
 
 ReportFormat reportFormatOf(const QString& path) {
@@ -182,28 +176,29 @@ std::string markdownReport(std::span<const Audit> audits) {
     QStringList lines{displayText(reportMark)};
     for (const Audit& audit : audits) {
         const QuantConfigText quantConfig = describeQuantConfig(*audit.checkpoint);
-        lines << "" << msg("## Audit of %1", escaped(audit.subject())) << ""
-              << QString("**%1.** %2").arg(audit.headline(), escaped(publishable(audit, audit.reason()))) << ""
-              << escaped(audit.scope()) << "" << msg("| Family | Status | Tensors |") << "|---|---|---|";
+        lines << "" << msg("## Audit of %1", markdownText(audit.subject())) << ""
+              << QString("**%1.** %2").arg(audit.headline(), markdownText(publishable(audit, audit.reason()))) << ""
+              << markdownText(audit.scope()) << "" << msg("| Family | Status | Tensors |") << "|---|---|---|";
         for (const FamilyAudit& family : audit.families) {
             const QString storage = family.storage().isEmpty() ? QString() : ". " + family.storage();
             lines << QString("| %1 | %2 | %3 |")
                          .arg(familyTitle(family.family), preservationTitle(family.status),
-                              escaped(family.summary() + storage));
+                              markdownText(family.summary() + storage));
         }
         if (!audit.findings.empty())
             lines << "" << msg("### Findings") << "";
         for (const Finding& finding : audit.findings)
             lines << QString("- **%1:** %2")
-                         .arg(severityName(finding.severity), escaped(publishable(audit, audit.describe(finding))));
+                         .arg(severityName(finding.severity),
+                              markdownText(publishable(audit, audit.describe(finding))));
         if (!quantConfig.isIdle)
-            lines << "" << msg("### Quantization config: %1", escaped(quantConfig.headline));
+            lines << "" << msg("### Quantization config: %1", markdownText(quantConfig.headline));
         if (!quantConfig.facts.empty())
             lines << "" << msg("| Setting | Value |") << "|---|---|";
         for (const auto& [label, value] : quantConfig.facts)
-            lines << QString("| %1 | %2 |").arg(escaped(label), escaped(publishable(audit, value)));
+            lines << QString("| %1 | %2 |").arg(markdownText(label), markdownText(publishable(audit, value)));
         for (const QString& line : fingerprintLines(audit))
-            lines << "" << escaped(line);
+            lines << "" << markdownText(line);
     }
     lines << "" << colophonOf(audits) << "";
     return lines.join('\n').toStdString();

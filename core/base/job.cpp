@@ -87,8 +87,7 @@ const Job& runningJob() {
 QString describeStage(const Progress& progress, double seconds) {
     const char* stage = progress.stage;
     const QString name = msg(stage ? stage : "Preparing");
-    const double share =
-        std::min(static_cast<double>(progress.done) / std::max(1.0, static_cast<double>(progress.total)), 0.99);
+    const double share = std::min(progress.share(), 0.99);
     if (share < 0.01 || seconds < 2)
         return name + "…";
     return msg("%1: %2%, about %3 left", name, static_cast<int>(100 * share),

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 
+#include <algorithm>
 #include <atomic>
 #include <functional>
 #include <memory>
@@ -16,6 +17,8 @@ struct Progress {
     std::atomic<uint64_t> headerBytes = 0;    ///< fetched from a server
     std::atomic<int64_t> secondsToWait = 0;   ///< before a server is asked again
     std::atomic<const char*> stage = nullptr; ///< of work in several, as a text for msg()
+
+    double share() const { return static_cast<double>(done) / std::max(1.0, static_cast<double>(total)); }
 };
 
 /// "Waiting 12 s for the server"

@@ -94,6 +94,11 @@ bool isUtf8(std::string_view text) {
     return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; }) || validUtf8(text) == text;
 }
 
+QString markdownText(QString text) {
+    static const QRegularExpression marks(R"(([\\`*<>\[\]|&~$#!]|(?<![[:alnum:]])_|_(?![[:alnum:]])))");
+    return text.replace(marks, R"(\\1)").replace('\n', ' ');
+}
+
 QString formatBytes(uint64_t bytes) {
     static constexpr std::array units{" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"};
     return withUnit(bytes, 1024, units);

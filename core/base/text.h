@@ -26,6 +26,9 @@ inline bool isInsideCharacter(std::string_view text, size_t at) {
     return at < text.size() && (static_cast<uint8_t>(text[at]) & 0xC0) == 0x80;
 }
 
+/// As one line of Markdown that shows these very characters, in a table too.
+QString markdownText(QString text);
+
 /// "396 MiB"
 QString formatBytes(uint64_t bytes);
 

@@ -48,12 +48,8 @@ FitSubject FitSubject::ofFolder(const ModelPtr& folder, const Edit& converted, c
             }};
 }
 
-uint64_t outputBytesOf(const QuantPlan& plan) {
-    return plan.filesAfter.total + plan.projectorBytes;
-}
-
 QString Fit::describe() const {
-    const QString size = msg("%1 (%2)", formatDecimalBytes(outputBytesOf(plan)), formatBytes(outputBytesOf(plan)));
+    const QString size = msg("%1 (%2)", formatDecimalBytes(plan.outputBytes()), formatBytes(plan.outputBytes()));
     return divergence ? msg("%1, with a predicted KL divergence of %2", size, formatDivergence(*divergence))
                       : msg("%1. Its divergence cannot be predicted, as a type or a tensor in it was not probed", size);
 }
@@ -77,7 +73,7 @@ Fitter::Fitter(FitSubject subject, QuantRecipe recipe, const std::vector<Type>& 
         m_parameters += takeInventory(*projector).total.parameters;
 
     GroupedMessages notices;
-    m_otherBytes = outputBytesOf(plain);
+    m_otherBytes = plain.outputBytes();
     for (size_t matrix = 0; matrix < m_probes->matrices.size(); ++matrix) {
         const QuantRow& row = m_rows[m_probes->matrices[matrix].position];
         if (row.isDeparture)
@@ -93,8 +89,8 @@ Fitter::Fitter(FitSubject subject, QuantRecipe recipe, const std::vector<Type>& 
     const QuantPlan least =
         m_subject.plan(recipeFor(knapsack::Choice(m_items.size()), FitSize{m_smallest}.text()), m_importance.get());
     throwIfAny(least.errors);
-    m_otherBytes = m_otherBytes + outputBytesOf(least) - m_smallest;
-    m_smallest = outputBytesOf(least);
+    m_otherBytes = m_otherBytes + least.outputBytes() - m_smallest;
+    m_smallest = least.outputBytes();
 }
 
 std::optional<double> Fitter::errorOf(const FitMatrix& matrix, Type type) const {
@@ -202,7 +198,7 @@ Fit Fitter::fit(FitSize size) const {
         const knapsack::Choice choice = knapsack::solve(m_items, least - std::min(least, m_otherBytes), room);
         Fit fit{.recipe = recipeFor(choice, size.text()), .mostBytes = most};
         fit.plan = m_subject.plan(fit.recipe, m_importance.get());
-        const uint64_t bytes = outputBytesOf(fit.plan);
+        const uint64_t bytes = fit.plan.outputBytes();
         if (!fit.plan.edit.result)
             return fit;
         if (!fit.plan.filesAfter.isKnown || (bytes > most && choice == knapsack::Choice(choice.size())))

@@ -20,16 +20,13 @@ struct FitSubject {
     static FitSubject ofFolder(const ModelPtr& folder, const Edit& converted, const Preset* projectorPreset);
 };
 
-/// The bytes of all the files of a plan.
-uint64_t outputBytesOf(const QuantPlan& plan);
-
 struct Fit {
     QuantRecipe recipe; ///< with the chosen types as those of another model
     QuantPlan plan;
     uint64_t mostBytes = 0;
     std::optional<double> divergence; ///< predicted
 
-    /// "89.9 MB, with a predicted KL divergence of 0.0312"
+    /// "89.9 MB (85.7 MiB), with a predicted KL divergence of 0.0312"
     QString describe() const;
 };
 

@@ -18,7 +18,7 @@ std::shared_ptr<const ImportanceMatrix> matrixForPresets(const Model& model, con
 
 std::vector<PresetOutlook> presetOutlooks(const Model& model, QuantRecipe recipe, bool hasImportance,
                                           const QuantPlan& plan) {
-    uint64_t rest = outputBytesOf(plan);
+    uint64_t rest = plan.outputBytes();
     for (const QuantRow& row : plan.rows)
         rest -= row.bytes;
     recipe.like = nullptr;
@@ -46,10 +46,11 @@ void measurePresets(const Contender& reference, uint64_t mostBytes, const Qualit
     std::multimap<uint64_t, Contender, std::greater<>> bySize;
     std::map<std::vector<Type>, Contender*> byTypes;
     for (const Preset& preset : presets()) {
+        if (!preset.type->isBlock())
+            continue;
         const QuantPlan plan = planQuantization(*model, {.preset = &preset}, importance.get());
         // No matrix has entries for the layers that predict further tokens, so some presets cannot be made at all.
-        if (!preset.type->isBlock() ||
-            (plan.edit.result ? plan.filesAfter.total > mostBytes : preset.needsImportance()))
+        if (plan.edit.result ? plan.filesAfter.total > mostBytes : preset.needsImportance())
             continue;
         if (!plan.edit.result)
             fail("The preset %1 cannot be tried. %2", preset.name, plan.errors.join(' '));

@@ -177,16 +177,18 @@ void ProbeFile::openForAdding() {
         .string(std::string_view(m_importancePrint))
         .key("text")
         .string(std::string_view(m_textPrint));
-    const std::string header = json.endObject().text() + '\n';
-    if (m_file.write(header.data(), std::ssize(header)) != std::ssize(header) || !m_file.flush())
+    writeLine(json.endObject().text());
+}
+
+void ProbeFile::writeLine(const std::string& line) {
+    if (m_file.write((line + '\n').data(), std::ssize(line) + 1) != std::ssize(line) + 1 || !m_file.flush())
         fail("Cannot write %1: %2.", m_path, m_file.errorString());
 }
 
 // What is kept is read back, so that a run that resumes goes on from the same figures as one that never stopped.
 void ProbeFile::append(const std::string& line) {
     readLine(JsonDocument::parse(line)->root());
-    if (m_file.write((line + '\n').data(), std::ssize(line) + 1) != std::ssize(line) + 1 || !m_file.flush())
-        fail("Cannot write %1: %2.", m_path, m_file.errorString());
+    writeLine(line);
 }
 
 void ProbeFile::add(const Calibration& calibration) {

@@ -39,6 +39,7 @@ private:
     void readHeader(Json header);
     void readLine(Json line);
     void readImportance(Json line);
+    void writeLine(const std::string& line);
     void append(const std::string& line);
 
     ProbeSetting m_setting;

@@ -157,6 +157,13 @@ bool isPartialPath(const QString& path) {
     return QFileInfo(path).absoluteFilePath().contains(partialPrefix);
 }
 
+std::optional<uint64_t> freeBytesIn(const QString& folder) {
+    struct statvfs disk{};
+    if (::statvfs(QFile::encodeName(folder).constData(), &disk) != 0 || disk.f_blocks == 0)
+        return std::nullopt;
+    return uint64_t{disk.f_bavail} * disk.f_frsize;
+}
+
 void verifyWritable(const QString& folder, uint64_t bytes) {
     const QByteArray path = QFile::encodeName(folder);
     if (!QFileInfo(folder).isDir())
@@ -165,13 +172,9 @@ void verifyWritable(const QString& folder, uint64_t bytes) {
         const QString reason = systemError();
         fail("Cannot write in the folder %1: %2. Choose another place.", folder, reason);
     }
-    // Some network and FUSE file systems report no size at all.
-    struct statvfs disk{};
-    if (::statvfs(path.constData(), &disk) != 0 || disk.f_blocks == 0)
-        return;
-    if (const uint64_t available = uint64_t{disk.f_bavail} * disk.f_frsize; available < bytes) {
+    if (const std::optional<uint64_t> available = freeBytesIn(folder); available && *available < bytes) {
         fail("The result needs %1, but the disk that holds %2 has only %3 free.", formatBytes(bytes), folder,
-             formatBytes(available));
+             formatBytes(*available));
     }
 }
 

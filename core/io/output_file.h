@@ -64,6 +64,9 @@ QString partialPathIn(const QString& folder);
 /// Whether `path` is, or lies in, something that partialPathIn() named.
 bool isPartialPath(const QString& path);
 
+/// Nothing if the disk does not say, as some network and FUSE file systems do not.
+std::optional<uint64_t> freeBytesIn(const QString& folder);
+
 /// Throws unless `folder` exists, is writable and has room for `bytes`.
 void verifyWritable(const QString& folder, uint64_t bytes);
 

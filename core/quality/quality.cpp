@@ -140,6 +140,7 @@ void measureQuality(const std::vector<Contender>& models, const Contender& refer
     job.progress->stage = "Reading with the reference";
     const Scored theirs = scoreText(runner, base, text, most);
     const Reading reading = theirs.predictions.reading();
+    const uint64_t theirBytes = fileSizesOf(*base.gguf).total;
     const Tokenizer theirTokens = Tokenizer::of(*base.gguf, {});
     job.progress->stage = models.size() == 1 ? "Reading with the model" : "Reading with each model";
     for (const Entrant& entrant : entrants | std::views::drop(1)) {
@@ -152,7 +153,7 @@ void measureQuality(const std::vector<Contender>& models, const Contender& refer
         quality->label = entrant.label;
         quality->referenceLabel = base.label;
         quality->bytes = fileSizesOf(*entrant.gguf).total;
-        quality->referenceBytes = fileSizesOf(*base.gguf).total;
+        quality->referenceBytes = theirBytes;
         quality->bitsPerWeight = takeInventory(*entrant.gguf).total.bitsPerWeight();
         quality->textName = text.name;
         quality->request = request;

@@ -36,11 +36,6 @@ double errorOfDifference(const Divergence& first, const Divergence& second) {
     return std::sqrt(squares / places / (places - 1));
 }
 
-QString markdownCell(QString text) {
-    static const QRegularExpression markup(R"re(([\\`*|<>\[\]]|\b_|_\b))re");
-    return text.replace(markup, R"(\\1)");
-}
-
 } // namespace
 
 QString formatDivergence(double divergence) {
@@ -122,15 +117,15 @@ std::string qualityMarkdown(std::vector<QualityPtr> results) {
                       {},
                       msg("Measured against %1 (%2, perplexity %3) with llama.cpp, on %4, read in chunks of %5. A "
                           "lower divergence is closer to it.",
-                          markdownCell(first.referenceLabel), formatDecimalBytes(first.referenceBytes),
-                          formatFigure(first.referencePerplexity), markdownCell(describeReading(first)),
+                          markdownText(first.referenceLabel), formatDecimalBytes(first.referenceBytes),
+                          formatFigure(first.referencePerplexity), markdownText(describeReading(first)),
                           first.reading.context),
                       {},
                       msg("| Model | Size | Bits per weight | KL divergence | Same top token | Perplexity |"),
                       "|---|--:|--:|--:|--:|--:|"};
     QStringList notices;
     for (const QualityPtr& result : results) {
-        const QStringList cells{markdownCell(result->label),
+        const QStringList cells{markdownText(result->label),
                                 formatDecimalBytes(result->bytes),
                                 QString::number(result->bitsPerWeight, 'f', 2),
                                 describeDivergence(result->divergence),
@@ -138,7 +133,7 @@ std::string qualityMarkdown(std::vector<QualityPtr> results) {
                                 formatFigure(result->perplexity)};
         lines << "| " + cells.join(" | ") + " |";
         for (const QString& notice : result->notices)
-            notices << "- " + markdownCell(msg("%1: %2", result->label, notice));
+            notices << "- " + markdownText(msg("%1: %2", result->label, notice));
     }
     if (!notices.isEmpty())
         lines << QString() << notices;

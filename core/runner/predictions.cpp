@@ -11,9 +11,10 @@ namespace {
 
 constexpr std::string_view logitsMagic = "_logits_";
 constexpr uint64_t logitsHeaderBytes = 20;
+constexpr uint64_t scaleBytes = 2 * sizeof(float); ///< the step and the floor
 
 uint64_t predictionBytes(uint64_t vocabulary) {
-    return 2 * sizeof(float) + (vocabulary + vocabulary % 2) * sizeof(uint16_t);
+    return scaleBytes + (vocabulary + vocabulary % 2) * sizeof(uint16_t);
 }
 
 [[noreturn]] void refuseUnknownFormat() {
@@ -57,15 +58,19 @@ uint64_t Predictions::offsetOf(size_t index) const {
     return logitsHeaderBytes + m_tokens.size() * sizeof(uint32_t) + index * predictionBytes(m_vocabulary);
 }
 
-void Predictions::read(size_t index, Prediction& into) const {
+void Predictions::readScale(size_t index, Prediction& into) const {
     std::array<float, 2> head{};
     m_file->read(offsetOf(index), writableBytes(std::span<float>(head)));
     into.step = head[0];
     into.floor = head[1];
     if (!std::isfinite(into.step) || !std::isfinite(into.floor))
         fail("llama.cpp computes NaN or infinity with this model, so it predicts nothing.");
+}
+
+void Predictions::read(size_t index, Prediction& into) const {
+    readScale(index, into);
     into.codes.resize(m_vocabulary);
-    m_file->read(offsetOf(index) + sizeof head, writableBytes(std::span(into.codes)));
+    m_file->read(offsetOf(index) + scaleBytes, writableBytes(std::span(into.codes)));
 }
 
 StoredPerplexity Predictions::storedPerplexity() const {
@@ -73,8 +78,10 @@ StoredPerplexity Predictions::storedPerplexity() const {
     double surprise = 0;
     bool isLowerBound = false;
     for (size_t index = 0; index < m_reading.scored(); ++index) {
-        read(index, prediction);
-        const uint16_t code = prediction.codes[m_tokens[m_reading.positionOf(index)]];
+        readScale(index, prediction);
+        uint16_t code = 0;
+        m_file->read(offsetOf(index) + scaleBytes + m_tokens[m_reading.positionOf(index)] * sizeof code,
+                     writableBytes(std::span(&code, 1)));
         surprise -= prediction.logOf(code);
         isLowerBound = isLowerBound || (code == 0 && prediction.isClipped());
     }

@@ -66,6 +66,7 @@ public:
 
 private:
     uint64_t offsetOf(size_t index) const;
+    void readScale(size_t index, Prediction& into) const;
 
     std::shared_ptr<TemporaryFiles> m_remover;
     FilePtr m_file;

@@ -19,7 +19,7 @@ struct SampleText {
     static SampleText forMeasuring(const QString& path);
 
     /// The whole as short excerpts from all over it, the first few as well as the rest, for a run that reads only a
-    /// little. At most about `bytes` of them.
+    /// little. At most about `mostBytes` of them.
     SampleText excerpts(size_t bytesEach, size_t mostBytes) const;
 };
 

@@ -5,7 +5,6 @@
 
 #include <QDateTime>
 #include <QDir>
-#include <QStorageInfo>
 #include <QTemporaryDir>
 
 namespace ws {
@@ -44,12 +43,10 @@ QString WorkFolder::newPath(const QString& extension) {
 }
 
 void WorkFolder::requireRoom(uint64_t bytes) const {
-    // Some network and FUSE file systems report no size at all.
-    const QStorageInfo disk(m_path);
-    if (const auto free = static_cast<uint64_t>(disk.bytesAvailable()); disk.bytesTotal() > 0 && free < bytes)
+    if (const std::optional<uint64_t> free = freeBytesIn(m_path); free && *free < bytes)
         fail("This needs %1 of temporary files, but the disk that holds %2 has only %3 free. Free some space, or set "
              "XDG_CACHE_HOME to a folder on another disk.",
-             formatBytes(bytes), cacheFolder(), formatBytes(free));
+             formatBytes(bytes), cacheFolder(), formatBytes(*free));
 }
 
 TemporaryFiles::~TemporaryFiles() {

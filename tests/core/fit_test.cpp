@@ -61,7 +61,7 @@ private Q_SLOTS:
             const Fit fit = fitter.fit({most});
             exported(*fit.plan.edit.result, m_box.path("out.gguf"));
             const size_t bytes = m_box.read("out.gguf").size();
-            QVERIFY(bytes <= most && bytes >= most * 99 / 100 && bytes == outputBytesOf(fit.plan));
+            QVERIFY(bytes <= most && bytes >= most * 99 / 100 && bytes == fit.plan.outputBytes());
             QVERIFY(fit.divergence < std::exchange(divergence, fit.divergence.value_or(0)));
         }
         VERIFY_SAYS(fitter.fit({fitter.smallest() - 1}).plan.errors, "Nothing fits", formatCount(fitter.smallest()));
@@ -77,7 +77,7 @@ private Q_SLOTS:
         const Model& result = *fit.plan.edit.result;
         QCOMPARE(typeOf(result, "blk.1.ffn_up.weight"), "Q2_K");
         QCOMPARE(typeOf(result, "blk.0.ffn_down.weight"), "Q6_K");
-        QVERIFY(outputBytesOf(fit.plan) <= 220'000 && fit.divergence > fitterFor().fit({220'000}).divergence);
+        QVERIFY(fit.plan.outputBytes() <= 220'000 && fit.divergence > fitterFor().fit({220'000}).divergence);
         QVERIFY(!fitterFor({.rules = {TypeRule::parse("blk.0=NVFP4")}}).fit({220'000}).divergence);
     }
 

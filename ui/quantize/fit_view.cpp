@@ -131,7 +131,7 @@ void FitView::alignSlider() {
 
 void FitView::present(const std::shared_ptr<const FitScene>& scene, const Fit& fit, const SnapshotPtr& types) {
     m_scene = scene;
-    m_bytes = types ? outputBytesOf(fit.plan) : 0;
+    m_bytes = types ? fit.plan.outputBytes() : 0;
     std::vector<DivergenceChart::Dot> dots = scene->presets;
     if (types && fit.divergence)
         dots.push_back({{}, m_bytes, *fit.divergence, true});

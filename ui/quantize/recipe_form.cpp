@@ -147,7 +147,7 @@ void RecipeForm::setTypes(const std::vector<std::string>& names, std::optional<T
 void RecipeForm::follow(const QuantPlan& plan, const std::map<const Preset*, uint64_t>& presetSizes) {
     m_preset->setSizes(presetSizes);
     if (plan.edit.result)
-        m_plannedBytes = plan.filesAfter.total + plan.projectorBytes;
+        m_plannedBytes = plan.outputBytes();
     // A size that waits for its probes has no plan.
     if (plan.rows.empty() && plan.errors.isEmpty())
         return;

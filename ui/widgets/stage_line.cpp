@@ -43,7 +43,7 @@ void StageLine::abandon() {
 
 void StageLine::showProgress() {
     m_text->setText(describeStage(*m_progress, static_cast<double>(m_clock.elapsed()) / 1000));
-    m_bar->setShare(static_cast<double>(m_progress->done) / std::max(1.0, static_cast<double>(m_progress->total)));
+    m_bar->setShare(m_progress->share());
 }
 
 } // namespace ws

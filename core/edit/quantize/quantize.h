@@ -49,6 +49,9 @@ struct QuantPlan {
     uint64_t projectorBytes = 0; ///< of an mmproj file that is written with the result
     const gguf::FileType* label = nullptr;
 
+    /// Of all the files that are written.
+    uint64_t outputBytes() const { return filesAfter.total + projectorBytes; }
+
     /// "2.79 GiB → 908 MiB, 5.08 bits per weight, labelled Q4_K_M"
     QString describeSize() const;
 };
