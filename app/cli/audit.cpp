@@ -1,12 +1,8 @@
 #include "app/cli/checkpoints.h"
 #include "app/cli/commands.h"
-#include "app/cli/disk_changes.h"
+#include "app/cli/report_files.h"
 #include "core/audit/deep_scan.h"
 #include "core/audit/quant_config_text.h"
-#include "core/audit/report.h"
-#include "core/io/output_file.h"
-
-#include <QFileInfo>
 
 namespace ws::cli {
 namespace {
@@ -41,58 +37,21 @@ void printText(const Audit& audit) {
     Console::printSection(msg("Findings"), rows);
 }
 
-bool holdsReport(const QString& path) {
-    const auto start = attempt([&] { return InputFile::open(path)->readUpTo(0, 64); });
-    return start && (start->empty() || isReport(*start));
-}
-
-/// All are written before the first gets its name. `agreed` are the files that the user has said may be replaced.
-void saveReports(const std::vector<Audit>& audits, const std::map<QString, ReportFormat>& reports,
-                 const QStringList& agreed) {
-    const auto mayReplace = [&](const QString& path) { return agreed.contains(path) || holdsReport(path); };
-    std::map<QString, std::unique_ptr<OutputFile>> files;
-    for (const auto& [path, format] : reports) {
-        if (!mayReplace(path))
-            refuseIfTaken(path);
-        files[path] = prepareSmallFile(path, reportText(audits, format));
-    }
-    for (const auto& [path, file] : files)
-        publishSmallFile(*file, path, mayReplace(path));
-}
-
-/// An earlier report gives way to a new one. Any other file needs a yes, and a model's own settings are never replaced.
-std::vector<Question> questionsAbout(const QString& path, const std::vector<CheckpointPtr>& checkpoints) {
-    verifyWritable(QFileInfo(path).absolutePath(), 0);
-    if (!pathIsTaken(path) || holdsReport(path))
-        return {};
-    if (!QFileInfo(path).isFile())
-        fail("%1 is not a regular file, so it cannot be replaced.", path);
-    for (const CheckpointPtr& checkpoint : checkpoints) {
-        if (reportFormatOf(path) == ReportFormat::Json && checkpoint->model->isFolder &&
-            path.startsWith(checkpoint->model->folder + '/'))
-            fail("%1 belongs to %2. Give the report another name.", path, checkpoint->model->label());
-    }
-    return {{Question::Kind::OutputExists, msg("%1 exists, and is no report. Replace it?", path)}};
-}
-
 ExitCode runAudit(const Console& console, const AuditArguments& arguments) {
     const std::set<Family> allowed = parseFamilies(arguments.allowedQuantized);
     const std::vector<CheckpointPtr> checkpoints = loadCheckpoints(arguments.models, Unreadable::List);
     const std::vector<CheckpointPtr> references = loadReference(arguments.references);
 
     Outcome outcome;
-    std::map<QString, ReportFormat> reports;
-    QStringList agreed;
     std::vector<CheckpointPtr> inputs = checkpoints;
     std::ranges::copy(references, std::back_inserter(inputs));
-    for (const std::string& name : arguments.reports) {
-        const QString path = absolutePath(QString::fromStdString(name));
-        reports[path] = reportFormatOf(path);
-        for (const Question& question : questionsAbout(path, inputs)) {
-            outcome.questions.push_back(question);
-            agreed << path;
-        }
+    QStringList folders;
+    for (const CheckpointPtr& input : inputs) {
+        if (input->model->isFolder)
+            folders << input->model->folder;
     }
+    const ReportFiles reports(arguments.reports, folders);
+    outcome.questions = reports.questions();
     if (!console.confirm(outcome))
         return console.finish(outcome);
 
@@ -108,7 +67,7 @@ ExitCode runAudit(const Console& console, const AuditArguments& arguments) {
             audits.push_back(judge(checkpoint, allowed, evidence));
         }
     });
-    saveReports(audits, reports, agreed);
+    reports.save(audits);
     for (const Audit& audit : console.json ? std::span<const Audit>() : audits) {
         if (&audit != audits.data())
             Console::print("\n");
@@ -144,9 +103,7 @@ void declareAudit(CommandLine& line) {
         ->type_name("FAMILY");
     audit.add_flag("--deep", arguments.isDeep, "Scan every value for NaN, infinity, zero tensors and bad scales");
     audit.add_flag("--strict", arguments.isStrict, "Exit with 1 on a warning too");
-    audit.add_option("--report", arguments.reports, "Save a report as .md, .html or .json")
-        ->allow_extra_args(false)
-        ->type_name("FILE");
+    addReportOption(audit, arguments.reports, "Save a report as .md, .html or .json");
 }
 
 } // namespace ws::cli

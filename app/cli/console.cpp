@@ -136,7 +136,7 @@ void Console::write(std::span<const ExportPlan> plans, Outcome& outcome) const {
 
 ExitCode Console::deliver(const ModelPtr& model, const std::string& path, bool isDryRun, Outcome outcome,
                           const std::function<void(JsonWriter&)>& addFields,
-                          const std::function<void()>& afterwards) const {
+                          const std::function<void(const ExportReport&)>& afterwards) const {
     std::vector<ExportPlan> output;
     if (model && !path.empty()) {
         if (auto planned = attempt([&] { return planExport(*model, QString::fromStdString(path)); }))
@@ -151,13 +151,15 @@ ExitCode Console::deliver(const ModelPtr& model, const std::string& path, bool i
     if (!json && !outcome.report.verdict.isEmpty())
         print(outcome.report.verdict);
     if (afterwards && (outcome.status == Status::Done || outcome.status == Status::Planned))
-        afterwards();
+        afterwards(outcome.report);
     return finish(outcome, [&](JsonWriter& writer) {
         addFields(writer);
         if (!output.empty())
             addOutputFields(writer, output.front());
         if (const std::optional<Preservation> tower = outcome.report.visionTower)
             writer.key("vision_tower").string(preservationName(*tower));
+        if (outcome.report.audit)
+            writer.key("audit").string(verdictName(outcome.report.audit->verdict()));
     });
 }
 

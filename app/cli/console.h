@@ -51,7 +51,7 @@ public:
     /// finishes. `model` is null if there are errors. `afterwards` runs if all went well, in a dry run too.
     ExitCode deliver(const ModelPtr& model, const std::string& path, bool isDryRun, Outcome outcome,
                      const std::function<void(JsonWriter&)>& addFields,
-                     const std::function<void()>& afterwards = {}) const;
+                     const std::function<void(const ExportReport&)>& afterwards = {}) const;
 
     /// Prints what is left to say and, under --json, the object, to which `addFields` adds the command's own.
     ExitCode finish(const Outcome& outcome, const std::function<void(JsonWriter&)>& addFields = {}) const;

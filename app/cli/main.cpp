@@ -60,6 +60,7 @@ int main(int argc, char** argv) {
                       {ws::Hint::Convert, "see the convert command"},
                       {ws::Hint::LeaveOutTower, "see --no-mmproj"},
                       {ws::Hint::NameSplitting, "see --pre"},
+                      {ws::Hint::StayPacked, "--quant target keeps it packed"},
                       {ws::Hint::AddPrefix, "see --add-prefix"},
                       {ws::Hint::KeepTied, "see --keep-tied"},
                       {ws::Hint::KeepTokenizer, "--keep-tokenizer leaves the model’s"},

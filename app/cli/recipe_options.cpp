@@ -2,6 +2,8 @@
 
 #include "app/cli/disk_changes.h"
 #include "app/cli/figures.h"
+#include "app/cli/report_files.h"
+#include "core/edit/pack/pack.h"
 
 namespace ws::cli {
 namespace {
@@ -27,10 +29,10 @@ void printRows(const QuantPlan& plan, const std::vector<ErrorStats>& errors) {
         {msg("Tensor"), msg("Shape"), msg("From"), msg("To"), msg("Size"), msg("Rel. RMSE"), msg("Why")}};
     for (size_t index = 0; index < plan.rows.size(); ++index) {
         const QuantRow& row = plan.rows[index];
-        rows.push_back({displayText(row.source->name), formatShape(row.source->data.shape),
-                        displayText(row.source->data.type->name), displayText(row.type->name), formatBytes(row.bytes),
-                        row.values && !errors.empty() ? formatShare(errors[index].relativeRmse()) : QString(),
-                        row.explanation()});
+        rows.push_back(
+            {displayText(row.source->name), formatShape(row.source->data.shape),
+             displayText(row.source->storedType()->name), displayText(row.type->name), formatBytes(row.bytes),
+             row.values && !errors.empty() ? formatShare(errors[index].relativeRmse()) : QString(), row.explanation()});
     }
     Console::printTable(rows);
 }
@@ -49,7 +51,7 @@ void addPlanFields(JsonWriter& json, const QuantPlan& plan, const std::vector<Er
     for (size_t index = 0; index < plan.rows.size(); ++index) {
         const QuantRow& row = plan.rows[index];
         json.beginObject().key("name").string(std::string_view(row.source->name));
-        json.key("source_type").string(row.source->data.type->name).key("type").string(row.type->name);
+        json.key("source_type").string(row.source->storedType()->name).key("type").string(row.type->name);
         json.key("bytes")
             .count(row.bytes)
             .key("reason")
@@ -68,6 +70,8 @@ void addPlanFields(JsonWriter& json, const QuantPlan& plan, const std::vector<Er
     json.key("bytes_before").count(plan.before.bytes).key("bytes_after").count(plan.after.bytes);
     json.key("file_bytes_before").count(plan.filesBefore.total).key("file_bytes_after").count(plan.filesAfter.total);
     addFigure(json, "bits_per_weight", plan.after.bitsPerWeight());
+    if (plan.searchGain)
+        addFigure(json, "error_below_plain_rounding", *plan.searchGain);
     if (plan.label)
         json.key("file_type").string(plan.label->name);
     if (plan.projectorBytes > 0)
@@ -89,6 +93,16 @@ std::function<void()> prepareRecipe(const QuantRecipe& recipe, const RecipeArgum
     return [=] { publishSmallFile(*file, path, holdsRecipe()); };
 }
 
+void refuseFlagsOfGguf(const RecipeArguments& arguments) {
+    for (const auto& [isGiven, flag] : {std::pair{arguments.isPure, "--pure"},
+                                        {!arguments.like.empty(), "--like"},
+                                        {arguments.importance.has_value(), "--imatrix"},
+                                        {arguments.fit.size.has_value(), "--fit"}}) {
+        if (isGiven)
+            fail("%1 is for a GGUF, and has no meaning with a scheme.", flag);
+    }
+}
+
 QuantPlan afterFusions(const Edit& fused, QuantPlan plan) {
     plan.edit.notices = fused.notices + plan.edit.notices;
     if (!fused.summary.isEmpty() && !plan.edit.erasures.isEmpty())
@@ -103,6 +117,11 @@ ExitCode deliverPlan(const Console& console, const QuantPlan& plan, const QuantR
                      const RecipeArguments& arguments, const std::function<void(JsonWriter&)>& addFields,
                      const QString& remark = {}) {
     Outcome outcome{.notices = plan.edit.notices, .questions = plan.edit.questions, .errors = plan.errors};
+    QStringList folders{absolutePath(QString::fromStdString(arguments.output))};
+    if (plan.edit.result && plan.edit.result->isFolder)
+        folders << plan.edit.result->folder;
+    const ReportFiles reports(arguments.reports, folders);
+    std::ranges::copy(reports.questions(), std::back_inserter(outcome.questions));
     // A sample of a tensor on a server would download all of it.
     const auto errors = arguments.dryRun && plan.edit.result && !plan.edit.result->isRemote()
                             ? sampleErrors(plan, outcome)
@@ -121,7 +140,12 @@ ExitCode deliverPlan(const Console& console, const QuantPlan& plan, const QuantR
             if (addFields)
                 addFields(json);
         },
-        saveRecipe);
+        [&](const ExportReport& report) {
+            if (saveRecipe)
+                saveRecipe();
+            if (report.audit)
+                reports.save({report.audit.get(), 1});
+        });
 }
 
 } // namespace
@@ -146,17 +170,25 @@ void addRecipeOptions(CLI::App& command, RecipeArguments& arguments) {
     command.add_flag("--dry-run", arguments.dryRun, "Show each tensor's type and sampled error, and write no model");
 }
 
-QuantRecipe recipeOf(const RecipeArguments& arguments) {
+QuantRecipe recipeOf(const RecipeArguments& arguments, Format format) {
     requireOutput(arguments.output, arguments.dryRun);
-    if (!arguments.output.empty() &&
-        formatOfPath(QString::fromStdString(arguments.output)).value_or(Format::Gguf) != Format::Gguf)
+    if (format != Format::Gguf)
+        refuseFlagsOfGguf(arguments);
+    else if (formatOfPath(QString::fromStdString(arguments.output)).value_or(Format::Gguf) != Format::Gguf)
         fail("The result is a GGUF. End the output's name in .gguf.");
-    QuantRecipe recipe =
-        arguments.recipe.empty() ? QuantRecipe() : QuantRecipe::load(QString::fromStdString(arguments.recipe));
-    if (!arguments.preset.empty())
+    QuantRecipe recipe{.scheme = format == Format::Gguf ? std::nullopt : std::optional<Type>(nullptr)};
+    if (!arguments.recipe.empty())
+        recipe = QuantRecipe::load(QString::fromStdString(arguments.recipe));
+    if (recipe.format() != format)
+        fail("The recipe is for a model in %1, and the result is in %2.", formatTitle(recipe.format()),
+             formatTitle(format));
+    if (!arguments.preset.empty() && recipe.scheme)
+        recipe.scheme = parseTypeOrKeep(arguments.preset, format);
+    else if (!arguments.preset.empty())
         recipe.preset = displayText(arguments.preset).toLower() == "keep" ? nullptr : &parsePreset(arguments.preset);
     std::vector<TypeRule> rules;
-    std::ranges::transform(arguments.rules, std::back_inserter(rules), TypeRule::parse);
+    for (const std::string& rule : arguments.rules)
+        rules.push_back(TypeRule::parse(rule, format));
     recipe.rules.insert(recipe.rules.begin(), rules.begin(), rules.end());
     if (!arguments.like.empty())
         recipe.like = TypeDonor::of(*openShared(arguments.like));
@@ -175,13 +207,13 @@ Edit withFusions(const ModelPtr& model, const QuantRecipe& recipe, const RecipeA
         return {model};
     // The type that a tensor would keep matters only where the recipe leaves it alone.
     CastOptions options = arguments.fusing;
-    options.measuresSurvival = (!recipe.preset && !arguments.fit.size) || !recipe.rules.empty();
+    options.measuresSurvival = (!recipe.preset && !recipe.scheme && !arguments.fit.size) || !recipe.rules.empty();
     const CastPlan plan =
         planFusions([&] { return CastPlan{.result = model}; }, arguments.fusions, options, arguments.dryRun);
     throwIfAny(plan.errors);
     Edit fused{plan.result, plan.summary, plan.notices, plan.questions};
     // A conversion names what is pending by itself.
-    if (model->format == Format::Gguf)
+    if (model->format == Format::Gguf || recipe.scheme)
         fused.notices.prepend(msg("Before quantizing: %1.", plan.summary));
     if (!plan.advice.isEmpty())
         fused.notices << plan.advice;
@@ -211,6 +243,11 @@ ExitCode planAndDeliver(const Console& console, const FitSubject& subject, const
     };
     return deliverPlan(console, plan, fitted.fit.recipe, arguments, addAll,
                        plan.edit.result ? fitted.fit.describe() : QString());
+}
+
+ExitCode packAndDeliver(const Console& console, const Edit& fused, const QuantRecipe& recipe,
+                        const RecipeArguments& arguments) {
+    return deliverPlan(console, afterFusions(fused, planPacking(*fused.result, recipe)), recipe, arguments, {});
 }
 
 } // namespace ws::cli

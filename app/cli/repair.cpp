@@ -122,10 +122,11 @@ ExitCode runRepair(const Console& console, const RepairArguments& arguments) {
     const bool isLoneFile = arguments.output.ends_with(".safetensors") && edit.result->config != model->config;
     if (isLoneFile && !QFileInfo(QString::fromStdString(arguments.output)).isDir())
         fail("The repair changes config.json, which a file of weights does not hold. Name a folder as the output.");
-    const ExitCode code = console.deliver(edit.result, arguments.output, arguments.dryRun, outcome, fields, [&] {
-        if (!audit)
-            auditResult(arguments.dryRun ? edit.result : openShared(arguments.output, Unreadable::List));
-    });
+    const ExitCode code =
+        console.deliver(edit.result, arguments.output, arguments.dryRun, outcome, fields, [&](const ExportReport&) {
+            if (!audit)
+                auditResult(arguments.dryRun ? edit.result : openShared(arguments.output, Unreadable::List));
+        });
     return code == ExitCode::Done && audit && audit->verdict() == Verdict::Fail ? ExitCode::Differs : code;
 }
 

@@ -1,14 +1,12 @@
 #include "core/audit/fused_scales.h"
 
+#include "core/naming/fused_modules.h"
+#include "core/naming/paths.h"
+
 #include <cmath>
 
 namespace ws {
 namespace {
-
-/// Sibling modules that take the same input, and so become one matrix.
-constexpr auto fusedModules = std::to_array<std::string_view>(
-    {"q_proj k_proj v_proj", "wq wk wv", "q_a_proj kv_a_proj_with_mqa", "wq_a wkv", "in_proj_qkv in_proj_z",
-     "in_proj_b in_proj_a", "gate_proj up_proj", "w1 w3", "gate_up_proj"});
 
 struct GlobalScale {
     std::string_view names;
@@ -24,27 +22,21 @@ constexpr auto globalScales = std::to_array<GlobalScale>({
      "accuracy."},
 });
 
-std::pair<std::string_view, std::string_view> splitAtLastDot(std::string_view name) {
-    const size_t leaf = name.rfind('.') + 1;
-    return {name.substr(0, leaf > 0 ? leaf - 1 : 0), name.substr(leaf)};
-}
-
 /// The positions of the NVFP4 weights that become each matrix.
-std::map<std::pair<std::string_view, size_t>, std::vector<size_t>> fusedWeightsOf(const Checkpoint& checkpoint) {
-    std::map<std::pair<std::string_view, size_t>, std::vector<size_t>> fused;
-    for (size_t position = 0; position < checkpoint.identities.size(); ++position) {
-        const Tensor& tensor = checkpoint.tensor(position);
-        if (tensor.storedType()->name != "NVFP4" || !tensor.packing || !tensor.whyUnusable().isEmpty())
-            continue;
-        const auto [parent, module] = splitAtLastDot(splitAtLastDot(tensor.name).first);
-        const auto* kind =
-            std::ranges::find_if(fusedModules, [&](std::string_view modules) { return hasWord(modules, module); });
-        // These queries come from another input than their keys and values.
-        const bool standsAlone =
-            module == "q_proj" && (parent.ends_with("cross_attn") || parent.ends_with("encoder_attn"));
-        if (kind != fusedModules.end() && !standsAlone)
-            fused[{parent, kind - fusedModules.begin()}].push_back(position);
+std::vector<std::vector<size_t>> fusedWeightsOf(const Checkpoint& checkpoint) {
+    const std::vector<TensorPtr>& tensors = checkpoint.model->tensors;
+    std::vector<std::vector<size_t>> fused = fusedSetsOf(tensors, Fusion::Certain);
+    for (size_t position = 0; position < tensors.size(); ++position) {
+        if (lastStepOf(parentOf(tensors[position]->name)) == "gate_up_proj")
+            fused.push_back({position});
     }
+    for (std::vector<size_t>& set : fused) {
+        std::erase_if(set, [&](size_t position) {
+            const Tensor& tensor = *tensors[position];
+            return tensor.storedType()->name != "NVFP4" || !tensor.packing || !tensor.whyUnusable().isEmpty();
+        });
+    }
+    std::erase(fused, std::vector<size_t>());
     return fused;
 }
 
@@ -71,7 +63,7 @@ bool scalesDiffer(const Checkpoint& checkpoint, const std::vector<size_t>& weigh
         const uint64_t experts = weight.data.shape.size() == 3 ? weight.data.shape.front() : 1;
         for (const TensorPtr& part : weight.packing->parts) {
             const uint64_t count = part->data.elements();
-            if (!hasWord(names, splitAtLastDot(part->name).second) || (count != experts && count != 2 * experts))
+            if (!hasWord(names, lastStepOf(part->name)) || (count != experts && count != 2 * experts))
                 continue;
             std::vector<float> scales(count);
             part->data.readValues(0, scales);
@@ -86,8 +78,7 @@ bool scalesDiffer(const Checkpoint& checkpoint, const std::vector<size_t>& weigh
 } // namespace
 
 void checkFusedScales(const Checkpoint& checkpoint, const Job& job, Findings& findings) {
-    for (const auto& entry : fusedWeightsOf(checkpoint)) {
-        const std::vector<size_t>& weights = entry.second;
+    for (const std::vector<size_t>& weights : fusedWeightsOf(checkpoint)) {
         for (const GlobalScale& scale : globalScales) {
             // The scan of each tensor says what cannot be read.
             const bool differ = attempt([&] { return scalesDiffer(checkpoint, weights, scale.names); }).value_or(false);

@@ -1,5 +1,6 @@
 #include "core/audit/rules.h"
 
+#include "core/architectures/loaded_modules.h"
 #include "core/naming/loaded_paths.h"
 
 #include <cmath>
@@ -7,16 +8,6 @@
 
 namespace ws::rules {
 namespace {
-
-/// Whether the name of a module with a weight matrix shows it to be a Linear, and not some class of the model's own.
-bool isNamedLikeLinear(const Identity& identity) {
-    const std::string_view last = std::string_view(identity.tail).substr(identity.tail.rfind('.') + 1);
-    if (identity.family == Family::Router || identity.family == Family::Norms || last.starts_with("c_"))
-        return false;
-    const auto isInLast = [last](std::string_view word) { return last.contains(word); };
-    return std::ranges::any_of(std::array{"proj", "fc", "dense", "linear", "qkv", "lm_head"}, isInLast) ||
-           hasWord("w1 w2 w3 wq wk wv wo query key value 0 1 2 3", last);
-}
 
 std::string_view classOf(const Tensor& tensor, const Identity& identity, bool isQuantized) {
     if (!tensor.name.ends_with(".weight") || tensor.data.shape.size() != 2)
@@ -239,6 +230,8 @@ private:
     std::vector<Module> bareModules() const {
         std::vector<Module> modules{
             {"lm_head", "Linear"}, {"language_model.lm_head", "Linear"}, {"proj_out", "Linear"}};
+        for (const std::string_view head : anatomy::LoadedModules(m_checkpoint.config()).heads())
+            modules.emplace_back(std::string(head), "Linear");
         for (const Weight& weight : m_weights) {
             const std::string& path = weight.module.paths().front();
             if (!m_checkpoint.tensor(weight.position).name.ends_with(".weight"))

@@ -21,7 +21,8 @@ enum class Hint : uint8_t {
     KeepTokenizer,
     TakeEverything,
     AdapterBase,
-    Importance
+    Importance,
+    StayPacked
 };
 
 /// A front calls this once, before any work starts.

@@ -7,29 +7,12 @@
 #define HWY_TARGET_INCLUDE "core/codec/fit_fp4.cpp"
 #include <hwy/foreach_target.h>
 
+#include "core/codec/float_levels-inl.h"
 #include "core/codec/search-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ws::HWY_NAMESPACE {
 namespace {
-
-/// The power of two at or below a positive float.
-HWY_INLINE FloatVector binade(FloatVector value) {
-    return hn::BitCast(Floats(), hn::BitCast(Words(), value) & word(0x7F800000));
-}
-
-/// The nearest of 0, 0.5, 1, 1.5, 2, 3, 4 and 6.
-HWY_INLINE FloatVector nearestLevel(FloatVector magnitude) {
-    const FloatVector inside = hn::Min(magnitude, all(6));
-    const FloatVector bias = binade(hn::Max(inside, all(1))) * all(0x1p22F);
-    return inside + bias - bias;
-}
-
-HWY_INLINE FloatVector codeAt(FloatVector position) {
-    const FloatVector level = nearestLevel(hn::Abs(position));
-    const FloatVector code = hn::Min(hn::Min(level + level, level + all(2)), hn::MulAdd(level, all(0.5F), all(4)));
-    return code + hn::IfThenElseZero(position < all(-0.25F), all(8));
-}
 
 /// Powers of two. The smallest byte, whose value is subnormal, is left out.
 struct PowerScales {
@@ -55,9 +38,7 @@ struct E4m3Scales {
     static constexpr float highest = 126;
 
     static HWY_INLINE FloatVector byteFor(FloatVector largest) {
-        const FloatVector scale = hn::Min(hn::Abs(largest) * all(1.0F / 6), all(448));
-        const WordVector normal = hn::ShiftRight<20>(hn::BitCast(Words(), scale)) - word(120 * 8);
-        return hn::IfThenElse(scale < all(0x1p-6F), hn::Floor(scale * all(0x1p9F)), hn::ConvertTo(Floats(), normal));
+        return e4m3ByteBelow(hn::Min(hn::Abs(largest) * all(1.0F / 6), all(448)));
     }
 
     static HWY_INLINE FloatVector valueOf(FloatVector byte) {
@@ -83,7 +64,7 @@ HWY_INLINE FloatVector bestScaleByte(Weights batch, size_t first) {
         FloatVector error = all(0);
         for (size_t i = 0; i < Scales::size; ++i) {
             const FloatVector position = hn::Abs(data.values[i]) * inverse;
-            const FloatVector miss = position - nearestLevel(position);
+            const FloatVector miss = position - nearestE2m1(position);
             error = hn::MulAdd(miss * data.weights[i], miss, error);
         }
         const FloatVector step = Scales::valueOf(byte) / reference;
@@ -102,7 +83,7 @@ HWY_INLINE void fitGroups(Weights batch, fit::Numbers& numbers) {
         storeLanes(all(1) / Scales::valueOf(byte), &inverses[group]);
     }
     for (size_t i = 0; i < fit::batchSize; i += lanes)
-        storeCodes(codeAt(loadLanes(batch.values + i) * all(inverses[i / Scales::size])), &numbers.codes[i]);
+        storeCodes(e2m1CodeAt(loadLanes(batch.values + i) * all(inverses[i / Scales::size])), &numbers.codes[i]);
 }
 
 void mxfp4(Weights batch, fit::Numbers& numbers) {

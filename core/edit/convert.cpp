@@ -36,6 +36,9 @@ public:
         const bool namesTensors = !m_conversion.tensors.empty();
         const bool isSelection = namesTensors || m_takesBranch;
         m_result.pendingOperation = m_source.pendingOperation;
+        // What is written is then no longer the packed model.
+        if (isSelection || m_format != m_source.format || m_conversion.type || !m_conversion.stripPrefix.empty())
+            m_result.packedFrom = nullptr;
         if (m_takesBranch)
             takeBranch();
         if (namesTensors)

@@ -49,18 +49,20 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
 /// How much of each file is read back before it gets its name.
 enum class ReadBack : uint8_t { Header, Everything };
 
-/// What an export has found out about its result. Only a conversion with an mmproj file has anything to tell.
+/// What an export has found out about its result. Only a packing, or a conversion with an mmproj file, has
+/// anything to tell.
 struct ExportReport {
     std::optional<Preservation> visionTower;
     QString verdict; ///< "Vision tower preserved."
     QStringList notices;
+    std::shared_ptr<const Audit> audit; ///< of a packing
 };
 
 /// Writes the plan, whose questions have been answered, and logs it. On any failure or a cancel it throws, and the
 /// disk is as it was; if the disk refuses even that, the error says so and the next opening tries again.
 ExportReport runExport(const ExportPlan& plan, const Job& job, ReadBack readBack = ReadBack::Header);
 
-/// `llama-server -m …` for a result that llama.cpp can run; else empty.
+/// `llama-server -m …` for a result that llama.cpp can run, `vllm serve …` for one that was packed for it; else empty.
 QString runCommand(const ExportPlan& plan);
 
 } // namespace ws

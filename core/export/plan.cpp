@@ -167,6 +167,12 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
     plan.erasures = converted.erasures;
     plan.questions = converted.questions;
 
+    if (format && plan.model.packedFrom && plan.model.config)
+        fail(
+            "Loaders need config.json to unpack these weights, so the result is a folder. Give it a name that does not "
+            "end in .safetensors.");
+    if (!format && plan.model.packedFrom && !plan.model.config)
+        fail("ComfyUI reads one file. End the output’s name in .safetensors.");
     if (!format) {
         plan.layout = Layout::Folder;
         planFolder(plan);
@@ -200,6 +206,8 @@ QString runCommand(const ExportPlan& plan) {
         return "llama-server --lora " + shellQuote(plan.path) + " -m " +
                shellQuote(base.endsWith(".gguf") ? base : "BASE.gguf");
     }
+    if (model.packedFrom && model.config && plan.layout == Layout::Folder)
+        return "vllm serve " + shellQuote(plan.path);
     const bool isRunnable =
         isForLlamaCpp(model) && model.find("token_embd.weight") && gguf::llamaCppObjections(model).isEmpty();
     const QString projector =

@@ -1,6 +1,7 @@
 #include "core/export/conversion_audit.h"
 #include "core/export/export.h"
 #include "core/export/operation_log.h"
+#include "core/export/packing_audit.h"
 #include "core/export/publish.h"
 #include "core/export/result_check.h"
 
@@ -12,7 +13,7 @@ ExportReport write(const ExportPlan& plan, const Job& job, ReadBack readBack) {
     plan.model.verifyUnchanged();
     verifyWritable(parent, plan.bytes);
     const bool isHashed = readBack == ReadBack::Everything;
-    job.progress->total += plan.bytes + workOfConversionAudit(plan);
+    job.progress->total += plan.bytes + workOfConversionAudit(plan) + workOfPackingAudit(plan);
     for (const ExportPlan::File& file : plan.files) {
         for (const FileImage::Placed& placed : file.image.contents)
             job.progress->total += isHashed ? placed.data.bytes : 0;
@@ -28,10 +29,11 @@ ExportReport write(const ExportPlan& plan, const Job& job, ReadBack readBack) {
         const FilePtr written = outputs.back()->reopen();
         checkAgainstPlan(plan, file, written);
         checkHashes(hashes, *written, job);
-        if (plan.projector)
+        if (plan.projector || plan.model.packedFrom)
             audited.push_back(written);
     }
-    const ExportReport report = auditConversion(plan, audited, job);
+    const ExportReport report =
+        plan.model.packedFrom ? auditPacking(plan, audited, job) : auditConversion(plan, audited, job);
     // An input that was rewritten meanwhile would leave a mix of its two versions.
     plan.model.verifyUnchanged();
     job.throwIfStopped();

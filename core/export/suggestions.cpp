@@ -10,7 +10,7 @@ namespace {
 /// The old type goes, or the name would claim two.
 QString withTypeInName(QString name, const QString& type) {
     static const QRegularExpression oldType(
-        R"([-._](B?FP?(16|32)|[IT]?Q\d(_[0-9A-Z]{1,3}){1,2}|(MX|NV)FP4(_MOE)?)(?=$|[-.]))",
+        R"([-._](B?FP?(16|32)|[IT]?Q\d(_[0-9A-Z]{1,3}){1,2}|(MX|NV)FP4(_MOE)?|FP8(_BLOCK)?|INT4(_G\d+)?)(?=$|[-.]))",
         QRegularExpression::CaseInsensitiveOption);
     return name.remove(oldType) + '-' + type;
 }
@@ -39,6 +39,8 @@ QString suggestedStem(const Model& model, const QString& name, const Conversion&
 }
 
 QString nameAfterQuantizing(const QString& name, const QuantRecipe& recipe, const QuantPlan& plan) {
+    if (recipe.scheme)
+        return withTypeInName(name, *recipe.scheme ? displayText((*recipe.scheme)->name) : msg("quantized"));
     if (recipe.like && !recipe.like->fittedSize.isEmpty())
         return withTypeInName(name, recipe.like->fittedSize);
     const gguf::FileType* label = recipe.like && recipe.like->label ? recipe.like->label : plan.label;

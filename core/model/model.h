@@ -2,6 +2,7 @@
 
 #include "core/base/checked.h"
 #include "core/base/json.h"
+#include "core/codec/coding.h"
 #include "core/io/folder.h"
 #include "core/model/metadata.h"
 #include "core/model/tensor_data.h"
@@ -34,6 +35,7 @@ struct Packing {
     std::vector<TensorPtr> parts;  ///< as the files have them, the codes first
     std::vector<TensorPtr> scales; ///< those of `parts` that multiply or divide the codes
     QString fault;                 ///< a clause, if a part is missing or has the wrong shape or type
+    std::optional<Coding> coding;  ///< set if other values can be packed in the same way
 };
 
 /// The tensors that a GGUF stores beside a weight, and that mean nothing without it.
@@ -76,6 +78,9 @@ struct Tensor {
 
     Type storedType() const { return packing ? packing->scheme : data.type; }
     uint64_t storedSize() const;
+
+    /// Whether a pending edit packs it, so that it still has its values from before.
+    bool awaitsPacking() const { return packing && data.source->unencoded(); }
 
     /// The other tensors that the files hold for it: all of a packed weight's, or its side tensors.
     std::vector<TensorPtr> parts() const;
@@ -181,8 +186,9 @@ struct Model {
     std::vector<FilePtr> inputs; ///< every file that the tensors are read from, voices included
     std::vector<Problem> problems;
     std::shared_ptr<const PendingConversion> converted;
-    std::shared_ptr<const Adapter> adapter; ///< set on an adapter's folded form
-    QString pendingOperation = "export";    ///< the last kind of edit, as the operation log names it
+    std::shared_ptr<const Model> packedFrom; ///< the source of a pending packing, which an export is audited against
+    std::shared_ptr<const Adapter> adapter;  ///< set on an adapter's folded form
+    QString pendingOperation = "export";     ///< the last kind of edit, as the operation log names it
 
     const Metadata& metadata() const { return shards.front().metadata; }
     Metadata& metadata() { return shards.front().metadata; }

@@ -104,6 +104,15 @@ TensorData nvfp4ScalesFor(const TensorData& values) {
     return {{count}, types::f32, count * sizeof(float), std::make_shared<PendingScales>(unrounded(values), count)};
 }
 
+TensorData largestMagnitudeOf(const std::vector<TensorData>& tensors) {
+    return computed({1}, [tensors, peaks = std::make_shared<std::vector<Peak>>(tensors.size())](
+                             uint64_t, std::span<float> largest) {
+        largest[0] = 0;
+        for (size_t index = 0; index < tensors.size(); ++index)
+            largest[0] = std::max(largest[0], (*peaks)[index].of(tensors[index], 0, tensors[index].elements()));
+    });
+}
+
 void applyScales(Scaling scaling, const TensorData& scales, uint64_t elements, uint64_t first,
                  std::span<float> values) {
     const uint64_t perScale = elements / scales.elements();

@@ -12,6 +12,9 @@ TensorData nvfp4ScalesFor(const TensorData& values);
 /// The same, as one scale, for values that are at hand.
 TensorData nvfp4ScaleFor(std::span<const float> values);
 
+/// The largest finite magnitude in all of these, as one number. Reading it reads them, once.
+TensorData largestMagnitudeOf(const std::vector<TensorData>& tensors);
+
 enum class Scaling : uint8_t { Multiply, Divide };
 
 /// Scales `values`, which start at `first` in a tensor of `elements`.

@@ -206,6 +206,15 @@ const ConverterSteps* mlxStepsIn(Tower tower, const ModelFacts& facts) {
     return isLanguageModel(tower) && facts.rules && facts.rules->mlxTransforms ? &*facts.rules->mlxTransforms : nullptr;
 }
 
+bool isNamedLikeLinear(const Identity& identity) {
+    const std::string_view last = std::string_view(identity.tail).substr(identity.tail.rfind('.') + 1);
+    if (identity.family == Family::Router || identity.family == Family::Norms || last.starts_with("c_"))
+        return false;
+    const auto isInLast = [last](std::string_view word) { return last.contains(word); };
+    return std::ranges::any_of(std::array{"proj", "fc", "dense", "linear", "qkv", "lm_head"}, isInLast) ||
+           hasWord("w1 w2 w3 wq wk wv wo query key value 0 1 2 3", last);
+}
+
 Identity identify(std::string_view name, const ModelFacts& facts) {
     std::vector<std::string_view> segments = split(name.substr(name.rfind('/') + 1), '.');
     Identity identity;

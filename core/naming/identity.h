@@ -78,6 +78,9 @@ const ConverterSteps* ggufStepsIn(Tower tower, const ModelFacts& facts);
 /// The same for MLX's converter.
 const ConverterSteps* mlxStepsIn(Tower tower, const ModelFacts& facts);
 
+/// Whether the name of a module with a weight matrix shows it to be a Linear, and not some class of the model's own.
+bool isNamedLikeLinear(const Identity& identity);
+
 Identity identify(std::string_view name, const ModelFacts& facts);
 
 /// One for each of Model::tensors.

@@ -1,6 +1,7 @@
 #include "core/edit/cast/cast.h"
 
 #include "core/analysis/type_trials.h"
+#include "core/base/hints.h"
 #include "core/edit/cast/adapter_base.h"
 #include "core/edit/cast/cast_checks.h"
 #include "core/edit/cast/cast_sides.h"
@@ -120,8 +121,10 @@ private:
         CastRow outcome{.status = cast ? Status::Cast : Status::Failed, .target = destination.name};
         if (cast) {
             const Encoded& result = cast->encoded;
-            outcome.type = result.data.type;
-            outcome.bytes = result.data.bytes;
+            const Tensor* packed =
+                result.packing ? m_target.tensors[destination.deliveries.front().link->target].get() : nullptr;
+            outcome.type = packed ? packed->storedType() : result.data.type;
+            outcome.bytes = packed ? packed->storedSize() : result.data.bytes;
             outcome.values = result.values();
             outcome.isBlend = cast->beforeBlend != nullptr;
             describeOldSide(outcome, destination, caster);
@@ -165,6 +168,15 @@ private:
                             m_target.label());
     }
 
+    QString unpackingText(const Tensor& old, Type type) const {
+        if (m_options.onlyType)
+            return msg("The swapped weights need no scales, so their scale tensors go");
+        const QString text = msg("%1 becomes %2, and its scale tensors go", old.storedType()->name, type->name);
+        if (!old.packing->coding)
+            return msg("Weightsmith does not write packed weights of this layout, so %1", text);
+        return m_options.type.kind == TypeRequest::Kind::Keep ? text + hint(Hint::StayPacked) : text;
+    }
+
     /// Throws a clause if the weight has no place in the target.
     void accept(const Destination& destination, NewWeight weight) {
         const Link* link = destination.deliveries.front().link;
@@ -178,20 +190,16 @@ private:
         if (const std::string name = gguf::scaleNameFor(weight.name);
             weight.encoded.scale && m_targetNames.contains(name))
             fail("its scale would replace %1, which is no such scale; choose another type", name);
-        if (const Tensor* old = weight.position ? m_target.tensors[*weight.position].get() : nullptr;
-            old && old->packing)
-            m_unpacked.add(
-                m_options.onlyType
-                    ? msg("The swapped weights need no scales, so their scale tensors go")
-                    : msg("Weightsmith does not write packed weights, so %1 becomes %2, and its scale tensors go",
-                          old->storedType()->name, weight.encoded.data.type->name),
-                old->name);
+        const Tensor* old = weight.position ? m_target.tensors[*weight.position].get() : nullptr;
+        const Type type = old && weight.encoded.packing ? old->storedType() : weight.encoded.data.type;
+        if (old && old->packing && !weight.encoded.packing)
+            m_unpacked.add(unpackingText(*old, type), old->name);
         m_touchesVocabulary =
             m_touchesVocabulary || (link && (link->target == m_tying.head || link->target == m_tying.embeddings));
         weight.change =
             msg(m_voice.isDelta ? "fused with %1" : "cast from %1", m_voice.model->label()) + strengthText();
         m_history.tensors.push_back(destination.name);
-        m_history.types.insert(weight.encoded.data.type->name);
+        m_history.types.insert(type->name);
         m_weights.push_back(std::move(weight));
     }
 

@@ -3,6 +3,7 @@
 #include "core/architectures/constraints.h"
 #include "core/edit/cast/cast_swap.h"
 #include "core/edit/cast/tokenizer_change.h"
+#include "core/edit/encode/packed_weights.h"
 #include "core/model/adapter.h"
 #include "core/naming/transform.h"
 
@@ -64,8 +65,8 @@ QString unknownSurvivalNotice(Type first, Type chosen, bool isDownloaded) {
                first->name, chosen->name);
 }
 
-void recordFigures(std::vector<Delivery>& deliveries, const ChangeSample& sample, Type type) {
-    const std::optional<Survival> survival = sample.survivalIn(type);
+void recordFigures(std::vector<Delivery>& deliveries, const ChangeSample& sample,
+                   const std::optional<Survival>& survival) {
     for (size_t part = 0; part < deliveries.size(); ++part) {
         if (!sample.mayHaveMissed())
             deliveries[part].movement = sample.movements()[part];
@@ -108,10 +109,10 @@ bool ValueCaster::isPlainReplace(const Delivery& delivery) const {
     return delivery.route->arrival == Route::Arrival::Replacing && m_options.strength == 1;
 }
 
-/// Nothing is written packed, and a swap of FP8 writes each bias in the type of its weight.
+/// What a packed weight becomes unless it stays packed. A swap of FP8 writes each bias in the type of its weight.
 Type ValueCaster::plainTypeOf(const Tensor& tensor) const {
     const Type swapped = m_options.onlyType;
-    const bool swapsFp8 = swapped && swapped->kind == TypeKind::Float && !swapped->encode;
+    const bool swapsFp8 = swapped && swapped->kind == TypeKind::Float && swapped->bitsPerWeight() <= 8;
     return tensor.packing || swapsFp8 ? types::bf16 : tensor.data.type;
 }
 
@@ -316,7 +317,7 @@ void ValueCaster::keepChange(const std::string& name, std::vector<Delivery>& del
     }
     if (const auto lost = isAutomatic && choice.type != first ? erasedShare(*samples, choice.type) : std::nullopt)
         m_survivalNotices.addErased(name, choice.type, *lost);
-    recordFigures(deliveries, samples->front(), choice.type);
+    recordFigures(deliveries, samples->front(), samples->front().survivalIn(choice.type));
 }
 
 /// Figures that nothing depends on are not worth a download, or an error.
@@ -328,7 +329,57 @@ void ValueCaster::measureReplacement(const std::string& name, std::vector<Delive
     // Bytes that are copied survive whole, and their type may have no encoder.
     const Type rounding = type == contents.situation.plainVoice || !type->encode ? types::f32 : type;
     if (const auto samples = attempt([&] { return sampleChanges(name, base, contents); }))
-        recordFigures(deliveries, samples->front(), rounding);
+        recordFigures(deliveries, samples->front(), samples->front().survivalIn(rounding));
+}
+
+/// Nothing if the weight is to become plain. One whose packing is only pending keeps it unasked, as long as the change
+/// survives that.
+std::optional<Encoded> ValueCaster::packedAgain(const std::string& name, std::vector<Delivery>& deliveries,
+                                                const Tensor& base, const Contents& contents) {
+    using enum TypeRequest::Kind;
+    const Model& target = *m_inputs.target;
+    const TypeRequest::Kind request = m_options.typeFor(target, name, base.data.shape).kind;
+    const Tensor& stored = *target.tensors[deliveries.front().link->target];
+    if (!base.packing || !base.packing->coding || m_options.onlyType || name != stored.name ||
+        base.data.shape != stored.data.shape || (request != Target && (request != Keep || !base.awaitsPacking())))
+        return std::nullopt;
+    const Coding& coding = *base.packing->coding;
+    const TensorData values = inlaid(unrounded(base.data), contents.inlays, types::f32);
+    const Encoded encoded{.data = valuesPackedLike(base, values), .packing = WantedPacking{coding}};
+    if (contents.isPlainReplace ? !m_options.measuresReplacements : !m_options.measuresSurvival)
+        return encoded;
+
+    const auto measured = attempt([&] {
+        const TensorData after = sampledAsPackedLike(base, values);
+        std::vector<IntendedChange> meant;
+        std::vector<IntendedChange> real;
+        for (const Inlay& inlay : contents.inlays) {
+            const auto partOf = [&](const TensorData& data) { return taken(data, inlay.where, inlay.data.shape); };
+            meant.push_back({partOf(unrounded(base.data)), inlay.data});
+            real.push_back({partOf(base.data), partOf(after)});
+        }
+        SampleBudget budget = m_budget.forBlocksOf(coding, base.data.shape);
+        const ChangeSample sample(meant, nullptr, TensorScale::LeftOut, budget);
+        m_budget.forSearching = budget.forSearching;
+        return std::pair(sample, sample.survivalBetween(real));
+    });
+    if (!measured && measured.error().kind() != Error::Kind::NotDownloaded)
+        throw Error(measured.error());
+    const Type scheme = base.storedType();
+    if (!contents.isPlainReplace && (!measured || measured->first.mayHaveMissed()))
+        m_notices.add(unknownSurvivalNotice(scheme, scheme, measured.has_value()), name);
+    if (!measured)
+        return encoded;
+    const auto& [sample, survival] = *measured;
+    // Values that lie on no grid yet keep a change on average, however noisy a sample of it is.
+    const bool isErased = !contents.isPlainReplace && survival &&
+                          (base.awaitsPacking() ? survival->isSurelyErased() : survival->isErased());
+    if (isErased && request == Keep)
+        return std::nullopt;
+    if (isErased)
+        m_survivalNotices.addErased(name, scheme, survival->least());
+    recordFigures(deliveries, sample, survival);
+    return encoded;
 }
 
 Tensor ValueCaster::baseFor(const std::vector<Delivery>& deliveries) const {
@@ -362,10 +413,15 @@ NewWeight ValueCaster::cast(const std::string& name, std::vector<Delivery>& deli
 
     const bool copiesScale = canCopyScale(name, deliveries.front(), base);
     Contents contents = gather(name, deliveries, base, copiesScale);
-    TypeChoice choice = base.data.type->holdsWeights() ? choose(name, contents.situation) : TypeChoice{base.data.type};
     NewWeight weight{.name = name};
-    if (!contents.isPlainReplace) {
+    if (!contents.isPlainReplace)
         weight.beforeBlend = base.beforeBlend ? base.beforeBlend : std::make_shared<TensorData>(unrounded(baseValues));
+    if (std::optional<Encoded> packed = packedAgain(name, deliveries, base, contents)) {
+        weight.encoded = std::move(*packed);
+        return weight;
+    }
+    TypeChoice choice = base.data.type->holdsWeights() ? choose(name, contents.situation) : TypeChoice{base.data.type};
+    if (!contents.isPlainReplace) {
         if (m_options.measuresSurvival)
             keepChange(name, deliveries, base, contents, choice);
     } else if (m_options.measuresReplacements) {

@@ -43,6 +43,8 @@ private:
     void askAboutRows(const std::string& name, const Delivery& delivery);
     void measureReplacement(const std::string& name, std::vector<Delivery>& deliveries, const Tensor& base,
                             const Contents& contents, Type type);
+    std::optional<Encoded> packedAgain(const std::string& name, std::vector<Delivery>& deliveries, const Tensor& base,
+                                       const Contents& contents);
     NewWeight add(const std::string& name, Delivery& delivery);
     bool canCopyScale(const std::string& name, const Delivery& delivery, const Tensor& base) const;
 

@@ -60,6 +60,19 @@ QStringList unlistFromComfyHeader(Model& model, const std::vector<std::string>& 
     return notices;
 }
 
+void writeComfyHeader(Model& model) {
+    JsonWriter json;
+    json.beginObject().key("format_version").string("1.0").key("layers").beginObject();
+    for (const TensorPtr& tensor : model.tensors) {
+        if (!tensor->packing)
+            continue;
+        // Multiplying in FP8 takes a scale for the inputs, which only calibration gives.
+        json.key(moduleOfWeight(tensor->name)).beginObject().key("format").string("float8_e4m3fn");
+        json.key("full_precision_matrix_mult").boolean(true).endObject();
+    }
+    model.metadata().setString(headerKey, json.endObject().endObject().text());
+}
+
 bool isComfyCheckpoint(const Model& model) {
     return model.metadata().find(headerKey) || std::ranges::any_of(model.tensors, [](const TensorPtr& tensor) {
                return tensor->storedType()->name == "ComfyUI";

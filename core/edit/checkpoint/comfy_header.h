@@ -8,6 +8,9 @@ namespace ws {
 /// it would look for their scales. A bias among the names leaves its layer listed. Returns notices.
 QStringList unlistFromComfyHeader(Model& model, const std::vector<std::string>& weightNames);
 
+/// Lists every packed weight of a model of one file there, as FP8 with one scale.
+void writeComfyHeader(Model& model);
+
 /// Whether the model says what is quantized in one of ComfyUI's ways, which need no config.
 bool isComfyCheckpoint(const Model& model);
 

@@ -5,11 +5,21 @@
 
 namespace ws {
 
+/// How a weight is to be stored in several tensors.
+struct WantedPacking {
+    /// Whose names and shapes the parts get.
+    enum class Style : uint8_t { CompressedTensors, ComfyUi, AsBefore };
+
+    Coding coding;
+    Style style = Style::AsBefore;
+};
+
 /// A weight in its final type.
 struct Encoded {
     TensorData data;
     std::optional<TensorData> scale; ///< what multiplies it, if anything
     QString notice;
+    std::optional<WantedPacking> packing; ///< if set, replaceWeights() packs the values that go into `data`
 
     TensorData values() const;
 };

@@ -5,7 +5,9 @@
 #include "core/base/grouped_messages.h"
 #include "core/edit/checkpoint/comfy_header.h"
 #include "core/edit/checkpoint/quant_config_edits.h"
+#include "core/edit/encode/packed_weights.h"
 #include "core/edit/tensor_edits.h"
+#include "core/naming/fused_modules.h"
 #include "core/naming/routing_bias.h"
 
 namespace ws {
@@ -20,9 +22,16 @@ public:
     explicit WeightReplacer(Draft& draft) : m_draft(draft), m_model(draft.model), m_before(draft.model) {}
 
     void run(const std::vector<NewWeight>& weights, const ReplacementAims& aims) {
-        for (const NewWeight& weight : weights)
-            place(weight);
+        std::vector<const NewWeight*> packed;
+        for (const NewWeight& weight : weights) {
+            if (weight.encoded.packing)
+                packed.push_back(&weight);
+            else
+                place(weight);
+        }
+        placePacked(m_model, packed);
         unpackRestOfModules();
+        noteSplitSets();
         m_draft.notices += m_notices.messages();
         if (m_model.format == Format::Safetensors)
             followInCheckpoint(aims.endsQuantization);
@@ -94,6 +103,19 @@ private:
                    {encoded(tensor->data, types::bf16), std::nullopt,
                     msg("A loader takes a module packed or plain as a whole, so these become BF16 too")},
                    msg("unpacked with its module")});
+        }
+    }
+
+    void noteSplitSets() {
+        if (m_unpackedModules.empty() || !m_model.config)
+            return;
+        const auto isPacked = [&](size_t position) { return m_model.tensors[position]->packing != nullptr; };
+        for (const std::vector<size_t>& set : fusedSetsOf(m_model.tensors, Fusion::Certain)) {
+            for (const size_t position : std::ranges::any_of(set, isPacked) ? set : std::vector<size_t>()) {
+                if (!isPacked(position) && position < m_before.tensors.size() && m_before.tensors[position]->packing)
+                    m_notices.add(msg("vLLM joins these with weights that stay packed, and refuses such a mix"),
+                                  m_model.tensors[position]->name);
+            }
         }
     }
 

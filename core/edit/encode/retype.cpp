@@ -36,8 +36,9 @@ void askAboutQuantized(Draft& draft, const std::vector<Retyping>& retypings) {
     bool addsError = false;
     for (const Retyping& retyping : retypings) {
         const Tensor& tensor = *draft.model.tensors[retyping.position];
-        const Type stored = tensor.packing ? tensor.storedType() : unrounded(tensor.data).type;
-        if ((stored->isBlock() || tensor.packing) && stored != retyping.type) {
+        const bool isPacked = tensor.packing && !tensor.awaitsPacking();
+        const Type stored = isPacked ? tensor.storedType() : unrounded(tensor.data).type;
+        if ((stored->isBlock() || isPacked) && stored != retyping.type) {
             quantized << displayText(tensor.name);
             addsError = addsError || retyping.type->isBlock();
         }

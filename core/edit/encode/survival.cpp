@@ -102,6 +102,13 @@ SampleBudget::SampleBudget(size_t tensors)
     : perTensor(std::clamp<uint64_t>((1 << 24) / std::max<size_t>(tensors, 1), 8 * runLength, 1 << 18)),
       forSearching(tensors <= 2 ? largestSize : 1 << 28) {}
 
+SampleBudget SampleBudget::forBlocksOf(const Coding& coding, const Shape& shape) const {
+    const uint64_t block = coding.hasOneScale() ? 1 : coding.rows * std::min(coding.columns, rowLength(shape));
+    SampleBudget budget = *this;
+    budget.perTensor = std::max(perTensor / divideRoundingUp(block, 8 * runLength), 32 * runLength);
+    return budget;
+}
+
 ChangeSample::ChangeSample(const std::vector<IntendedChange>& changes, Type pendingType, TensorScale scale,
                            SampleBudget& budget)
     : m_scale(scale) {
@@ -120,6 +127,7 @@ ChangeSample::ChangeSample(const std::vector<IntendedChange>& changes, Type pend
         m_after.clear();
         m_change.clear();
         m_partEnds.clear();
+        m_runs.clear();
         for (const IntendedChange& change : changes) {
             const size_t start = m_change.size();
             search(change, budget);
@@ -136,6 +144,8 @@ void ChangeSample::add(const IntendedChange& change, uint64_t first, uint64_t co
     const size_t start = m_before.size();
     for (std::vector<float>* values : {&m_before, &m_after, &m_change})
         values->resize(start + roundUp(count, runLength));
+    for (uint64_t at = 0; at < count; at += runLength)
+        m_runs.push_back({first + at, std::min(runLength, count - at)});
     change.before.readValues(first, {&m_before[start], count});
     change.after.readValues(first, {&m_after[start], count});
     for (size_t at = start; at < start + count; ++at) {
@@ -196,15 +206,31 @@ std::optional<std::vector<float>> ChangeSample::rounded(const std::vector<float>
 
 std::optional<Survival> ChangeSample::survivalIn(Type type) const {
     const auto result = m_hasChange ? rounded(m_after, type) : std::nullopt;
-    if (!result)
+    return result ? survivalOf(m_before, *result) : std::nullopt;
+}
+
+std::optional<Survival> ChangeSample::survivalBetween(const std::vector<IntendedChange>& stored) const {
+    if (!m_hasChange)
         return std::nullopt;
+    std::vector<float> before(m_change.size());
+    std::vector<float> result(m_change.size());
+    for (size_t run = 0, part = 0; run < m_runs.size(); ++run) {
+        while (run >= m_partEnds[part])
+            ++part;
+        stored[part].before.readValues(m_runs[run].first, {&before[run * runLength], m_runs[run].count});
+        stored[part].after.readValues(m_runs[run].first, {&result[run * runLength], m_runs[run].count});
+    }
+    return survivalOf(before, result);
+}
+
+std::optional<Survival> ChangeSample::survivalOf(std::span<const float> before, std::span<const float> result) const {
     std::vector<double> kept(m_change.size() / runLength);
     std::vector<double> meant(kept.size());
 
     for (size_t run = 0; run < kept.size(); ++run) {
         for (size_t at = run * runLength; at < (run + 1) * runLength; ++at) {
             const double step = m_change[at];
-            kept[run] += step == 0 ? 0 : step * (static_cast<double>((*result)[at]) - m_before[at]);
+            kept[run] += step == 0 ? 0 : step * (static_cast<double>(result[at]) - before[at]);
             meant[run] += step * step;
         }
     }

@@ -52,6 +52,9 @@ struct Survival {
 struct SampleBudget {
     explicit SampleBudget(size_t tensors);
 
+    /// Each run of a packed weight costs a search of all the blocks that it touches.
+    SampleBudget forBlocksOf(const Coding& coding, const Shape& shape) const;
+
     uint64_t perTensor;
     uint64_t forSearching; ///< what is left for finding changes that a spread sample misses
 };
@@ -64,6 +67,10 @@ public:
 
     /// Nothing if no change was found, or if the type cannot store the values.
     std::optional<Survival> survivalIn(Type type) const;
+
+    /// The same for a packed weight, whose rounding depends on more than the sampled values. Each side has what is
+    /// really stored, for each change.
+    std::optional<Survival> survivalBetween(const std::vector<IntendedChange>& stored) const;
 
     /// One for each change.
     const std::vector<Movement>& movements() const { return m_movements; }
@@ -78,8 +85,10 @@ private:
     void spreadOver(const IntendedChange& change, uint64_t values);
     void search(const IntendedChange& change, SampleBudget& budget);
     std::optional<std::vector<float>> rounded(const std::vector<float>& values, Type type) const;
+    std::optional<Survival> survivalOf(std::span<const float> before, std::span<const float> result) const;
 
     TensorScale m_scale;
+    std::vector<Tile> m_runs;    ///< where each run lies in its change
     std::vector<float> m_before; ///< as stored
     std::vector<float> m_after;
     std::vector<float> m_change;

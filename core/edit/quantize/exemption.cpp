@@ -1,6 +1,7 @@
 #include "core/edit/quantize/exemption.h"
 
 #include "core/architectures/constraints.h"
+#include "core/base/bounded_regex.h"
 #include "core/edit/cast/voice.h"
 
 namespace ws {
@@ -37,10 +38,37 @@ Exemption exemptionOf(const Tensor& tensor, const Identity& identity, const Mode
     return identity.tower == Tower::Text || identity.tower == Tower::Mtp ? Exemption::None : Exemption::Tower;
 }
 
+RuleReach reachOf(const TypeRule& rule, const Model& model, std::span<const Exemption> exemptions) {
+    const BoundedRegex pattern(rule.pattern);
+    if (!pattern.fault().isEmpty())
+        fail("The rule \"%1\" is no regular expression: %2.", rule.pattern, pattern.fault());
+    std::vector<size_t> matched;
+    Exemption least = Exemption::NoWeights;
+    for (size_t position = 0; position < exemptions.size(); ++position) {
+        if (exemptions[position] != Exemption::NoWeights &&
+            pattern.isFoundIn(QString::fromStdString(model.tensors[position]->name))) {
+            matched.push_back(position);
+            least = std::min(least, exemptions[position]);
+        }
+    }
+    if (matched.empty())
+        fail("The rule \"%1\" matches no tensor in %2 that can be converted.", rule.pattern, model.label());
+    RuleReach reach;
+    for (const size_t position : matched) {
+        if (exemptions[position] == least || !rule.type)
+            reach.taken.push_back(position);
+        else if (exemptions[position] != Exemption::Vector)
+            reach.passedOver.push_back(position);
+    }
+    return reach;
+}
+
 QString exemptionText(Exemption exemption) {
     constexpr std::array texts{"",
                                "kept: tower or projector",
+                               "kept: MTP layer",
                                "kept: router",
+                               "kept: embeddings or head",
                                "kept: no ordinary weight",
                                "kept: norm or bias",
                                "kept: cannot be converted"};

@@ -2,6 +2,7 @@
 
 #include "core/base/json_writer.h"
 #include "core/edit/encode/output_type.h"
+#include "core/edit/pack/pack_schemes.h"
 #include "core/formats/detect.h"
 
 #include <QDir>
@@ -43,12 +44,12 @@ bool flagOf(Json object, std::string_view key) {
     return object[key].boolean().value_or(false);
 }
 
-TypesByName typesOf(Json object) {
+TypesByName typesOf(Json object, Format format = Format::Gguf) {
     if (isGiven(object) && !object.isObject())
         fail("\"%1\" must be an object of names and types.", object.key());
     TypesByName types;
     for (const Json member : object.children())
-        types[std::string(member.key())] = parseTypeOrKeep(textOf(member, member.key()));
+        types[std::string(member.key())] = parseTypeOrKeep(textOf(member, member.key()), format);
     return types;
 }
 
@@ -58,11 +59,17 @@ QuantRecipe recipeIn(Json root, const QDir& folder) {
     if (root["weightsmith_recipe"].number() != recipeVersion)
         fail("It is of version %1, and this Weightsmith reads version %2. Update Weightsmith.",
              root["weightsmith_recipe"].raw(), recipeVersion);
-    checkKeys(root, "weightsmith_recipe preset pure towers routers imatrix rules tensors like", "The recipe");
-    QuantRecipe recipe{.tensors = typesOf(root["tensors"]),
+    const Format format = root["scheme"].exists() ? Format::Safetensors : Format::Gguf;
+    checkKeys(root,
+              format == Format::Gguf ? "weightsmith_recipe preset pure towers routers imatrix rules tensors like"
+                                     : "weightsmith_recipe scheme towers routers rules tensors",
+              "The recipe");
+    QuantRecipe recipe{.tensors = typesOf(root["tensors"], format),
                        .isPure = flagOf(root, "pure"),
                        .quantizesTowers = flagOf(root, "towers"),
                        .quantizesRouters = flagOf(root, "routers")};
+    if (format == Format::Safetensors)
+        recipe.scheme = parseTypeOrKeep(textOf(root["scheme"], "scheme"), format);
     if (isGiven(root["preset"]) && !isKeep(textOf(root["preset"], "preset")))
         recipe.preset = &parsePreset(root["preset"].string());
     if (isGiven(root["imatrix"]) && !textOf(root["imatrix"], "imatrix").empty())
@@ -71,8 +78,8 @@ QuantRecipe recipeIn(Json root, const QDir& folder) {
         fail("\"rules\" must be a list.");
     for (const Json rule : root["rules"].children()) {
         checkKeys(rule, "pattern type", "A rule");
-        recipe.rules.push_back(
-            {QString::fromUtf8(textOf(rule["pattern"], "pattern")), parseTypeOrKeep(textOf(rule["type"], "type"))});
+        recipe.rules.push_back({QString::fromUtf8(textOf(rule["pattern"], "pattern")),
+                                parseTypeOrKeep(textOf(rule["type"], "type"), format)});
     }
     if (const Json like = root["like"]; isGiven(like)) {
         checkKeys(like, "source file_type types wants_imatrix", "\"like\"");
@@ -98,15 +105,17 @@ void writeTypes(JsonWriter& json, const char* key, const TypesByName& types) {
 
 } // namespace
 
-Type parseTypeOrKeep(std::string_view text) {
-    return isKeep(text) ? nullptr : parseType(displayText(text).trimmed().toStdString());
+Type parseTypeOrKeep(std::string_view text, Format format) {
+    const std::string name = displayText(text).trimmed().toStdString();
+    return isKeep(text) ? nullptr : format == Format::Gguf ? parseType(name) : parseScheme(name);
 }
 
-TypeRule TypeRule::parse(std::string_view text) {
+TypeRule TypeRule::parse(std::string_view text, Format format) {
     const size_t equals = text.rfind('=');
     if (equals == std::string_view::npos || equals == 0)
-        fail("The rule \"%1\" must be REGEX=TYPE, such as attn_v=Q6_K.", text);
-    return {QString::fromUtf8(text.substr(0, equals)), parseTypeOrKeep(text.substr(equals + 1))};
+        fail("The rule \"%1\" must be REGEX=TYPE, such as %2.", text,
+             format == Format::Gguf ? "attn_v=Q6_K" : "down_proj=FP8");
+    return {QString::fromUtf8(text.substr(0, equals)), parseTypeOrKeep(text.substr(equals + 1), format)};
 }
 
 std::shared_ptr<const TypeDonor> TypeDonor::of(const Model& model) {
@@ -136,12 +145,12 @@ QuantRecipe QuantRecipe::load(const QString& path) {
 
 std::string QuantRecipe::textAt(const QString& path) const {
     JsonWriter json;
-    json.beginObject()
-        .key("weightsmith_recipe")
-        .count(recipeVersion)
-        .key("preset")
-        .string(preset ? preset->name : "keep");
-    json.key("pure").boolean(isPure).key("towers").boolean(quantizesTowers).key("routers").boolean(quantizesRouters);
+    json.beginObject().key("weightsmith_recipe").count(recipeVersion);
+    if (scheme)
+        json.key("scheme").string(nameOf(*scheme));
+    else
+        json.key("preset").string(preset ? preset->name : "keep").key("pure").boolean(isPure);
+    json.key("towers").boolean(quantizesTowers).key("routers").boolean(quantizesRouters);
     if (!importancePath.isEmpty())
         json.key("imatrix").string(QFileInfo(absolutePath(path)).dir().relativeFilePath(absolutePath(importancePath)));
     json.key("rules").beginArray();

@@ -13,7 +13,7 @@ struct TypeRule {
     Type type = nullptr; ///< null keeps the tensors as they are
 
     /// "REGEX=TYPE"
-    static TypeRule parse(std::string_view text);
+    static TypeRule parse(std::string_view text, Format format = Format::Gguf);
 };
 
 /// The types that another model has.
@@ -37,17 +37,22 @@ struct QuantRecipe {
     std::shared_ptr<const TypeDonor> like;
     const Preset* preset = nullptr; ///< null keeps the rest as it is
 
+    /// Set for a checkpoint, whose types are all schemes. It takes the preset's place, and may be null like that.
+    std::optional<Type> scheme;
+
     bool isPure = false; ///< the preset's main type for every matrix
     bool quantizesTowers = false;
     bool quantizesRouters = false;
     QString importancePath;
+
+    Format format() const { return scheme ? Format::Safetensors : Format::Gguf; }
 
     /// docs/formats.md describes the file. The importance matrix is named relative to it, so the two can move together.
     static QuantRecipe load(const QString& path);
     std::string textAt(const QString& path) const;
 };
 
-/// "keep", which gives null, or a type's name.
-Type parseTypeOrKeep(std::string_view text);
+/// "keep", which gives null, or the name of a type for GGUF or of a scheme for safetensors.
+Type parseTypeOrKeep(std::string_view text, Format format = Format::Gguf);
 
 } // namespace ws

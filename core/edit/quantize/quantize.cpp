@@ -4,6 +4,7 @@
 #include "core/base/grouped_messages.h"
 #include "core/base/hints.h"
 #include "core/edit/encode/retype.h"
+#include "core/edit/pack/packing_error.h"
 #include "core/edit/quantize/type_chooser.h"
 #include "core/edit/tensors/selection.h"
 
@@ -123,6 +124,8 @@ QString QuantRow::explanation() const {
 QString QuantPlan::describeSize() const {
     const QString text = msg("%1 → %2, %3 bits per weight", filesBefore.text(), filesAfter.text(),
                              QString::number(after.bitsPerWeight(), 'f', 2));
+    if (searchGain)
+        return msg("%1, %2% less error than plain rounding", text, QString::number(100 * *searchGain, 'f', 1));
     const QString labelled = label ? msg("%1, labelled %2", text, label->name) : text;
     return projectorBytes > 0 ? msg("%1, and an mmproj of %2", labelled, formatBytes(projectorBytes)) : labelled;
 }
@@ -183,6 +186,8 @@ ErrorStats sampleError(const QuantRow& row, const Job& job) {
     if (!row.values)
         return ErrorStats::none(row.source->data.elements());
     const auto& [before, after] = *row.values;
+    if (row.coding)
+        return samplePacking(row.source->name, before, *row.coding, scaled::Effort::Search);
     try {
         return measureError(readableFor(Extent::Sample, after), before, Extent::Sample, Detail::Figures, job);
     } catch (const UnfitValues&) {

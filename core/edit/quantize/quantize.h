@@ -7,7 +7,7 @@
 #include "core/edit/quantize/quant_recipe.h"
 #include "core/formats/importance_matrix.h"
 
-/// Requantizing a GGUF. docs/quantizing.md has the rules.
+/// Requantizing a GGUF, and the plan of any quantization. docs/quantizing.md has the rules.
 namespace ws {
 
 struct QuantRow {
@@ -27,9 +27,13 @@ struct QuantRow {
     };
 
     std::optional<Values> values; ///< set if the plan converts the tensor
+    std::optional<Coding> coding; ///< set if it packs the tensor; of a stack of experts, `values` are the first one's
 
     /// The type of the values that a conversion starts from: those before any pending one.
-    Type origin() const { return values ? unrounded(source->data).type : source->data.type; }
+    Type origin() const {
+        const bool isStored = !values || (source->packing && !source->awaitsPacking());
+        return isStored ? source->storedType() : unrounded(source->data).type;
+    }
 
     bool isFallback() const { return wanted != type; }
 
@@ -48,6 +52,10 @@ struct QuantPlan {
     FileSizes filesAfter;
     uint64_t projectorBytes = 0; ///< of an mmproj file that is written with the result
     const gguf::FileType* label = nullptr;
+    QStringList warnings; ///< those of the notices that tell of a loader that cannot run the result
+
+    /// Of a packing: by what share its error lies below that of compressed-tensors' own rounding, on a sample.
+    std::optional<double> searchGain;
 
     /// Of all the files that are written.
     uint64_t outputBytes() const { return filesAfter.total + projectorBytes; }

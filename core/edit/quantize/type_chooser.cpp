@@ -1,6 +1,5 @@
 #include "core/edit/quantize/type_chooser.h"
 
-#include "core/base/bounded_regex.h"
 #include "core/base/grouped_messages.h"
 #include "core/edit/encode/output_type.h"
 #include "core/edit/quantize/exemption.h"
@@ -94,39 +93,21 @@ private:
         }
     }
 
-    /// Of the tensors that it matches, a rule takes the least guarded kind: `ffn_gate` spares the routers, and
-    /// `ffn_gate_inp` means them.
     size_t chooseByRule(const TypeRule& rule) {
-        const BoundedRegex pattern(rule.pattern);
-        if (!pattern.fault().isEmpty()) {
-            m_plan.errors << msg("The rule \"%1\" is no regular expression: %2.", rule.pattern, pattern.fault());
+        const Result<RuleReach> reach = attempt([&] { return reachOf(rule, m_model, m_exemptions); });
+        if (!reach) {
+            m_plan.errors << reach.error().message();
             return 0;
         }
-        std::vector<size_t> matched;
-        Exemption least = Exemption::NoWeights;
-        for (size_t position = 0; position < m_exemptions.size(); ++position) {
-            if (m_exemptions[position] != Exemption::NoWeights &&
-                pattern.isFoundIn(QString::fromStdString(m_model.tensors[position]->name))) {
-                matched.push_back(position);
-                least = std::min(least, m_exemptions[position]);
-            }
-        }
-        size_t decided = 0;
-        for (const size_t position : matched) {
-            const bool isOpen = m_plan.rows[position].reason.isEmpty();
-            if (m_exemptions[position] == least || !rule.type) {
-                decideNamed(position, rule.type, msg("rule %1", rule.pattern));
-                decided += isOpen ? 1 : 0;
-            } else if (isOpen && m_exemptions[position] != Exemption::Vector) {
-                m_tensorNotices.add(
-                    msg("The rule \"%1\" passes over what a preset keeps, unless it matches only that", rule.pattern),
-                    m_model.tensors[position]->name);
-            }
-        }
-        if (matched.empty())
-            m_plan.errors << msg("The rule \"%1\" matches no tensor in %2 that can be converted.", rule.pattern,
-                                 m_model.label());
-        else if (decided == 0)
+        const auto isOpen = [&](size_t position) { return m_plan.rows[position].reason.isEmpty(); };
+        const size_t decided = std::ranges::count_if(reach->taken, isOpen);
+        for (const size_t position : reach->taken)
+            decideNamed(position, rule.type, msg("rule %1", rule.pattern));
+        for (const size_t position : reach->passedOver | std::views::filter(isOpen))
+            m_tensorNotices.add(
+                msg("The rule \"%1\" passes over what a preset keeps, unless it matches only that", rule.pattern),
+                m_model.tensors[position]->name);
+        if (decided == 0)
             m_notices << msg("The rule \"%1\" has no effect, as earlier choices decide all that it matches.",
                              rule.pattern);
         return decided;

@@ -17,6 +17,7 @@ struct Layout {
     std::function<TensorData()> values;
 
     QString whyUnknown; ///< a clause, for a layout that we do not decode
+    std::optional<Coding> coding;
 };
 
 /// What the config says about one module.

@@ -54,7 +54,13 @@ Layout readScaledBytes(StoredWeight& weight, const Settings& settings) {
     const TensorPtr scales = takePerBlock(weight, scaleRole, hasExponents ? exponents : wideFloats, shape, *block);
     const bool hasZeros = weight.has(ZeroPoint) || (numbers && numbers->isSymmetric == false);
     const TensorPtr zeros = hasZeros ? takePerBlock(weight, ZeroPoint, codes->data.type->name, shape, *block) : nullptr;
-    layout.values = [codes, scales, zeros, block = *block, groups = takeColumnGroups(weight, settings, shape.back())] {
+    const TensorPtr groups = takeColumnGroups(weight, settings, shape.back());
+    // Kernels count on such scales being powers of two, whatever their type.
+    const bool hasPowers =
+        hasExponents || (settings.quantConfig && settings.quantConfig->settings["scale_fmt"].isString());
+    if (scales && !hasPowers && !hasZeros && !groups && shape.size() == 2 && weight.hasType(codesRole, "F8_E4M3"))
+        layout.coding = Coding{Coding::Codes::Fp8, block->rows, block->columns, scales->data.type};
+    layout.values = [codes, scales, zeros, block = *block, groups] {
         ScaledCodes scaled{codes->data, exponentsAsScales(scales->data), block, dataOf(zeros), {}, dataOf(groups)};
         if (block.rows == wholeTensor.rows)
             scaled.codes.shape = {codes->data.elements() / codes->data.shape.back(), codes->data.shape.back()};

@@ -27,6 +27,9 @@ Layout readNvfp4(StoredWeight& weight, Role codesRole, Role outerRole) {
     if (!codes || codes->data.shape.size() != 2)
         return layout;
     layout.shape = shapeOfNibbles(*codes);
+    if (weight.hasType(outerRole, "F32") && layout.shape->back() % nvfp4Block.columns == 0)
+        layout.coding =
+            Coding{Coding::Codes::Nvfp4, 1, nvfp4Block.columns, findType("F8_E4M3"), outerRole != GlobalScale};
     layout.values = [codes, scales = weight.take(Scale, "F8_E4M3", blocksOf(*layout.shape, nvfp4Block)),
                      outer = weight.takeNumber(outerRole, wideFloats), divides = outerRole == GlobalScale] {
         const auto withOuter = [divides, by = numberIn(outer->data)](float scale) {
@@ -43,6 +46,8 @@ Layout readMxfp4(StoredWeight& weight) {
     if (!codes || codes->data.shape.size() != 2)
         return layout;
     layout.shape = shapeOfNibbles(*codes);
+    if (weight.has(Scale) && layout.shape->back() % mxBlock.columns == 0)
+        layout.coding = Coding{Coding::Codes::Mxfp4, 1, mxBlock.columns, weight.find(Scale)->data.type};
     layout.values = [codes, scales = weight.take(Scale, exponents, blocksOf(*layout.shape, mxBlock))] {
         return dequantized({floatsIn(*codes), exponentsAsScales(scales->data), mxBlock});
     };

@@ -60,6 +60,14 @@ TensorPtr takeZeros(StoredWeight& weight, const Shape& shape, BlockSize block, c
                        {wordsFor(shape[0], fields.bits, fields.order), blocksOf(shape, block).back()});
 }
 
+/// Our encoder takes rows of whole groups, which are whole words.
+std::optional<Coding> codingOfNibbles(BlockSize block, uint64_t columns, Type scaleType) {
+    const uint64_t group = std::min(block.columns, columns);
+    if (block.rows != 1 || group == 0 || group % 8 != 0 || columns % group != 0)
+        return std::nullopt;
+    return Coding{Coding::Codes::Int4, 1, group, scaleType};
+}
+
 } // namespace
 
 Layout readPackedIntegers(StoredWeight& weight, const Settings& settings) {
@@ -106,7 +114,10 @@ Layout readPackedIntegers(StoredWeight& weight, const Settings& settings) {
     const bool hasZeros = weight.has(ZeroPoint) || (numbers && numbers->isSymmetric == false);
     const TensorPtr zeros = hasZeros ? takeZeros(weight, shape, *block, fields) : nullptr;
     const bool areZerosPacked = weight.hasType(ZeroPoint, "I32");
-    layout.values = [=, block = *block, groups = takeColumnGroups(weight, settings, shape[1])] {
+    const TensorPtr groups = takeColumnGroups(weight, settings, shape[1]);
+    if (bits == 4 && scales && !hasZeros && !groups)
+        layout.coding = codingOfNibbles(*block, shape[1], scales->data.type);
+    layout.values = [=, block = *block] {
         if (shapeIn(*trueShape) != shape)
             fail("%1 says [%2], and its codes are [%3]", trueShape->name, formatShape(shapeIn(*trueShape)),
                  formatShape(shape));

@@ -112,6 +112,7 @@ Layout readStackOfExperts(StoredWeight& weight, const Settings& settings) {
         weight.setFault(msg("for each expert, %1", fault));
     if (!layout.shape)
         return {.scheme = layout.scheme, .whyUnknown = layout.whyUnknown};
+    layout.coding.reset();
     layout.shape = {stack.experts(), checkedMultiply(layout.shape->front(), perExpert), layout.shape->back()};
     if (layout.values)
         layout.values = [stack, shape = *layout.shape, perExpert] { return stack.values(shape, perExpert); };

@@ -57,6 +57,9 @@ Tensor logicalWeight(StoredWeight& weight, const Settings& settings, Packing pac
     packing.scheme = layout.scheme;
     if (layout.whyUnknown.isEmpty())
         packing.fault = weight.fault();
+    if (layout.whyUnknown.isEmpty() && packing.fault.isEmpty() && layout.coding &&
+        layout.coding->scaleType != types::f64 && elementCount(layout.shape.value_or(Shape{0})) > 0)
+        packing.coding = layout.coding;
 
     const bool isModule = first->name.size() > weight.module().size() && first->name[weight.module().size()] == '.';
     constexpr std::string_view ending = ".weight";
