@@ -11,6 +11,7 @@ import torch
 import transformers
 from transformers.conversion_mapping import get_model_conversion_mapping
 from transformers.core_model_loading import WeightConverter, WeightRenaming, rename_source_key
+from transformers.models.auto import modeling_auto
 
 from tools import meta_models as meta
 from tools.generate_anatomy import print_table, quoted
@@ -27,7 +28,9 @@ PROLOGUE = f"""\
 namespace ws::anatomy {{
 """
 EPILOGUE = "} // namespace ws::anatomy\n// clang-format on"
+TABLES = [*meta.MULTIMODAL_TABLES, *meta.TEXT_TABLES, modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES]
 ONE_EXPERT = re.compile(r"(?<=\.experts)\.\d+\..*")
+KEPT = re.compile(r"router|\.gate$|dt_proj|x_proj")
 LAYER = re.compile(r"\.\d+\.")
 
 
@@ -42,7 +45,7 @@ def in_any_layer(path: str) -> str:
 def ending(path: str) -> str:
     """What is left of a path when the modules around its layers, which LoadedPaths knows, are taken away."""
     stem, layer, rest = in_any_layer(path).partition(".N.")
-    return stem.rpartition(".")[2] + layer + rest
+    return stem.rpartition(".")[2] + layer + rest if layer else stem
 
 
 class Survey:
@@ -80,8 +83,13 @@ class Survey:
 
     def heads(self) -> list[str]:
         """A config may tie a head that the default one does not."""
-        head = meta.path_from(self.model, "get_output_embeddings")
-        return [path for path in self.linears() if (path == head or path in self.tied()) and not LAYER.search(path)]
+        names = (name.removesuffix(".weight") for name in self.model._tied_weights_keys or ())
+        heads = {meta.path_from(self.model, "get_output_embeddings"), *self.tied(), *names}
+        return [path for path in self.linears() if path in heads and not LAYER.search(path)]
+
+    def unreached(self) -> list[str]:
+        reached = {*self.loaded.values(), *self.tied()}
+        return [path for path in self.linears() if path not in reached and ".experts." not in path]
 
     def mark(self, saved: str) -> str:
         module = self.modules.get(self.loaded[saved])
@@ -94,8 +102,7 @@ class Survey:
 
     def entries(self) -> Iterator[str]:
         # A matrix that is split as it loads names only the first of its modules.
-        reached = {*self.loaded.values(), *self.tied()}
-        further = [path for path in self.linears() if path not in reached and ".experts." not in path]
+        further = self.unreached()
         for saved, loaded in self.loaded.items():
             layer = LAYER.split(loaded)[0]
             others = [path for path in further if saved in self.converted and LAYER.split(path)[0] == layer]
@@ -114,11 +121,34 @@ class Survey:
             yield "stacks_gated_experts"
         if any("experts.*" in source for source in sources):
             yield "stacks_experts"
+        others = [
+            step
+            for step in self.converters
+            if all(source.endswith("weight") and "experts" not in source for source in step._original_source_patterns)
+        ]
+        is_split = any(len(step._original_target_patterns) > 1 for step in others)
+        if is_split or (not self.converted and any(map(LAYER.search, self.unreached()))):
+            yield "loads_no_scheme"
+        elif others or self.initialises_by_weight():
+            yield "loads_only_fp8"
+
+    def initialises_by_weight(self) -> bool:
+        """A packed module has no `weight`, unless it is in FP8. This spoils the model."""
+        for path in filter(LAYER.search, self.linears()):
+            if not (KEPT.search(path) or meta.NOT_TEXT.search(path)):
+                del self.modules[path].weight
+        try:
+            for module in self.modules.values():
+                module._is_hf_initialized = False
+            self.model.initialize_weights()
+        except AttributeError:
+            return True
+        return False
 
 
 def main() -> None:
     rows: dict[tuple[str, ...], list[str]] = {}
-    for kind, classes in meta.architectures(meta.MULTIMODAL_TABLES + meta.TEXT_TABLES).items():
+    for kind, classes in meta.architectures(TABLES).items():
         model = meta.default_model(kind, classes[0])
         if model is not None and model.config.model_type == kind:
             survey = Survey(model)

@@ -17,7 +17,8 @@ struct ModuleRow {
     std::string_view heads; ///< the Linear modules that have no weight of their own where they are tied
 
     /// "stacks_experts" if experts that are stored one by one become one module, and "stacks_gated_experts" if they
-    /// are stored as gate_proj, up_proj and down_proj.
+    /// are stored as gate_proj, up_proj and down_proj. "loads_no_scheme" or "loads_only_fp8" if transformers fails on
+    /// a compressed-tensors checkpoint of it.
     std::string_view traits;
 };
 

@@ -33,6 +33,22 @@ void nvfp4(const uint8_t* blocks, float* values, size_t blockCount) {
     });
 }
 
+/// Whole checkpoints are in this type, so it is worth more than a table.
+void f8e4m3(const uint8_t* blocks, float* values, size_t blockCount) {
+    size_t at = 0;
+    for (; at + lanes <= blockCount; at += lanes) {
+        const WordVector byte = hn::PromoteTo(Words(), hn::LoadU(Codes(), blocks + at));
+        const WordVector bits = byte & word(0x7F);
+        const WordVector subnormal = hn::BitCast(Words(), hn::ConvertTo(Floats(), bits) * all(0x1p-9F));
+        const WordVector finite = hn::IfThenElse(bits < word(8), subnormal, hn::ShiftLeft<20>(bits + word(120 * 8)));
+        const WordVector value =
+            hn::IfThenElse(bits == word(0x7F), word(0x7FC00000), finite | hn::ShiftLeft<24>(byte ^ bits));
+        storeLanes(hn::BitCast(Floats(), value), values + at);
+    }
+    for (; at < blockCount; ++at)
+        values[at] = small_floats::e4m3[blocks[at]];
+}
+
 } // namespace
 } // namespace ws::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -47,10 +63,6 @@ void lookUp(const small_floats::ByteTable& table, const uint8_t* codes, float* v
 }
 
 } // namespace
-
-void decode::f8e4m3(const uint8_t* blocks, float* values, size_t blockCount) {
-    lookUp(small_floats::e4m3, blocks, values, blockCount);
-}
 
 void decode::f8e5m2(const uint8_t* blocks, float* values, size_t blockCount) {
     lookUp(small_floats::e5m2, blocks, values, blockCount);
@@ -73,6 +85,7 @@ void decode::f4(const uint8_t* blocks, float* values, size_t blockCount) {
         values[i] = small_floats::e2m1[bitField(blocks[i / 2], i % 2, 4)];
 }
 
+WS_DISPATCH_DECODER(f8e4m3)
 WS_DISPATCH_DECODER(mxfp4)
 WS_DISPATCH_DECODER(nvfp4)
 

@@ -52,13 +52,24 @@ HWY_INLINE float storable(float scale, Type type) {
     return std::bit_cast<float>(type == types::bf16 ? (bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000 : bits);
 }
 
-// `reaches` are the levels to try for the value of largest magnitude. The first is compressed-tensors'.
+/// A scale for each of the levels that the value of largest magnitude may get.
+template <size_t Count>
+HWY_INLINE std::array<float, Count> scalesReaching(const std::array<float, Count>& levels, float largest, Type type) {
+    std::array<float, Count> scales{};
+    for (size_t trial = 0; trial < Count; ++trial)
+        scales[trial] = storable(largest / levels[trial], type);
+    return scales;
+}
 
-/// Floats are as fine at half their range, so these only shift the levels against the values.
+// The first of the `trials` is the scale that compressed-tensors takes.
+
+/// Floats are as fine at half their range, so the trials only shift the levels against the values.
 struct Fp8Levels {
-    static constexpr std::array reaches{448.0F, 416.0F, 384.0F, 352.0F, 320.0F, 288.0F, 256.0F, 240.0F};
-    static constexpr bool clips = false;
+    static constexpr bool weighsLargeValues = false;
 
+    static HWY_INLINE auto trials(float largest, Type type) {
+        return scalesReaching(std::to_array<float>({448, 416, 384, 352, 320, 288, 256, 240}), largest, type);
+    }
     static HWY_INLINE FloatVector missAt(FloatVector position) {
         return hn::Abs(position) - nearestE4m3(hn::Abs(position));
     }
@@ -67,16 +78,43 @@ struct Fp8Levels {
     }
 };
 
-struct Int4Levels {
-    static constexpr std::array reaches{7.5F, 6.75F, 7.0F, 7.25F, 7.75F, 8.0F, 8.25F, 8.5F, 8.8F, 9.1F, 9.5F, 10.0F};
-    static constexpr bool clips = true;
+/// Over a whole tile any shift leaves much the same error, so what a search can gain is with the few largest values.
+struct Fp8TileLevels : Fp8Levels {
+    static constexpr bool weighsLargeValues = true;
 
+    static HWY_INLINE auto trials(float largest, Type type) {
+        std::array<float, 24> levels{};
+        for (size_t trial = 0; trial < levels.size(); ++trial)
+            levels[trial] = 448 * std::exp2(-static_cast<float>(trial) / levels.size());
+        return scalesReaching(levels, largest, type);
+    }
+};
+
+struct Int4Levels {
+    static constexpr bool weighsLargeValues = true;
+
+    static HWY_INLINE auto trials(float largest, Type type) {
+        return scalesReaching(std::to_array<float>({7.5, 6.75, 7, 7.25, 7.75, 8, 8.25, 8.5, 8.8, 9.1, 9.5, 10}),
+                              largest, type);
+    }
     static HWY_INLINE FloatVector levelAt(FloatVector position) { return rounded(clamped(position, all(-8), all(7))); }
     static HWY_INLINE FloatVector missAt(FloatVector position) { return position - levelAt(position); }
     static HWY_INLINE FloatVector codeAt(FloatVector position) { return levelAt(position) + all(8); }
 };
 
+/// The trials are MXFP4's.
 struct Fp4Levels {
+    static constexpr bool weighsLargeValues = true;
+
+    static HWY_INLINE auto trials(float largest, Type /*type*/) {
+        // From seven quarters of a power of two on, the largest value is rounded up to the next.
+        const uint32_t power = (std::bit_cast<uint32_t>(largest) + (1U << 21)) & 0x7F800000;
+        const float scale = std::max(std::bit_cast<float>(power) / 4, 0x1p-125F);
+        return std::array{scale, scale * 2, scale / 2};
+    }
+    static HWY_INLINE FloatVector missAt(FloatVector position) {
+        return hn::Abs(position) - nearestE2m1(hn::Abs(position));
+    }
     static HWY_INLINE FloatVector codeAt(FloatVector position) { return e2m1CodeAt(position); }
 };
 
@@ -89,7 +127,7 @@ struct AddSquares {
     }
 };
 
-/// The sums of the squared misses under one scale, as they are and times each value's position.
+/// The sums of the squared misses under one scale, as they are and times the square of each value's position.
 template <typename Levels>
 struct AddMisses {
     float inverse;
@@ -100,54 +138,56 @@ struct AddMisses {
         const FloatVector position = value * all(inverse);
         const FloatVector miss = Levels::missAt(position);
         *plain = hn::MulAdd(miss, miss, *plain);
-        if constexpr (Levels::clips)
-            *weighted = hn::MulAdd(miss * hn::Abs(position), miss, *weighted);
+        if constexpr (Levels::weighsLargeValues)
+            *weighted = hn::MulAdd(miss * position, miss * position, *weighted);
     }
 };
 
-/// The least squared error is had by clipping the largest values, which are those that a model needs most: it diverges
-/// more than without any search. So where trials clip, a value's error counts by its magnitude plus the block's typical
-/// one, and the plain error only must not grow.
+/// The least squared error is often had by clipping the largest values, which are those that a model needs most: it can
+/// diverge more than without any search. So a value's error may count by its square plus the block's mean square, and
+/// the plain error then only must not grow.
 template <typename Levels>
 HWY_INLINE float bestScale(std::span<const float> block, Type type, scaled::Effort effort) {
-    const float largest = largestOf(block);
-    const float first = storable(largest / Levels::reaches.front(), type);
+    const auto scales = Levels::trials(largestOf(block), type);
     if (effort == scaled::Effort::Plain)
-        return first;
+        return scales.front();
     // All is in steps of the first scale, so that no square overflows or vanishes.
-    const float unit = 1 / first;
+    const float unit = 1 / scales.front();
     FloatVector squares = all(0);
-    if constexpr (Levels::clips)
+    if constexpr (Levels::weighsLargeValues)
         forEachVector(block, AddSquares{unit, &squares});
-    const float typical = Levels::clips ? std::sqrt(sumOfLanes(squares) / static_cast<float>(block.size())) : 1;
+    const float meanSquare = sumOfLanes(squares) / static_cast<float>(block.size());
 
-    constexpr size_t count = Levels::reaches.size();
-    std::array<float, count> scales{};
-    std::array<float, count> errors{};
-    std::array<float, count> costs{};
-    for (size_t trial = 0; trial < count; ++trial)
-        scales[trial] = storable(largest / Levels::reaches[trial], type);
-    for (size_t trial = 0; trial < count; ++trial) {
+    auto errors = scales;
+    auto costs = scales;
+    for (size_t trial = 0; trial < scales.size(); ++trial) {
         FloatVector plain = all(0);
         FloatVector weighted = all(0);
         forEachVector(block, AddMisses<Levels>{1 / scales[trial], &plain, &weighted});
-        const float step = scales[trial] * unit;
-        errors[trial] = sumOfLanes(plain) * step * step;
-        costs[trial] = errors[trial] * typical + (Levels::clips ? sumOfLanes(weighted) * step * step * step : 0);
+        const float area = scales[trial] * unit * scales[trial] * unit;
+        costs[trial] = errors[trial] = sumOfLanes(plain) * area;
+        if constexpr (Levels::weighsLargeValues)
+            costs[trial] = errors[trial] * meanSquare + sumOfLanes(weighted) * area * area;
     }
     size_t best = 0;
-    for (size_t trial = 1; trial < count; ++trial)
+    for (size_t trial = 1; trial < scales.size(); ++trial)
         best = costs[trial] < costs[best] && errors[trial] <= errors.front() ? trial : best;
     return scales[best];
 }
 
+template <typename Levels>
+void bestScales(std::span<const float> values, size_t blockSize, Type type, scaled::Effort effort, float* scales) {
+    for (; !values.empty(); values = values.subspan(blockSize))
+        *scales++ = bestScale<Levels>(values.first(blockSize), type, effort);
+}
+
 void floatScales(const Coding& coding, scaled::Effort effort, std::span<const float> values, size_t blockSize,
                  float* scales) {
-    for (; !values.empty(); values = values.subspan(blockSize)) {
-        *scales++ = coding.codes == Coding::Codes::Fp8
-                        ? bestScale<Fp8Levels>(values.first(blockSize), coding.scaleType, effort)
-                        : bestScale<Int4Levels>(values.first(blockSize), coding.scaleType, effort);
-    }
+    const auto search = coding.codes == Coding::Codes::Int4    ? bestScales<Int4Levels>
+                        : coding.codes == Coding::Codes::Mxfp4 ? bestScales<Fp4Levels>
+                        : coding.rows > 1                      ? bestScales<Fp8TileLevels>
+                                                               : bestScales<Fp8Levels>;
+    search(values, blockSize, coding.scaleType, effort, scales);
 }
 
 template <typename Levels>
@@ -191,23 +231,23 @@ HWY_EXPORT(nearestCodes);
 
 namespace {
 
-/// FP4 has the scales of ggml's blocks, and so their search.
-template <size_t Size>
-void searchScaleBytes(void (*search)(Weights, fit::Numbers&), std::span<const float> values, uint8_t* scales) {
+/// NVFP4 has the scales of ggml's blocks, and so their search.
+void findNvfp4Scales(scaled::Effort effort, std::span<const float> values, uint8_t* scales) {
+    constexpr size_t size = 16;
+    if (effort == scaled::Effort::Plain) {
+        for (; !values.empty(); values = values.subspan(size), ++scales) {
+            scaled::storeCodes(Coding::Codes::Fp8, std::array{scaled::largestMagnitude(values.first(size)) / 6},
+                               scales);
+            *scales = std::max<uint8_t>(*scales, 1);
+        }
+        return;
+    }
     fit::Numbers numbers;
-    forEachBatch<Size>({values.data()}, values.size() / Size, [&](Weights batch, size_t first, size_t count) {
-        search(batch, numbers);
+    forEachBatch<size>({values.data()}, values.size() / size, [&](Weights batch, size_t first, size_t count) {
+        fit::nvfp4(batch, numbers);
         std::transform(numbers.scaleCodes.begin(), numbers.scaleCodes.begin() + count, scales + first,
                        [](float byte) { return static_cast<uint8_t>(byte); });
     });
-}
-
-uint8_t plainScaleByte(Coding::Codes codes, float largest) {
-    // A quarter more takes whatever FP4 would round up to the next power of two.
-    auto byte = static_cast<uint8_t>(std::max((std::bit_cast<uint32_t>(largest) + (1U << 21)) >> 23, 2U) - 2);
-    if (codes == Coding::Codes::Nvfp4)
-        scaled::storeCodes(Coding::Codes::Fp8, std::array{largest / 6}, &byte);
-    return std::max<uint8_t>(byte, 1);
 }
 
 } // namespace
@@ -218,21 +258,17 @@ float scaled::largestMagnitude(std::span<const float> values) {
 
 void scaled::findScales(const Coding& coding, Effort effort, std::span<const float> values, size_t blockSize,
                         uint8_t* scales) {
-    using enum Coding::Codes;
-    const size_t count = values.size() / blockSize;
-    if (coding.codes == Fp8 || coding.codes == Int4) {
-        const Scratch<float> found(count);
-        HWY_DYNAMIC_DISPATCH(floatScales)(coding, effort, values, blockSize, found.data());
-        coding.scaleType->encode({found.data()}, scales, count);
-    } else if (effort == Effort::Plain) {
-        for (size_t block = 0; block < count; ++block)
-            scales[block] =
-                plainScaleByte(coding.codes, largestMagnitude(values.subspan(block * blockSize, blockSize)));
-    } else if (coding.codes == Nvfp4) {
-        searchScaleBytes<16>(fit::nvfp4, values, scales);
-    } else {
-        searchScaleBytes<32>(fit::mxfp4, values, scales);
+    if (coding.codes == Coding::Codes::Nvfp4) {
+        findNvfp4Scales(effort, values, scales);
+        return;
     }
+    const Scratch<float> found(values.size() / blockSize);
+    HWY_DYNAMIC_DISPATCH(floatScales)(coding, effort, values, blockSize, found.data());
+    if (coding.codes == Coding::Codes::Mxfp4)
+        std::ranges::transform(found.span(), scales,
+                               [](float power) { return static_cast<uint8_t>(std::bit_cast<uint32_t>(power) >> 23); });
+    else
+        coding.scaleType->encode({found.data()}, scales, found.span().size());
 }
 
 void scaled::storeCodes(Coding::Codes codes, std::span<const float> positions, uint8_t* bytes) {

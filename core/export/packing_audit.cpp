@@ -52,6 +52,9 @@ uint64_t workOfPackingAudit(const ExportPlan& plan) {
 
 ExportReport auditPacking(const ExportPlan& plan, const std::vector<FilePtr>& written, const Job& job) {
     Model model = writtenModel(plan, written);
+    // Reading it would take more memory than all the rest, and packing has no bearing on it.
+    const bool hasTokenizer =
+        std::erase_if(model.companions, [](const Companion& file) { return file.name == "tokenizer.json"; }) > 0;
     // The files are not yet where their paths say, and nobody else can change them.
     const std::vector<FilePtr> files = std::exchange(model.inputs, {});
     auto result = std::make_shared<Checkpoint>(*loadCheckpoint(std::make_shared<Model>(model)));
@@ -62,8 +65,10 @@ ExportReport auditPacking(const ExportPlan& plan, const std::vector<FilePtr>& wr
     // A report has their fingerprint.
     model.inputs = files;
     result->model = std::make_shared<Model>(std::move(model));
-    const auto audit =
-        std::make_shared<const Audit>(judge(result, packedFamiliesOf(*result), {.referenceCheck = check}));
+    const auto audit = std::make_shared<Audit>(judge(result, packedFamiliesOf(*result), {.referenceCheck = check}));
+    if (hasTokenizer)
+        audit->findings.push_back(
+            {Finding::Severity::Info, "vocabulary", msg("tokenizer.json comes from the source, and is not checked.")});
 
     ExportReport report{.verdict = msg("Audit against the source: %1.", audit->headline().toLower()), .audit = audit};
     // After a later edit, what differs from the source may be meant to.

@@ -24,6 +24,8 @@ ExportReport write(const ExportPlan& plan, const Job& job, ReadBack readBack) {
     for (const ExportPlan::File& file : plan.files) {
         job.throwIfStopped();
         outputs.push_back(std::make_unique<OutputFile>(parent, plan.folder + '/' + file.name, file.image.size));
+        if (plan.model.packedFrom && !isHashed)
+            outputs.back()->keepCached();
         std::vector<RangeHash> hashes;
         writeImage(file.image, *outputs.back(), job, isHashed ? &hashes : nullptr);
         const FilePtr written = outputs.back()->reopen();

@@ -86,8 +86,14 @@ void OutputFile::release(uint64_t offset, uint64_t size) {
     const Range oldest = m_inFlight.front();
     m_inFlight.pop_front();
     lock.unlock();
-    if (!platform::finishWriteback(m_descriptor, oldest.offset, oldest.size))
+    awaitDisk(oldest);
+}
+
+void OutputFile::awaitDisk(Range range) const {
+    if (!platform::finishWriteback(m_descriptor, range.offset, range.size))
         failWriting();
+    if (!m_staysCached)
+        platform::dropFromCache(m_descriptor, range.offset, range.size);
 }
 
 void OutputFile::sync() {
@@ -97,8 +103,8 @@ void OutputFile::sync() {
 
 FilePtr OutputFile::reopen() const {
     // Out of the page cache, so that reading asks the disk.
-    const bool isOnDisk = platform::finishWriteback(m_descriptor, 0, 0);
-    const int descriptor = isOnDisk ? ::fcntl(m_descriptor, F_DUPFD_CLOEXEC, 0) : -1;
+    awaitDisk({0, 0});
+    const int descriptor = ::fcntl(m_descriptor, F_DUPFD_CLOEXEC, 0);
     if (descriptor < 0)
         failWriting();
     return fileOfDescriptor(descriptor, m_label);

@@ -23,6 +23,9 @@ public:
     /// that progress is truthful and neither sync() nor a cancel has gigabytes to wait for.
     void release(uint64_t offset, uint64_t size);
 
+    /// What is on the disk otherwise leaves the page cache. This is for a file that is about to be read.
+    void keepCached() { m_staysCached = true; }
+
     void sync();
 
     /// What has been synced, for reading.
@@ -44,10 +47,12 @@ private:
     };
 
     [[noreturn]] void failWriting() const;
+    void awaitDisk(Range range) const;
 
     QString m_label;
     QString m_hiddenPath;
     int m_descriptor;
+    bool m_staysCached = false;
     std::mutex m_mutex;
     std::deque<Range> m_inFlight;
 };

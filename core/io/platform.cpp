@@ -138,8 +138,11 @@ bool finishWriteback(int descriptor, uint64_t offset, uint64_t size) {
     // This call consumes a write error, so the final fsync would not see it again.
     if (::sync_file_range(descriptor, static_cast<off64_t>(offset), static_cast<off64_t>(size), flags) != 0)
         return errno == ENOSYS || errno == EINVAL || errno == ESPIPE || errno == EOPNOTSUPP;
-    ::posix_fadvise(descriptor, static_cast<off_t>(offset), static_cast<off_t>(size), POSIX_FADV_DONTNEED);
     return true;
+}
+
+void dropFromCache(int descriptor, uint64_t offset, uint64_t size) {
+    ::posix_fadvise(descriptor, static_cast<off_t>(offset), static_cast<off_t>(size), POSIX_FADV_DONTNEED);
 }
 
 std::pair<int64_t, int64_t> modificationTime(int descriptor) {
@@ -183,6 +186,8 @@ void startWriteback(int, uint64_t, uint64_t) {}
 bool finishWriteback(int, uint64_t, uint64_t) {
     return true;
 }
+
+void dropFromCache(int, uint64_t, uint64_t) {}
 
 std::pair<int64_t, int64_t> modificationTime(int descriptor) {
     QFile file;

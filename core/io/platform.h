@@ -21,8 +21,11 @@ uint64_t copyRange(int from, uint64_t fromOffset, int to, uint64_t toOffset, uin
 /// Starts writing a range to the disk.
 void startWriteback(int descriptor, uint64_t offset, uint64_t size);
 
-/// Waits until a range is on the disk and drops it from the cache. False, with errno, when the disk refused it.
+/// Waits until a range is on the disk. False, with errno, when the disk refused it.
 bool finishWriteback(int descriptor, uint64_t offset, uint64_t size);
+
+/// For a range that is on the disk.
+void dropFromCache(int descriptor, uint64_t offset, uint64_t size);
 
 /// When the file was last written, as finely as the system tells. It serves only to be compared with itself.
 std::pair<int64_t, int64_t> modificationTime(int descriptor);

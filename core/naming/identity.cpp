@@ -174,6 +174,26 @@ void takeRoleFromOutline(Identity& identity, const OutlineName& named, const Mod
         identity.layer = static_cast<int>(std::min<uint64_t>(facts.textLayers, 1'000'000));
 }
 
+/// Either of a layer's two stacks may be square, but together they fit only one way.
+void orientStacks(const Model& model, std::vector<Identity>& identities) {
+    std::unordered_map<std::string_view, size_t> downByHolder;
+    for (size_t position = 0; position < identities.size(); ++position) {
+        if (const std::string_view name = model.tensors[position]->name; name.ends_with(".experts.down_proj"))
+            downByHolder[parentOf(name)] = position;
+    }
+    for (size_t position = 0; position < identities.size() && !downByHolder.empty(); ++position) {
+        const Tensor& both = *model.tensors[position];
+        const auto found =
+            both.name.ends_with(".gate_up_proj") ? downByHolder.find(parentOf(both.name)) : downByHolder.end();
+        const Shape down = found == downByHolder.end() ? Shape() : model.tensors[found->second]->data.shape;
+        if (down.size() != 3 || elementCount(down) == 0)
+            continue;
+        const bool inputsFirst = both.data.shape == Shape{down[0], down[2], 2 * down[1]};
+        if (inputsFirst || both.data.shape == Shape{down[0], 2 * down[2], down[1]})
+            identities[position].hasInputsFirst = identities[found->second].hasInputsFirst = inputsFirst;
+    }
+}
+
 } // namespace
 
 std::string_view familyName(Family family) {
@@ -258,6 +278,7 @@ std::vector<Identity> identifyAll(const Model& model, const ModelFacts& facts) {
     identities.reserve(model.tensors.size());
     for (const TensorPtr& tensor : model.tensors)
         identities.push_back(model.format == Format::Npy ? Identity() : identify(tensor->name, known));
+    orientStacks(model, identities);
     return identities;
 }
 

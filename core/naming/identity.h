@@ -60,6 +60,9 @@ struct Identity {
     /// A linear module's weight is [out, in]. A bare parameter may lie either way.
     bool isOfModule = false;
 
+    /// Of a stack of experts that lies beside another: whether the two together show it to be [experts, in, out].
+    std::optional<bool> hasInputsFirst;
+
     bool isHead() const { return isOuter("output"); }
     bool isTokenEmbeddings() const { return isOuter("token_embd"); }
 

@@ -47,6 +47,10 @@ void orientExperts(Part& stack, const Identity& identity, const ModelFacts& fact
         stack.isTransposed = firstIsWidth == widthIsInput;
         return;
     }
+    if (identity.hasInputsFirst) {
+        stack.isTransposed = *identity.hasInputsFirst;
+        return;
+    }
     if (identity.isOfModule && (identity.isMlx || identity.tail.contains("switch_")))
         return;
     stack.isTransposed = ggufHas(ConverterStep::Kind::Transpose, identity, facts);

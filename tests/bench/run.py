@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.bench import adapter, audit, convert, fit, generate, kernels, measure, quantize, report, scale, transposed
+from tests.bench import adapter, audit, convert, fit, generate, kernels, measure, pack, quantize, report, scale, transposed
 from tests.bench.report import Result
 from tests.peers import ggml_reader
 
@@ -105,7 +105,7 @@ def inspector(setup: Setup) -> list[Result]:
 
 MODEL_JOBS = {"cast": cast_and_export, "info": info, "window": window, "inspector": inspector}
 JOBS = [*MODEL_JOBS, "audit", "transposed", "scale", "quantize", "convert", "adapter", "plan", "divergence", "codecs"]
-JOBS += ["fit", "refit"]
+JOBS += ["fit", "refit", "pack", "pack-quality"]
 
 
 def run_on_model(jobs: list[str], runs: int) -> None:
@@ -151,6 +151,11 @@ def run_jobs(jobs: list[str], runs: int) -> None:
             print(f"\n{table}", flush=True)
     if "refit" in jobs:
         print(f"\n{report.table(fit.speed(program, FOLDER, runs))}", flush=True)
+    if "pack" in jobs:
+        print(f"\n{report.table(pack.speed(program, FOLDER, runs))}", flush=True)
+    if "pack-quality" in jobs:
+        print("\nAs multiples of what compressed-tensors' own rounding gives.", flush=True)
+        print(f"\n{pack.quality_table(FOLDER)}", flush=True)
     if "codecs" in jobs:
         print("\nKernels on one core: how many times faster than ggml, as medians of interleaved runs.")
         for table in kernels.tables(runs):

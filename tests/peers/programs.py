@@ -9,10 +9,10 @@ import numpy as np
 from safetensors.numpy import save_file
 
 
-def _run(program: Path, arguments: tuple, code: int = 0, env: dict | None = None) -> subprocess.CompletedProcess:
+def _run(program: Path, arguments: tuple, code: int = 0, env: dict | None = None, timeout: int = 300) -> subprocess.CompletedProcess:
     command = [str(word) for word in (program, *arguments)]
     done = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace", timeout=300, env=env
+        command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace", timeout=timeout, env=env
     )
     assert done.returncode == code, f"{' '.join(command)} gave {done.returncode}:\n{done.stderr[-3000:]}"
     return done
@@ -50,16 +50,19 @@ def llama(program: str, *arguments, log: bool = False) -> str:
     return done.stderr if log else done.stdout
 
 
-def torch_python(module: str, *arguments, older_releases: bool = False) -> str:
-    """Runs a module of ours in the environment that has torch, transformers and the quantization libraries."""
+def torch_python(module: str, *arguments, further: str = "", timeout: int = 300) -> str:
+    """Runs a module of ours in the environment that has torch, transformers and the quantization libraries.
+
+    `further` names a folder there whose packages go first: "older" or "compressor".
+    """
     prefix = Path(os.environ["WEIGHTSMITH_TORCH"])
-    paths = [Path(__file__).parents[2], *([prefix / "older"] if older_releases else [])]
+    paths = [Path(__file__).parents[2], *([prefix / further] if further else [])]
     env = os.environ | {
         "PYTHONPATH": os.pathsep.join(map(str, paths)),
         "TORCHDYNAMO_DISABLE": "1",
         "USE_HUB_KERNELS": "0",
     }
-    return _run(prefix / "bin" / "python", ("-m", module, *arguments), env=env).stdout
+    return _run(prefix / "bin" / "python", ("-m", module, *arguments), env=env, timeout=timeout).stdout
 
 
 def complete(model: Path, prompt: str, tokens: int = 16, *further) -> str:

@@ -32,7 +32,7 @@ def packed(tmp_path_factory) -> Path:
     current = [library for library in CHECKPOINTS if library not in older]
     # Importing takes most of the time, so two processes share it.
     with ThreadPoolExecutor() as pool:
-        other = pool.submit(torch_python, "tests.peers.packers", folder, *older, older_releases=True)
+        other = pool.submit(torch_python, "tests.peers.packers", folder, *older, further="older")
         torch_python("tests.peers.packers", folder, *current)
         other.result()
     return folder

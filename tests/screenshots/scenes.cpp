@@ -103,6 +103,21 @@ void converting(Studio& studio) {
     studio.shoot("converted");
 }
 
+void packing(Studio& studio) {
+    studio.openModel("SmolVLM-256M-Instruct");
+    require(studio.trigger("quantize") && studio.click("forOthers"), "offer to quantize for vLLM");
+    QComboBox& scheme = studio.find<QComboBox>("scheme");
+    scheme.setCurrentText("NVFP4");
+    Q_EMIT scheme.activated(scheme.currentIndex());
+    require(studio.click("addRule"), "add a rule");
+    studio.find<QLineEdit>("rulePattern").setText("down_proj");
+    studio.shootDialog("pack");
+    require(studio.click("addAndExport") && studio.saveAs(modelPath("SmolVLM-256M-Instruct-NVFP4")) &&
+                studio.awaitExport(),
+            "quantize for vLLM");
+    studio.shoot("packed");
+}
+
 void fitting(Studio& studio) {
     // llama.cpp takes longer than one wait allows.
     const auto awaitLlama = [] {
@@ -194,8 +209,8 @@ void walkthrough(Studio& studio) {
 } // namespace
 
 std::span<void (*const)(Studio&)> scenes() {
-    static constexpr std::array all{&casting,    &adapting, &inspecting, &auditing,   &quantizing,
-                                    &converting, &fitting,  &editing,    &walkthrough};
+    static constexpr std::array all{&casting,    &adapting, &inspecting, &auditing, &quantizing,
+                                    &converting, packing,   &fitting,    &editing,  &walkthrough};
     return all;
 }
 

@@ -26,7 +26,10 @@ PlanDialog::PlanDialog(const QString& title, const QString& acceptText, const QS
     auto* rows = new QVBoxLayout(this);
     rows->setContentsMargins(20, 16, 20, 16);
     rows->setSpacing(12);
-    rows->addWidget(heading);
+    m_headingRow->setSpacing(32);
+    m_headingRow->addWidget(heading);
+    m_headingRow->addStretch();
+    rows->addLayout(m_headingRow);
     rows->addLayout(m_body, 1);
     rows->addWidget(m_messageArea);
     rows->addLayout(buttonRow(*this, m_summary, QDialogButtonBox::Cancel, m_acceptButtons));

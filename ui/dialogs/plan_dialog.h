@@ -36,6 +36,7 @@ protected:
     /// Puts warnings after the errors and questions, and before the notes.
     static void addWarnings(std::vector<Message>& messages, const QStringList& warnings);
 
+    void addBesideHeading(QWidget* widget) { m_headingRow->insertWidget(1, widget); }
     QVBoxLayout* body() const { return m_body; }
     QPushButton* defaultButton() const { return m_acceptButtons.back(); }
 
@@ -69,6 +70,7 @@ private:
     bool m_isPlanning = false;
     std::optional<Choice> m_waitingChoice; ///< made while a plan was on its way
 
+    QHBoxLayout* m_headingRow = new QHBoxLayout;
     QVBoxLayout* m_body = new QVBoxLayout;
     MessageList* m_messages = new MessageList;
     QScrollArea* m_messageArea = scrolling(m_messages);

@@ -14,6 +14,11 @@
 namespace ws {
 namespace {
 
+struct Written {
+    ExportReport report;
+    diagram::DiagramPtr diagram; ///< of its audit
+};
+
 SaveRequest saveRequestFor(const Snapshot& snapshot, const Conversion& conversion, const QString& folder) {
     const Model& model = *snapshot.model;
     const std::vector<Format> formats = formatsFor(model, conversion);
@@ -24,6 +29,9 @@ SaveRequest saveRequestFor(const Snapshot& snapshot, const Conversion& conversio
         request.filters << (request.folderFilter = msg("Model folder, with its config and tokenizer (*)"));
     else
         request.suggestedPath += '.' + formatName(formats.front());
+    // A single file would leave behind the config that says how it is packed.
+    if (model.packedFrom && !request.folderFilter.isEmpty() && !conversion.type)
+        return request;
     for (const Format format : formats)
         request.filters << msg("%1 file (*.%2)", formatTitle(format), formatName(format));
     return request;
@@ -195,8 +203,13 @@ QCoro::Task<bool> ExportFlow::write(PlanPtr plan, Workspace::Export origin) {
     setRunning(true);
 
     const ReadBack readBack = settings::verifiesExports() ? ReadBack::Everything : ReadBack::Header;
-    const auto running = inBackground([plan, job, readBack] { return runExport(*plan, job, readBack); });
-    const Result<ExportReport> outcome = co_await running;
+    const auto running = inBackground([plan, job, readBack] {
+        Written written{runExport(*plan, job, readBack)};
+        if (written.report.audit)
+            written.diagram = std::make_shared<diagram::Diagram>(diagram::describe(*written.report.audit));
+        return written;
+    });
+    const Result<Written> outcome = co_await running;
     if (!self)
         co_return false;
     const double seconds = m_progress->finish();
@@ -207,8 +220,10 @@ QCoro::Task<bool> ExportFlow::write(PlanPtr plan, Workspace::Export origin) {
     m_trial->noteExport(original, *plan);
     auto following = m_workspace.followExport(origin);
     co_await following;
-    if (self)
-        announce(*plan, *outcome, origin, seconds);
+    if (!self)
+        co_return true;
+    announce(*plan, outcome->report, origin, seconds);
+    m_auditNotice->present(outcome->report.audit, outcome->diagram);
     co_return true;
 }
 
@@ -228,7 +243,9 @@ void ExportFlow::announce(const ExportPlan& plan, const ExportReport& report, co
                          QString::number(std::max(seconds, 0.1), 'f', 1));
     if (!report.verdict.isEmpty())
         m_outcome += ' ' + report.verdict;
-    m_notice->present(Message::Kind::Success, m_outcome, report.notices + plan.notices, runCommand(plan));
+    const bool hasFailed = report.audit && report.audit->verdict() == Verdict::Fail;
+    m_notice->present(hasFailed ? Message::Kind::Warning : Message::Kind::Success, m_outcome,
+                      report.notices + plan.notices, runCommand(plan));
     // Whoever writes a voice words the notice itself.
     if (!m_source)
         m_outcome.clear();

@@ -2,6 +2,7 @@
 
 #include "core/export/export.h"
 #include "ui/document/workspace.h"
+#include "ui/export/audit_notice.h"
 #include "ui/export/export_progress.h"
 #include "ui/trial/trial_flow.h"
 #include "ui/widgets/banner.h"
@@ -66,6 +67,7 @@ private:
     ExportProgress* m_progress = new ExportProgress;
     Banner* m_notice = new Banner;
     TrialFlow* m_trial = new TrialFlow(m_window, *m_notice);
+    AuditNotice* m_auditNotice = new AuditNotice(*m_notice);
     QPushButton* m_measure = m_notice->addButton(tr("Measure quality"));
     QPushButton* m_compare = m_notice->addButton(tr("Compare with the source"));
     QPushButton* m_open = m_notice->addButton(tr("Open result"));

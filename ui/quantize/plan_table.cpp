@@ -1,6 +1,7 @@
 #include "ui/quantize/plan_table.h"
 
 #include "core/analysis/figures.h"
+#include "core/edit/encode/output_type.h"
 #include "ui/style/plain_text.h"
 #include "ui/style/theme.h"
 #include "ui/widgets/type_menu.h"
@@ -45,7 +46,11 @@ PlanTable::PlanTable(const PlanErrors& errors)
     });
 }
 
-void PlanTable::setPlan(std::shared_ptr<const QuantPlan> plan) {
+void PlanTable::setPlan(std::shared_ptr<const QuantPlan> plan, std::vector<Type> schemes) {
+    // A checkpoint's names are far longer than a GGUF's.
+    if (schemes.empty() != m_schemes.empty())
+        setColumnWidths({0, 8, schemes.empty() ? 11 : 14, schemes.empty() ? 0 : 25, 10, 10});
+    m_schemes = std::move(schemes);
     m_plan = std::move(plan);
     setEmptyText(m_plan->rows.empty() ? tr("There is no plan yet, for the reason below.")
                                       : tr("No tensor passes the filter."));
@@ -60,7 +65,8 @@ void PlanTable::setFilter(const QString& text) {
             return textOf(m_plan->rows[position], column).contains(m_filter, Qt::CaseInsensitive);
         };
         const QuantRow& row = m_plan->rows[position];
-        const bool isShown = m_showsVectors || row.source->data.shape.size() > 1 || row.type != row.source->data.type;
+        const bool isShown =
+            m_showsVectors || row.source->data.shape.size() > 1 || row.type != row.source->storedType();
         if (m_filter.isEmpty() ? isShown : std::ranges::any_of(std::array{Name, To, Why}, holdsText))
             m_shown.push_back(position);
     }
@@ -144,7 +150,8 @@ void PlanTable::offerTypes(int row) {
     menu->addAction(tr("&Automatic"), this, [this, names] { Q_EMIT typeChosen(names, std::nullopt); });
     menu->addAction(tr("&Keep as it is"), this, [this, names] { Q_EMIT typeChosen(names, nullptr); });
     menu->addSeparator();
-    fillTypeMenu(*menu, Format::Gguf, commonLength, [this, names](Type type) { Q_EMIT typeChosen(names, type); });
+    fillTypeMenu(*menu, m_schemes.empty() ? writableTypes(Format::Gguf) : m_schemes, commonLength,
+                 [this, names](Type type) { Q_EMIT typeChosen(names, type); });
     menu->popup(viewport()->mapToGlobal(visualRect(m_rows->index(row, To)).bottomRight()));
 }
 

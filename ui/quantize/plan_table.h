@@ -15,7 +15,8 @@ public:
 
     explicit PlanTable(const PlanErrors& errors);
 
-    void setPlan(std::shared_ptr<const QuantPlan> plan);
+    /// With `schemes`, those are the types to choose from, and else GGUF's.
+    void setPlan(std::shared_ptr<const QuantPlan> plan, std::vector<Type> schemes);
 
     /// Shows only the rows whose name, type or reason holds `text`.
     void setFilter(const QString& text);
@@ -39,6 +40,7 @@ private:
 
     const PlanErrors& m_errors;
     std::shared_ptr<const QuantPlan> m_plan = std::make_shared<QuantPlan>();
+    std::vector<Type> m_schemes;
     QString m_filter;
     bool m_showsVectors = false;
     std::vector<size_t> m_shown;

@@ -13,13 +13,19 @@ enum QuantizeView : uint8_t { TensorView, ProbingView, SizeView };
 } // namespace
 
 QuantizeDialog::QuantizeDialog(const ModelPtr& model, std::vector<ModelPtr> others, const LoadedRecipe& recipe,
-                               QWidget* parent)
+                               bool asksPurpose, QWidget* parent)
     : EditDialog(model,
-                 msg(model->format == Format::Gguf ? "Quantize %1" : "Convert %1 to GGUF", model->name.toStdString()),
+                 msg(model->format == Format::Gguf || asksPurpose ? "Quantize %1" : "Convert %1 to GGUF",
+                     model->name.toStdString()),
                  tr("&Add to changes"),
-                 model->format == Format::Gguf ? tr("Quantize and &export…") : tr("Convert and &export…"), parent),
+                 model->format == Format::Gguf || asksPurpose ? tr("Quantize and &export…")
+                                                              : tr("Convert and &export…"),
+                 parent),
+      m_purpose(asksPurpose ? new PurposeForm(*model) : nullptr),
       m_conversion(model->format == Format::Gguf ? nullptr : new ConversionForm),
-      m_form(new RecipeForm(model, std::move(others), m_conversion)) {
+      m_form(new RecipeForm(model, std::move(others), m_conversion, m_purpose)) {
+    if (m_purpose)
+        addBesideHeading(m_purpose);
     auto* columns = new QHBoxLayout;
     columns->setSpacing(16);
     body()->addLayout(columns);
@@ -28,10 +34,8 @@ QuantizeDialog::QuantizeDialog(const ModelPtr& model, std::vector<ModelPtr> othe
 
     connect(m_form, &RecipeForm::edited, this, &QuantizeDialog::plan);
     connect(m_probing, &ProbingPanel::changed, this, &QuantizeDialog::plan);
-    if (m_conversion) {
+    if (m_conversion)
         connect(m_conversion, &ConversionForm::edited, this, &QuantizeDialog::plan);
-        setReadyText(tr("Ready. Every tensor has its place, and nothing is left out."));
-    }
     connect(m_fitView, &FitView::sizePicked, this, [this](uint64_t bytes) {
         m_form->setSize(bytes);
         planNextSize();
@@ -154,6 +158,10 @@ void QuantizeDialog::startPlan() {
 }
 
 void QuantizeDialog::showPlan() {
+    if (m_conversion)
+        setReadyText(m_form->recipe().scheme
+                         ? tr("Ready. What is kept stays byte for byte, and the result is audited against its source.")
+                         : tr("Ready. Every tensor has its place, and nothing is left out."));
     const auto& converted = m_planned.converted;
     if (converted)
         m_conversion->setHasTower(converted->hasTower);
@@ -166,7 +174,7 @@ void QuantizeDialog::showPlan() {
     else
         m_fitView->showNoPlan();
     m_form->follow(*m_planned.plan, m_planned.presetSizes);
-    m_table->setPlan(m_planned.plan);
+    m_table->setPlan(m_planned.plan, m_form->schemes());
     showView();
     const QString matrix = m_form->importance() ? m_form->importance()->path : QString();
     // A sample of a tensor on a server would download all of it. A fit's matrix has entries of its own.
@@ -197,8 +205,10 @@ void QuantizeDialog::showErrors() {
                                            : tr("This plan adds no error."));
     // What fails in the sample would fail in the export.
     const QString failure = m_errors.firstFailure();
-    if (failure.isEmpty() && plan.edit.result)
-        showEdit(plan.edit, {}, m_planned.fit ? m_planned.fit->describe() : plan.describeSize());
+    Edit edit = plan.edit;
+    edit.notices.removeIf([&](const QString& notice) { return plan.warnings.contains(notice); });
+    if (failure.isEmpty() && edit.result)
+        showEdit(edit, {}, m_planned.fit ? m_planned.fit->describe() : plan.describeSize(), plan.warnings);
     else
         showEdit({.notices = plan.edit.notices}, plan.errors + QStringList{failure}, {});
 }

@@ -13,13 +13,15 @@
 
 namespace ws {
 
-/// A recipe or a size, beside the plan that it gives. A model that is no GGUF is converted on the way.
+/// A recipe or a size, beside the plan that it gives. A model that is no GGUF is converted on the way, or
+/// packed in its own format.
 class QuantizeDialog : public EditDialog {
     Q_OBJECT
 
 public:
-    /// `others` are open models whose types can be followed.
-    QuantizeDialog(const ModelPtr& model, std::vector<ModelPtr> others, const LoadedRecipe& recipe, QWidget* parent);
+    /// `others` are open models whose types can be followed. With `asksPurpose`, the result need not be a GGUF.
+    QuantizeDialog(const ModelPtr& model, std::vector<ModelPtr> others, const LoadedRecipe& recipe, bool asksPurpose,
+                   QWidget* parent);
 
     LoadedRecipe recipe() const { return {m_form->recipe(), m_form->importance(), m_form->goal()}; }
 
@@ -47,6 +49,7 @@ private:
     bool m_isPlanUnderWay = false;
     bool m_hasSizeMoved = false; ///< since that plan started
     PlanErrors m_errors{model()};
+    PurposeForm* m_purpose;       ///< null unless it asks
     ConversionForm* m_conversion; ///< null for a GGUF
     RecipeForm* m_form;
     QTabBar* m_tabs = new QTabBar;

@@ -17,14 +17,24 @@ QuantizeFlow::QuantizeFlow(QWidget& window, Workspace& workspace, ExportFlow& ex
 }
 
 void QuantizeFlow::start() {
-    openDialog(m_recipes[m_workspace.current()->id()], {});
+    const Document* current = m_workspace.current();
+    const Model& model = current->model();
+    const bool isDiffusion = runtimeFor(model) == Runtime::ComfyUi;
+    const bool asksPurpose = model.format == Format::Safetensors && !model.adapter && model.isComplete() &&
+                             (isDiffusion || whyNotConvertible(model).isEmpty());
+    LoadedRecipe recipe = LoadedRecipe::usualFor(asksPurpose && isDiffusion ? Format::Safetensors : Format::Gguf);
+    // A pending conversion has made a GGUF of what the last recipe was for.
+    if (const auto left = m_recipes.find(current->id());
+        left != m_recipes.end() && (asksPurpose || !left->second.recipe.scheme))
+        recipe = left->second;
+    openDialog(recipe, asksPurpose, {});
 }
 
 void QuantizeFlow::startConversion(const QString& path) {
     if (canBecomeGgufAdapter(m_workspace.current()->model()))
         exportAdapter(path);
     else
-        openDialog({.recipe = {}}, path);
+        openDialog({.recipe = {}}, false, path);
 }
 
 QCoro::Task<> QuantizeFlow::exportAdapter(QString path) {
@@ -63,11 +73,11 @@ QCoro::Task<> QuantizeFlow::exportAdapter(QString path) {
         showError(&m_window, tr("Cannot export"), plan.error().message());
 }
 
-void QuantizeFlow::openDialog(const LoadedRecipe& recipe, const QString& path) {
+void QuantizeFlow::openDialog(const LoadedRecipe& recipe, bool asksPurpose, const QString& path) {
     Document* current = m_workspace.current();
     const bool isGguf = current->model().format == Format::Gguf;
     if (const QString refusal = isGguf ? whyNotQuantizable(current->model()) : whyNotConvertible(current->model());
-        !refusal.isEmpty()) {
+        !asksPurpose && !refusal.isEmpty()) {
         showError(&m_window, isGguf ? msg("Cannot quantize") : msg("Cannot convert"), refusal);
         return;
     }
@@ -78,11 +88,12 @@ void QuantizeFlow::openDialog(const LoadedRecipe& recipe, const QString& path) {
     }
     std::erase_if(m_recipes, [this](const auto& entry) { return !m_workspace.find(entry.first); });
     const quint64 id = current->id();
-    auto* dialog = new QuantizeDialog(storedForm(current->snapshot()->model), others, recipe, &m_window);
+    auto* dialog = new QuantizeDialog(storedForm(current->snapshot()->model), others, recipe, asksPurpose, &m_window);
     connect(dialog, &QDialog::finished, this, [this, dialog, id] {
         // Quantize would else open with nothing to do after an export in the model's own precision.
-        if (const LoadedRecipe left = dialog->recipe(); left.goal || left.recipe.preset || left.recipe.like ||
-                                                        !left.recipe.rules.empty() || !left.recipe.tensors.empty())
+        if (const LoadedRecipe left = dialog->recipe(); left.goal || left.recipe.preset || left.recipe.scheme ||
+                                                        left.recipe.like || !left.recipe.rules.empty() ||
+                                                        !left.recipe.tensors.empty())
             m_recipes[id] = left;
     });
     runEditDialog(dialog, current, &m_exports, path);

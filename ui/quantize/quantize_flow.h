@@ -10,7 +10,7 @@ class QuantizeFlow : public QObject {
 public:
     QuantizeFlow(QWidget& window, Workspace& workspace, ExportFlow& exports);
 
-    /// A folder is converted on the way.
+    /// Of a model in safetensors, the dialog asks whether the result is to be a GGUF.
     void start();
 
     /// The same for a folder, starting from its own precision. With a `path`, the export does not ask for one.
@@ -18,7 +18,7 @@ public:
 
 private:
     QCoro::Task<> exportAdapter(QString path);
-    void openDialog(const LoadedRecipe& recipe, const QString& path);
+    void openDialog(const LoadedRecipe& recipe, bool asksPurpose, const QString& path);
 
     QWidget& m_window;
     Workspace& m_workspace;

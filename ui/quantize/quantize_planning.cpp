@@ -1,5 +1,6 @@
 #include "ui/quantize/quantize_planning.h"
 
+#include "core/edit/pack/pack.h"
 #include "core/fit/preset_trials.h"
 
 namespace ws {
@@ -63,6 +64,10 @@ void planFit(const FitSubject& subject, const QuantizeChoices& choices, const Si
 QuantizePlanned planChoices(const QuantizeChoices& choices, const QuantizePlanned& earlier) {
     QuantizePlanned planned{.converted = earlier.converted, .scene = choices.probes ? earlier.scene : nullptr};
     const Result<void> outcome = attempt([&] {
+        if (choices.recipe.scheme) {
+            planned.plan = std::make_shared<QuantPlan>(planPacking(*choices.model, choices.recipe));
+            return;
+        }
         const FitSubject subject = subjectOf(choices, planned);
         planned.gguf = subject.model;
         if (!choices.goal)

@@ -11,9 +11,14 @@
 
 namespace ws {
 
-RecipeForm::RecipeForm(ModelPtr model, std::vector<ModelPtr> others, QWidget* afterPreset)
+LoadedRecipe LoadedRecipe::usualFor(Format format) {
+    return format == Format::Gguf ? LoadedRecipe() : LoadedRecipe{.recipe = {.scheme = findScheme("FP8")}};
+}
+
+RecipeForm::RecipeForm(ModelPtr model, std::vector<ModelPtr> others, QWidget* afterPreset, PurposeForm* purpose)
     : m_model(std::move(model)),
       m_others(std::move(others)),
+      m_purpose(purpose),
       m_advice(wrappingLabel({}, LabelStyle::Muted)),
       m_like(menuButton({}, [this](QMenu& menu) { fillLikeMenu(menu); })),
       m_matrix(menuButton({}, [this](QMenu& menu) { fillImportanceMenu(menu); })) {
@@ -27,7 +32,15 @@ RecipeForm::RecipeForm(ModelPtr model, std::vector<ModelPtr> others, QWidget* af
         tr("Without this the head, the values and some other tensors get more bits, as in llama-quantize."));
     m_like->setObjectName("like");
     m_matrix->setObjectName("imatrix");
-    connect(m_preset, &QComboBox::activated, this, &RecipeForm::readControls);
+    m_scheme->setObjectName("scheme");
+    if (purpose) {
+        connect(purpose, &PurposeForm::chosen, this, &RecipeForm::turnTo);
+        for (const Type scheme : purpose->schemes())
+            m_scheme->addItem(displayText(scheme->name), QVariant::fromValue(scheme));
+    }
+    m_scheme->addItem(tr("None: only by rules"), QVariant::fromValue(Type()));
+    for (QComboBox* box : std::initializer_list<QComboBox*>{m_preset, m_scheme})
+        connect(box, &QComboBox::activated, this, &RecipeForm::readControls);
     for (QCheckBox* box : {m_pure, m_towers, m_routers})
         connect(box, &QCheckBox::clicked, this, &RecipeForm::readControls);
     connect(m_rules, &RuleList::edited, this, &RecipeForm::readControls);
@@ -50,27 +63,31 @@ void RecipeForm::layOut(QWidget* afterPreset) {
     auto* rows = new QVBoxLayout(this);
     rows->setContentsMargins(0, 0, 4, 0);
     rows->setSpacing(5);
-    const auto addHeading = [&](const QString& title, QWidget* buddy, QWidget* beside = nullptr) {
+    auto* ggufRows = new QVBoxLayout(m_ggufChoices);
+    ggufRows->setContentsMargins({});
+    ggufRows->setSpacing(5);
+    const auto addHeading = [&](QVBoxLayout* into, const QString& title, QWidget* buddy, QWidget* beside = nullptr) {
         QLabel* label = plainLabel(title, LabelStyle::Heading);
         label->setBuddy(buddy);
-        label->setContentsMargins(0, rows->isEmpty() ? 0 : 10, 0, 0);
+        label->setContentsMargins(0, m_heading ? 10 : 0, 0, 0);
         auto* row = new QHBoxLayout;
         row->addWidget(label, 1);
         if (beside)
             row->addWidget(beside, 0, Qt::AlignBottom);
-        rows->addLayout(row);
+        into->addLayout(row);
         return label;
     };
-    addHeading(tr("Types"), m_byPreset);
-    auto* ways = new QHBoxLayout;
+    m_heading = addHeading(rows, {}, m_byPreset);
+    auto* ways = new QHBoxLayout(m_ways);
+    ways->setContentsMargins({});
     ways->addWidget(m_byPreset);
     ways->addWidget(m_bySize, 1);
-    rows->addLayout(ways);
-    for (QWidget* widget : std::initializer_list<QWidget*>{m_preset, m_size, m_advice, m_pure, m_towers, m_routers})
+    for (QWidget* widget : std::initializer_list<QWidget*>{m_ways, m_preset, m_scheme, m_size, m_advice, m_pure,
+                                                           m_towers, m_routers, m_ggufChoices})
         rows->addWidget(widget);
     if (afterPreset) {
-        rows->addSpacing(10);
-        rows->addWidget(afterPreset);
+        ggufRows->addSpacing(10);
+        ggufRows->addWidget(afterPreset);
     }
     QPushButton* make = linkButton(tr("Ma&ke one…"));
     make->setObjectName("makeImatrix");
@@ -78,14 +95,19 @@ void RecipeForm::layOut(QWidget* afterPreset) {
     make->setEnabled(whyNotRunnable(*m_model).isEmpty());
     make->setToolTip(plainToolTip(whyNotRunnable(*m_model)));
     connect(make, &QPushButton::clicked, this, [this] { makeImportance(); });
-    addHeading(tr("&Importance matrix"), m_matrix, make);
-    rows->addWidget(m_matrix);
-    m_likeHeading = addHeading(tr("The same types as another &model"), m_like);
-    rows->addWidget(m_like);
-    addHeading(tr("Rules by name"), m_rules);
+    addHeading(ggufRows, tr("&Importance matrix"), m_matrix, make);
+    ggufRows->addWidget(m_matrix);
+    m_likeHeading = addHeading(ggufRows, tr("The same types as another &model"), m_like);
+    ggufRows->addWidget(m_like);
+    addHeading(rows, tr("Rules by name"), m_rules);
     rows->addWidget(m_rules);
     rows->addWidget(m_forget);
     rows->addStretch();
+}
+
+void RecipeForm::turnTo(Format format) {
+    if (format != m_recipe.format())
+        setRecipe(m_forOtherPurpose.recipe.format() == format ? m_forOtherPurpose : LoadedRecipe::usualFor(format));
 }
 
 // The size starts as that of the preset, so the first thing to see is what the same bytes can do.
@@ -96,7 +118,10 @@ void RecipeForm::turnToSize() {
 }
 
 void RecipeForm::readControls() {
-    m_recipe.preset = m_preset->preset();
+    if (m_recipe.scheme)
+        m_recipe.scheme = m_scheme->currentData().value<Type>();
+    else
+        m_recipe.preset = m_preset->preset();
     m_recipe.isPure = m_pure->isChecked();
     m_recipe.quantizesTowers = m_towers->isChecked();
     m_recipe.quantizesRouters = m_routers->isChecked();
@@ -108,12 +133,22 @@ void RecipeForm::readControls() {
 // The rules are left alone, since one of them may be being typed.
 void RecipeForm::showRecipe() {
     const bool isBySize = m_bySize->isChecked();
+    const bool packs = m_recipe.scheme.has_value();
     for (QWidget* widget : std::initializer_list<QWidget*>{m_preset, m_pure, m_likeHeading, m_like})
-        widget->setVisible(!isBySize);
+        widget->setVisible(!isBySize && !packs);
+    for (QWidget* widget : {m_ways, m_ggufChoices})
+        widget->setVisible(!packs);
     m_size->setVisible(isBySize);
-    setFocusProxy(isBySize ? static_cast<QWidget*>(m_size) : m_preset);
+    m_scheme->setVisible(packs);
+    m_heading->setText(packs ? tr("Sc&heme") : tr("Types"));
+    m_heading->setBuddy(packs ? static_cast<QWidget*>(m_scheme) : m_byPreset);
+    setFocusProxy(isBySize ? static_cast<QWidget*>(m_size) : packs ? m_scheme : m_preset);
     m_preset->setPreset(m_recipe.preset);
+    const Type scheme = m_recipe.scheme.value_or(nullptr);
+    m_scheme->setCurrentIndex(scheme ? m_scheme->findText(displayText(scheme->name)) : m_scheme->count() - 1);
     m_advice->setText(isBySize ? tr("Each matrix gets the bits that it needs most.")
+                      : scheme ? msg(packSchemeOf(scheme).advice)
+                      : packs  ? tr("What no rule names stays as it is.")
                                : m_preset->currentData(PresetBox::Advice).toString());
     m_pure->setChecked(m_recipe.isPure);
     m_pure->setEnabled(m_recipe.preset && m_recipe.preset->type->isBlock());
@@ -146,7 +181,7 @@ void RecipeForm::setTypes(const std::vector<std::string>& names, std::optional<T
 
 void RecipeForm::follow(const QuantPlan& plan, const std::map<const Preset*, uint64_t>& presetSizes) {
     m_preset->setSizes(presetSizes);
-    if (plan.edit.result)
+    if (plan.edit.result && !m_recipe.scheme)
         m_plannedBytes = plan.outputBytes();
     // A size that waits for its probes has no plan.
     if (plan.rows.empty() && plan.errors.isEmpty())
@@ -235,21 +270,27 @@ QCoro::Task<> RecipeForm::askAndLoad() {
         co_return;
     readThen(
         tr("Cannot load the recipe"),
-        [path] {
+        [path, takesSchemes = m_purpose != nullptr] {
             const QuantRecipe recipe = QuantRecipe::load(path);
+            if (recipe.scheme && !takesSchemes)
+                fail("%1 is a recipe for vLLM or ComfyUI, and this result is a GGUF.", path);
             return LoadedRecipe{
                 recipe, recipe.importancePath.isEmpty() ? nullptr : ImportanceMatrix::read(recipe.importancePath)};
         },
         std::bind_front(&RecipeForm::setRecipe, this));
 }
 
-void RecipeForm::setRecipe(const LoadedRecipe& loaded) {
-    m_recipe = loaded.recipe;
-    m_importance = loaded.importance;
+void RecipeForm::setRecipe(LoadedRecipe loaded) {
+    if (loaded.recipe.format() != m_recipe.format())
+        m_forOtherPurpose = {m_recipe, m_importance, goal()};
+    m_recipe = std::move(loaded.recipe);
+    m_importance = std::move(loaded.importance);
+    if (m_purpose)
+        m_purpose->setFormat(m_recipe.format());
     (loaded.goal ? m_bySize : m_byPreset)->setChecked(true);
     if (loaded.goal)
         m_size->setGoal(*loaded.goal);
-    m_rules->setRules(m_recipe.rules);
+    m_rules->setRules(m_recipe.rules, schemes());
     showRecipe();
     Q_EMIT edited();
 }

@@ -21,7 +21,8 @@ RuleList::RuleList() {
     m_layout->addWidget(m_add, 0, Qt::AlignLeft);
     m_add->setObjectName("addRule");
     m_add->setToolTip(tr("A type for the names that match a regular expression. The first rule that matches wins."));
-    connect(m_add, &QPushButton::clicked, this, [this] { addRow({{}, types::q8Zero}).pattern->setFocus(); });
+    connect(m_add, &QPushButton::clicked, this,
+            [this] { addRow({{}, m_schemes.empty() ? types::q8Zero : m_schemes.front()}).pattern->setFocus(); });
 }
 
 RuleList::Row& RuleList::addRow(const TypeRule& rule) {
@@ -30,10 +31,15 @@ RuleList::Row& RuleList::addRow(const TypeRule& rule) {
     row->pattern->setText(rule.pattern);
     row->type->setAccessibleName(tr("The rule's type"));
     row->type->addItem(tr("Keep"), QVariant::fromValue(Type()));
-    for (const TypeInfo& type : allTypes()) {
-        if (&type == rule.type || (std::ranges::count(writableTypes(Format::Gguf), &type) && !type.isForActivations()))
-            row->type->addItem(displayText(type.name), QVariant::fromValue(&type));
-        if (&type == rule.type)
+    if (!m_schemes.empty())
+        row->pattern->setPlaceholderText(tr("down_proj"));
+    std::vector<Type> offered = m_schemes.empty() ? writableTypes(Format::Gguf) : m_schemes;
+    std::erase_if(offered, [](Type type) { return type->isForActivations(); });
+    if (rule.type && std::ranges::count(offered, rule.type) == 0)
+        offered.push_back(rule.type);
+    for (const Type type : offered) {
+        row->type->addItem(displayText(type->name), QVariant::fromValue(type));
+        if (type == rule.type)
             row->type->setCurrentIndex(row->type->count() - 1);
     }
     row->matches->setToolTip(tr("How many tensors this rule decides"));
@@ -61,7 +67,8 @@ RuleList::Row& RuleList::addRow(const TypeRule& rule) {
     return *row;
 }
 
-void RuleList::setRules(const std::vector<TypeRule>& rules) {
+void RuleList::setRules(const std::vector<TypeRule>& rules, std::vector<Type> schemes) {
+    m_schemes = std::move(schemes);
     qDeleteAll(std::exchange(m_rows, {}));
     for (const TypeRule& rule : rules)
         addRow(rule);

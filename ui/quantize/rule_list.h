@@ -12,7 +12,8 @@ class RuleList : public QWidget {
 public:
     RuleList();
 
-    void setRules(const std::vector<TypeRule>& rules);
+    /// With `schemes`, those are the types to choose from, and else GGUF's.
+    void setRules(const std::vector<TypeRule>& rules, std::vector<Type> schemes);
 
     /// Without the rows that have no pattern yet.
     std::vector<TypeRule> rules() const;
@@ -29,6 +30,7 @@ private:
     Row& addRow(const TypeRule& rule);
 
     std::vector<Row*> m_rows;
+    std::vector<Type> m_schemes;
     QVBoxLayout* m_layout = new QVBoxLayout(this);
     QPushButton* m_add = linkButton(tr("Add a r&ule"));
 };

@@ -43,6 +43,9 @@ MainWindow::MainWindow() {
     rows->addWidget(new OpeningBanner(*m_workspace));
     rows->addWidget(m_exports->notice());
     rows->addWidget(m_workArea, 1);
+    // The pages give way to a diagram in the notice, or it would push the window past the edge of a small screen.
+    connect(m_exports->notice(), &Banner::pictureToggled, this,
+            [this](bool isVisible) { m_workArea->setMinimumHeight(isVisible ? 10 * fontMetrics().height() : 0); });
     fillStatusBar();
     new Menus(*this);
 

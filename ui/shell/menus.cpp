@@ -1,5 +1,6 @@
 #include "ui/shell/menus.h"
 
+#include "core/edit/encode/output_type.h"
 #include "core/edit/keys/chat_templates.h"
 #include "core/voices/library.h"
 #include "ui/document/settings.h"
@@ -171,7 +172,7 @@ void Menus::addTensorEdits(QMenu* menu) {
         for (const std::string& name : chosen)
             commonLength =
                 std::gcd(commonLength, rowLength(current()->model().tensors[positions.find(name)->second]->data.shape));
-        fillTypeMenu(types, current()->model().format, commonLength,
+        fillTypeMenu(types, writableTypes(current()->model().format), commonLength,
                      [this, chosen](Type type) { m_edits->changeType(chosen, type); });
     });
     onlyInTable(add(

@@ -13,7 +13,7 @@ TrialFlow::TrialFlow(QWidget& window, Banner& notice)
 void TrialFlow::noteExport(const ModelPtr& original, const ExportPlan& plan) {
     m_models.reset();
     m_isDialogOfLastExport = false;
-    if (original && !runCommand(plan).isEmpty())
+    if (original && plan.model.format == Format::Gguf && !runCommand(plan).isEmpty())
         m_models = TrialModels::of(*original, plan);
     m_button->setVisible(isOffered());
 }

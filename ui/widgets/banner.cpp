@@ -31,6 +31,8 @@ Banner::Banner() : m_text(wrappingLabel()) {
     auto* rows = new QVBoxLayout(this);
     rows->setContentsMargins(16, 10, 12, 10);
     rows->addLayout(m_topRow);
+    rows->addWidget(m_pictureArea);
+    m_pictureArea->hide();
     rows->addWidget(m_noteArea);
     rows->addWidget(m_commandRow);
     hide();
@@ -48,10 +50,24 @@ void Banner::addCloseButton() {
     m_topRow->addWidget(close);
 }
 
+void Banner::addPicture(QWidget* picture) {
+    m_pictureArea->setWidget(picture);
+    picture->setAutoFillBackground(false);
+    m_pictureArea->viewport()->setAutoFillBackground(false);
+}
+
+void Banner::setPictureVisible(bool isVisible) {
+    Q_EMIT pictureToggled(isVisible);
+    m_pictureArea->setVisible(isVisible);
+    fitNotes();
+}
+
 // More notes scroll, or they would push the window past the edge of a small screen.
 void Banner::fitNotes() {
     const int most = 2 * (fontMetrics().height() + 10);
     m_noteArea->setFixedHeight(std::clamp(m_notes->heightForWidth(width() - 44) + 2, 0, most));
+    if (const QWidget* picture = m_pictureArea->widget(); picture && !m_pictureArea->isHidden())
+        m_pictureArea->setFixedHeight(std::min(picture->heightForWidth(width() - 44) + 2, window()->height() / 3));
 }
 
 void Banner::resizeEvent(QResizeEvent* event) {

@@ -17,9 +17,17 @@ public:
     QPushButton* addButton(const QString& text);
     void addCloseButton();
 
+    /// It goes below the text, and scrolls if it would take more than a third of the window.
+    void addPicture(QWidget* picture);
+    void setPictureVisible(bool isVisible);
+
     /// `command` is offered for copying.
     void present(Message::Kind kind, const QString& text, const QStringList& notes = {}, const QString& command = {});
     void setText(const QString& text);
+
+Q_SIGNALS:
+    /// Sent before the picture takes its room.
+    void pictureToggled(bool isVisible);
 
 protected:
     void resizeEvent(QResizeEvent* event) override;
@@ -32,6 +40,7 @@ private:
     QHBoxLayout* m_topRow = new QHBoxLayout;
     MessageList* m_notes = new MessageList;
     QScrollArea* m_noteArea = scrolling(m_notes);
+    QScrollArea* m_pictureArea = scrolling();
     QWidget* m_commandRow = new QWidget;
     QLineEdit* m_command = textField(tr("Command that runs the result"));
 };

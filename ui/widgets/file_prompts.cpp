@@ -110,6 +110,12 @@ QCoro::Task<QString> askOpenPath(QWidget* parent, QString title, QString filter)
     co_return paths.value(0);
 }
 
+SaveRequest reportRequest(const QString& suggestedPath) {
+    return {msg("Save the report"),
+            suggestedPath,
+            {msg("Markdown, for a model card (*.md)"), msg("Web page with charts (*.html)"), msg("JSON (*.json)")}};
+}
+
 QCoro::Task<QString> askSavePath(QWidget* parent, SaveRequest request) {
     QFileDialog* dialog = request.folderFilter.isEmpty()
                               ? fileDialog(parent, request.title, QFileInfo(request.suggestedPath).absolutePath())

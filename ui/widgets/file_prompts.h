@@ -21,6 +21,9 @@ struct SaveRequest {
     QString folderFilter; ///< the one of `filters` under which a folder is saved, and an existing one can be chosen
 };
 
+/// For the report of an audit, in any of its formats.
+SaveRequest reportRequest(const QString& suggestedPath);
+
 /// The platform's save dialog. The path ends in an extension of the filters, if the chosen filter has one. Empty on
 /// Cancel.
 QCoro::Task<QString> askSavePath(QWidget* parent, SaveRequest request);

@@ -1,11 +1,8 @@
 #include "ui/widgets/type_menu.h"
 
-#include "core/edit/encode/output_type.h"
-
 namespace ws {
 
-void fillTypeMenu(QMenu& menu, Format format, uint64_t length, const std::function<void(Type)>& choose) {
-    std::vector<Type> types = writableTypes(format);
+void fillTypeMenu(QMenu& menu, std::vector<Type> types, uint64_t length, const std::function<void(Type)>& choose) {
     std::ranges::stable_sort(types, std::greater(), &TypeInfo::bitsPerWeight);
     for (const Type type : types) {
         if (type->fitsRow(length) && !type->isForActivations())

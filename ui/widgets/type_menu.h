@@ -6,7 +6,7 @@
 
 namespace ws {
 
-/// Lists the types that rows of `length` can be written in, with their bits per weight.
-void fillTypeMenu(QMenu& menu, Format format, uint64_t length, const std::function<void(Type)>& choose);
+/// Lists those of the types that rows of `length` can be written in, with their bits per weight.
+void fillTypeMenu(QMenu& menu, std::vector<Type> types, uint64_t length, const std::function<void(Type)>& choose);
 
 } // namespace ws

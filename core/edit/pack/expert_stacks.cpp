@@ -16,33 +16,21 @@ constexpr std::string_view apartInVllm = "qwen3_vl_moe qwen3_vl_moe_text gemma4 
 
 } // namespace
 
-ExpertStacks::ExpertStacks(const Model& model) : m_model(model) {
+ExpertStacks::ExpertStacks(const Model& model, const std::vector<Identity>& identities) : m_model(model) {
     const Json config = model.config ? model.config->root() : Json();
     const std::string_view modelType = config["model_type"].string();
     m_loadInTransformers =
         anatomy::LoadedModules(config).has("stacks_gated_experts") || hasWord(apartInBoth, modelType);
     if (!m_loadInTransformers && !hasWord(apartInVllm, modelType))
         return;
-    std::map<std::string_view, std::map<std::string_view, size_t>> byHolder;
+    std::map<std::string_view, size_t> tensorsIn;
+    for (const TensorPtr& tensor : model.tensors)
+        ++tensorsIn[parentOf(tensor->name)];
     for (size_t position = 0; position < model.tensors.size(); ++position) {
-        const std::string_view name = model.tensors[position]->name;
-        if (lastStepOf(parentOf(name)) == "experts")
-            byHolder[parentOf(name)][lastStepOf(name)] = position;
-    }
-    for (const auto& [holder, stacks] : byHolder) {
-        // A bias would have to be taken apart too, and such experts also interleave their gate and up.
-        if (stacks.size() != 2 || !stacks.contains(gateAndUpName) || !stacks.contains("down_proj"))
-            continue;
-        const Shape& both = model.tensors[stacks.at(gateAndUpName)]->data.shape;
-        const Shape& down = model.tensors[stacks.at("down_proj")]->data.shape;
-        if (down.size() != 3 || elementCount(down) == 0)
-            continue;
-        // Either alone may be square, but the two together fit only one way.
-        const bool isTransposed = both == Shape{down[0], down[2], 2 * down[1]};
-        if (!isTransposed && both != Shape{down[0], 2 * down[2], down[1]})
-            continue;
-        for (const auto& [name, position] : stacks)
-            m_isTransposed[position] = isTransposed;
+        // A bias would have to be taken apart too, and experts that have one also interleave their gate and up.
+        const std::optional<bool> inputsFirst = identities[position].hasInputsFirst;
+        if (inputsFirst && tensorsIn[parentOf(model.tensors[position]->name)] == 2)
+            m_isTransposed[position] = *inputsFirst;
     }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/architectures/loaded_modules.h"
-#include "core/model/model.h"
+#include "core/naming/identity.h"
 
 #include <map>
 
@@ -12,7 +12,7 @@ namespace ws {
 class ExpertStacks {
 public:
     /// The model outlives this.
-    explicit ExpertStacks(const Model& model);
+    ExpertStacks(const Model& model, const std::vector<Identity>& identities);
 
     /// Whether the tensor is a stack that can be taken apart.
     bool has(size_t position) const { return m_isTransposed.contains(position); }

@@ -5,6 +5,10 @@
 namespace ws {
 namespace {
 
+bool isNarrow(Type scheme) {
+    return scheme && packSchemeOf(scheme).codes != Coding::Codes::Fp8;
+}
+
 /// transformers unpacks experts as it stacks them, with code of its own that knows less than compressed-tensors.
 QString whyExpertsFail(const std::vector<PackedChoice>& choices, const ExpertStacks& stacks, bool areStacked) {
     std::set<Type> schemes;
@@ -32,7 +36,6 @@ QString whyExpertsFail(const std::vector<PackedChoice>& choices, const ExpertSta
                    "experts=MXFP4 or experts=INT4 gives a result for both");
     if (hasSeveralBlocks)
         return msg("cannot load FP8 experts in blocks. The rule experts=FP8 gives a result for both");
-    const auto isNarrow = [](Type scheme) { return scheme && packSchemeOf(scheme).codes != Coding::Codes::Fp8; };
     const bool areAllPlain = schemes.size() == 1 && schemes.contains(nullptr);
     if (schemes.size() > 1 ? std::ranges::any_of(schemes, isNarrow) : areAllPlain && !hasFp8)
         return msg("expects all experts in one scheme, and beside 4-bit weights it expects them packed");
@@ -44,14 +47,20 @@ QString whyExpertsFail(const std::vector<PackedChoice>& choices, const ExpertSta
 QStringList loaderWarnings(const Model& model, const std::vector<PackedChoice>& choices, const ExpertStacks& stacks) {
     const anatomy::LoadedModules modules(model.config->root());
     QStringList warnings;
-    if (const QString reason = whyExpertsFail(choices, stacks, modules.has("stacks_experts")); !reason.isEmpty())
-        warnings << msg("The result is for vLLM only: transformers 5.27 %1.", reason);
+    const bool hasNarrow = std::ranges::any_of(choices, isNarrow, &PackedChoice::scheme);
+    const QString reason =
+        modules.has("loads_no_scheme")
+            ? msg("converts this architecture’s tensors as it loads them, which fails under any scheme")
+        : modules.has("loads_only_fp8") && hasNarrow ? msg("loads this architecture only in FP8")
+                                                     : whyExpertsFail(choices, stacks, modules.has("stacks_experts"));
+    if (!reason.isEmpty())
+        warnings << msg("The result is not for transformers 5.27, which %1.", reason);
     const auto isOddEmbedding = [](const PackedChoice& choice) {
         return choice.scheme && choice.identity.isTokenEmbeddings() &&
                packSchemeOf(choice.scheme).codes != Coding::Codes::Int4;
     };
     if (std::ranges::any_of(choices, isOddEmbedding))
-        warnings << msg("The result is for transformers only: vLLM takes packed embeddings only as INT4.");
+        warnings << msg("The result is not for vLLM, which takes packed embeddings only as INT4.");
     return warnings;
 }
 

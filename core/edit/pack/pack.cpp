@@ -68,7 +68,8 @@ public:
           m_isForComfy(runtimeFor(model) == Runtime::ComfyUi),
           m_source(m_isForComfy ? networkOf(model, m_notices) : model),
           m_workingType(workingTypeOf(model)),
-          m_stacks(m_source) {}
+          m_identities(identifyAll(m_source, factsOf(m_source))),
+          m_stacks(m_source, m_identities) {}
 
     QuantPlan run() {
         choose();
@@ -98,15 +99,15 @@ private:
     }
 
     void choose() {
-        const std::vector<Identity> identities = identifyAll(m_source, factsOf(m_source));
-        for (size_t position = 0; position < identities.size(); ++position) {
+        for (size_t position = 0; position < m_identities.size(); ++position) {
             const TensorPtr& tensor = m_source.tensors[position];
-            m_plan.rows.push_back({.source = tensor, .identity = identities[position], .bytes = tensor->storedSize()});
+            m_plan.rows.push_back(
+                {.source = tensor, .identity = m_identities[position], .bytes = tensor->storedSize()});
             m_plan.before.add(*tensor);
         }
         m_notices += m_isForComfy
                          ? chooseSchemes(m_source, m_recipe, diffusionGuards(m_source), {}, m_stacks, m_plan)
-                         : chooseSchemes(m_source, m_recipe, languageModelGuards(m_source, identities, m_stacks),
+                         : chooseSchemes(m_source, m_recipe, languageModelGuards(m_source, m_identities, m_stacks),
                                          unitsOf(m_source), m_stacks, m_plan);
         const auto other = std::ranges::find_if(
             m_plan.rows, [](const QuantRow& row) { return row.wanted && row.wanted->name != "FP8"; });
@@ -146,13 +147,13 @@ private:
         if (!m_source.packedFrom || m_source.pendingOperation != "quantize")
             draft.model.packedFrom = std::make_shared<Model>(m_source.packedFrom ? draft.model : m_source);
         replaceWeights(draft, takeStacksApart(draft));
+        appendHistory(draft.model, history);
         if (m_isForComfy)
             writeComfyHeader(draft.model);
         else
             writePackedConfig(draft.model, choices);
         m_plan.warnings = m_isForComfy ? comfyWarnings(m_source) : loaderWarnings(m_source, choices, m_stacks);
         draft.notices = m_plan.warnings + draft.notices;
-        appendHistory(draft.model, history);
         draft.model.pendingOperation = "quantize";
         const Type scheme = m_recipe.scheme.value_or(nullptr);
         draft.steps << (scheme ? msg("quantize to %1", scheme->name) : msg("quantize by rules"));
@@ -231,6 +232,7 @@ private:
     QStringList m_notices;
     Model m_source;
     Type m_workingType;
+    std::vector<Identity> m_identities;
     ExpertStacks m_stacks;
     QuantPlan m_plan;
     std::vector<size_t> m_firstOfRow; ///< in the result's tensors, and then their number

@@ -55,6 +55,10 @@ QJsonValue inputsOf(const PackScheme& scheme) {
     return numbers;
 }
 
+bool isKernel(const Tensor& tensor) {
+    return tensor.data.shape.size() > 3 || (tensor.data.shape.size() == 3 && tensor.name.contains("conv"));
+}
+
 void appendTo(QJsonArray& list, const std::vector<std::string>& patterns) {
     for (const std::string& pattern : patterns)
         list.append(QString::fromStdString(pattern));
@@ -68,12 +72,12 @@ public:
         for (const PackedChoice& choice : choices) {
             const std::string_view holder = expertsHolderOf(choice.tensor->name);
             const bool isMatrix = choice.tensor->data.shape.size() >= 2 && choice.identity.family != Family::Norms &&
+                                  !isKernel(*choice.tensor) &&
                                   (!holder.empty() || choice.tensor->name.ends_with(".weight"));
             if (isMatrix && seen.insert(holder.empty() ? parentOf(choice.tensor->name) : holder).second)
                 add(choice, holder);
         }
-        if (std::ranges::none_of(choices, &Identity::isHead, &PackedChoice::identity))
-            addTiedHeads();
+        addTiedHeads(std::ranges::any_of(choices, &Identity::isHead, &PackedChoice::identity));
         // transformers takes the first group that names experts for all of them, and else the first with a class.
         std::ranges::stable_partition(m_groups, [](const ConfigGroup& group) { return !group.expertHolders.empty(); });
     }
@@ -118,8 +122,7 @@ private:
         Spellings spellings = spellingsOf(path);
         if (!choice.scheme) {
             // Whatever a stack is called, vLLM has it in a module of this name.
-            if (choice.tensor->data.shape.size() == 3 && holder.empty() && !path.contains("conv") &&
-                choice.identity.layer >= 0)
+            if (choice.tensor->data.shape.size() == 3 && holder.empty() && choice.identity.layer >= 0)
                 spellings.push_back(movedPath("experts", {}, parentOf(path)));
             if (!isEmbedding)
                 m_kept.push_back(std::move(spellings));
@@ -134,13 +137,22 @@ private:
     }
 
     /// A tied head is a Linear with no tensor to its name.
-    void addTiedHeads() {
+    void addTiedHeads(bool storesHead) {
         const std::string_view name = anatomy::classIn(m_config);
-        if (name.ends_with("Model") && !name.contains("LM") && m_modules.isListed())
+        const bool isBare =
+            name.ends_with("Model") && !name.contains("LM") && !name.contains("MT") && !name.contains("Chat");
+        if (isBare || name.contains("Classification") || (storesHead && !m_modules.isListed()))
             return;
+        std::set<std::string> stored;
+        for (const std::vector<Spellings>& modules : {m_kept, packedOutside(nullptr)}) {
+            for (const std::string& path : modules | std::views::join)
+                stored.insert(anatomy::withoutModelSteps(path));
+        }
         for (const std::string_view head :
-             m_modules.isListed() ? m_modules.heads() : std::vector<std::string_view>{"lm_head"})
-            m_kept.push_back({std::string(head)});
+             m_modules.isListed() ? m_modules.heads() : std::vector<std::string_view>{"lm_head"}) {
+            if (!stored.contains(std::string(head)))
+                m_kept.push_back({std::string(head)});
+        }
     }
 
     std::vector<Spellings> packedOutside(const ConfigGroup* excepted) const {
@@ -172,7 +184,7 @@ private:
         std::vector<Spellings> kept = outermostOf(m_kept, packed);
         QJsonArray list;
         // This one has the same name everywhere, and people look for it.
-        if (std::erase(kept, Spellings{"lm_head"}) > 0)
+        if (const Spellings head{"lm_head"}; std::ranges::count(m_kept, head) > 0 && std::erase(kept, head) > 0)
             list.append("lm_head");
         appendTo(list, patternsFor(kept, packed, Coverage::WithContents));
         return list;

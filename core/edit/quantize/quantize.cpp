@@ -117,7 +117,8 @@ void sumUp(const Model& model, QuantPlan& plan) {
 } // namespace
 
 QString QuantRow::explanation() const {
-    const QString text = isFallback() ? msg("fallback from %1", wanted->name) : reason;
+    const char* fallback = wanted->kind == TypeKind::Packed ? "kept: does not fit %1" : "fallback from %1";
+    const QString text = isFallback() ? msg(fallback, wanted->name) : reason;
     return hasImportance ? msg("%1, with importance", text) : text;
 }
 

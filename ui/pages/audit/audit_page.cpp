@@ -300,10 +300,7 @@ void AuditPage::saveReport() {
     const Model& model = m_document->model();
     const QString folder = model.isFolder ? model.folder.section('/', 0, -2) : model.folder;
     saveInBackground(
-        this,
-        {tr("Save the report"),
-         QDir(isAddress(folder) ? QDir::homePath() : folder).filePath(m_document->model().name + "-audit.md"),
-         {tr("Markdown, for a model card (*.md)"), tr("Web page with charts (*.html)"), tr("JSON (*.json)")}},
+        this, reportRequest(QDir(isAddress(folder) ? QDir::homePath() : folder).filePath(model.name + "-audit.md")),
         [audits](const QString& path) -> std::function<std::string()> {
             return [audits, path] {
                 // The files may have changed while the save dialog was open.
