@@ -16,7 +16,7 @@ THEIRS = {"FP8": "", "NVFP4": "NVFP4A16", "INT4": "W4A16"}
 
 
 def _types(folder: Path) -> dict[str, str]:
-    return {tensor["name"]: tensor["type"] for tensor in weightsmith("info", folder, "--tensors")["tensors"]}
+    return {tensor["name"]: tensor["type"] for tensor in weightsmith("info", folder)["tensors"]}
 
 
 def _their_seconds(source: Path, scheme: str, ours: Path) -> float:

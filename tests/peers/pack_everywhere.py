@@ -1,6 +1,7 @@
 """Packs a small model of each architecture, and prints what is amiss once transformers has loaded it.
 
 python -m tests.peers.pack_everywhere FOLDER SCHEME[,RULE...][+SCHEME...] [MODEL_TYPE...], in the torch environment.
+A type may end in ":untied", or in a width such as ":128".
 """
 
 import contextlib
@@ -33,12 +34,25 @@ def outcome(model, source: Path, recipe: str) -> dict:
     return found | {"faults": {kind: names[:4] for kind, names in faults.items() if names}}
 
 
+def saved_model(folder: Path, name: str):
+    kind, _, variant = name.partition(":")
+    model = small_models.tied_model(kind)
+    if variant:
+        settings = model.config.to_dict() | {small_models.TIE: False}
+        text = settings.get("text_config", settings)
+        text[small_models.TIE] = False
+        if variant.isdigit():
+            text |= {"hidden_size": int(variant), "moe_intermediate_size": int(variant), "head_dim": 32}
+        model = type(model)(type(model.config).from_dict(settings))
+    model.to(torch.bfloat16).save_pretrained(folder)
+    return type(model).from_pretrained(folder)
+
+
 def main(folder: Path, recipes: list[str], kinds: list[str]) -> None:
     for kind in kinds or sorted(small_models.classes()):
         model = None
         with contextlib.suppress(Exception):
-            small_models.tied_model(kind).to(torch.bfloat16).save_pretrained(folder / kind)
-            model = getattr(small_models.transformers, small_models.classes()[kind]).from_pretrained(folder / kind)
+            model = saved_model(folder / kind, kind)
         for recipe in recipes if model else ():
             print(json.dumps({"kind": kind, "recipe": recipe} | outcome(model, folder / kind, recipe)), flush=True)
 

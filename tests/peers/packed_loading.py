@@ -7,6 +7,7 @@ from pathlib import Path
 
 import torch
 from compressed_tensors.utils.match import is_match
+from safetensors.torch import load_file
 
 
 def weightsmith(*arguments) -> dict:
@@ -31,14 +32,13 @@ def dead_patterns(model, folder: Path) -> list[str]:
 
 
 def weights_that_differ(model, folder: Path) -> list[str]:
-    """From our own decoding of the folder, which transformers loads as a plain model."""
+    """From our own decoding of a BF16 model's folder, which transformers loads as a plain model."""
     decoded = folder.with_name(f"{folder.name}-decoded")
-    weightsmith("export", folder, "--type", "F32", "-o", decoded)
+    weightsmith("export", folder, "--type", "BF16", "-o", decoded)
     theirs = model.state_dict()
-    ours = type(model).from_pretrained(decoded, dtype=model.dtype).state_dict()
-    # compressed-tensors rounds what it decodes from FP4 to BF16, whatever the model's type.
-    return [
-        name
-        for name, values in ours.items()
-        if name not in theirs or not any(torch.equal(theirs[name].to(values), x) for x in (values, values.bfloat16().to(values)))
-    ]
+    plain, report = type(model).from_pretrained(decoded, output_loading_info=True)
+    ours = plain.state_dict()
+    # Llama 4 has its experts one by one only in a packed model.
+    if report["missing_keys"]:
+        ours = load_file(decoded / "model.safetensors")
+    return [name for name, values in ours.items() if not torch.equal(theirs.get(name, torch.empty(0)).to(values), values)]
