@@ -47,6 +47,7 @@ int main(int argc, char** argv) {
                       {ws::Hint::LeaveOutTower, ws::msg("under Vision tower")},
                       {ws::Hint::NameSplitting, ws::msg("under Text splitting")},
                       {ws::Hint::StayPacked, ws::msg("the type “As the target” keeps it packed")},
+                      {ws::Hint::AllowQuantized, ws::msg("under Allow on the Audit page")},
                       {ws::Hint::AddPrefix, ws::msg("beside No match")},
                       {ws::Hint::KeepTied, ws::msg("under Tied head")},
                       {ws::Hint::TakeEverything, ws::msg("for all of it, choose Everything")},

@@ -13,7 +13,7 @@
       shows what quantizing does to each tensor, compares a model with its source, and audits whether a quantized
       checkpoint kept its vision tower.
     </p>
-    <p>It converts a Hugging Face folder to GGUF, quantizes, edits keys, tokens and tensors, fuses LoRA adapters, and casts a tuned output head from one model onto another.</p>
+    <p>It converts a Hugging Face folder to GGUF, quantizes for llama.cpp, vLLM and ComfyUI, edits keys, tokens and tensors, fuses LoRA adapters, and casts a tuned output head from one model onto another.</p>
   </description>
   <launchable type="desktop-id">weightsmith.desktop</launchable>
   <provides>

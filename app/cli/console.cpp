@@ -113,6 +113,7 @@ void Console::write(std::span<const ExportPlan> plans, Outcome& outcome) const {
         outcome.notices += plan.notices;
         std::ranges::copy(plan.questions, std::back_inserter(outcome.questions));
     }
+    outcome.notices.removeDuplicates();
     printNotices(outcome.notices);
     if (outcome.status != Status::Done || !confirm(outcome))
         return;

@@ -61,6 +61,7 @@ int main(int argc, char** argv) {
                       {ws::Hint::LeaveOutTower, "see --no-mmproj"},
                       {ws::Hint::NameSplitting, "see --pre"},
                       {ws::Hint::StayPacked, "--quant target keeps it packed"},
+                      {ws::Hint::AllowQuantized, "see audit --allow-quantized"},
                       {ws::Hint::AddPrefix, "see --add-prefix"},
                       {ws::Hint::KeepTied, "see --keep-tied"},
                       {ws::Hint::KeepTokenizer, "--keep-tokenizer leaves the model’s"},

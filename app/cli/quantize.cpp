@@ -10,6 +10,10 @@ ExitCode quantizeCheckpoint(const Console& console, const ModelPtr& model, const
     const std::optional<Format> output = formatOfPath(QString::fromStdString(arguments.output));
     const bool namesPreset =
         !findScheme(arguments.preset) && attempt([&] { parsePreset(arguments.preset); }).has_value();
+    if (output == Format::Gguf && findScheme(arguments.preset))
+        fail("%1 of a folder gives safetensors, so the result's name cannot end in .gguf. For a GGUF, see the convert "
+             "command.",
+             arguments.preset);
     if (output == Format::Gguf || namesPreset || arguments.fit.size)
         throw Error(whyNotQuantizable(*model));
     if (output == Format::Npy)

@@ -1,6 +1,7 @@
 #include "core/audit/lost_tensors.h"
 
 #include "core/audit/layer_runs.h"
+#include "core/formats/packed/part_names.h"
 
 #include <set>
 
@@ -52,7 +53,10 @@ std::vector<ReferenceCheck::Lost> listLost(const Checkpoint& checkpoint, const C
     for (const TensorPair& pair : pairing.pairs) {
         if (pair.tensor || isExempt(pair.name()))
             continue;
-        const Identity& identity = *identities.at(pair.references.front().get());
+        if (pair.isSideData && packed::partNameOf(pair.name()).role == packed::Role::Input)
+            continue;
+        const Identity& identity =
+            pair.isSideData ? checkpoint.identities[pair.position] : *identities.at(pair.references.front().get());
         if ((identity.isHead() && isTied) || rules::isUnusedKeyOrValue(checkpoint, identity) ||
             (isProjectorFile(*checkpoint.model) && !isTower(identity.family)))
             continue;

@@ -77,7 +77,8 @@ void reportStandings(const Checkpoint& checkpoint, const ReferenceCheck& check, 
     const auto filesOf = [](const Checkpoint& side) {
         return side.model->files() << (side.projector ? side.projector->path : QString());
     };
-    if (filesOf(checkpoint) == filesOf(*check.reference))
+    // A result that was packed in its source's place has only the same paths.
+    if (!checkpoint.model->packedFrom && filesOf(checkpoint) == filesOf(*check.reference))
         findings.say(Warning, "reference",
                      msg("The reference is the checkpoint itself, so the comparison shows nothing."));
     for (const QString& notice : check.notices) {

@@ -22,7 +22,8 @@ enum class Hint : uint8_t {
     TakeEverything,
     AdapterBase,
     Importance,
-    StayPacked
+    StayPacked,
+    AllowQuantized
 };
 
 /// A front calls this once, before any work starts.

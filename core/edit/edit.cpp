@@ -3,6 +3,7 @@
 #include "core/analysis/caveats.h"
 #include "core/base/grouped_messages.h"
 #include "core/base/hints.h"
+#include "core/edit/checkpoint/comfy_header.h"
 #include "core/edit/checkpoint/quant_config_risks.h"
 #include "core/edit/keys/key_risks.h"
 #include "core/edit/tensors/tensor_risks.h"
@@ -54,6 +55,7 @@ Edit makeEdit(const Model& original, const Change& change) {
     change(draft);
     gguf::moveShapeKeysWithTensors(model, draft.model);
     gguf::foldSideData(draft.model);
+    followInComfyHeader(model, draft.model);
     askAboutLostCaveats(model, draft);
     if (QStringList risks = loadRisks(model, draft); !risks.isEmpty()) {
         if (draft.convertsVectors && draft.model.format == Format::Gguf)

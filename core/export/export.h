@@ -56,6 +56,7 @@ struct ExportReport {
     QString verdict; ///< "Vision tower preserved."
     QStringList notices;
     std::shared_ptr<const Audit> audit; ///< of a packing
+    std::set<Family> allowedQuantized;  ///< in that audit, as the user asked for them to be packed
 };
 
 /// Writes the plan, whose questions have been answered, and logs it. On any failure or a cancel it throws, and the

@@ -1,5 +1,6 @@
 #include "core/export/packing_audit.h"
 
+#include "core/base/hints.h"
 #include "core/formats/open.h"
 #include "core/formats/packed/folding.h"
 #include "core/formats/safetensors/safetensors.h"
@@ -27,6 +28,7 @@ Model writtenModel(const ExportPlan& plan, const std::vector<FilePtr>& written) 
         safetensors::readShard(model, written[file - plan.files.begin()], {.name = shard.name});
     }
     foldPackedWeights(model);
+    model.packedFrom = plan.model.packedFrom;
     return model;
 }
 
@@ -79,7 +81,13 @@ ExportReport auditPacking(const ExportPlan& plan, const std::vector<FilePtr>& wr
                  audit->describe(finding));
         if (finding.severity != Finding::Severity::Info)
             report.notices << msg("The audit found this. %1", audit->describe(finding));
+        else if (finding.rule == std::string_view("quantized") && finding.family)
+            report.allowedQuantized.insert(*finding.family);
     }
+    if (!report.allowedQuantized.empty())
+        report.notices << msg("You chose to pack parts that usually stay as they are. A later audit objects to that, "
+                              "unless it is told to allow it%1.",
+                              hint(Hint::AllowQuantized));
     for (const FamilyAudit& family : audit->families) {
         if (family.family == Family::VisionTower)
             report.visionTower = family.status;

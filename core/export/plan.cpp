@@ -38,6 +38,8 @@ std::optional<Format> chooseFormat(const Model& model, const QString& typedPath,
     static const QRegularExpression slip(R"(\.(safe\w*|gg\w+|np\w|bin|pth?|ckpt|onnx)$)",
                                          QRegularExpression::CaseInsensitiveOption);
     const bool couldBeFolder = (model.isFolder || model.shards.size() > 1) && !slip.match(typedPath).hasMatch();
+    if (model.packedFrom && !model.config && isWhole)
+        fail("ComfyUI reads one file. End the output’s name in .safetensors.");
     if (model.format == Format::Safetensors && isWhole && (meansFolder || couldBeFolder))
         return std::nullopt;
     fail(meansFolder ? "%1 is a folder, but the result is a file. Give a name that ends in .gguf, .safetensors or .npy."
@@ -163,7 +165,7 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
     const Edit converted = convertModel(model, format.value_or(Format::Safetensors), conversion);
     plan.model = *converted.result;
     plan.model.tensors = unfolded(plan.model.tensors);
-    plan.notices += converted.notices;
+    plan.notices += model.packingWarnings + converted.notices;
     plan.erasures = converted.erasures;
     plan.questions = converted.questions;
 
@@ -171,8 +173,6 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
         fail(
             "Loaders need config.json to unpack these weights, so the result is a folder. Give it a name that does not "
             "end in .safetensors.");
-    if (!format && plan.model.packedFrom && !plan.model.config)
-        fail("ComfyUI reads one file. End the output’s name in .safetensors.");
     if (!format) {
         plan.layout = Layout::Folder;
         planFolder(plan);
@@ -206,7 +206,7 @@ QString runCommand(const ExportPlan& plan) {
         return "llama-server --lora " + shellQuote(plan.path) + " -m " +
                shellQuote(base.endsWith(".gguf") ? base : "BASE.gguf");
     }
-    if (model.packedFrom && model.config && plan.layout == Layout::Folder)
+    if (model.packedFrom && model.config && plan.layout == Layout::Folder && model.packingWarnings.isEmpty())
         return "vllm serve " + shellQuote(plan.path);
     const bool isRunnable =
         isForLlamaCpp(model) && model.find("token_embd.weight") && gguf::llamaCppObjections(model).isEmpty();

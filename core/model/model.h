@@ -187,6 +187,7 @@ struct Model {
     std::vector<Problem> problems;
     std::shared_ptr<const PendingConversion> converted;
     std::shared_ptr<const Model> packedFrom; ///< the source of a pending packing, which an export is audited against
+    QStringList packingWarnings;             ///< of loaders that will not run it as it is packed
     std::shared_ptr<const Adapter> adapter;  ///< set on an adapter's folded form
     QString pendingOperation = "export";     ///< the last kind of edit, as the operation log names it
 

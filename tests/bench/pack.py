@@ -61,6 +61,8 @@ def quality_table(folder: Path) -> str:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             found = compare_with_library(hub.snapshot(repository), Path(scratch), 32, [*SCHEMES, "INT4_G64"])
         for scheme, each in found.items():
+            if each.faults:
+                raise SystemExit(f"{repository} in {scheme}: {each.faults}")
             figures = [f"{each.error:.3f}×", f"{each.worst_error:.3f}×", f"{each.ours:.4f}", f"{each.theirs:.4f}"]
             ratio = f"{each.ours / each.theirs:.2f}× ± {each.standard_error / each.theirs:.2f}"
             rows.append([repository.rpartition("/")[2], scheme, str(each.matrices), *figures, ratio])

@@ -9,7 +9,20 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.bench import adapter, audit, convert, fit, generate, kernels, measure, pack, quantize, report, scale, transposed
+from tests.bench import (
+    adapter,
+    audit,
+    convert,
+    fit,
+    generate,
+    kernels,
+    measure,
+    pack,
+    quantize,
+    report,
+    scale,
+    transposed,
+)
 from tests.bench.report import Result
 from tests.peers import ggml_reader
 

@@ -60,6 +60,29 @@ private Q_SLOTS:
         QCOMPARE(box.tree(), before);
     }
 
+    void inPlaceTheAuditIsStillAgainstTheSource() {
+        const Sandbox box;
+        withNoise(ConvertibleFolder::llama()).writeFolder(box);
+        const Program::Ending ending = run(box, "quantize m FP8 -o m --yes --json");
+        QCOMPARE(ending.json()["audit"], "pass");
+        QVERIFY(!ending.out.contains("itself"));
+    }
+
+    void comfysListFollowsItsLayers() {
+        const Sandbox box;
+        box.safetensors("f.safetensors", {ramp("blocks.0.a.weight", {8, 8}), ramp("blocks.0.b.weight", {8, 8}),
+                                          ramp("blocks.0.c.weight", {8, 8})});
+        QCOMPARE(run(box, "quantize f.safetensors FP8 -o q.safetensors").code, 0);
+        QCOMPARE(
+            run(box,
+                "edit q.safetensors --rename-pattern 0.a=1.a --remove-tensor blocks.0.b.weight -o e.safetensors --yes")
+                .code,
+            0);
+        const Model edited = opened(box.path("e.safetensors"));
+        QCOMPARE(jsonOf(edited.metadata().string("_quantization_metadata"))["layers"].toObject().keys(),
+                 (QStringList{"blocks.0.c", "blocks.1.a"}));
+    }
+
     void aDamagedWeightLeavesNothing() {
         const Sandbox box;
         ConvertibleFolder folder = ConvertibleFolder::llama();

@@ -1,4 +1,5 @@
 #include "core/edit/cast/voice.h"
+#include "core/export/export.h"
 #include "tests/support/packable.h"
 #include "tests/support/packed_examples.h"
 
@@ -35,7 +36,7 @@ private Q_SLOTS:
         QFETCH(QString, row);
         const Sandbox box;
         const Model target = packedLlama(box, row);
-        for (const float size : {1e-5F, 0.01F}) {
+        for (const float size : {1e-5F, 0.01F, 2.0F}) {
             const Floats delta = bellNoise(1024, size, 77);
             const CastPlan plan = planned(deltaOfQueries(box, delta), box.path("packed"), asTheTarget);
             const Model result = resultOf(box, plan);
@@ -53,7 +54,7 @@ private Q_SLOTS:
             QVERIFY(std::abs(plan.rows.front().survival.value_or(-9) - kept / meant) < 0.02);
             QCOMPARE(plan.notices.join(' ').contains("of the change survives"), kept / meant < 0.9);
             for (const TensorPtr& part : unfolded(target.tensors)) {
-                if (!part->name.starts_with(packedQueries))
+                if (!part->name.starts_with(packedQueries) && size < 1)
                     QVERIFY2(partOf(result, part->name) == partOf(target, part->name), part->name.c_str());
             }
         }
@@ -70,6 +71,9 @@ private Q_SLOTS:
         QCOMPARE(valuesOf(result, packedKeys), valuesOf(target, packedKeys));
         QVERIFY(partOf(result, packedKeys + "_global_scale") == partOf(result, packedQueries + "_global_scale"));
         QVERIFY(partOf(result, packedKeys + "_global_scale") != partOf(target, packedKeys + "_global_scale"));
+        const CastPlan ruinous = planned(deltaOfQueries(box, bellNoise(1024, 1e4F)), box.path("packed"), asTheTarget);
+        VERIFY_SAYS(errorOf([&] { runExport(planExport(*ruinous.result, box.path("ruined")), {}); }), "q_proj",
+                    "cannot stay packed");
     }
 
     void unaskedAStoredWeightIsUnpackedAndAPendingOneIsNot() {

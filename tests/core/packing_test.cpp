@@ -1,4 +1,6 @@
+#include "core/edit/tensor_edits.h"
 #include "core/export/export.h"
+#include "core/model/arithmetic.h"
 #include "core/model/reorder.h"
 #include "tests/support/packable.h"
 
@@ -65,7 +67,8 @@ private Q_SLOTS:
         const Model source = opened(noisyVlm(box));
         const QuantPlan plan = planPacking(source, recipeFor(row.toStdString()));
         QVERIFY(plan.edit.questions.empty() && plan.searchGain >= 0);
-        QCOMPARE(plan.edit.notices, QStringList());
+        QCOMPARE(plan.edit.notices, plan.warnings);
+        QCOMPARE(plan.warnings.filter("bfloat16").size(), row.endsWith("FP4") ? 1 : 0);
         const Model result = packedAs(box, "out", plan);
         for (const TensorPtr& tensor : source.tensors) {
             const std::string& name = tensor->name;
@@ -112,7 +115,7 @@ private Q_SLOTS:
         const Sandbox box;
         const QString path = noisyVlm(box);
         const QuantPlan broad = packingOf(path, "keep", {"proj=FP8"});
-        VERIFY_SAYS(broad.edit.notices, "passes over", "vision_model");
+        VERIFY_SAYS(broad.edit.notices, "also matches these", "vision_model");
         const Model result = packedAs(box, "out", packingOf(path, "NVFP4", {"vision.*self_attn=FP8", "lm_head=FP8"}));
         QCOMPARE(schemeAt(result, "model.vision_model.encoder.layers.0.self_attn.q_proj"), "FP8");
         QCOMPARE(schemeAt(result, "model.vision_model.encoder.layers.0.mlp.fc1"), "");
@@ -120,6 +123,38 @@ private Q_SLOTS:
         QCOMPARE(schemeAt(result, "lm_head"), "FP8");
         VERIFY_SAYS(packingOf(path, "FP8", {"layernorm=FP8"}).errors, "cannot be packed", "norm");
         VERIFY_SAYS(packingOf(path, "FP8", {"nothing=FP8"}).errors, "matches no tensor");
+    }
+
+    void aPackedHeadIsNamedSinceItIsNoLinearInVllm() {
+        const Sandbox box;
+        const QuantPlan plan = packingOf(noisyVlm(box), "FP8", {"lm_head=FP8"});
+        const ExportPlan output = planExport(*plan.edit.result, box.path("out"));
+        QVERIFY(runExport(output, {}).allowedQuantized == std::set{Family::LmHead});
+        QVERIFY(runCommand(output).startsWith("vllm serve"));
+        const QuantConfig config = quantConfigOf(opened(box.path("out"))).value_or(QuantConfig());
+        QVERIFY(config.groupFor(Module::onlyAt("language_model.lm_head", "ParallelLMHead")));
+    }
+
+    void packedEmbeddingsAreForOneLoaderOnly() {
+        const Sandbox box;
+        const QString path = noisyVlm(box);
+        VERIFY_SAYS(packingOf(path, "FP8", {"embed_tokens=INT4_G32"}).warnings, "not for transformers");
+        const ExportPlan output =
+            planExport(*packingOf(path, "FP8", {"embed_tokens=FP8"}).edit.result, box.path("out"));
+        VERIFY_SAYS(output.notices, "not for vLLM");
+        QCOMPARE(runCommand(output), "");
+    }
+
+    void inputScalesGoWithTheOldScheme() {
+        const Sandbox box;
+        const Model packed = packedAs(box, "out", packingOf(noisyVlm(box), "NVFP4"));
+        Model calibrated = packed;
+        appendTensor(calibrated, firstTextLayer + "mlp.down_proj.input_global_scale",
+                     computed({1}, [](uint64_t, std::span<float> scale) { scale[0] = 3; }), {});
+        exported(calibrated, box.path("calibrated"));
+        const Model result = packedAs(box, "again", packingOf(box.path("calibrated"), "FP8"));
+        QCOMPARE(result.find(firstTextLayer + "mlp.down_proj.weight")->parts().size(), 2U);
+        QCOMPARE(outcomesOf(auditAgainst(box.path("out"), box.path("calibrated"))).filter("lost"), QStringList());
     }
 
     void aTiedHeadIsIgnoredAndCannotBeNamed() {
@@ -160,7 +195,7 @@ private Q_SLOTS:
                         .toVariant()
                         .toStringList(),
                     "experts");
-        QVERIFY(plan.warnings.isEmpty());
+        QCOMPARE(plan.warnings.filter("not for"), QStringList());
         VERIFY_SAYS(packingOf(path, "NVFP4").warnings, "transformers", "global scale");
 
         const QuantPlan unfit = packingOf(expertsDraft("glm4_moe", expertsOneByOne(40)).write(box, "odd"), "NVFP4");

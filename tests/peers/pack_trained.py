@@ -81,7 +81,9 @@ class Judge:
         return {
             "faults": {kind: names[:4] for kind, names in faults.items() if names},
             "ours": self.figures({name: model.get_submodule(name).weight for name in packed}),
-            "theirs": self.figures({name: by_the_library(name, self.weights, schemes[name].weights) for name in packed}),
+            "theirs": self.figures(
+                {name: by_the_library(name, self.weights, schemes[name].weights) for name in packed}
+            ),
         }
 
 

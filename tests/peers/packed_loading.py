@@ -41,4 +41,6 @@ def weights_that_differ(model, folder: Path) -> list[str]:
     # Llama 4 has its experts one by one only in a packed model.
     if report["missing_keys"]:
         ours = load_file(decoded / "model.safetensors")
-    return [name for name, values in ours.items() if not torch.equal(theirs.get(name, torch.empty(0)).to(values), values)]
+    return [
+        name for name, values in ours.items() if not torch.equal(theirs.get(name, torch.empty(0)).to(values), values)
+    ]

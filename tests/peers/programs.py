@@ -9,10 +9,18 @@ import numpy as np
 from safetensors.numpy import save_file
 
 
-def _run(program: Path, arguments: tuple, code: int = 0, env: dict | None = None, timeout: int = 300) -> subprocess.CompletedProcess:
+def _run(
+    program: Path, arguments: tuple, code: int = 0, env: dict | None = None, timeout: int = 300
+) -> subprocess.CompletedProcess:
     command = [str(word) for word in (program, *arguments)]
     done = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace", timeout=timeout, env=env
+        command,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        timeout=timeout,
+        env=env,
     )
     assert done.returncode == code, f"{' '.join(command)} gave {done.returncode}:\n{done.stderr[-3000:]}"
     return done

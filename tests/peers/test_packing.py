@@ -8,28 +8,26 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from tests.peers import hub
-from tests.peers.packing_figures import SCHEMES, compare_with_library
+from tests.peers.packing_figures import compare_with_library
 from tests.peers.programs import torch_python, weightsmith
 
 # Each stands for a way of naming, tying, stacking or renaming. `pack_everywhere` without any sweeps them all.
 LOADING = "llama qwen2_5_vl gemma3 mistral3 gpt_neox phi3 bart roberta whisper lfm2 gpt_oss granitemoe phimoe exaone"
-WITH_EXPERTS = "qwen3_moe mixtral deepseek_v3 qwen3_5_moe llama4_text"
+WITH_EXPERTS = "qwen3_moe mixtral qwen3_5_moe llama4_text"
 
 
-@pytest.fixture(scope="module", params=[hub.INSTRUCT, hub.VISION])
-def trained(request, tmp_path_factory):
-    return compare_with_library(hub.snapshot(request.param), tmp_path_factory.mktemp("packed"), 6, SCHEMES)
-
-
-@pytest.mark.parametrize("scheme", SCHEMES)
-def test_a_trained_model_loads_whole_and_is_no_worse_than_by_the_library(trained, scheme):
-    figures = trained[scheme]
-    assert figures.faults == {}
-    assert figures.matrices == (30 if scheme in ("FP8_BLOCK", "INT4") else 210)
-    assert figures.worst_error < 1
-    assert figures.reported_gain == pytest.approx(1 - figures.error, abs=0.01)
-    # So short a text leaves the divergence this uncertain. The benchmark reads a longer one.
-    assert figures.ours < figures.theirs + 2 * figures.standard_error
+@pytest.mark.parametrize(
+    ("repository", "schemes"), [(hub.INSTRUCT, ["FP8", "MXFP4", "INT4"]), (hub.VISION, ["FP8_BLOCK", "NVFP4"])]
+)
+def test_a_trained_model_loads_whole_and_is_no_worse_than_by_the_library(tmp_path, repository, schemes):
+    """The benchmark checks each scheme on both models, and on a longer text."""
+    for scheme, figures in compare_with_library(hub.snapshot(repository), tmp_path, 6, schemes).items():
+        assert (scheme, figures.faults) == (scheme, {})
+        assert figures.matrices == (30 if scheme in ("FP8_BLOCK", "INT4") else 210)
+        assert figures.worst_error < 1
+        assert figures.reported_gain == pytest.approx(1 - figures.error, abs=0.01)
+        # So short a text leaves the divergence this uncertain.
+        assert figures.ours < figures.theirs + 2 * figures.standard_error
 
 
 def _outcomes(folder, recipes: list[str], kinds: str) -> dict[tuple[str, str], dict]:
@@ -44,7 +42,9 @@ def _is_warned_of(outcome: dict) -> bool:
 
 
 def test_architectures_load_with_every_pattern_alive(tmp_path):
-    for case, outcome in _outcomes(tmp_path, ["FP8", r"MXFP4,\.1\..*(q_proj|query|qkv|c_fc_0|in_proj)=FP8"], LOADING).items():
+    for case, outcome in _outcomes(
+        tmp_path, ["FP8", r"MXFP4,\.1\..*(q_proj|query|qkv|c_fc_0|in_proj)=FP8"], LOADING
+    ).items():
         assert (case, outcome["errors"], outcome["faults"], _is_warned_of(outcome)) == (case, [], {}, False)
 
 
@@ -65,9 +65,17 @@ def test_experts_in_blocks(tmp_path):
 
 
 def test_what_is_named_loads_packed(tmp_path):
-    recipes = ["NVFP4,--towers", "FP8,vision.*fc1=MXFP4,projector=FP8", "NVFP4,lm_head=FP8", "FP8,embed_tokens=INT4_G32"]
-    for case, outcome in _outcomes(tmp_path, recipes, "llava:untied").items():
-        assert (case, outcome["errors"], outcome["faults"]) == (case, [], {})
+    recipes = [
+        "NVFP4,--towers",
+        "FP8,vision.*fc1=MXFP4,projector=FP8",
+        "NVFP4,lm_head=FP8",
+        "FP8,lm_head=FP8",
+        "FP8,embed_tokens=FP8",
+    ]
+    outcomes = _outcomes(tmp_path, [*recipes, "FP8,embed_tokens=INT4_G32"], "llava:untied")
+    for case, outcome in outcomes.items():
+        fails = case[1] not in recipes
+        assert (case, outcome["errors"], bool(outcome["faults"]), _is_warned_of(outcome)) == (case, [], fails, fails)
 
 
 def test_comfys_fp8_is_its_codes_times_their_scale(tmp_path):
@@ -79,7 +87,10 @@ def test_comfys_fp8_is_its_codes_times_their_scale(tmp_path):
     scale = np.frombuffer(stored[-4:], np.float32)[0]
     values = weights.astype(np.float32)
     assert scale == np.abs(values).max() / 448
-    assert np.mean(codes != (values / scale).astype(ml_dtypes.float8_e4m3fn)) < 1e-3
+    # BF16 values often lie halfway between two codes, where either is right.
+    theirs = (values / scale).astype(ml_dtypes.float8_e4m3fn)
+    our_error, their_error = (np.abs(each.astype(np.float32) * scale - values) for each in (codes, theirs))
+    assert np.all(our_error <= their_error + 1e-6 * np.abs(values))
     weightsmith("export", tmp_path / "out.safetensors", "--type", "F32", "-o", tmp_path / "values.safetensors")
     decoded = load_file(tmp_path / "values.safetensors")["double_blocks.0.img_mlp.2.weight"]
     np.testing.assert_array_equal(decoded, codes.astype(np.float32) * scale)

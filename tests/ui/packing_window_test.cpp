@@ -49,6 +49,19 @@ private Q_SLOTS:
         VERIFY_SAYS(QString::fromStdString(box.read("out/audit.md")), "Vision tower", "identical to the reference");
     }
 
+    void aTowerThatWasAskedForIsAllowedInTheResultsAudit() {
+        const Sandbox box;
+        WindowDriver driver;
+        driver.open(withNoise(ConvertibleFolder::seeing()).writeFolder(box));
+        QVERIFY(driver.trigger("quantize"));
+        driver.await<QRadioButton>("forOthers")->click();
+        QVERIFY(driver.click("addRule"));
+        driver.await<QLineEdit>("rulePattern")->setText("vision.*fc1");
+        QVERIFY(awaitPackedType(driver, "model.vision_model.encoder.layers.0.mlp.fc1.weight", "FP8"));
+        QVERIFY(driver.click("addAndExport") && driver.saveAs(box.path("out")) && driver.awaitExport());
+        QVERIFY(driver.current()->audit().allowed() == std::set{Family::VisionTower});
+    }
+
     void eachPurposeKeepsItsOwnChoices() {
         const Sandbox box;
         WindowDriver driver;

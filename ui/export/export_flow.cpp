@@ -234,6 +234,8 @@ void ExportFlow::announce(const ExportPlan& plan, const ExportReport& report, co
     m_resultPath = plan.path;
     m_source = origin.source;
     m_result = isOpen ? current : nullptr;
+    if (isOpen && !report.allowedQuantized.empty())
+        current->audit().setAllowed(report.allowedQuantized);
     m_open->setVisible(!isOpen);
     m_compare->setVisible(isOpen && m_source && m_source->original()->files() != current->model().files());
     m_measure->setVisible(!m_compare->isHidden() && m_trial->isOffered());

@@ -17,13 +17,13 @@ std::vector<std::pair<Type, Tally>> typesByShare(const Totals& totals) {
     return types;
 }
 
-QStringList typeCaptions(const Totals& totals) {
+QStringList mainTypeNames(const Totals& totals, bool onlyQuantized) {
     QStringList names;
     for (const auto& [type, tally] : typesByShare(totals) | std::views::take(3)) {
-        if (names.isEmpty() || tally.parameters > totals.parameters() / 100)
+        if (names.isEmpty() || (tally.parameters > totals.parameters() / 100 && (!onlyQuantized || isQuantized(type))))
             names << displayText(type->name);
     }
-    return {names.join(", "), names.front()};
+    return names;
 }
 
 QStringList missingCaptions(const Block& block) {
@@ -97,12 +97,12 @@ QStringList stateCaptions(const Block& block, Colouring colouring) {
         return {msg("Not found")};
     if (block.totals.lacksSome())
         return missingCaptions(block);
+    const QStringList types = mainTypeNames(block.totals, colouring != Colouring::ByType);
     if (colouring == Colouring::ByType)
-        return typeCaptions(block.totals);
+        return {types.join(", "), types.front()};
     const Condition condition = block.condition();
-    const Type type = mainTypeOf(block.totals);
-    if (condition.status == Preservation::Quantized && isQuantized(type))
-        return {msg("Quantized to %1", type->name), wordOf(condition)};
+    if (condition.status == Preservation::Quantized && isQuantized(mainTypeOf(block.totals)))
+        return {msg("Quantized to %1", types.join(", ")), wordOf(condition)};
     return {wordOf(condition)};
 }
 

@@ -1,5 +1,6 @@
 #include "core/edit/encode/packed_weights.h"
 
+#include "core/codec/scaled_codes.h"
 #include "core/edit/tensor_edits.h"
 #include "core/formats/packed/packer.h"
 #include "core/formats/packed/part_names.h"
@@ -43,11 +44,11 @@ TensorData storedOuterScale(const Tensor& tensor) {
 }
 
 /// The power of two by which the reach of the outer scales must grow for the new values to fit.
-TensorData growthFor(const std::vector<Refill>& refills, bool mayShrink) {
+TensorData growthFor(const std::vector<Refill>& refills, bool isAlone) {
     std::vector<TensorData> peaks;
     for (const Refill& refill : refills)
         peaks.push_back(largestMagnitudeOf({refill.values}));
-    return computed({1}, [refills, peaks, mayShrink](uint64_t, std::span<float> growth) {
+    return computed({1}, [refills, peaks, isAlone](uint64_t, std::span<float> growth) {
         float need = 0;
         for (size_t index = 0; index < refills.size(); ++index) {
             const Tensor& tensor = *refills[index].tensor;
@@ -56,9 +57,15 @@ TensorData growthFor(const std::vector<Refill>& refills, bool mayShrink) {
                 fail("%1 cannot stay packed, as its scale is no positive number.", tensor.name);
             need = std::max(need, packed::numberIn(peaks[index]) / reach);
         }
+        // Beyond this, the block scales of the others would underflow.
+        constexpr float mostSharedGrowth = 64;
+        if (!isAlone && need > mostSharedGrowth)
+            fail("%1 cannot stay packed. Its new values are over %2 times as large as the global scale allows that it "
+                 "shares with other weights, and a larger one would ruin those.",
+                 refills.front().tensor->name, QString::number(mostSharedGrowth));
         // Clipping by this much loses less than rounding does.
         constexpr float slack = 1.03F;
-        const bool fits = need <= slack && (need > 1.0F / 16 || need == 0 || !mayShrink);
+        const bool fits = need <= slack && (need > 1.0F / 16 || need == 0 || !isAlone);
         growth[0] = fits ? 1 : std::exp2(std::ceil(std::log2(need / slack)));
     });
 }
@@ -213,8 +220,19 @@ TensorData valuesPackedLike(const Tensor& packed, const TensorData& values) {
 }
 
 TensorData sampledAsPackedLike(const Tensor& packed, const TensorData& values) {
-    // More room by a power of two leaves the grid where it is.
-    return packedLike(packed, values, computed({1}, [](uint64_t, std::span<float> growth) { growth[0] = 4; })).values;
+    const TensorData growth = computed({1}, [packed, values](uint64_t, std::span<float> into) {
+        constexpr uint64_t runs = 8;
+        std::vector<float> run(std::min<uint64_t>(values.elements(), 1024));
+        float peak = 0;
+        for (uint64_t index = 0; index < runs; ++index) {
+            values.readValues((values.elements() - run.size()) * index / (runs - 1), run);
+            peak = std::max(peak, scaled::largestMagnitude(run));
+        }
+        const float need = peak / packed::reachOf(codingOf(packed), packed::numberIn(storedOuterScale(packed)));
+        // More room by a power of two leaves the grid where it is.
+        into[0] = 4 * std::exp2(std::ceil(std::log2(std::max(1.0F, need))));
+    });
+    return packedLike(packed, values, growth).values;
 }
 
 } // namespace ws

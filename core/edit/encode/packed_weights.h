@@ -12,7 +12,7 @@ void placePacked(Model& model, const std::vector<const NewWeight*>& weights);
 /// What `values` would come back as in the place of `packed`, which has a Coding.
 TensorData valuesPackedLike(const Tensor& packed, const TensorData& values);
 
-/// The same for a sample of values that are near the old ones. It need not read them all first.
+/// The same for a sample of the values. It need not read them all first.
 TensorData sampledAsPackedLike(const Tensor& packed, const TensorData& values);
 
 } // namespace ws

@@ -259,6 +259,9 @@ QStringList configRisks(const Model& before, const Model& after) {
         if (now && now->edited && (!old || old->edited != now->edited))
             collectChanges({.file = file, .old = rootOf(before, file), .value = rootOf(after, file)}, changes);
     }
+    // A packing writes this section anew, and owes the old one nothing.
+    if (after.pendingOperation == "quantize")
+        std::erase_if(changes, [](const SettingChange& change) { return change.path.contains("quantization_config"); });
     if (changes.empty())
         return {};
     const SettingJudge judge(before, after);

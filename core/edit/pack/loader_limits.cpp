@@ -1,5 +1,6 @@
 #include "core/edit/pack/loader_limits.h"
 
+#include "core/edit/pack/pack_source.h"
 #include "core/edit/pack/scheme_chooser.h"
 
 namespace ws {
@@ -48,13 +49,24 @@ QStringList loaderWarnings(const Model& model, const std::vector<PackedChoice>& 
     const anatomy::LoadedModules modules(model.config->root());
     QStringList warnings;
     const bool hasNarrow = std::ranges::any_of(choices, isNarrow, &PackedChoice::scheme);
+    const auto isNarrowEmbedding = [](const PackedChoice& choice) {
+        return isNarrow(choice.scheme) && choice.identity.isTokenEmbeddings();
+    };
     const QString reason =
         modules.has("loads_no_scheme")
             ? msg("converts this architecture’s tensors as it loads them, which fails under any scheme")
         : modules.has("loads_only_fp8") && hasNarrow ? msg("loads this architecture only in FP8")
-                                                     : whyExpertsFail(choices, stacks, modules.has("stacks_experts"));
+        : std::ranges::any_of(choices, isNarrowEmbedding)
+            ? msg("takes packed embeddings only in FP8")
+            : whyExpertsFail(choices, stacks, modules.has("stacks_experts"));
     if (!reason.isEmpty())
         warnings << msg("The result is not for transformers 5.27, which %1.", reason);
+    const auto isFp4 = [](Type scheme) { return scheme == findScheme("NVFP4") || scheme == findScheme("MXFP4"); };
+    if (reason.isEmpty() && workingTypeOf(model) != types::bf16 &&
+        std::ranges::any_of(choices, isFp4, &PackedChoice::scheme))
+        warnings << msg("transformers 5.27 unpacks NVFP4 and MXFP4 to BF16, and this model is in %1. There, load it "
+                        "with dtype=\"bfloat16\".",
+                        workingTypeOf(model)->name);
     const auto isOddEmbedding = [](const PackedChoice& choice) {
         return choice.scheme && choice.identity.isTokenEmbeddings() &&
                packSchemeOf(choice.scheme).codes != Coding::Codes::Int4;

@@ -154,6 +154,7 @@ private:
             writePackedConfig(draft.model, choices);
         m_plan.warnings = m_isForComfy ? comfyWarnings(m_source) : loaderWarnings(m_source, choices, m_stacks);
         draft.notices = m_plan.warnings + draft.notices;
+        draft.model.packingWarnings = m_plan.warnings;
         draft.model.pendingOperation = "quantize";
         const Type scheme = m_recipe.scheme.value_or(nullptr);
         draft.steps << (scheme ? msg("quantize to %1", scheme->name) : msg("quantize by rules"));

@@ -16,7 +16,7 @@ constexpr TypeInfo packedType(std::string_view name, uint32_t values, uint32_t b
 
 constexpr auto schemeTable = std::to_array<PackScheme>({
     {packedType("FP8", 1, 1), Fp8, 1, Coding::all, "FP8_DYNAMIC", "float-quantized",
-     "Half the size and nearly lossless. It fits every matrix."},
+     "8 bits a weight, and nearly lossless. It fits every matrix."},
     {packedType("FP8_BLOCK", 128, 128), Fp8, 128, 128, "", "float-quantized",
      "FP8 with a scale for each block of 128 × 128, as DeepSeek and Qwen publish it."},
     {packedType("NVFP4", 16, 9), Nvfp4, 1, 16, "NVFP4A16", "nvfp4-pack-quantized",

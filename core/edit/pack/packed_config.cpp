@@ -19,6 +19,7 @@ struct ConfigGroup {
     bool isOfEmbeddings = false; ///< whose inputs are tokens, and cannot be quantized
     std::vector<Spellings> modules;
     std::vector<Spellings> expertHolders;
+    std::vector<Spellings> heads; ///< those of the modules that are no Linear in vLLM
 };
 
 QJsonObject numbersOf(const PackScheme& scheme) {
@@ -133,6 +134,8 @@ private:
         });
         if (group == m_groups.end())
             group = m_groups.insert(group, {choice.scheme, isEmbedding});
+        if (choice.identity.isHead())
+            group->heads.push_back(spellings);
         (holder.empty() ? group->modules : group->expertHolders).push_back(std::move(spellings));
     }
 
@@ -172,8 +175,7 @@ private:
         QJsonArray targets;
         if (isUsual)
             targets.append("Linear");
-        else
-            appendTo(targets, patternsFor(group.modules, others, Coverage::Modules));
+        appendTo(targets, patternsFor(isUsual ? group.heads : group.modules, others, Coverage::Modules));
         if (m_groups.size() > 1)
             appendTo(targets, patternsFor(group.expertHolders, others, Coverage::WithContents));
         return targets;

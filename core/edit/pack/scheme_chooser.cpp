@@ -95,7 +95,8 @@ private:
         for (const size_t position : reach->passedOver) {
             if (m_ranks[position] == undecided)
                 m_tensorNotices.add(
-                    msg("The rule \"%1\" passes over what a scheme keeps, unless it matches only that", rule.pattern),
+                    msg("The rule \"%1\" also matches these, which stay as they are unless a rule names only them",
+                        rule.pattern),
                     nameAt(position));
         }
         if (decided == 0)
