@@ -12,8 +12,12 @@ QString mainTypeOf(const Model& model, const Inventory& inventory) {
     if (const auto weights = LabelledWeights::of(model, inventory.identities);
         label && weights.commonest() && weights.fit(*label))
         return displayText(label->name);
-    const auto main =
-        std::ranges::max_element(inventory.types, {}, [](const auto& entry) { return entry.second.parameters; });
+    // A small model's tower and vocabulary can outweigh its packed layers.
+    const auto main = std::ranges::max_element(inventory.types, {}, [&](const auto& entry) {
+        const uint64_t parameters = entry.second.parameters;
+        return std::pair(entry.first->kind == TypeKind::Packed && parameters > inventory.total.parameters / 5,
+                         parameters);
+    });
     return main == inventory.types.end() ? QString() : displayText(main->first->name);
 }
 

@@ -16,7 +16,7 @@ struct Snapshot {
     FileSizes sizes;
     bool isVoice = false; ///< a head, a delta or a small pack, as opposed to something to cast onto
     bool isDelta = false;
-    QString mainType;      ///< a GGUF's label if that is true, and else the commonest type
+    QString mainType;      ///< a GGUF's label if that is true, and else the main scheme or type
     QString suggestedName; ///< for an export, without an extension
 
     /// Takes time in proportion to the number of tensors, so it belongs in the background.

@@ -19,8 +19,8 @@ constexpr std::string_view apartInVllm = "qwen3_vl_moe qwen3_vl_moe_text gemma4 
 ExpertStacks::ExpertStacks(const Model& model, const std::vector<Identity>& identities) : m_model(model) {
     const Json config = model.config ? model.config->root() : Json();
     const std::string_view modelType = config["model_type"].string();
-    m_loadInTransformers =
-        anatomy::LoadedModules(config).has("stacks_gated_experts") || hasWord(apartInBoth, modelType);
+    m_loadOnlyApart = hasWord(apartInBoth, modelType);
+    m_loadInTransformers = m_loadOnlyApart || anatomy::LoadedModules(config).has("stacks_gated_experts");
     if (!m_loadInTransformers && !hasWord(apartInVllm, modelType))
         return;
     std::map<std::string_view, size_t> tensorsIn;

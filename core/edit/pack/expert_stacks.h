@@ -20,6 +20,9 @@ public:
     /// Whether transformers puts the pieces together again. vLLM always does.
     bool loadInTransformers() const { return m_loadInTransformers; }
 
+    /// Whether loaders need even the stacks that are kept taken apart, once anything is packed.
+    bool loadOnlyApart() const { return m_loadOnlyApart; }
+
     /// Of each piece, [outputs × inputs].
     Shape pieceShape(size_t position) const;
 
@@ -30,6 +33,7 @@ private:
     const Model& m_model;
     std::map<size_t, bool> m_isTransposed; ///< by position
     bool m_loadInTransformers = false;
+    bool m_loadOnlyApart = false;
 };
 
 } // namespace ws

@@ -7,8 +7,10 @@
 #include "core/edit/pack/loader_limits.h"
 #include "core/edit/pack/packing_error.h"
 #include "core/edit/pack/scheme_chooser.h"
+#include "core/edit/tensor_edits.h"
 #include "core/formats/packed/packer.h"
 #include "core/formats/packed/quant_config.h"
+#include "core/model/arithmetic.h"
 
 #include <cmath>
 
@@ -180,7 +182,7 @@ private:
         std::vector<NewWeight> weights;
         for (size_t position = 0; position < m_plan.rows.size(); ++position) {
             const Type scheme = m_plan.rows[position].type;
-            const bool comesApart = scheme && m_stacks.has(position);
+            const bool comesApart = (scheme || m_stacks.loadOnlyApart()) && m_stacks.has(position);
             draft.isNamedForAnotherLoader = draft.isNamedForAnotherLoader || comesApart;
             m_firstOfRow.push_back(tensors.size());
             for (const TensorPtr& tensor :
@@ -191,12 +193,15 @@ private:
                                        .encoded = {.data = tensor->data, .packing = packingFor(scheme)},
                                        .change = msg("packed as %1", scheme->name),
                                        .beforeBlend = tensor->beforeBlend});
-                tensors.push_back(tensor);
+                const Type keptType = draft.model.tensors[position]->data.type;
+                tensors.push_back(comesApart && !scheme
+                                      ? withData(*tensor, encoded(tensor->data, keptType), msg("taken apart"))
+                                      : tensor);
             }
         }
         m_firstOfRow.push_back(tensors.size());
         if (draft.isNamedForAnotherLoader)
-            draft.notices << msg("The stacked experts are written one by one, which is how loaders take packed ones.");
+            draft.notices << msg("The stacked experts are written one by one, which is how loaders take them here.");
         draft.model.tensors = std::move(tensors);
         return weights;
     }
