@@ -187,6 +187,7 @@ QuantRecipe recipeOf(const RecipeArguments& arguments, Format format) {
     else if (!arguments.preset.empty())
         recipe.preset = displayText(arguments.preset).toLower() == "keep" ? nullptr : &parsePreset(arguments.preset);
     std::vector<TypeRule> rules;
+    rules.reserve(arguments.rules.size());
     for (const std::string& rule : arguments.rules)
         rules.push_back(TypeRule::parse(rule, format));
     recipe.rules.insert(recipe.rules.begin(), rules.begin(), rules.end());

@@ -1,4 +1,7 @@
-"""Prints the seconds that llm-compressor's data-free path takes: python -m tests.bench.their_packing SOURCE SCHEME OUT"""
+"""Prints the seconds that llm-compressor's data-free path takes.
+
+python -m tests.bench.their_packing SOURCE SCHEME OUT
+"""
 
 import os
 import sys

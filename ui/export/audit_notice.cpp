@@ -15,7 +15,7 @@ AuditNotice::AuditNotice(Banner& notice) : QObject(&notice), m_notice(notice) {
     present(nullptr, nullptr);
 }
 
-void AuditNotice::present(std::shared_ptr<const Audit> audit, diagram::DiagramPtr drawn) {
+void AuditNotice::present(std::shared_ptr<const Audit> audit, const diagram::DiagramPtr& drawn) {
     m_audit = std::move(audit);
     m_save->setVisible(m_audit != nullptr);
     if (drawn)

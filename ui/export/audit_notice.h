@@ -14,7 +14,7 @@ public:
     explicit AuditNotice(Banner& notice);
 
     /// Null for an export that was not audited.
-    void present(std::shared_ptr<const Audit> audit, diagram::DiagramPtr drawn);
+    void present(std::shared_ptr<const Audit> audit, const diagram::DiagramPtr& drawn);
 
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;

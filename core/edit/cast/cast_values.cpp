@@ -345,7 +345,7 @@ std::optional<Encoded> ValueCaster::packedAgain(const std::string& name, std::ve
         return std::nullopt;
     const Coding& coding = *base.packing->coding;
     const TensorData values = inlaid(unrounded(base.data), contents.inlays, types::f32);
-    const Encoded encoded{.data = valuesPackedLike(base, values), .packing = WantedPacking{coding}};
+    Encoded encoded{.data = valuesPackedLike(base, values), .packing = WantedPacking{coding}};
     if (contents.isPlainReplace ? !m_options.measuresReplacements : !m_options.measuresSurvival)
         return encoded;
 

@@ -46,6 +46,7 @@ TensorData storedOuterScale(const Tensor& tensor) {
 /// The power of two by which the reach of the outer scales must grow for the new values to fit.
 TensorData growthFor(const std::vector<Refill>& refills, bool isAlone) {
     std::vector<TensorData> peaks;
+    peaks.reserve(refills.size());
     for (const Refill& refill : refills)
         peaks.push_back(largestMagnitudeOf({refill.values}));
     return computed({1}, [refills, peaks, isAlone](uint64_t, std::span<float> growth) {

@@ -59,7 +59,7 @@ void FoundScales::keep(uint64_t offset, ConstBytes scales) const {
     forEachPage(offset, scales.size(), [&](uint64_t page, uint64_t within, uint64_t done, uint64_t count) {
         if (!m_store->pages.contains({this, page})) {
             const uint64_t size = std::min(pageBytes, m_bytes - page * pageBytes);
-            m_store->pages.insert({this, page}, new std::vector<uint8_t>(size), static_cast<qsizetype>(size + 128));
+            m_store->pages.insert({this, page}, new std::vector<uint8_t>(size), static_cast<qsizetype>(size) + 128);
         }
         std::copy_n(&scales[done], count, &(*m_store->pages.object({this, page}))[within]);
     });

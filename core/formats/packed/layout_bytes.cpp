@@ -20,6 +20,11 @@ std::optional<BlockSize> blockSizeFor(const Settings& settings, const NumberForm
     return implied.value_or(hasNoBlocks ? wholeTensor : usualBlock);
 }
 
+/// Kernels count on such scales being powers of two, whatever their type.
+bool wantsPowersOfTwo(const Settings& settings) {
+    return settings.quantConfig && settings.quantConfig->settings["scale_fmt"].isString();
+}
+
 } // namespace
 
 Layout readScaledBytes(StoredWeight& weight, const Settings& settings) {
@@ -55,9 +60,7 @@ Layout readScaledBytes(StoredWeight& weight, const Settings& settings) {
     const bool hasZeros = weight.has(ZeroPoint) || (numbers && numbers->isSymmetric == false);
     const TensorPtr zeros = hasZeros ? takePerBlock(weight, ZeroPoint, codes->data.type->name, shape, *block) : nullptr;
     const TensorPtr groups = takeColumnGroups(weight, settings, shape.back());
-    // Kernels count on such scales being powers of two, whatever their type.
-    const bool hasPowers =
-        hasExponents || (settings.quantConfig && settings.quantConfig->settings["scale_fmt"].isString());
+    const bool hasPowers = hasExponents || wantsPowersOfTwo(settings);
     if (scales && !hasPowers && !hasZeros && !groups && shape.size() == 2 && weight.hasType(codesRole, "F8_E4M3"))
         layout.coding = Coding{Coding::Codes::Fp8, block->rows, block->columns, scales->data.type};
     layout.values = [codes, scales, zeros, block = *block, groups] {

@@ -60,12 +60,15 @@ TensorPtr takeZeros(StoredWeight& weight, const Shape& shape, BlockSize block, c
                        {wordsFor(shape[0], fields.bits, fields.order), blocksOf(shape, block).back()});
 }
 
-/// Our encoder takes rows of whole groups, which are whole words.
-std::optional<Coding> codingOfNibbles(BlockSize block, uint64_t columns, Type scaleType) {
+/// Our encoder takes rows of whole groups of nibbles, which are whole words, and writes none of the `furtherParts`.
+std::optional<Coding> codingOfIntegers(uint64_t bits, BlockSize block, uint64_t columns, const TensorPtr& scales,
+                                       const std::vector<TensorPtr>& furtherParts) {
+    if (bits != 4 || !scales || !std::ranges::all_of(furtherParts, std::logical_not()))
+        return std::nullopt;
     const uint64_t group = std::min(block.columns, columns);
     if (block.rows != 1 || group == 0 || group % 8 != 0 || columns % group != 0)
         return std::nullopt;
-    return Coding{Coding::Codes::Int4, 1, group, scaleType};
+    return Coding{Coding::Codes::Int4, 1, group, scales->data.type};
 }
 
 } // namespace
@@ -115,8 +118,7 @@ Layout readPackedIntegers(StoredWeight& weight, const Settings& settings) {
     const TensorPtr zeros = hasZeros ? takeZeros(weight, shape, *block, fields) : nullptr;
     const bool areZerosPacked = weight.hasType(ZeroPoint, "I32");
     const TensorPtr groups = takeColumnGroups(weight, settings, shape[1]);
-    if (bits == 4 && scales && !hasZeros && !groups)
-        layout.coding = codingOfNibbles(*block, shape[1], scales->data.type);
+    layout.coding = codingOfIntegers(bits, *block, shape[1], scales, {zeros, groups});
     layout.values = [=, block = *block] {
         if (shapeIn(*trueShape) != shape)
             fail("%1 says [%2], and its codes are [%3]", trueShape->name, formatShape(shapeIn(*trueShape)),

@@ -1,5 +1,6 @@
 #include "core/formats/packed/packer.h"
 
+#include "core/base/checked.h"
 #include "core/base/scratch.h"
 #include "core/codec/packed_codes.h"
 #include "core/formats/packed/fields.h"
@@ -55,8 +56,7 @@ private:
 
 class Packer {
 public:
-    Packer(std::string name, TensorData input, const Coding& coding, std::optional<TensorData> outer,
-           scaled::Effort effort)
+    Packer(std::string name, TensorData input, const Coding& coding, TensorData outer, scaled::Effort effort)
         : m_name(std::move(name)),
           m_input(std::move(input)),
           m_coding(coding),
@@ -114,7 +114,7 @@ private:
                  m_name, QString::number(limit, 'g', 3));
         if (m_coding.codes != Codes::Nvfp4)
             return;
-        const float factor = dividesByOuter(m_coding) ? numberIn(*m_outer) : 1 / numberIn(*m_outer);
+        const float factor = dividesByOuter(m_coding) ? numberIn(m_outer) : 1 / numberIn(m_outer);
         scaleBlocks(values, &factor, values.size(), values.size());
     }
 
@@ -155,7 +155,7 @@ private:
     /// `atHand` are the values of just these blocks, if the caller has them.
     void provideScales(uint64_t firstBlock, Bytes scales, std::span<const float> atHand = {}) const {
         if (m_coding.hasOneScale()) {
-            m_coding.scaleType->encode({std::array{numberIn(*m_outer)}.data()}, scales.data(), 1);
+            m_coding.scaleType->encode({std::array{numberIn(m_outer)}.data()}, scales.data(), 1);
             return;
         }
         const uint64_t size = m_block.rows * m_block.columns;
@@ -198,7 +198,7 @@ private:
     std::string m_name;
     TensorData m_input;
     Coding m_coding;
-    std::optional<TensorData> m_outer;
+    TensorData m_outer; ///< if the coding has an outer scale
     scaled::Effort m_effort;
     uint64_t m_rows;
     uint64_t m_columns;
@@ -232,7 +232,7 @@ PackedMatrix packMatrix(const std::string& name, const TensorData& values, const
     const TensorData input = unrounded(values);
     if (!outer && coding.hasOuterScale())
         outer = outerScaleFor(coding, {input});
-    const auto packer = std::make_shared<const Packer>(name, input, coding, outer, effort);
+    const auto packer = std::make_shared<const Packer>(name, input, coding, outer.value_or(TensorData()), effort);
     const Type codeType = findType(coding.codes == Codes::Fp8 ? "F8_E4M3" : coding.codes == Codes::Int4 ? "I32" : "U8");
     const uint64_t perElement = coding.codes == Codes::Fp8 ? 1 : 2 * codeType->blockBytes;
     PackedMatrix matrix{.codes = filled({input.shape.front(), input.shape.back() / perElement}, codeType,
