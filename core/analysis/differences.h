@@ -5,7 +5,7 @@
 
 #include <array>
 
-/// How two models differ in all but their tensors. docs/measuring.md has the rules.
+/// How two models differ in all but their tensors. docs/comparing.md has the rules.
 namespace ws {
 
 /// One setting, token or template, as each side has it. A side that lacks it has nothing.

@@ -3,7 +3,7 @@
 #include "core/audit/audit.h"
 #include "core/edit/edit.h"
 
-/// What can be done about an audit's findings. docs/repair.md has the rules.
+/// What can be done about an audit's findings. docs/audit.md has the rules.
 namespace ws {
 
 struct Remedy {

@@ -2,7 +2,7 @@
 
 #include "core/edit/edit.h"
 
-/// Which token starts a text, ends it, or pads it. docs/metadata.md lists the keys and files that follow.
+/// Which token starts a text, ends it, or pads it. docs/editing.md lists the keys and files that follow.
 namespace ws {
 
 enum class TokenRole : uint8_t { Bos, Eos, Padding };
