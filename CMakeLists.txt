@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Weightsmith VERSION 0.1.0 LANGUAGES CXX)
+project(Weightsmith VERSION 0.2.0 LANGUAGES CXX)
 
 option(WEIGHTSMITH_GUI "Build the window" ON)
 option(WEIGHTSMITH_TESTS "Build the tests and benchmarks" ON)

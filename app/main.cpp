@@ -1,11 +1,10 @@
 #include "core/base/hints.h"
+#include "core/platform/process.h"
 #include "ui/document/settings.h"
 #include "ui/shell/main_window.h"
 
 #include <QApplication>
 #include <QCommandLineParser>
-
-#include <csignal>
 
 namespace {
 
@@ -21,20 +20,19 @@ std::unique_ptr<QCoreApplication> applicationFor(int& argc, char** argv) {
 } // namespace
 
 int main(int argc, char** argv) {
-    // A file size limit is then a write error like any other.
-    std::signal(SIGXFSZ, SIG_IGN);
-
+    ws::platform::prepareProcess();
     const auto application = applicationFor(argc, argv);
     QApplication::setApplicationName("weightsmith");
     QApplication::setApplicationVersion(WEIGHTSMITH_VERSION);
     QApplication::setDesktopFileName("weightsmith");
 
     QCommandLineParser parser;
-    parser.setApplicationDescription(ws::msg("Inspect models, cast voices onto them and export the result."));
+    parser.setApplicationDescription(ws::msg("Inspect, convert, quantize, compare and audit models."));
     parser.addHelpOption();
     parser.addVersionOption();
     parser.addPositionalArgument(
-        "MODEL", ws::msg("A GGUF, safetensors or npy file, a model folder, a URL or hf://org/repo"), "[MODEL...]");
+        "MODEL", ws::msg("A GGUF, safetensors or npy file, a model folder, a URL, hf://org/repo or ollama:NAME"),
+        "[MODEL...]");
     parser.process(*application);
 
     ws::setHintWords({{ws::Hint::KeepVectors, ws::msg("cancel, and tick that box in the export’s options")},

@@ -13,6 +13,11 @@ add_compile_definitions(QT_NO_KEYWORDS WEIGHTSMITH_VERSION="${PROJECT_VERSION}")
 # A fused multiply-add rounds once where ggml and numpy round twice, which would change our bytes.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
 
+# A whole layer has more sections than a plain object file of Windows can hold.
+if(MINGW)
+    add_compile_options(-Wa,-mbig-obj)
+endif()
+
 # A layer is then one translation unit. GCC takes its sources for headers, in which a private type would be a fault.
 if(CMAKE_UNITY_BUILD)
     set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)

@@ -1,5 +1,14 @@
 weightsmith_shared_header(core_pch pch.h Qt6::Core)
 
+weightsmith_layer(platform)
+file(GLOB windows_side CONFIGURE_DEPENDS platform/windows/*)
+file(GLOB posix_side CONFIGURE_DEPENDS platform/posix/*)
+if(WIN32)
+    set_source_files_properties(${posix_side} PROPERTIES HEADER_FILE_ONLY ON)
+else()
+    set_source_files_properties(${windows_side} PROPERTIES HEADER_FILE_ONLY ON)
+endif()
+
 foreach(layer IN ITEMS base io net codec model architectures formats tokenizer naming analysis audit edit converter repair export runner quality fit voices samples)
     weightsmith_layer(${layer})
     if(NOT layer STREQUAL "codec")

@@ -13,9 +13,16 @@ target_compile_options(tests_support PRIVATE -UQT_NETWORK_LIB)
 # What CTest runs, without the benchmarks and the helpers of the peer tests.
 add_custom_target(tested_programs)
 
+# These need calls or shell scripts that only Linux has.
+file(STRINGS linux_only.txt linux_only)
+list(TRANSFORM linux_only PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+
 # One program for a folder, and one CTest test for each NAME_test.cpp in it.
 function(weightsmith_tests folder)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.h)
+    if(NOT LINUX)
+        list(REMOVE_ITEM sources ${linux_only})
+    endif()
     add_executable(${folder}_tests ${sources})
     add_dependencies(tested_programs ${folder}_tests)
     target_link_libraries(${folder}_tests PRIVATE tests_support ${ARGN})
@@ -37,14 +44,34 @@ target_compile_options(tests_support PRIVATE -O0)
 
 add_subdirectory(fuzz)
 
+file(GLOB platform_sources CONFIGURE_DEPENDS platform/*.cpp platform/*.h)
+add_executable(platform_tests ${platform_sources})
+target_link_libraries(platform_tests PRIVATE core_platform)
+target_compile_options(platform_tests PRIVATE -O0)
+add_dependencies(tested_programs platform_tests)
+add_test(NAME platform/all COMMAND platform_tests)
+
+# The two suites of the kernels alone, which is all that a build for another processor needs.
+if(CMAKE_CROSSCOMPILING)
+    add_executable(codec_tests core/codec_test.cpp core/encoder_test.cpp support/main.cpp support/runner.cpp)
+    target_link_libraries(codec_tests PRIVATE core_codec hwy::hwy Qt6::Test)
+    set_target_properties(codec_tests PROPERTIES AUTOMOC ON)
+endif()
+
 weightsmith_tests(core hwy::hwy fuzz_targets)
 target_precompile_headers(core_tests REUSE_FROM tests_pch)
 
 weightsmith_tests(cli)
 target_precompile_headers(cli_tests REUSE_FROM tests_pch)
-add_dependencies(cli_tests weightsmith-cli fault_shim)
-# It starts first, as it mostly waits for the disk, which other jobs of .ci/run keep busy.
-set_tests_properties(cli/faults_test PROPERTIES COST 100 TIMEOUT 900)
+add_dependencies(cli_tests weightsmith-cli)
+if(LINUX)
+    add_library(fault_shim MODULE faults/shim.cpp)
+    add_library(llama_drain MODULE peers/llama_drain.cpp)
+    set_target_properties(fault_shim llama_drain PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+    add_dependencies(cli_tests fault_shim)
+    # It starts first, as it mostly waits for the disk, which other jobs of .ci/run keep busy.
+    set_tests_properties(cli/faults_test PROPERTIES COST 100 TIMEOUT 900)
+endif()
 
 add_executable(toy_llama toy_llama/main.cpp support/builders.cpp)
 target_link_libraries(toy_llama PRIVATE core_formats)
@@ -57,16 +84,16 @@ add_executable(fit_bench bench/fit_bench.cpp)
 target_link_libraries(fit_bench PRIVATE core_fit)
 target_precompile_headers(fit_bench REUSE_FROM core_pch)
 
-add_library(fault_shim MODULE faults/shim.cpp)
-add_library(llama_drain MODULE peers/llama_drain.cpp)
+add_executable(window_jobs peers/window_jobs.cpp)
+target_link_libraries(window_jobs PRIVATE core_runner)
+target_precompile_headers(window_jobs REUSE_FROM core_pch)
 
 add_executable(print_outline peers/print_outline.cpp)
 target_link_libraries(print_outline PRIVATE core_formats)
 
 add_library(codec_library MODULE peers/codec_library.cpp)
 target_link_libraries(codec_library PRIVATE core_codec hwy::hwy)
-set_target_properties(codec_library fault_shim llama_drain
-    PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+set_target_properties(codec_library PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 if(WEIGHTSMITH_GUI)
     add_library(window_driver STATIC driver/window_driver.cpp driver/window_driver.h)

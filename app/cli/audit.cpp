@@ -85,7 +85,7 @@ ExitCode runAudit(const Console& console, const AuditArguments& arguments) {
 
 void declareAudit(CommandLine& line) {
     auto [audit, arguments] =
-        line.add("audit", "Check that a quantization followed its config and kept its towers", &runAudit);
+        line.add("audit", "Check that a checkpoint will load, and that quantizing kept its towers", &runAudit);
     audit
         .add_option("MODEL", arguments.models,
                     "Checkpoints; a GGUF's mmproj file is found beside it, or named after it")

@@ -92,8 +92,9 @@ std::vector<MovedToken> tokensOf(const CastPlan& plan, bool isDryRun) {
 void printEffect(const CastPlan& plan, const std::vector<MovedToken>& tokens, bool isOfSeveral) {
     const CastEffect effect = CastEffect::of(plan);
     if (effect.movement)
-        Console::print(isOfSeveral ? msg("Each row has the figures of its own voice, and not of the sum.")
-                                   : (effect.headline() + ' ' + effect.caveat()).trimmed());
+        Console::print(
+            isOfSeveral ? msg("The figures in each row are those of one voice alone, not of all the voices together.")
+                        : (effect.headline() + ' ' + effect.caveat()).trimmed());
     QStringList labels;
     for (const MovedToken& token : tokens)
         labels << (token.token.empty() ? msg("row %1", token.id) : token.label());

@@ -5,7 +5,8 @@
 namespace ws::cli {
 
 CommandLine::CommandLine()
-    : m_app("Inspect, compare and audit models, cast voices onto them and export the result.", "weightsmith-cli") {
+    : m_app("Inspect, convert, quantize, compare and audit models, and merge LoRAs and tuned heads into them.",
+            "weightsmith-cli") {
     m_app.set_version_flag("--version", "weightsmith-cli " WEIGHTSMITH_VERSION);
     m_app.require_subcommand(0, 1);
     m_app.footer("Exit codes: 0 done, 1 an audit failed or compare found a difference, 2 bad input or failure, 3 a "

@@ -8,7 +8,8 @@
 
 namespace ws::cli {
 
-constexpr auto modelHelp = "A GGUF, safetensors or npy file, any one shard, an index, a folder, a URL or hf://org/repo";
+constexpr auto modelHelp =
+    "A GGUF, safetensors or npy file, any one shard, an index, a folder, a URL, hf://org/repo or ollama:NAME";
 constexpr auto keepVectorsHelp = "Leave norms and biases in their type, as llama.cpp needs";
 constexpr auto architectureHelp = "Whose rules apply across formats, if the files do not say";
 

@@ -6,6 +6,7 @@
 namespace ws::cli {
 
 void declareInfo(CommandLine& line);
+void declareList(CommandLine& line);
 void declareCast(CommandLine& line);
 void declareExtract(CommandLine& line);
 void declareVoices(CommandLine& line);

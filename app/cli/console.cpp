@@ -3,15 +3,15 @@
 #include "app/cli/disk_changes.h"
 #include "app/cli/interruptible.h"
 #include "core/formats/adapter/folding.h"
+#include "core/formats/stores/ollama.h"
 #include "core/io/stage.h"
 #include "core/naming/patterns.h"
+#include "core/platform/process.h"
 
 #include <QRegularExpression>
 
 #include <array>
-#include <csignal>
 #include <iostream>
-#include <unistd.h>
 
 namespace ws::cli {
 namespace {
@@ -92,7 +92,7 @@ bool Console::confirm(Outcome& outcome) const {
             say("note: %1 Yes, by --yes.", question.text);
             continue;
         }
-        if (::isatty(STDIN_FILENO) == 0 || ::isatty(STDERR_FILENO) == 0) {
+        if (!platform::isTerminal(platform::Stream::Input) || !platform::isTerminal(platform::Stream::Error)) {
             outcome.status = Status::NeedsYes;
             return false;
         }
@@ -118,7 +118,7 @@ void Console::write(std::span<const ExportPlan> plans, Outcome& outcome) const {
     if (outcome.status != Status::Done || !confirm(outcome))
         return;
     // A reader that goes away must not end the program between two renames.
-    std::signal(SIGPIPE, SIG_IGN);
+    platform::outlastClosedPipes();
     const auto writeAll = [&](const Job& job) {
         for (const ExportPlan& plan : plans)
             outcome.report = runAndNote(plan, job, verifies ? ReadBack::Everything : ReadBack::Header);
@@ -212,7 +212,7 @@ ModelPtr openShared(const std::string& path, Unreadable unreadable) {
     if (static const QRegularExpression link(R"(^(huggingface|hf)\.co/)"); text.contains(link) && !pathIsTaken(text))
         fail("There is no file %1. For the Hub, start it with https://.", text);
     // Few commands show a model's notes, and this one must be seen.
-    if (!text.isEmpty() && !isAddress(text))
+    if (!text.isEmpty() && !isAddress(text) && !ollama::isReference(text))
         Console::printNotices(undoInterruptedExports(absolutePath(text)));
     ModelPtr model;
     const auto open = [&](const Job&) { model = std::make_shared<Model>(openModel(text, unreadable)); };
@@ -221,6 +221,8 @@ ModelPtr openShared(const std::string& path, Unreadable unreadable) {
     else if (const auto outcome = runUntilInterrupted(open, [](int, double) { return msg("Reading the headers"); });
              !outcome)
         throw Error(outcome.error());
+    if (const QString caveat = ollama::caveatOf(*model); !caveat.isEmpty())
+        Console::printNotices({caveat});
     return model;
 }
 

@@ -38,15 +38,16 @@ ExitCode runConvert(const Console& console, const ConvertArguments& arguments) {
 } // namespace
 
 void declareConvert(CommandLine& line) {
-    auto [convert, arguments] = line.addWriting(
-        "convert", "Make a GGUF that llama.cpp runs of a Hugging Face folder, in any type", &runConvert);
+    auto [convert, arguments] =
+        line.addWriting("convert", "Convert a Hugging Face folder to a GGUF for llama.cpp, in any type", &runConvert);
     convert
         .add_option("FOLDER", arguments.types.model, "A folder with weights, config and tokenizer, or hf://org/repo")
         ->required();
     addRecipeOptions(convert, arguments.types);
     auto* without = convert.add_flag("--no-mmproj", arguments.leavesOutProjector, "Leave the vision tower out");
     convert
-        .add_option("--mmproj-type", arguments.projectorType, "A type for the mmproj file, which else keeps its own")
+        .add_option("--mmproj-type", arguments.projectorType,
+                    "The type of the mmproj file; by default the folder's own")
         ->type_name("TYPE")
         ->excludes(without);
     convert.add_option("--pre", arguments.splitting, "llama.cpp's name for how the tokenizer splits a text")

@@ -1,10 +1,9 @@
 #include "app/cli/disk_changes.h"
 
-#include "core/io/platform.h"
+#include "core/platform/process.h"
 
 #include <QFileInfo>
 
-#include <csignal>
 #include <mutex>
 
 namespace ws::cli {
@@ -20,7 +19,7 @@ QStringList& changed() {
 } // namespace
 
 void changeDisk(const QString& path, const std::function<void()>& change) {
-    outlastSignals();
+    platform::outlastInterrupts();
     change();
     noteChanged(path);
 }
@@ -38,11 +37,6 @@ void noteChanged(const QString& path) {
 QStringList changedPaths() {
     const std::scoped_lock lock(changedMutex);
     return changed();
-}
-
-void outlastSignals() {
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE})
-        platform::disarmSignal(signal);
 }
 
 } // namespace ws::cli

@@ -20,7 +20,4 @@ void noteChanged(const QString& path);
 
 QStringList changedPaths();
 
-/// Keeps Ctrl-C, a hang-up and a closed pipe from ending the program with a code of their own.
-void outlastSignals();
-
 } // namespace ws::cli

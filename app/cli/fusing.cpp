@@ -24,7 +24,8 @@ void addFuseOption(CLI::App& command, Fusions& fusions, const char* help) {
 void addKeepingFlags(CLI::App& command, CastOptions& options) {
     command.add_flag("--keep-tied", options.keepsTied,
                      "Keep a tied head tied, though an adapter changes only one side");
-    command.add_flag("--keep-tokenizer", options.keepsTokenizer, "Leave an adapter's tokens and chat template behind");
+    command.add_flag("--keep-tokenizer", options.keepsTokenizer,
+                     "Keep the model's tokens and chat template, and ignore an adapter's");
 }
 
 ModelPtr openVoice(const std::string& pathOrName) {

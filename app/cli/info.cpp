@@ -148,10 +148,10 @@ void printText(const Model& model, const Model& folded, const Inventory& invento
     problems.reserve(folded.problems.size());
     for (const Problem& problem : folded.problems)
         problems.push_back({problem.text});
+    Console::printSection(msg("Problems"), problems);
     Console::printSection(msg("Metadata"), keys);
     Console::printSection(msg("Tensors"), tensors);
     Console::printSection(msg("Types"), typeRows);
-    Console::printSection(msg("Problems"), problems);
 }
 
 ExitCode runInfo(const Console& console, const std::string& path) {

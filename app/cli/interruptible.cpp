@@ -2,20 +2,16 @@
 #include "app/cli/disk_changes.h"
 
 #include "core/base/thread_pool.h"
+#include "core/platform/process.h"
 
 #include <QScopeGuard>
 
 #include <chrono>
-#include <csignal>
 #include <future>
 #include <iostream>
-#include <map>
-#include <unistd.h>
 
 namespace ws::cli {
 namespace {
-
-volatile std::sig_atomic_t interrupted = 0;
 
 using Seconds = std::chrono::duration<double>;
 
@@ -31,26 +27,16 @@ void showProgress(const Progress& progress, Seconds elapsed, ProgressText* descr
 } // namespace
 
 Result<void> runUntilInterrupted(const std::function<void(const Job&)>& task, ProgressText* describe) {
-    std::map<int, void (*)(int)> handlers;
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-        handlers[signal] = std::signal(signal, [](int) { interrupted = 1; });
-        // One that was ignored, as under nohup, stays ignored.
-        if (handlers[signal] == SIG_IGN)
-            std::signal(signal, SIG_IGN);
-    }
     // Ctrl-C has to end a question that comes later. But once something is written, the exit code must say so.
-    const auto restore = qScopeGuard([&] {
-        if (!changedPaths().isEmpty()) {
-            outlastSignals();
-            return;
-        }
-        for (const auto& [signal, handler] : handlers)
-            std::signal(signal, handler);
+    const platform::InterruptWatch watch;
+    const auto outlast = qScopeGuard([] {
+        if (!changedPaths().isEmpty())
+            platform::outlastInterrupts();
     });
 
     std::stop_source stop;
     // One that came as the last task ended still counts.
-    if (interrupted != 0)
+    if (platform::wasInterrupted())
         stop.request_stop();
     const Job job{.stop = stop.get_token(), .mayDownload = true};
     std::packaged_task<Result<void>()> run([&] {
@@ -59,10 +45,10 @@ Result<void> runUntilInterrupted(const std::function<void(const Job&)>& task, Pr
     });
     auto work = run.get_future();
     const std::jthread thread = startThread(std::move(run));
-    const bool showsProgress = ::isatty(STDERR_FILENO) != 0;
+    const bool showsProgress = platform::isTerminal(platform::Stream::Error);
     const auto start = std::chrono::steady_clock::now();
     while (work.wait_for(std::chrono::milliseconds(40)) != std::future_status::ready) {
-        if (interrupted != 0)
+        if (platform::wasInterrupted())
             stop.request_stop();
         if (showsProgress)
             showProgress(*job.progress, std::chrono::steady_clock::now() - start, describe);

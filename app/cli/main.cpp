@@ -1,12 +1,11 @@
 #include "app/cli/commands.h"
 #include "app/cli/disk_changes.h"
 #include "core/base/hints.h"
-#include "core/io/platform.h"
+#include "core/platform/process.h"
 
 #include <QCoreApplication>
 
 #include <clocale>
-#include <csignal>
 #include <iostream>
 
 namespace ws::cli {
@@ -15,9 +14,9 @@ namespace {
 ExitCode runCommandLine(std::span<char*> words) {
     CommandLine line;
     // --help lists them in this order.
-    for (auto* declare : {declareInfo, declareCast, declareExtract, declareVoices, declareExport, declareConvert,
-                          declareQuantize, declareCalibrate, declareMeasure, declareEdit, declareStats, declareCompare,
-                          declareAudit, declareRepair, declareSamples})
+    for (auto* declare : {declareInfo, declareList, declareCast, declareExtract, declareVoices, declareExport,
+                          declareConvert, declareQuantize, declareCalibrate, declareMeasure, declareEdit, declareStats,
+                          declareCompare, declareAudit, declareRepair, declareSamples})
         declare(line);
     return line.run(words);
 }
@@ -41,9 +40,7 @@ ExitCode exitCodeAfter(const Result<ExitCode>& code) {
 
 int main(int argc, char** argv) {
     using namespace ws::cli;
-    ws::platform::reserveStandardStreams();
-    // A file size limit is then a write error like any other.
-    std::signal(SIGXFSZ, SIG_IGN);
+    ws::platform::prepareProcess();
     // Only the network needs an application object, and making one costs time and sets the locale.
     std::optional<QCoreApplication> application;
     if (std::any_of(argv, argv + argc, [](const char* word) { return std::string_view(word).contains("://"); })) {

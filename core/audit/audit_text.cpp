@@ -134,12 +134,13 @@ QString Audit::subject() const {
 }
 
 QString Audit::scope() const {
-    const QString values = evidence.referenceCheck
-                               ? msg(evidence.referenceCheck->unreadCount() == 0
-                                         ? "Values are compared with %1."
-                                         : "Names and shapes are compared with %1, but values were left unread.",
-                                     labelWithChanges(*evidence.referenceCheck->reference->model))
-                               : msg("Without a reference, “preserved” speaks of presence and precision only.");
+    const QString values =
+        evidence.referenceCheck
+            ? msg(evidence.referenceCheck->unreadCount() == 0
+                      ? "Values are compared with %1."
+                      : "Names and shapes are compared with %1, but values were left unread.",
+                  labelWithChanges(*evidence.referenceCheck->reference->model))
+            : msg("Without a reference, the audit checks presence and precision only, and compares no values.");
     QStringList sentences{values};
     if (checkpoint->isWholeModel() && !isOutlined && !evidence.referenceCheck)
         sentences << msg("A weight that is gone from every layer would not be noticed.");

@@ -6,6 +6,7 @@
 #include "core/formats/gguf/projector_files.h"
 #include "core/formats/open.h"
 #include "core/formats/safetensors/companions.h"
+#include "core/formats/stores/ollama.h"
 #include "core/naming/paths.h"
 
 #include <unordered_map>
@@ -35,11 +36,19 @@ void join(Model& model, const Model& projector) {
     std::ranges::copy(projector.problems, std::back_inserter(model.problems));
 }
 
+Result<Model> openProjectorOf(const Model& model, const QString& file) {
+    return attempt([&] {
+        return model.ollama ? ollama::openLayer(model.ollama, "projector")
+                            : openModel(model.source, file, Unreadable::List);
+    });
+}
+
 ModelPtr findProjector(Model& model) {
     if (!model.source)
         return nullptr;
     const QStringList beside = gguf::unclaimedProjectorFilesIn(*model.source);
-    const QString own = gguf::projectorFileFor(*model.source, model.shards.front().name);
+    const QString own = model.ollama ? model.ollama->blobsOf("projector").value(0)
+                                     : gguf::projectorFileFor(*model.source, model.shards.front().name);
     if (own.isEmpty()) {
         if (!beside.isEmpty())
             model.problems.push_back(
@@ -48,7 +57,7 @@ ModelPtr findProjector(Model& model) {
                                               formatList(beside))});
         return nullptr;
     }
-    const auto projector = attempt([&] { return openModel(model.source, own, Unreadable::List); });
+    const Result<Model> projector = openProjectorOf(model, own);
     if (!projector)
         model.problems.push_back({Problem::Severity::MissingData, projector.error().message()});
     return projector ? std::make_shared<Model>(*projector) : nullptr;

@@ -78,7 +78,7 @@ void reportStandings(const Checkpoint& checkpoint, const ReferenceCheck& check, 
         return side.model->files() << (side.projector ? side.projector->path : QString());
     };
     // A result that was packed in its source's place has only the same paths.
-    if (!checkpoint.model->packedFrom && filesOf(checkpoint) == filesOf(*check.reference))
+    if (!checkpoint.model->packed && filesOf(checkpoint) == filesOf(*check.reference))
         findings.say(Warning, "reference",
                      msg("The reference is the checkpoint itself, so the comparison shows nothing."));
     for (const QString& notice : check.notices) {

@@ -1,6 +1,6 @@
 #include "core/base/thread_pool.h"
 
-#include <sys/resource.h>
+#include "core/platform/process.h"
 
 #include <algorithm>
 
@@ -9,10 +9,8 @@ namespace {
 
 /// Each thread reserves a stack of 8 MiB and a heap of 64 MiB. Under `ulimit -v`, half the space is left for the work.
 size_t threadsThatFit() {
-    constexpr rlim_t spacePerThread = 2UL * (8 + 64) << 20;
-    rlimit space{RLIM_INFINITY, RLIM_INFINITY};
-    ::getrlimit(RLIMIT_AS, &space);
-    return std::max<size_t>(1, space.rlim_cur / spacePerThread);
+    constexpr uint64_t spacePerThread = uint64_t{2} * (8 + 64) << 20;
+    return std::max<size_t>(1, platform::addressSpaceLimit().value_or(UINT64_MAX) / spacePerThread);
 }
 
 } // namespace

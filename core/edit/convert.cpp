@@ -38,7 +38,7 @@ public:
         m_result.pendingOperation = m_source.pendingOperation;
         // What is written is then no longer the packed model.
         if (isSelection || m_format != m_source.format || m_conversion.type || !m_conversion.stripPrefix.empty())
-            m_result.packedFrom = nullptr;
+            m_result.packed = nullptr;
         if (m_takesBranch)
             takeBranch();
         if (namesTensors)

@@ -113,7 +113,7 @@ bool planOverLink(ExportPlan& plan, const QStringList& oldModel) {
         return false;
     plan.replacesLink = true;
     for (const QString& name : oldModel + namesWrittenBy(plan))
-        plan.found[name] = platform::stampOf(plan.path + '/' + name);
+        plan.found[name] = stampOf(plan.path + '/' + name);
     plan.questions.push_back({Question::Kind::OutputExists,
                               msg("%1 is a link to a folder, %2. Replace the link with a folder that holds only the "
                                   "result, and leave what it points to as it is?",
@@ -159,10 +159,10 @@ QStringList rivalWeightsOf(const ExportPlan& plan) {
 
 void supersede(ExportPlan& plan, const QString& name) {
     const auto note = [&](const QString& entry) {
-        plan.found[entry] = platform::stampOf(plan.folder + '/' + entry);
+        plan.found[entry] = stampOf(plan.folder + '/' + entry);
         return plan.found[entry].has_value();
     };
-    const auto home = platform::stampOf(plan.folder + "/.");
+    const auto home = stampOf(plan.folder + "/.");
     for (const QString& folder : foldersAbove(name)) {
         const QFileInfo entry(plan.folder + '/' + folder);
         // It may lead into another model, as pipelines share their components in this way.
@@ -174,7 +174,7 @@ void supersede(ExportPlan& plan, const QString& name) {
         }
         if (entry.exists() && !entry.isDir())
             fail("%1 is a file, but the result has a folder of that name. Choose another place.", entry.filePath());
-        if (const auto stamp = platform::stampOf(entry.filePath()); stamp && home && stamp->device != home->device)
+        if (const auto stamp = stampOf(entry.filePath()); stamp && home && stamp->device != home->device)
             fail("%1 is on another disk than the folder that holds it, so their files cannot be replaced together. "
                  "Choose another place.",
                  entry.filePath());

@@ -4,7 +4,7 @@
 #include "core/edit/convert.h"
 #include "core/edit/question.h"
 #include "core/formats/file_image.h"
-#include "core/io/platform.h"
+#include "core/platform/entries.h"
 
 #include <QSet>
 
@@ -63,7 +63,7 @@ struct ExportReport {
 /// disk is as it was; if the disk refuses even that, the error says so and the next opening tries again.
 ExportReport runExport(const ExportPlan& plan, const Job& job, ReadBack readBack = ReadBack::Header);
 
-/// `llama-server -m …` for a result that llama.cpp can run, `vllm serve …` for one that was packed for it; else empty.
-QString runCommand(const ExportPlan& plan);
+/// Only writes the files, for another program to read and for the caller to remove. Nothing is checked or logged.
+void writeScratchCopy(const ExportPlan& plan, const Job& job);
 
 } // namespace ws

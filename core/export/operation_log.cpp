@@ -4,7 +4,6 @@
 
 #include <QDateTime>
 #include <QDir>
-#include <QStandardPaths>
 
 #include <set>
 
@@ -18,10 +17,6 @@ bool endsInsideALine(const QString& path) {
 }
 
 } // namespace
-
-QString dataFolder() {
-    return QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) + "/weightsmith";
-}
 
 QString operationLogPath() {
     return dataFolder() + "/operations.jsonl";

@@ -1,12 +1,10 @@
 #pragma once
 
 #include "core/export/export.h"
+#include "core/io/user_folders.h"
 
 /// A line of JSON for every export, in the user's data folder. docs/formats.md describes it.
 namespace ws {
-
-/// Where Weightsmith keeps what belongs to the user.
-QString dataFolder();
 
 QString operationLogPath();
 

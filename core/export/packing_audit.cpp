@@ -28,7 +28,7 @@ Model writtenModel(const ExportPlan& plan, const std::vector<FilePtr>& written) 
         safetensors::readShard(model, written[file - plan.files.begin()], {.name = shard.name});
     }
     foldPackedWeights(model);
-    model.packedFrom = plan.model.packedFrom;
+    model.packed = plan.model.packed;
     return model;
 }
 
@@ -47,7 +47,7 @@ std::set<Family> packedFamiliesOf(const Checkpoint& checkpoint) {
 uint64_t workOfPackingAudit(const ExportPlan& plan) {
     uint64_t values = 0;
     for (const TensorPtr& tensor :
-         plan.model.packedFrom ? std::span(plan.model.packedFrom->tensors) : std::span<const TensorPtr>())
+         plan.model.packed ? std::span(plan.model.packed->source->tensors) : std::span<const TensorPtr>())
         values += tensor->data.elements();
     return values;
 }
@@ -60,7 +60,7 @@ ExportReport auditPacking(const ExportPlan& plan, const std::vector<FilePtr>& wr
     // The files are not yet where their paths say, and nobody else can change them.
     const std::vector<FilePtr> files = std::exchange(model.inputs, {});
     auto result = std::make_shared<Checkpoint>(*loadCheckpoint(std::make_shared<Model>(model)));
-    const CheckpointPtr source = loadCheckpoint(plan.model.packedFrom);
+    const CheckpointPtr source = loadCheckpoint(plan.model.packed->source);
     // The comparison announces its work itself.
     job.progress->total -= workOfPackingAudit(plan);
     const auto check = std::make_shared<ReferenceCheck>(checkAgainst(*result, source, job));

@@ -1,6 +1,5 @@
 #include "core/export/export.h"
 
-#include "core/architectures/constraints.h"
 #include "core/base/limits.h"
 #include "core/edit/tensor_edits.h"
 #include "core/export/destination.h"
@@ -38,7 +37,7 @@ std::optional<Format> chooseFormat(const Model& model, const QString& typedPath,
     static const QRegularExpression slip(R"(\.(safe\w*|gg\w+|np\w|bin|pth?|ckpt|onnx)$)",
                                          QRegularExpression::CaseInsensitiveOption);
     const bool couldBeFolder = (model.isFolder || model.shards.size() > 1) && !slip.match(typedPath).hasMatch();
-    if (model.packedFrom && !model.config && isWhole)
+    if (model.packed && !model.config && isWhole)
         fail("ComfyUI reads one file. End the output’s name in .safetensors.");
     if (model.format == Format::Safetensors && isWhole && (meansFolder || couldBeFolder))
         return std::nullopt;
@@ -79,7 +78,7 @@ void planLooseShards(ExportPlan& plan) {
                  "remove the old set first.",
                  name, plan.folder);
     }
-    plan.notices << msg("The result is %1 shards, from %2 on.", names.count, model.shards.front().name);
+    plan.notices << msg("The result is %1 shards. Open the first, %2.", names.count, model.shards.front().name);
 }
 
 void planProjector(ExportPlan& plan, const QString& typedName) {
@@ -165,11 +164,11 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
     const Edit converted = convertModel(model, format.value_or(Format::Safetensors), conversion);
     plan.model = *converted.result;
     plan.model.tensors = unfolded(plan.model.tensors);
-    plan.notices += model.packingWarnings + converted.notices;
+    plan.notices += (plan.model.packed ? plan.model.packed->warnings : QStringList()) + converted.notices;
     plan.erasures = converted.erasures;
     plan.questions = converted.questions;
 
-    if (format && plan.model.packedFrom && plan.model.config)
+    if (format && plan.model.packed && plan.model.config)
         fail(
             "Loaders need config.json to unpack these weights, so the result is a folder. Give it a name that does not "
             "end in .safetensors.");
@@ -191,28 +190,13 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
     }
     layOutFiles(plan);
     if (plan.layout == Layout::Folder && conversion.type && model.config)
-        plan.notices << msg("config.json keeps its dtype, which still decides how transformers loads the weights.");
+        plan.notices << msg("config.json keeps its dtype, and transformers converts the weights to that as it loads "
+                            "them. To keep their new type, change dtype there too.");
     if (plan.model.format == Format::Gguf)
         plan.notices += gguf::llamaCppObjections(plan.model);
     plan.notices.removeDuplicates();
     verifyWritable(workingFolderOf(plan), plan.bytes);
     return plan;
-}
-
-QString runCommand(const ExportPlan& plan) {
-    const Model& model = plan.model;
-    if (model.format == Format::Gguf && model.metadata().string("adapter.type") == "lora") {
-        const QString base = sourceInOrigin(model);
-        return "llama-server --lora " + shellQuote(plan.path) + " -m " +
-               shellQuote(base.endsWith(".gguf") ? base : "BASE.gguf");
-    }
-    if (model.packedFrom && model.config && plan.layout == Layout::Folder && model.packingWarnings.isEmpty())
-        return "vllm serve " + shellQuote(plan.path);
-    const bool isRunnable =
-        isForLlamaCpp(model) && model.find("token_embd.weight") && gguf::llamaCppObjections(model).isEmpty();
-    const QString projector =
-        plan.projector ? " --mmproj " + shellQuote(plan.folder + '/' + plan.projector->shards.front().name) : "";
-    return isRunnable ? "llama-server -m " + shellQuote(plan.path) + projector : QString();
 }
 
 } // namespace ws

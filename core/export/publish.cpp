@@ -38,7 +38,7 @@ void verifyAsPlanned(const ExportPlan& plan) {
         const QString path = plan.folder + '/' + name;
         if (!stamp)
             refuseIfTaken(path);
-        else if (const auto now = platform::stampOf(path); now && now != stamp)
+        else if (const auto now = stampOf(path); now && now != stamp)
             fail("%1 was saved again while the export ran, and is left as it is. Nothing was written.", path);
     }
     for (const QString& name : rivalWeightsOf(plan)) {

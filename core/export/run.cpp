@@ -24,18 +24,18 @@ ExportReport write(const ExportPlan& plan, const Job& job, ReadBack readBack) {
     for (const ExportPlan::File& file : plan.files) {
         job.throwIfStopped();
         outputs.push_back(std::make_unique<OutputFile>(parent, plan.folder + '/' + file.name, file.image.size));
-        if (plan.model.packedFrom && !isHashed)
+        if (plan.model.packed && !isHashed)
             outputs.back()->keepCached();
         std::vector<RangeHash> hashes;
         writeImage(file.image, *outputs.back(), job, isHashed ? &hashes : nullptr);
         const FilePtr written = outputs.back()->reopen();
         checkAgainstPlan(plan, file, written);
         checkHashes(hashes, *written, job);
-        if (plan.projector || plan.model.packedFrom)
+        if (plan.projector || plan.model.packed)
             audited.push_back(written);
     }
     const ExportReport report =
-        plan.model.packedFrom ? auditPacking(plan, audited, job) : auditConversion(plan, audited, job);
+        plan.model.packed ? auditPacking(plan, audited, job) : auditConversion(plan, audited, job);
     // An input that was rewritten meanwhile would leave a mix of its two versions.
     plan.model.verifyUnchanged();
     job.throwIfStopped();
@@ -52,6 +52,16 @@ ExportReport runExport(const ExportPlan& plan, const Job& job, ReadBack readBack
     if (!outcome)
         throw Error(outcome.error());
     return report;
+}
+
+void writeScratchCopy(const ExportPlan& plan, const Job& job) {
+    const JobScope scope(job);
+    for (const ExportPlan::File& file : plan.files) {
+        const QString path = plan.folder + '/' + file.name;
+        OutputFile output(plan.folder, path, file.image.size);
+        writeImage(file.image, output, job);
+        output.publishAsNew(path);
+    }
 }
 
 } // namespace ws

@@ -1,7 +1,7 @@
 #include "core/export/suggestions.h"
 
 #include "core/edit/tensors/shards.h"
-#include "core/export/operation_log.h"
+#include "core/formats/stores/places.h"
 #include "core/naming/branches.h"
 
 namespace ws {
@@ -18,8 +18,7 @@ QString withTypeInName(QString name, const QString& type) {
 } // namespace
 
 QString suggestedFolder(const Model& model) {
-    // The Hugging Face cache and our own data folder are no places for results.
-    if (isAddress(model.folder) || model.folder.contains("/snapshots/") || model.folder.startsWith(dataFolder()))
+    if (isAddress(model.folder) || stores::isManaged(model.folder))
         return QDir::homePath();
     return model.isFolder || model.converted ? QFileInfo(model.folder).absolutePath() : model.folder;
 }

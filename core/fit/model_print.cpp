@@ -47,7 +47,7 @@ QString memoPathOf(const Model& model) {
         return {};
     Fingerprint print = printOfValues(model, 256);
     for (const FilePtr& file : model.inputs) {
-        const auto stamp = platform::stampOf(QFileInfo(file->path()).canonicalFilePath());
+        const auto stamp = stampOf(QFileInfo(file->path()).canonicalFilePath());
         if (!file->isInPlace() || !stamp)
             return {};
         print.add(QString("%1 %2 %3 %4")

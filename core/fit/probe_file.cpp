@@ -162,7 +162,7 @@ void ProbeFile::openForAdding() {
     if (m_setting.filePath.isEmpty())
         makeFolders(QFileInfo(m_path).path());
     verifyWritable(QFileInfo(m_path).path(), 0);
-    m_lock = platform::FileLock(m_path);
+    m_lock = platform::FileLock(m_path.toStdString());
     if (m_lock.isHeldByAnother())
         fail("Another run is adding probes to %1. Wait for it to end.", m_path);
     read();

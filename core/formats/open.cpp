@@ -8,6 +8,7 @@
 #include "core/formats/npy/npy.h"
 #include "core/formats/safetensors/folder.h"
 #include "core/formats/safetensors/weight_sets.h"
+#include "core/formats/stores/ollama.h"
 #include "core/io/output_file.h"
 #include "core/io/stage.h"
 #include "core/net/remote_folder.h"
@@ -33,16 +34,6 @@ Model openFile(const FolderPtr& folder, const QString& name) {
     model.folder = folder->path();
     model.source = folder;
     return model;
-}
-
-/// The snapshot that `refs/main` names, if the folder is a repository in the Hugging Face cache.
-QString currentSnapshot(const QString& folder) {
-    if (!QFileInfo::exists(folder + "/refs/main"))
-        return {};
-    const QString commit = QString::fromStdString(InputFile::open(folder + "/refs/main")->readUpTo(0, 256)).trimmed();
-    return QDir(folder + "/snapshots").entryList(QDir::Dirs | QDir::NoDotAndDotDot).contains(commit)
-               ? folder + "/snapshots/" + commit
-               : QString();
 }
 
 QStringList modelsIn(const Folder& folder) {
@@ -166,6 +157,15 @@ Model openAfterRecovery(const QString& path, Unreadable unreadable) {
 
 } // namespace
 
+QString currentSnapshot(const QString& folder) {
+    if (!QFileInfo::exists(folder + "/refs/main"))
+        return {};
+    const QString commit = QString::fromStdString(InputFile::open(folder + "/refs/main")->readUpTo(0, 256)).trimmed();
+    return QDir(folder + "/snapshots").entryList(QDir::Dirs | QDir::NoDotAndDotDot).contains(commit)
+               ? folder + "/snapshots/" + commit
+               : QString();
+}
+
 QString folderTitle(const QString& folder) {
     static const QRegularExpression snapshot(R"(/models--(?:[^/]*--)?([^/]+)/snapshots/[^/]+$)");
     const auto match = snapshot.match(folder);
@@ -194,6 +194,8 @@ Model openModel(const FolderPtr& folder, const QString& name, Unreadable unreada
 Model openModel(const QString& path, Unreadable unreadable) {
     if (path.isEmpty())
         fail("The path of the model is empty.");
+    if (ollama::isReference(path))
+        return ollama::open(path);
     if (!isAddress(path))
         return openAfterRecovery(absolutePath(path), unreadable);
     const net::Place place = net::locate(path, safetensors::likelyNamesBeside);

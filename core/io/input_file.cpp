@@ -5,7 +5,6 @@
 #include <QDir>
 #include <QRegularExpression>
 
-#include <cerrno>
 #include <filesystem>
 
 namespace ws {
@@ -28,17 +27,25 @@ bool isAddress(const QString& path) {
 QString absolutePath(const QString& path) {
     if (!QDir::isAbsolutePath(path) && QDir::currentPath().isEmpty())
         fail("%1 is relative to the current folder, which has been deleted. Change to another folder.", path);
-    const QString full = QDir::isAbsolutePath(path) ? path : QDir::currentPath() + '/' + path;
+    const QString full = QDir::fromNativeSeparators(QDir::isAbsolutePath(path) ? path : QDir::current().filePath(path));
     const qsizetype step = (full + '/').lastIndexOf("/../");
     if (step < 0)
         return QDir::cleanPath(full);
     std::error_code failure;
-    const auto parent = std::filesystem::canonical(QFile::encodeName(full.left(step + 3)).constData(), failure);
-    return QDir::cleanPath(failure ? full : QFile::decodeName(parent.c_str()) + full.mid(step + 3));
+    const auto parent = std::filesystem::canonical(QFileInfo(full.left(step + 3)).filesystemFilePath(), failure);
+    return QDir::cleanPath(failure ? full : QFileInfo(parent).filePath() + full.mid(step + 3));
+}
+
+std::optional<platform::EntryStamp> stampOf(const QString& path) {
+    return platform::stampOf(path.toStdString());
+}
+
+QString systemError(std::error_code failure) {
+    return qt_error_string(failure.value());
 }
 
 QString systemError() {
-    return qt_error_string(errno);
+    return qt_error_string();
 }
 
 } // namespace ws

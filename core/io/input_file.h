@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/bytes.h"
+#include "core/platform/file.h"
 
 #include <QString>
 
@@ -29,9 +30,9 @@ public:
     QString name() const;
     virtual uint64_t size() const = 0;
 
-    /// -1 for a file on a server.
-    virtual int descriptor() const = 0;
-    bool isRemote() const { return descriptor() < 0; }
+    /// Null for a file on a server.
+    virtual const platform::File* onDisk() const = 0;
+    bool isRemote() const { return !onDisk(); }
 
     /// Whether `path` leads to this file, through links or not.
     virtual bool isAt(const QString& path) const = 0;
@@ -63,7 +64,13 @@ bool isAddress(const QString& path);
 /// The absolute form of a path, without a trailing slash. Links stay unresolved, except where `..` steps out of one.
 QString absolutePath(const QString& path);
 
-/// The operating system's words for errno.
+/// Of a link itself. Nothing if there is no such entry.
+std::optional<platform::EntryStamp> stampOf(const QString& path);
+
+/// The operating system's words for a failure.
+QString systemError(std::error_code failure);
+
+/// The same for the call of Qt's that has just failed.
 QString systemError();
 
 } // namespace ws

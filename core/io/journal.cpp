@@ -5,7 +5,7 @@
 #include "core/base/json_writer.h"
 #include "core/base/limits.h"
 #include "core/io/output_file.h"
-#include "core/io/platform.h"
+#include "core/platform/entries.h"
 
 #include <QDateTime>
 #include <QDir>
@@ -28,8 +28,8 @@ bool isRealFolder(const QString& path) {
 }
 
 bool isSameEntry(const QString& first, const QString& second) {
-    const auto stamp = platform::stampOf(first);
-    return stamp && stamp == platform::stampOf(second);
+    const auto stamp = stampOf(first);
+    return stamp && stamp == stampOf(second);
 }
 
 QString nameIn(Json value) {
@@ -50,14 +50,14 @@ QStringList foldersAbove(const QString& name) {
 
 bool isInnerName(const QString& name) {
     const auto isStep = [](const QString& part) { return part.isEmpty() || part == "." || part == ".."; };
-    return !name.contains(QChar(0)) && std::ranges::none_of(name.split('/'), isStep);
+    return !name.contains(QChar(0)) && std::ranges::none_of(QDir::fromNativeSeparators(name).split('/'), isStep);
 }
 
 Journal::Journal(const QString& stage) : m_stage(stage), m_folder(stage.section('/', 0, -2)) {}
 
 Journal Journal::write(const QString& stage, const QStringList& outgoing, const QStringList& incoming) {
     Journal journal(stage);
-    journal.m_stageInode = platform::stampOf(stage).value_or(platform::EntryStamp()).inode;
+    journal.m_stageInode = stampOf(stage).value_or(platform::EntryStamp()).inode;
     journal.m_outgoing = outgoing;
     JsonWriter json;
     json.beginObject().key("weightsmith_journal").count(journalVersion).key("inode").count(journal.m_stageInode);
@@ -128,11 +128,11 @@ void Journal::move(const QString& from, const QString& to) const {
                 fail("%1 has become a link, and what it points to is left as it is.", placed(folder));
         }
     }
-    if (platform::renameWithoutReplacing(from, to))
+    const std::error_code failure = platform::renameWithoutReplacing(from.toStdString(), to.toStdString());
+    if (!failure)
         return;
-    const QString reason = systemError();
     refuseIfTaken(to);
-    fail("Cannot move %1: %2.", from.startsWith(m_stage) ? to : from, reason);
+    fail("Cannot move %1: %2.", from.startsWith(m_stage) ? to : from, systemError(failure));
 }
 
 /// The order of the renames must survive a power loss too.
@@ -179,7 +179,7 @@ bool Journal::isFinished() const {
 
 void Journal::verifyUndoable() const {
     // A journal that came with a download could otherwise move any file into the folder.
-    if (platform::stampOf(m_stage).value_or(platform::EntryStamp()).inode != m_stageInode)
+    if (stampOf(m_stage).value_or(platform::EntryStamp()).inode != m_stageInode)
         fail("The folder has been copied or moved to another disk since.");
     QStringList changed;
     QSet<QString> ours(m_newFolders.begin(), m_newFolders.end());

@@ -4,7 +4,7 @@
 
 namespace ws {
 
-/// Takes over a descriptor that is open for reading. The file need not have a name; messages call it `path`.
-FilePtr fileOfDescriptor(int descriptor, const QString& path);
+/// Takes over a file that is open for reading. It need not have a name; messages call it `path`.
+FilePtr inputFileOf(platform::File file, const QString& path);
 
 } // namespace ws

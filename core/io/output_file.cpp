@@ -3,18 +3,11 @@
 #include "core/base/error.h"
 #include "core/base/scratch.h"
 #include "core/io/local_file.h"
-#include "core/io/platform.h"
 
 #include <QDir>
 #include <QFile>
 #include <QFileInfo>
 #include <QRandomGenerator>
-
-#include <cerrno>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
 
 namespace ws {
 namespace {
@@ -24,51 +17,47 @@ constexpr size_t rangesInFlight = 4;
 
 } // namespace
 
-OutputFile::OutputFile(const QString& folder, QString label, uint64_t size)
-    : m_label(std::move(label)), m_descriptor(platform::openUnnamed(folder)) {
-    if (m_descriptor < 0) {
+OutputFile::OutputFile(const QString& folder, QString label, uint64_t size) : m_label(std::move(label)) {
+    platform::File::Opened file = platform::File::createUnnamed(folder.toStdString());
+    if (!file) {
         m_hiddenPath = partialPathIn(folder);
-        m_descriptor = ::open(QFile::encodeName(m_hiddenPath).constData(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+        file = platform::File::create(m_hiddenPath.toStdString());
     }
-    if (m_descriptor < 0)
-        failWriting();
+    if (!file)
+        failWriting(file.error());
+    m_file = std::move(*file);
     // Padding is never written: it is the zeros that this leaves.
-    if (::ftruncate(m_descriptor, static_cast<off_t>(size)) != 0) {
-        const int cause = errno;
-        ::close(m_descriptor);
-        if (!m_hiddenPath.isEmpty())
-            QFile::remove(m_hiddenPath);
-        errno = cause;
-        failWriting();
+    if (const std::error_code failure = m_file.resize(size)) {
+        discard();
+        failWriting(failure);
     }
 }
 
 OutputFile::~OutputFile() {
-    ::close(m_descriptor);
+    discard();
+}
+
+void OutputFile::discard() {
+    m_file = {};
     if (!m_hiddenPath.isEmpty())
         QFile::remove(m_hiddenPath);
 }
 
-void OutputFile::failWriting() const {
-    const QString reason = systemError();
-    fail("Cannot write %1: %2.", m_label, reason);
+void OutputFile::failWriting(std::error_code failure) const {
+    fail("Cannot write %1: %2.", m_label, systemError(failure));
+}
+
+void OutputFile::verify(std::error_code failure) const {
+    if (failure)
+        failWriting(failure);
 }
 
 void OutputFile::write(uint64_t offset, ConstBytes bytes) {
-    while (!bytes.empty()) {
-        const ssize_t put = ::pwrite(m_descriptor, bytes.data(), bytes.size(), static_cast<off_t>(offset));
-        if (put < 0 && errno == EINTR)
-            continue;
-        if (put <= 0)
-            failWriting();
-        offset += static_cast<uint64_t>(put);
-        bytes = bytes.subspan(static_cast<size_t>(put));
-    }
+    verify(m_file.write(offset, bytes));
 }
 
 void OutputFile::copy(uint64_t offset, const InputFile& from, uint64_t fromOffset, uint64_t size) {
-    const uint64_t copied =
-        from.isRemote() ? 0 : platform::copyRange(from.descriptor(), fromOffset, m_descriptor, offset, size);
+    const uint64_t copied = from.isRemote() ? 0 : m_file.copy(offset, *from.onDisk(), fromOffset, size);
     if (copied == size)
         return;
     // Whatever stopped the kernel either does not stop a plain read and write, or is reported by them.
@@ -78,7 +67,7 @@ void OutputFile::copy(uint64_t offset, const InputFile& from, uint64_t fromOffse
 }
 
 void OutputFile::release(uint64_t offset, uint64_t size) {
-    platform::startWriteback(m_descriptor, offset, size);
+    m_file.startWriteback(offset, size);
     std::unique_lock lock(m_mutex);
     m_inFlight.push_back({offset, size});
     if (m_inFlight.size() <= rangesInFlight)
@@ -90,56 +79,50 @@ void OutputFile::release(uint64_t offset, uint64_t size) {
 }
 
 void OutputFile::awaitDisk(Range range) const {
-    if (!platform::finishWriteback(m_descriptor, range.offset, range.size))
-        failWriting();
+    verify(m_file.finishWriteback(range.offset, range.size));
     if (!m_staysCached)
-        platform::dropFromCache(m_descriptor, range.offset, range.size);
+        m_file.dropFromCache(range.offset, range.size);
 }
 
 void OutputFile::sync() {
-    if (::fsync(m_descriptor) != 0)
-        failWriting();
+    verify(m_file.sync());
 }
 
 FilePtr OutputFile::reopen() const {
     // Out of the page cache, so that reading asks the disk.
     awaitDisk({0, 0});
-    const int descriptor = ::fcntl(m_descriptor, F_DUPFD_CLOEXEC, 0);
-    if (descriptor < 0)
-        failWriting();
-    return fileOfDescriptor(descriptor, m_label);
+    platform::File::Opened file = m_file.duplicate();
+    if (!file)
+        failWriting(file.error());
+    return inputFileOf(std::move(*file), m_label);
 }
 
 void OutputFile::takePermissionsOf(const QString& path) const {
-    if (struct stat old{}; ::lstat(QFile::encodeName(path).constData(), &old) == 0 && S_ISREG(old.st_mode))
-        ::fchmod(m_descriptor, old.st_mode & 0777);
+    m_file.takePermissionsOf(path.toStdString());
 }
 
 void OutputFile::publishAsNew(const QString& path) {
-    const bool isNamed = m_hiddenPath.isEmpty() ? platform::linkUnnamed(m_descriptor, path)
-                                                : platform::renameWithoutReplacing(m_hiddenPath, path);
-    if (!isNamed && errno == EEXIST)
+    const std::error_code failure =
+        m_hiddenPath.isEmpty() ? m_file.giveName(path.toStdString())
+                               : platform::renameWithoutReplacing(m_hiddenPath.toStdString(), path.toStdString());
+    if (failure == std::errc::file_exists)
         refuseIfTaken(path);
-    if (!isNamed)
-        failWriting();
+    verify(failure);
     m_hiddenPath.clear();
 }
 
 void OutputFile::publish(const QString& path) {
-    const QByteArray destination = QFile::encodeName(path);
     takePermissionsOf(path);
     if (m_hiddenPath.isEmpty()) {
-        if (platform::linkUnnamed(m_descriptor, path))
+        if (const std::error_code failure = m_file.giveName(path.toStdString()); failure != std::errc::file_exists) {
+            verify(failure);
             return;
-        if (errno != EEXIST)
-            failWriting();
+        }
         m_hiddenPath = partialPathIn(QFileInfo(path).absolutePath());
-        if (!platform::linkUnnamed(m_descriptor, m_hiddenPath))
-            failWriting();
+        verify(m_file.giveName(m_hiddenPath.toStdString()));
     }
     InputFile::expectReplacement(path);
-    if (::rename(QFile::encodeName(m_hiddenPath).constData(), destination.constData()) != 0)
-        failWriting();
+    verify(platform::renameOver(m_hiddenPath.toStdString(), path.toStdString()));
     m_hiddenPath.clear();
 }
 
@@ -163,22 +146,12 @@ bool isPartialPath(const QString& path) {
     return QFileInfo(path).absoluteFilePath().contains(partialPrefix);
 }
 
-std::optional<uint64_t> freeBytesIn(const QString& folder) {
-    struct statvfs disk{};
-    if (::statvfs(QFile::encodeName(folder).constData(), &disk) != 0 || disk.f_blocks == 0)
-        return std::nullopt;
-    return uint64_t{disk.f_bavail} * disk.f_frsize;
-}
-
 void verifyWritable(const QString& folder, uint64_t bytes) {
-    const QByteArray path = QFile::encodeName(folder);
     if (!QFileInfo(folder).isDir())
         fail("The folder %1 does not exist. Create it, or choose another place.", folder);
-    if (::access(path.constData(), W_OK | X_OK) != 0) {
-        const QString reason = systemError();
-        fail("Cannot write in the folder %1: %2. Choose another place.", folder, reason);
-    }
-    if (const std::optional<uint64_t> available = freeBytesIn(folder); available && *available < bytes) {
+    if (const std::error_code failure = platform::checkWritable(folder.toStdString()))
+        fail("Cannot write in the folder %1: %2. Choose another place.", folder, systemError(failure));
+    if (const auto available = platform::freeBytesIn(folder.toStdString()); available && *available < bytes) {
         fail("The result needs %1, but the disk that holds %2 has only %3 free.", formatBytes(bytes), folder,
              formatBytes(*available));
     }
@@ -190,12 +163,7 @@ void makeFolders(const QString& folder) {
 }
 
 void syncFolder(const QString& folder) {
-    const int descriptor = ::open(QFile::encodeName(folder).constData(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor < 0)
-        return;
-    // Not every file system can sync a folder, and by now the names are in place.
-    ::fsync(descriptor);
-    ::close(descriptor);
+    platform::syncFolder(folder.toStdString());
 }
 
 bool pathIsTaken(const QString& path) {

@@ -46,12 +46,14 @@ private:
         uint64_t size;
     };
 
-    [[noreturn]] void failWriting() const;
+    [[noreturn]] void failWriting(std::error_code failure) const;
+    void verify(std::error_code failure) const;
+    void discard();
     void awaitDisk(Range range) const;
 
     QString m_label;
     QString m_hiddenPath;
-    int m_descriptor;
+    platform::File m_file;
     bool m_staysCached = false;
     std::mutex m_mutex;
     std::deque<Range> m_inFlight;
@@ -68,9 +70,6 @@ QString partialPathIn(const QString& folder);
 
 /// Whether `path` is, or lies in, something that partialPathIn() named.
 bool isPartialPath(const QString& path);
-
-/// Nothing if the disk does not say, as some network and FUSE file systems do not.
-std::optional<uint64_t> freeBytesIn(const QString& folder);
 
 /// Throws unless `folder` exists, is writable and has room for `bytes`.
 void verifyWritable(const QString& folder, uint64_t bytes);

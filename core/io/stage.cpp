@@ -8,12 +8,8 @@
 #include <QDirIterator>
 #include <QRandomGenerator>
 
-#include <filesystem>
-
 namespace ws {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr auto stagePrefix = ".weightsmith-stage-";
 
@@ -25,13 +21,8 @@ QString lockOf(const QString& stage) {
 /// Every opening of a model asks this, so it looks at nothing but names.
 QStringList stagesIn(const QString& folder) {
     QStringList stages;
-    std::error_code failure;
-    for (fs::directory_iterator entry(QFile::encodeName(folder + '/').toStdString(), failure), end; entry != end;
-         entry.increment(failure)) {
-        const fs::path name = entry->path().filename();
-        if (name.native().starts_with(stagePrefix) && entry->symlink_status(failure).type() == fs::file_type::directory)
-            stages << folder + '/' + QFile::decodeName(name.c_str());
-    }
+    for (const std::string& name : platform::foldersStartingWith(folder.toStdString(), stagePrefix))
+        stages << folder + '/' + QString::fromStdString(name);
     return stages;
 }
 
@@ -41,8 +32,7 @@ void removeStage(const QString& stage, platform::FileLock& lock) {
         return;
     // NFS cannot remove a folder that holds an open file.
     lock = {};
-    std::error_code ignored;
-    fs::remove_all(QFile::encodeName(stage).toStdString(), ignored);
+    platform::removeTree(stage.toStdString());
 }
 
 QString whereTheFilesAre(const QString& stage) {
@@ -54,9 +44,9 @@ QString whereTheFilesAre(const QString& stage) {
 /// Clears a stage away if its export has died, and says whether something had to be undone.
 bool clearAway(const QString& stage) {
     // In a shared folder, a journal of somebody else's making could have our own files removed.
-    const bool isOwn = platform::isOwn(stage);
-    platform::FileLock lock = isOwn ? platform::FileLock(lockOf(stage)) : platform::FileLock();
-    const QString reason = isOwn ? systemError() : msg("it belongs to another user");
+    const bool isOwn = platform::isOwn(stage.toStdString());
+    platform::FileLock lock = isOwn ? platform::FileLock(lockOf(stage).toStdString()) : platform::FileLock();
+    const QString reason = isOwn ? systemError(lock.failure()) : msg("it belongs to another user");
     const std::optional<Journal> journal = Journal::read(stage);
     const bool isHalfDone = journal && !journal->isFinished();
     if (!lock.isHeld()) {
@@ -99,11 +89,12 @@ Stage::Stage(const QString& folder) : m_folder(folder) {
     // Until it is locked, another process may take a stage for a dead one and remove it.
     constexpr int mostTries = 5;
     for (int tries = 1;; ++tries) {
-        m_path = folder + '/' + stagePrefix + QString::number(QRandomGenerator::system()->generate64(), 16);
+        m_path = folder + '/' + QString::fromUtf8(stagePrefix) +
+                 QString::number(QRandomGenerator::system()->generate64(), 16);
         if (!QDir().mkdir(m_path))
             fail("Cannot write in the folder %1: %2.", folder, systemError());
-        m_lock = platform::FileLock(lockOf(m_path));
-        const QString reason = systemError();
+        m_lock = platform::FileLock(lockOf(m_path).toStdString());
+        const QString reason = m_lock.failure() ? systemError(m_lock.failure()) : msg("another program is clearing it");
         if (m_lock.isHeld() && pathIsTaken(lockOf(m_path)))
             return;
         removeStage(m_path, m_lock);
@@ -168,7 +159,7 @@ QStringList undoInterruptedExports(const QString& path) {
 }
 
 bool isStagePath(const QString& path) {
-    return path.contains('/' + QString(stagePrefix));
+    return path.contains('/' + QString::fromUtf8(stagePrefix));
 }
 
 } // namespace ws

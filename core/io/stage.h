@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/io/platform.h"
+#include "core/platform/file.h"
 
 #include <QStringList>
 

@@ -166,6 +166,8 @@ QStringList Model::files() const {
 }
 
 QString Model::label() const {
+    if (!title.isEmpty())
+        return displayText(title.toStdString());
     return displayText(
         (isFolder || converted || shards.size() > 1 || path.isEmpty() ? name : fileNameOf(path)).toStdString());
 }

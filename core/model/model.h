@@ -157,6 +157,16 @@ constexpr std::string_view originKey = "weightsmith.origin";
 struct Adapter;
 struct Model;
 
+namespace ollama {
+struct Manifest;
+}
+
+/// What belongs to a model that has been packed, until it is written.
+struct PendingPacking {
+    std::shared_ptr<const Model> source; ///< which an export is audited against
+    QStringList warnings;                ///< of loaders that will not run it as it is packed
+};
+
 /// What belongs to a GGUF that has been converted from a folder, until it is written.
 struct PendingConversion {
     std::shared_ptr<const Model> source;    ///< the folder, less the tensors that were left out
@@ -171,6 +181,7 @@ struct Model {
     QString folder;   ///< where the shards are
     FolderPtr source; ///< the same, to open what lies beside them
     QString name;     ///< for titles and suggested file names
+    QString title;    ///< for messages, where the name of its file says nothing
     bool isFolder = false;
     uint32_t ggufVersion = 3;
     bool bigEndian = false;
@@ -186,10 +197,10 @@ struct Model {
     std::vector<FilePtr> inputs; ///< every file that the tensors are read from, voices included
     std::vector<Problem> problems;
     std::shared_ptr<const PendingConversion> converted;
-    std::shared_ptr<const Model> packedFrom; ///< the source of a pending packing, which an export is audited against
-    QStringList packingWarnings;             ///< of loaders that will not run it as it is packed
-    std::shared_ptr<const Adapter> adapter;  ///< set on an adapter's folded form
-    QString pendingOperation = "export";     ///< the last kind of edit, as the operation log names it
+    std::shared_ptr<const PendingPacking> packed;
+    std::shared_ptr<const ollama::Manifest> ollama; ///< set if it is a model in Ollama's store
+    std::shared_ptr<const Adapter> adapter;         ///< set on an adapter's folded form
+    QString pendingOperation = "export";            ///< the last kind of edit, as the operation log names it
 
     const Metadata& metadata() const { return shards.front().metadata; }
     Metadata& metadata() { return shards.front().metadata; }

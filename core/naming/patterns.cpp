@@ -1,9 +1,9 @@
 #include "core/naming/patterns.h"
 
+#include "core/base/glob.h"
 #include "core/base/job.h"
 #include "core/model/adapter.h"
 
-#include <fnmatch.h>
 #include <set>
 
 namespace ws {
@@ -18,7 +18,7 @@ bool isGlob(const std::string& pattern) {
 } // namespace
 
 bool patternFits(const std::string& pattern, const std::string& name) {
-    return isGlob(pattern) ? ::fnmatch(pattern.c_str(), name.c_str(), FNM_NOESCAPE) == 0 : name.contains(pattern);
+    return isGlob(pattern) ? globFits(pattern, name) : name.contains(pattern);
 }
 
 TensorFinder::TensorFinder(const std::vector<TensorPtr>& tensors) : m_tensors(tensors), m_names(indexByName(tensors)) {}

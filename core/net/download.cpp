@@ -2,34 +2,35 @@
 
 #include "core/base/limits.h"
 #include "core/base/thread_pool.h"
-#include "core/io/cache_folder.h"
+#include "core/io/output_file.h"
+#include "core/io/user_folders.h"
 
 #include <QDir>
-
-#include <unistd.h>
 
 namespace ws::net {
 
 using namespace std::chrono_literals;
 
 void Spool::write(uint64_t offset, ConstBytes bytes) {
+    static const QString folder = QDir().mkpath(cacheFolder()) ? cacheFolder() : QDir::tempPath();
     const std::scoped_lock lock(m_mutex);
-    static const QString folder = cacheFolder();
     if (!m_file.isOpen()) {
-        m_file.setFileTemplate((QDir().mkpath(folder) ? folder : QDir::tempPath()) + "/download");
-        m_file.open();
+        const QString path = partialPathIn(folder);
+        platform::File::Opened file = platform::File::create(path.toStdString());
+        if (!file)
+            fail("Cannot keep the download in %1: %2.", folder, systemError(file.error()));
+        m_file = std::move(*file);
+        // Without a name it vanishes with the process.
+        QFile::remove(path);
     }
-    const auto size = static_cast<qint64>(bytes.size());
-    if (!m_file.isOpen() || !m_file.seek(static_cast<qint64>(offset)) ||
-        m_file.write(reinterpret_cast<const char*>(bytes.data()), size) != size || !m_file.flush())
-        fail("Cannot keep the download in %1: %2.", folder, m_file.errorString());
+    if (const std::error_code failure = m_file.write(offset, bytes))
+        fail("Cannot keep the download in %1: %2.", folder, systemError(failure));
 }
 
 void Spool::read(uint64_t offset, Bytes into) {
-    // Not through the QFile, which would read ahead into what has yet to arrive.
     const std::scoped_lock lock(m_mutex);
-    if (::pread(m_file.handle(), into.data(), into.size(), static_cast<off_t>(offset)) != std::ssize(into))
-        fail("Cannot read a download back: %1.", qt_error_string(errno));
+    if (const auto got = m_file.read(offset, into); got != into.size())
+        fail("Cannot read a download back: %1.", got ? msg("its file is cut short") : systemError(got.error()));
 }
 
 void Download::start() {

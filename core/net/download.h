@@ -2,8 +2,7 @@
 
 #include "core/base/job.h"
 #include "core/net/ranges.h"
-
-#include <QTemporaryFile>
+#include "core/platform/file.h"
 
 #include <condition_variable>
 #include <thread>
@@ -18,7 +17,7 @@ public:
 
 private:
     std::mutex m_mutex;
-    QTemporaryFile m_file;
+    platform::File m_file;
 };
 
 /// One range of a file on its way into the spool. It is asked for in one request, which runs for as long as someone

@@ -64,6 +64,10 @@ private:
 const QSslConfiguration& trustedCertificates() {
     static const QSslConfiguration configuration = [] {
         QSslConfiguration usual = QSslConfiguration::defaultConfiguration();
+        // The portable archive brings Mozilla's, for a system that has none.
+        const QString bundled = QCoreApplication::applicationDirPath() + "/../share/weightsmith/ca-certificates.crt";
+        if (QFile file(bundled); file.open(QFile::ReadOnly) && QSslConfiguration::systemCaCertificates().isEmpty())
+            usual.addCaCertificates(QSslCertificate::fromDevice(&file));
         if (const QString file = qEnvironmentVariable("SSL_CERT_FILE"); !file.isEmpty())
             usual.addCaCertificates(file);
         return usual;

@@ -1,7 +1,7 @@
 #include "core/net/hub.h"
 
 #include "core/base/error.h"
-#include "core/io/platform.h"
+#include "core/platform/entries.h"
 
 #include <QDir>
 #include <QRegularExpression>
@@ -23,7 +23,8 @@ QString withHomeExpanded(const QString& path) {
     if (!path.startsWith('~'))
         return path;
     const QString user = path.section('/', 0, 0).mid(1);
-    const QString home = user.isEmpty() ? QDir::homePath() : platform::homeOf(user);
+    const QString home =
+        user.isEmpty() ? QDir::homePath() : QString::fromStdString(platform::homeOf(user.toStdString()));
     return home.isEmpty() ? path : home + path.mid(1 + user.size());
 }
 
@@ -143,7 +144,7 @@ QByteArray hubToken() {
 }
 
 QString hubCacheFolder() {
-    return pathSetting("HF_HUB_CACHE", hubHome() + "/hub");
+    return pathSetting("HF_HUB_CACHE", settingOr("HUGGINGFACE_HUB_CACHE", hubHome() + "/hub"));
 }
 
 bool isHubOffline() {

@@ -18,7 +18,7 @@ public:
     bool exists() const;
 
     uint64_t size() const override;
-    int descriptor() const override { return -1; }
+    const platform::File* onDisk() const override { return nullptr; }
     bool isAt(const QString& other) const override { return other == path(); }
     void expect(uint64_t offset, uint64_t size) const override;
 

@@ -136,13 +136,17 @@ QStringList llamaArguments(const QString& program, const QString& modelPath, con
     return arguments + (request.isChat ? QStringList{"-cnv", "--single-turn", "--jinja"} : QStringList{"-no-cnv"});
 }
 
-bool isChatConsole(const QByteArray& output) {
-    const QByteArray start = output.left(200).trimmed();
-    return start.startsWith("--no-conversation is not supported") || start.startsWith("Loading model...");
-}
-
-bool rejectedConversationFlag(const QByteArray& log) {
-    return log.contains("invalid argument: -no-cnv") || log.contains("invalid argument: -cnv");
+void verifyCompletes(const ProgramOutput& written) {
+    constexpr qsizetype mostOutput = 128 << 10;
+    // The llama-cli of newer releases only chats. Some start their console and never end, and later ones refuse -cnv.
+    const QByteArray start = written.output.left(200).trimmed();
+    const bool isConsole =
+        start.startsWith("--no-conversation is not supported") || start.startsWith("Loading model...");
+    if (isConsole || written.log.contains("invalid argument: -no-cnv") ||
+        written.log.contains("invalid argument: -cnv"))
+        fail("This llama-cli can only chat. Choose llama-completion or llama, from the same release.");
+    if (written.output.size() > mostOutput)
+        fail("The program wrote far more than was asked for. Is it llama-completion?");
 }
 
 QString generatedText(QByteArray output) {

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "core/base/error.h"
-
-#include <QProcessEnvironment>
+#include "core/runner/process.h"
 
 /// What we know about llama.cpp's programs: their names, their arguments and what they print.
 namespace ws {
@@ -45,11 +43,8 @@ std::optional<double> printedPerplexity(const QByteArray& output, uint32_t chunk
 
 QStringList llamaArguments(const QString& program, const QString& modelPath, const TrialRequest& request);
 
-/// The llama-cli of newer releases only chats. Some of them start their console, and never end by themselves.
-bool isChatConsole(const QByteArray& output);
-
-/// The later ones refuse our arguments instead.
-bool rejectedConversationFlag(const QByteArray& log);
+/// Throws if what a program has written shows that it does not simply complete a prompt and end.
+void verifyCompletes(const ProgramOutput& written);
 
 /// The model's words in the output so far, ready to show.
 QString generatedText(QByteArray output);

@@ -54,14 +54,9 @@ PlacedModel LlamaRunner::place(const Model& model) {
     const ExportPlan plan = planExport(alone, m_folder.newPath(".gguf"));
     placed.path = plan.path;
     placed.remover = std::make_shared<TemporaryFiles>(plan.paths());
-    const Job quiet = quietJob();
-    const JobScope scope(quiet);
-    for (const ExportPlan::File& file : plan.files) {
+    for (const ExportPlan::File& file : plan.files)
         placed.layout.push_back({plan.folder + '/' + file.name, file.image});
-        OutputFile output(plan.folder, placed.layout.back().name, file.image.size);
-        writeImage(file.image, output, quiet);
-        output.publishAsNew(placed.layout.back().name);
-    }
+    writeScratchCopy(plan, quietJob());
     m_job.progress->done += workOfCopy;
     return placed;
 }

@@ -1,8 +1,8 @@
 #include "core/runner/process.h"
 
-#include "core/io/platform.h"
+#include "core/io/input_file.h"
+#include "core/platform/process.h"
 
-#include <QCoreApplication>
 #include <QProcess>
 #include <QScopeGuard>
 
@@ -12,6 +12,21 @@ namespace {
 constexpr qsizetype mostLog = 8 << 10;
 constexpr qsizetype mostProgramOutput = 16 << 20;
 constexpr int millisecondsBetweenLooks = 20;
+
+void startInTree(QProcess& process, const platform::ProcessTree& tree, const QString& program,
+                 const QStringList& arguments) {
+#ifdef Q_OS_WIN
+    process.setCreateProcessArgumentsModifier(
+        [](QProcess::CreateProcessArguments* call) { call->flags |= platform::ProcessTree::creationFlags(); });
+#else
+    process.setChildProcessModifier([&tree] { tree.enter(); });
+#endif
+    process.start(program, arguments);
+    if (!process.waitForStarted(-1))
+        fail("Cannot start %1: %2", fileNameOf(program), process.errorString());
+    if (const std::error_code failure = tree.adopt(process.processId()))
+        fail("Cannot start %1: %2", fileNameOf(program), systemError(failure));
+}
 
 void verifyEndedWell(const QProcess& process, const ProgramOutput& written) {
     const bool hasCrashed = process.exitStatus() == QProcess::CrashExit;
@@ -34,16 +49,14 @@ QString ProgramOutput::lastLines() const {
 ProgramOutput runProgram(const QString& program, const QStringList& arguments, const Job& job,
                          const ProgramWatcher& watch, const QProcessEnvironment& environment) {
     job.throwIfStopped();
+    const platform::ProcessTree tree;
     QProcess process;
     process.setProcessEnvironment(environment);
     process.setStandardInputFile(QProcess::nullDevice());
-    process.setChildProcessModifier([parent = QCoreApplication::applicationPid()] { platform::tieChildTo(parent); });
-    process.start(program, arguments);
-    if (!process.waitForStarted(-1))
-        fail("Cannot start %1: %2", fileNameOf(program), process.errorString());
+    startInTree(process, tree, program, arguments);
     // It has nothing to save, and it does not answer gentler signals while it loads.
-    const auto killer = qScopeGuard([&process] {
-        platform::killGroupOf(process.processId());
+    const auto killer = qScopeGuard([&] {
+        tree.kill(process.processId());
         process.kill();
         process.waitForFinished(-1);
     });

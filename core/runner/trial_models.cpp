@@ -36,7 +36,7 @@ TrialModels TrialModels::of(const Model& original, const ExportPlan& plan) {
         .hasChatTemplate = !plan.model.metadata().string("tokenizer.chat_template").empty()};
     // A replaced file that stayed open would keep its room on the disk.
     if (models.original.whyAbsent.isEmpty())
-        models.original = {.path = original.files().front(), .files = original.inputs};
+        models.original = {.path = original.files().front(), .files = original.inputs, .label = original.title};
     return models;
 }
 

@@ -20,6 +20,7 @@ struct TrialModels {
     TrialModel original;
     TrialModel result;
     bool hasChatTemplate = false;
+    bool areNoise = false; ///< made from a synthetic sample
 
     /// For a plan that has been written. `original` is the model as it was opened.
     static TrialModels of(const Model& original, const ExportPlan& plan);

@@ -16,7 +16,7 @@ void removeAbandoned(const QDir& cache) {
     for (const QFileInfo& folder : cache.entryInfoList({"work-*"}, QDir::Dirs | QDir::NoSymLinks)) {
         const QString lock = folder.filePath() + "/lock";
         const bool isInUse = QDir(folder.filePath()).count() > 3; // more than ".", ".." and the lock
-        if ((isInUse || folder.lastModified() < longAgo) && platform::FileLock(lock).isHeld())
+        if ((isInUse || folder.lastModified() < longAgo) && platform::FileLock(lock.toStdString()).isHeld())
             QDir(folder.filePath()).removeRecursively();
     }
 }
@@ -31,7 +31,7 @@ WorkFolder::WorkFolder() {
         fail("Cannot make a folder in %1: %2.", cacheFolder(), folder.errorString());
     folder.setAutoRemove(false);
     m_path = folder.path();
-    m_lock = platform::FileLock(m_path + "/lock");
+    m_lock = platform::FileLock(m_path.toStdString() + "/lock");
 }
 
 WorkFolder::~WorkFolder() {
@@ -43,7 +43,7 @@ QString WorkFolder::newPath(const QString& extension) {
 }
 
 void WorkFolder::requireRoom(uint64_t bytes) const {
-    if (const std::optional<uint64_t> free = freeBytesIn(m_path); free && *free < bytes)
+    if (const std::optional<uint64_t> free = platform::freeBytesIn(m_path.toStdString()); free && *free < bytes)
         fail("This needs %1 of temporary files, but the disk that holds %2 has only %3 free. Free some space, or set "
              "XDG_CACHE_HOME to a folder on another disk.",
              formatBytes(bytes), cacheFolder(), formatBytes(*free));

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/io/cache_folder.h"
-#include "core/io/platform.h"
+#include "core/io/user_folders.h"
+#include "core/platform/file.h"
 
 namespace ws {
 

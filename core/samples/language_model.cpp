@@ -43,7 +43,7 @@ Metadata modelKeys() {
     Metadata keys;
     keys.setString("general.architecture", "llama");
     keys.setString("general.name", "Synthetic sample");
-    keys.setString("general.description", "Made by Weightsmith from noise. It loads, but it says nothing.");
+    keys.setString("general.description", description);
     const std::initializer_list<std::pair<std::string_view, uint32_t>> counts{
         {"general.file_type", 15},
         {"llama.context_length", 512},

@@ -27,4 +27,8 @@ std::vector<Sample> planSamples(const QString& folder) {
     return samples;
 }
 
+bool isMadeOfNoise(const Model& model) {
+    return model.metadata().string("general.description") == synthetic::description;
+}
+
 } // namespace ws

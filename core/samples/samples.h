@@ -13,4 +13,7 @@ struct Sample {
 /// Creates `folder` and plans every sample in it. The GGUF model comes first, then its voice and its delta.
 std::vector<Sample> planSamples(const QString& folder);
 
+/// Whether the model is the sample that runs, or was made from it.
+bool isMadeOfNoise(const Model& model);
+
 } // namespace ws

@@ -4,6 +4,9 @@
 
 namespace ws::synthetic {
 
+/// The `general.description` of languageModel().
+constexpr std::string_view description = "Made by Weightsmith from noise. It loads, but it says nothing.";
+
 /// Bell-shaped noise that depends only on `seed` and the position.
 TensorData noise(Shape shape, std::string_view seed, float deviation, float mean = 0);
 

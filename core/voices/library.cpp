@@ -196,10 +196,9 @@ void rename(const QString& name, const QString& newName) {
     expectMove(old);
     const bool isLoose = QFileInfo(old.entry).isFile();
     const QString moved = folder() + '/' + (isLoose ? renamedFile(old.entry) : newName);
-    if (!platform::renameWithoutReplacing(old.entry, moved)) {
-        const QString reason = systemError();
+    if (const auto failure = platform::renameWithoutReplacing(old.entry.toStdString(), moved.toStdString())) {
         verifyNewName(newName);
-        fail("Cannot rename %1: %2.", old.entry, reason);
+        fail("Cannot rename %1: %2.", old.entry, systemError(failure));
     }
     // A cast is recorded under the file's name. The entry is whole whether or not this succeeds.
     if (!isLoose && QFileInfo(old.path).completeBaseName() == name && old.voice->model->indexes.empty())

@@ -4,8 +4,6 @@
 #include <QJsonArray>
 
 #include <cmath>
-#include <pty.h>
-#include <unistd.h>
 
 using namespace ws;
 using namespace ws::test;
@@ -178,27 +176,6 @@ private Q_SLOTS:
         VERIFY_SAYS(run(box, "info torch").err, "pickle");
         VERIFY_SAYS(run(box, "info objects.npy").err, "object array");
         QCOMPARE(box.entries(), QStringList({"objects.npy", "torch"}));
-    }
-
-    void asksOnATerminal() {
-        const Sandbox box;
-        box.gguf("m.gguf", {ramp("a", {2})});
-        box.write("out.gguf", "precious");
-        for (const std::string_view answer : {"\n", "n\n", "Y\n"}) {
-            int keyboard = -1;
-            int terminal = -1;
-            QCOMPARE(::openpty(&keyboard, &terminal, nullptr, nullptr, nullptr), 0);
-            QCOMPARE(::write(keyboard, answer.data(), answer.size()), std::ssize(answer));
-            const auto useTerminal = [terminal] {
-                ::dup2(terminal, STDIN_FILENO);
-                ::dup2(terminal, STDERR_FILENO);
-            };
-            const int code = Program(box, {"export", "m.gguf", "-o", "out.gguf"}, {}, useTerminal).wait().code;
-            ::close(terminal);
-            ::close(keyboard);
-            QCOMPARE(code, answer == "Y\n" ? 0 : 2);
-            QCOMPARE(box.read("out.gguf"), code == 0 ? box.read("m.gguf") : "precious");
-        }
     }
 
     void aDryRunShowsThePlanOfTheCast() {

@@ -11,17 +11,19 @@ namespace ws::test {
 /// weightsmith-cli, run in a sandbox with pipes for a terminal.
 class Program {
 public:
-    /// `prepare` runs in the child, before the program does.
+    /// On Linux, `prepare` runs in the child before the program does.
     Program(const Sandbox& box, const QStringList& arguments, const QStringList& environment = {},
-            const std::function<void()>& prepare = {}) {
+            [[maybe_unused]] const std::function<void()>& prepare = {}) {
         process.setWorkingDirectory(box.path());
         process.setEnvironment(QProcess::systemEnvironment() + environment);
+#ifdef Q_OS_LINUX
         process.setChildProcessModifier([prepare] {
             // A shell starts background jobs with Ctrl-C ignored.
             std::signal(SIGINT, SIG_DFL);
             if (prepare)
                 prepare();
         });
+#endif
         process.start(QCoreApplication::applicationDirPath() + "/weightsmith-cli", arguments);
         process.closeWriteChannel();
     }

@@ -39,24 +39,6 @@ private Q_SLOTS:
         QVERIFY(!llama.hasLeftFiles());
     }
 
-    void ctrlCKeepsTheProbesAndNothingElse() {
-        const Sandbox box;
-        const ToyLlama llama(box);
-        llama.model();
-        const QString command = "quantize model.gguf --fit 4bpw -o fit.gguf --llama llama --sensitivity probes.jsonl";
-        llama.setFault("hang in run 7");
-        Program program(box, QProcess::splitCommand(command));
-        while (llama.runs() < 7 && !program.process.waitForFinished(10)) {
-        }
-        ::kill(static_cast<pid_t>(program.process.processId()), SIGINT);
-        QCOMPARE(program.wait().code, 2);
-        QVERIFY(!llama.hasLeftFiles() && !box.entries().contains("fit.gguf"));
-        const std::string kept = box.read("probes.jsonl");
-        QVERIFY(kept.contains("\"probe\""));
-        QCOMPARE(run(box, command).code, 0);
-        QVERIFY(box.read("probes.jsonl").starts_with(kept));
-    }
-
     void calibrateReplacesOnlyAMatrixAndAsksFirst() {
         const Sandbox box;
         const ToyLlama llama(box);

@@ -344,3 +344,4 @@ private Q_SLOTS:
 
 WEIGHTSMITH_TEST(ConverterTest)
 #include "converter_test.moc"
+#include "core/export/running.h"

@@ -367,7 +367,7 @@ private Q_SLOTS:
         const QString path = box.write("large", "");
         QVERIFY(QFile::resize(path, 1 << 30));
         FilePtr file = InputFile::open(path);
-        const QString descriptor = QString("/proc/self/fd/%1").arg(file->descriptor());
+        const QString descriptor = QString("/proc/self/fd/%1").arg(file->onDisk()->handle());
         QVERIFY(QFile::remove(path));
         const auto isOpen = [&] { return QFileInfo(descriptor).symLinkTarget().contains("large"); };
         QVERIFY(isOpen());

@@ -321,4 +321,5 @@ private Q_SLOTS:
 };
 
 WEIGHTSMITH_TEST(PackingTest)
+#include "core/export/running.h"
 #include "packing_test.moc"

@@ -232,7 +232,8 @@ private Q_SLOTS:
             journal.replace("\"config.json", "\"../config.json");
         box.write(stage + "/journal.json", journal.toStdString());
         const QString lockFile = box.write(stage + "/lock", "");
-        const platform::FileLock lock = tag == "running" ? platform::FileLock(lockFile) : platform::FileLock();
+        const platform::FileLock lock =
+            tag == "running" ? platform::FileLock(lockFile.toStdString()) : platform::FileLock();
         const Tree before = box.tree("m");
         VERIFY_SAYS(refusalOf(box.path("m")), row);
         VERIFY_SAYS(errorOf([&] { planExport(twoShards(box), box.path("m")); }), row);

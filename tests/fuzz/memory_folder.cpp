@@ -12,7 +12,7 @@ public:
     MemoryFile(QString path, std::string bytes) : InputFile(std::move(path)), m_bytes(std::move(bytes)) {}
 
     uint64_t size() const override { return m_bytes.size(); }
-    int descriptor() const override { return -1; }
+    const platform::File* onDisk() const override { return nullptr; }
     bool isAt(const QString& other) const override { return other == path(); }
     void verifyUnchanged() const override {}
 

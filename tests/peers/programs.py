@@ -32,6 +32,11 @@ def weightsmith(*arguments, code: int = 0) -> dict:
     return json.loads(_run(program, (*arguments, "--json"), code).stdout)
 
 
+def window_job(*arguments, code: int = 0) -> str:
+    """What tests/peers/window_jobs.cpp prints."""
+    return _run(Path(os.environ["WEIGHTSMITH_BIN"]) / "window_jobs", arguments, code).stdout
+
+
 def outline(model: Path, naming: str) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
     """The shapes of the required and of the optional tensors that the model's settings imply."""
     shapes: dict[str, dict[str, list[int]]] = {"required": {}, "optional": {}}

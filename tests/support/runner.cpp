@@ -25,6 +25,9 @@ void isolateUserFolders() {
     qputenv("XDG_DATA_HOME", home.filePath("data").toUtf8());
     qputenv("XDG_CONFIG_HOME", home.filePath("config").toUtf8());
     qputenv("XDG_CACHE_HOME", home.filePath("cache").toUtf8());
+    // The welcome page would otherwise list the developer's own models.
+    for (const char* store : {"HF_HUB_CACHE", "LLAMA_CACHE", "LMSTUDIO_HOME", "OLLAMA_MODELS"})
+        qputenv(store, home.filePath(store).toUtf8());
 }
 
 int runTests(int argc, char** argv) {

@@ -128,7 +128,7 @@ int run(std::span<char*> words) {
     const std::string fault = contentsOf(folder + "/fault");
     const auto runs = std::ranges::count(contentsOf(folder + "/runs"), '\n');
     if (fault == "crash")
-        std::raise(SIGKILL);
+        std::raise(SIGTERM);
     if (fault == "hang in run " + std::to_string(runs))
         std::this_thread::sleep_for(std::chrono::minutes(10));
     if (fault == "refuse") {

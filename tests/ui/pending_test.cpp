@@ -104,7 +104,7 @@ private Q_SLOTS:
         QCOMPARE(weightIn(desk.source->model()), 3);
         QCOMPARE(desk.source->changes().size(), 2);
         QVERIFY(waitUntil(
-            [&] { return !Desk::textsIn(*desk.driver.window.exports().notice()).join(' ').contains("Redo"); }));
+            [&] { return !Desk::textsIn(*desk.driver.window.exports().notice()).join(' ').contains("as it was"); }));
         QVERIFY(desk.driver.trigger("undo") && desk.driver.trigger("undo") && desk.driver.trigger("redo"));
         QCOMPARE(weightIn(desk.source->model()), 2);
     }

@@ -1,5 +1,6 @@
 #include "ui/dialogs/address_dialog.h"
 
+#include "core/formats/stores/ollama.h"
 #include "core/io/input_file.h"
 #include "ui/style/plain_text.h"
 
@@ -38,7 +39,7 @@ AddressDialog::AddressDialog(QWidget* parent) : QDialog(parent) {
 
 QString AddressDialog::address() const {
     QString text = m_field->text().trimmed();
-    if (isAddress(text))
+    if (isAddress(text) || text.startsWith(ollama::prefix))
         return text;
     const bool startsWithHost = text.startsWith("huggingface.co/") || text.startsWith("hf.co/");
     return (startsWithHost ? "https://" : "hf://") + text;

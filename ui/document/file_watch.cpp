@@ -1,9 +1,5 @@
 #include "ui/document/file_watch.h"
 
-#include <QFile>
-
-#include <sys/stat.h>
-
 namespace ws {
 namespace {
 
@@ -42,8 +38,8 @@ FileWatch::FileWatch(std::chrono::milliseconds quiet) {
 bool FileWatch::watch(const QStringList& paths) {
     QHash<QString, Inode> wanted;
     for (const QString& path : paths) {
-        if (struct stat status{}; ::stat(QFile::encodeName(path).constData(), &status) == 0)
-            wanted[path] = {status.st_dev, status.st_ino};
+        if (const auto stamp = platform::stampBehind(path.toStdString()))
+            wanted[path] = {stamp->device, stamp->inode};
     }
     QHash<QString, Inode> lacking = wanted;
     for (const QString& path : m_watcher.files() + m_watcher.directories()) {

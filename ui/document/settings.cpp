@@ -1,9 +1,9 @@
 #include "ui/document/settings.h"
 
+#include "core/io/settings_file.h"
 #include "ui/document/background.h"
 
 #include <QCoreApplication>
-#include <QSettings>
 #include <QTimer>
 
 #include <array>
@@ -13,9 +13,9 @@ namespace {
 
 constexpr std::array<std::string_view, 3> themeNames{"system", "light", "dark"};
 
-class Store : public QSettings {
+class Store : public SettingsFile {
 public:
-    explicit Store(QObject* parent = nullptr) : QSettings(IniFormat, UserScope, "weightsmith", "settings", parent) {}
+    using SettingsFile::SettingsFile;
 
 protected:
     // Qt would write on the UI thread, and a write syncs the disk, which can take long beside an export.
@@ -77,6 +77,14 @@ QString llamaProgram() {
 
 void setLlamaProgram(const QString& path) {
     put("llama_program", path);
+}
+
+QStringList modelFolders() {
+    return store().value(SettingsFile::modelFoldersKey).toStringList();
+}
+
+void setModelFolders(const QStringList& folders) {
+    put(SettingsFile::modelFoldersKey, folders);
 }
 
 bool verifiesExports() {

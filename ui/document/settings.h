@@ -18,6 +18,10 @@ void setTheme(ThemeChoice choice);
 QString llamaProgram();
 void setLlamaProgram(const QString& path);
 
+/// The folders that the user has added to the list of models on this computer.
+QStringList modelFolders();
+void setModelFolders(const QStringList& folders);
+
 /// Whether an export checks the hash of every tensor.
 bool verifiesExports();
 void setVerifiesExports(bool verifies);

@@ -136,10 +136,14 @@ QCoro::Task<> Workspace::openSamples() {
     const QPointer self(this);
     const auto writing = inBackground(&writeSamples);
     const Result<QStringList> paths = co_await writing;
-    if (self && paths)
-        open(*paths);
-    else if (self)
+    if (!self)
+        co_return;
+    if (!paths) {
         Q_EMIT failed(tr("Cannot write the samples"), paths.error().message());
+        co_return;
+    }
+    auto opening = open(*paths);
+    co_await opening;
 }
 
 QCoro::Task<> Workspace::followExport(Export written) {

@@ -4,6 +4,8 @@
 #include "core/converter/gguf_adapter.h"
 #include "core/export/operation_log.h"
 #include "core/export/suggestions.h"
+#include "core/formats/open.h"
+#include "core/io/output_file.h"
 #include "ui/document/settings.h"
 #include "ui/export/export_options_dialog.h"
 #include "ui/style/plain_text.h"
@@ -30,7 +32,7 @@ SaveRequest saveRequestFor(const Snapshot& snapshot, const Conversion& conversio
     else
         request.suggestedPath += '.' + formatName(formats.front());
     // A single file would leave behind the config that says how it is packed.
-    if (model.packedFrom && !request.folderFilter.isEmpty() && !conversion.type)
+    if (model.packed && !request.folderFilter.isEmpty() && !conversion.type)
         return request;
     for (const Format format : formats)
         request.filters << msg("%1 file (*.%2)", formatTitle(format), formatName(format));
@@ -42,7 +44,7 @@ QString describeSource(const Document* source) {
     if (source && source->hasUnsavedChanges())
         return msg("%1 has changes that are still pending.", source->title());
     if (source && source->hasChangesAside())
-        return msg("Redo on the source brings the changes back.");
+        return msg("Its source is as it was.");
     return {};
 }
 
@@ -191,6 +193,32 @@ QCoro::Task<bool> ExportFlow::deliver(PlanPtr plan, Workspace::Export origin) {
     co_return isWritten;
 }
 
+QCoro::Task<bool> ExportFlow::fetch(QString address, QString path) {
+    if (refuseWhileRunning())
+        co_return false;
+    const QPointer self(this);
+    m_stop = {};
+    const Job job{.stop = m_stop.get_token(), .mayDownload = true};
+    m_progress->follow(fileNameOf(path), job.progress);
+    setRunning(true);
+    const auto fetching = inBackground([address, path, job] {
+        if (pathIsTaken(path))
+            return;
+        const JobScope scope(job);
+        const Model model = openModel(address);
+        makeFolders(QFileInfo(path).path());
+        runExport(planExport(model, path), job);
+    });
+    const Result<void> outcome = co_await fetching;
+    if (!self)
+        co_return false;
+    m_progress->finish();
+    setRunning(false);
+    if (!outcome && outcome.error().kind() != Error::Kind::Cancelled)
+        showError(&m_window, tr("Cannot fetch %1").arg(fileNameOf(path)), outcome.error().message());
+    co_return outcome.has_value();
+}
+
 QCoro::Task<bool> ExportFlow::write(PlanPtr plan, Workspace::Export origin) {
     const QPointer self(this);
     const QPointer<Document> document = origin.source;
@@ -218,6 +246,7 @@ QCoro::Task<bool> ExportFlow::write(PlanPtr plan, Workspace::Export origin) {
         co_return false;
     }
     m_trial->noteExport(original, *plan);
+    m_modelfile->noteExport(*plan);
     auto following = m_workspace.followExport(origin);
     co_await following;
     if (!self)

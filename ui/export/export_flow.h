@@ -4,6 +4,7 @@
 #include "ui/document/workspace.h"
 #include "ui/export/audit_notice.h"
 #include "ui/export/export_progress.h"
+#include "ui/export/modelfile_offer.h"
 #include "ui/trial/trial_flow.h"
 #include "ui/widgets/banner.h"
 
@@ -35,6 +36,9 @@ public:
 
     /// Asks the questions of a plan, writes it, and brings the entries up to date. `origin` needs no path.
     QCoro::Task<bool> deliver(std::shared_ptr<const ExportPlan> plan, Workspace::Export origin = {});
+
+    /// Downloads a model to `path`, unless something is there already. The progress shows as an export's does.
+    QCoro::Task<bool> fetch(QString address, QString path);
 
     /// Where a save dialog for something made of `model` starts.
     QString folderFor(const Model& model) const;
@@ -68,6 +72,7 @@ private:
     Banner* m_notice = new Banner;
     TrialFlow* m_trial = new TrialFlow(m_window, *m_notice);
     AuditNotice* m_auditNotice = new AuditNotice(*m_notice);
+    ModelfileOffer* m_modelfile = new ModelfileOffer(*m_notice);
     QPushButton* m_measure = m_notice->addButton(tr("Measure quality"));
     QPushButton* m_compare = m_notice->addButton(tr("Compare with the source"));
     QPushButton* m_open = m_notice->addButton(tr("Open result"));

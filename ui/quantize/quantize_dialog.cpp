@@ -64,10 +64,9 @@ QLayout* QuantizeDialog::makeRecipeSide() {
     load->setObjectName("loadRecipe");
     save->setObjectName("saveRecipe");
     connect(load, &QPushButton::clicked, this, [this] { m_form->askAndLoad(); });
-    connect(save, &QPushButton::clicked, this,
-            [this, folder = isAddress(model()->folder) ? QDir::homePath() : model()->folder] {
-                m_form->askAndSave(plannedRecipe(), folder + '/' + nameAfter(tr("recipe")) + ".json");
-            });
+    connect(save, &QPushButton::clicked, this, [this, folder = suggestedFolder(*model())] {
+        m_form->askAndSave(plannedRecipe(), folder + '/' + nameAfter(tr("recipe")) + ".json");
+    });
     connect(&m_errors, &PlanErrors::changed, save,
             [this, save] { save->setEnabled(!m_form->goal() || m_planned.types); });
     auto* files = new QHBoxLayout;

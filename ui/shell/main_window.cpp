@@ -18,7 +18,7 @@ namespace ws {
 namespace {
 
 QString statusOf(const Document& document) {
-    return document.hasChangesAside() ? msg("Redo brings back the changes that were exported.")
+    return document.hasChangesAside() ? msg("Its changes went into the export. Redo puts them on this model again.")
                                       : document.changes().join("; ");
 }
 
@@ -26,13 +26,11 @@ QString statusOf(const Document& document) {
 
 MainWindow::MainWindow() {
     setWindowIcon(icon("weightsmith"));
-    auto* welcome = new WelcomePage;
-    connect(welcome, &WelcomePage::openFileRequested, this, [this] { askAndOpen(false); });
-    connect(welcome, &WelcomePage::openFolderRequested, this, [this] { askAndOpen(true); });
-    connect(welcome, &WelcomePage::openAddressRequested, this, [this] { askAndOpenAddress(); });
-    connect(welcome, &WelcomePage::samplesRequested, this, [this] { m_workspace->openSamples(); });
-    connect(welcome, &WelcomePage::pathRequested, this, [this](const QString& path) { m_workspace->open({path}); });
-    m_stack->addWidget(scrolling(welcome));
+    connect(m_welcome, &WelcomePage::openFileRequested, this, [this] { askAndOpen(false); });
+    connect(m_welcome, &WelcomePage::openFolderRequested, this, [this] { askAndOpen(true); });
+    connect(m_welcome, &WelcomePage::openAddressRequested, this, [this] { askAndOpenAddress(); });
+    connect(m_welcome, &WelcomePage::pathRequested, this, [this](const QString& path) { m_workspace->open({path}); });
+    m_stack->addWidget(scrolling(m_welcome));
     m_stack->addWidget(makePages());
     m_workArea = rememberedSplitter("sidebar", Qt::Horizontal, {makeSideColumn(), m_stack}, {270, 600}, 1);
     // The notice is above both, since an export goes on after its model is closed.
@@ -85,7 +83,7 @@ QWidget* MainWindow::makeSideColumn() {
 }
 
 void MainWindow::showSideColumnIfUseful() {
-    m_workArea->widget(0)->setVisible(m_workspace->current() || !m_library->voices().empty());
+    m_workArea->widget(0)->setVisible(!m_workspace->documents().empty() || !m_library->voices().empty());
 }
 
 QWidget* MainWindow::makePages() {
@@ -97,6 +95,7 @@ QWidget* MainWindow::makePages() {
     auto* rows = new QVBoxLayout(pages);
     rows->setContentsMargins({});
     rows->setSpacing(0);
+    rows->addWidget(m_firstSteps);
     rows->addWidget(m_staleBanner);
     m_changeBanner->setAccessibleName(tr("About the last change"));
     m_changeBanner->addCloseButton();

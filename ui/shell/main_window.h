@@ -1,12 +1,12 @@
 #pragma once
 
 #include "ui/cast/cast_flow.h"
-#include "ui/pages/welcome/welcome_page.h"
+#include "ui/shell/first_steps.h"
 #include "ui/shell/model_view.h"
+#include "ui/shell/pending_changes.h"
 #include "ui/shell/sidebar.h"
 #include "ui/voices/voice_flows.h"
 
-#include "ui/shell/pending_changes.h"
 #include <QMainWindow>
 #include <QStackedWidget>
 
@@ -27,6 +27,7 @@ public:
     LibraryWatch& library() const { return *m_library; }
     LibraryList& libraryList() const { return *m_libraryList; }
     VoiceFlows& voices() const { return *m_voices; }
+    FirstSteps& firstSteps() const { return *m_firstSteps; }
     PendingChanges& pendingChanges() const { return *m_pendingChanges; }
 
     QCoro::Task<> askAndOpen(bool asFolder);
@@ -62,6 +63,8 @@ private:
     VoiceFlows* m_voices = new VoiceFlows(*this, *m_workspace, *m_exports, *m_libraryList);
     QSplitter* m_workArea = nullptr;
     ModelView* m_view = new ModelView(*m_workspace);
+    WelcomePage* m_welcome = new WelcomePage;
+    FirstSteps* m_firstSteps = new FirstSteps(*this, *m_welcome);
     QStackedWidget* m_stack = new QStackedWidget;
     Banner* m_staleBanner = new Banner;
     Banner* m_changeBanner = new Banner;

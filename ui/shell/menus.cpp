@@ -91,7 +91,11 @@ void Menus::addFileMenu() {
     add(menu, "openAddress", tr("Open &address…"), tr("Ctrl+L"), [this] { m_window.askAndOpenAddress(); });
     QMenu* recent = menu->addMenu(tr("Open &recent"));
     connect(recent, &QMenu::aboutToShow, this, [this, recent] { fillRecent(*recent); });
-    add(menu, "samples", tr("Try the &samples"), {}, [this] { m_workspace.openSamples(); });
+    add(menu, "samples", tr("Try the &samples"), {}, [this] { m_window.firstSteps().startOnSamples(Errand::Cast); });
+    add(
+        menu, "welcome", tr("&Welcome page"), tr("Alt+Home"), [this] { m_workspace.setCurrent(nullptr); },
+        m_hasDocument)
+        ->setToolTip(tr("The welcome page, with the models on this computer"));
     menu->addSeparator();
 
     ExportFlow& exports = m_window.exports();
@@ -334,15 +338,14 @@ void Menus::addHelpMenu() {
         }
     }
     add(menu, "about", tr("&About Weightsmith"), {}, [this] {
-        auto* box = new QMessageBox(
-            QMessageBox::NoIcon, tr("About Weightsmith"),
-            tr("<h3>Weightsmith %1</h3>"
-               "<p>Inspect models, cast voices onto them and export the result.</p>"
-               "<p>A <b>voice</b> is a tuned output head, and a <b>delta</b> is its difference from the base. "
-               "Drop either on an open model to cast it. Nothing is written until you export.</p>"
-               "<p>Free software under the GNU GPL, version 3 or later.</p>")
-                .arg(WEIGHTSMITH_VERSION),
-            QMessageBox::Close, &m_window);
+        auto* box = new QMessageBox(QMessageBox::NoIcon, tr("About Weightsmith"),
+                                    tr("<h3>Weightsmith %1</h3>"
+                                       "<p>Inspect, convert, quantize, compare and audit models.</p>"
+                                       "<p>A <b>voice</b> is what tuning changed: a LoRA, an output head or a delta. "
+                                       "Drop one on an open model to cast it. Nothing is written until you export.</p>"
+                                       "<p>Free software under the GNU GPL, version 3 or later.</p>")
+                                        .arg(WEIGHTSMITH_VERSION),
+                                    QMessageBox::Close, &m_window);
         box->setIconPixmap(icon("weightsmith").pixmap(QSize(64, 64), box->devicePixelRatio()));
         box->setAttribute(Qt::WA_DeleteOnClose);
         box->open();
@@ -360,6 +363,8 @@ void Menus::addToolBar() {
         action(name)->setIconText(action(name)->iconText().remove("…"));
         bar->addAction(action(name));
     };
+    addButton("welcome", "home");
+    action("welcome")->setIconText(tr("Welcome"));
     addButton("open", "file");
     addButton("openFolder", "folder");
     bar->addSeparator();

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "ui/editing/edit_flows.h"
+#include "ui/quantize/quantize_flow.h"
 #include "ui/shell/main_window.h"
 
-#include "ui/quantize/quantize_flow.h"
 #include <QMenu>
 
 namespace ws {

@@ -36,6 +36,14 @@ TrialDialog::TrialDialog(QWidget& window, TrialModels models, const TrialRequest
     rows->setContentsMargins({});
     rows->setSpacing(0);
     rows->addWidget(m_missing);
+    if (m_models.areNoise) {
+        auto* noise = new Banner;
+        noise->setAccessibleName(tr("About the samples"));
+        rows->addWidget(noise);
+        noise->present(Message::Kind::Note,
+                       tr("This is a synthetic sample. Its weights are noise, so both texts are nonsense, as they "
+                          "should be. For real text, fetch a small real model on the welcome page."));
+    }
     rows->addLayout(body, 1);
     m_run->setDefault(true);
     m_form->setFocus();

@@ -1,5 +1,8 @@
 #include "ui/trial/trial_flow.h"
 
+#include "core/export/running.h"
+#include "core/samples/samples.h"
+
 namespace ws {
 
 TrialFlow::TrialFlow(QWidget& window, Banner& notice)
@@ -13,8 +16,10 @@ TrialFlow::TrialFlow(QWidget& window, Banner& notice)
 void TrialFlow::noteExport(const ModelPtr& original, const ExportPlan& plan) {
     m_models.reset();
     m_isDialogOfLastExport = false;
-    if (original && plan.model.format == Format::Gguf && !runCommand(plan).isEmpty())
+    if (original && plan.model.format == Format::Gguf && !runCommand(plan).isEmpty()) {
         m_models = TrialModels::of(*original, plan);
+        m_models->areNoise = isMadeOfNoise(plan.model);
+    }
     m_button->setVisible(isOffered());
 }
 

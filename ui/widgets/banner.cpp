@@ -3,10 +3,6 @@
 #include "core/base/text.h"
 #include "ui/style/plain_text.h"
 
-#include <QClipboard>
-#include <QFontDatabase>
-#include <QGuiApplication>
-
 namespace ws {
 
 Banner::Banner() : m_text(wrappingLabel()) {
@@ -19,22 +15,14 @@ Banner::Banner() : m_text(wrappingLabel()) {
 
     connect(m_notes, &MessageList::unfolded, this, &Banner::fitNotes);
 
-    m_command->setReadOnly(true);
-    m_command->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
-    auto* copy = new QPushButton(tr("Copy"));
-    connect(copy, &QPushButton::clicked, this, [this] { QGuiApplication::clipboard()->setText(m_command->text()); });
-    auto* commandColumns = new QHBoxLayout(m_commandRow);
-    commandColumns->setContentsMargins({});
-    commandColumns->addWidget(m_command, 1);
-    commandColumns->addWidget(copy);
-
     auto* rows = new QVBoxLayout(this);
     rows->setContentsMargins(16, 10, 12, 10);
     rows->addLayout(m_topRow);
     rows->addWidget(m_pictureArea);
     m_pictureArea->hide();
     rows->addWidget(m_noteArea);
-    rows->addWidget(m_commandRow);
+    rows->addWidget(m_command);
+    rows->addWidget(m_secondCommand);
     hide();
 }
 
@@ -42,6 +30,16 @@ QPushButton* Banner::addButton(const QString& text) {
     auto* button = new QPushButton(text);
     m_topRow->addWidget(button);
     return button;
+}
+
+QPushButton* Banner::addCommandButton(const QString& text) {
+    auto* button = new QPushButton(text);
+    m_command->layout()->addWidget(button);
+    return button;
+}
+
+void Banner::addCommand(const QString& command) {
+    m_secondCommand->setCommand(command);
 }
 
 void Banner::addCloseButton() {
@@ -88,9 +86,8 @@ void Banner::present(Message::Kind kind, const QString& text, const QStringList&
     m_notes->setMessages(std::move(messages));
     m_noteArea->setVisible(!notes.isEmpty());
     fitNotes();
-    m_command->setText(command);
-    m_command->setCursorPosition(0);
-    m_commandRow->setVisible(!command.isEmpty());
+    m_command->setCommand(command);
+    m_secondCommand->setCommand({});
     show();
 }
 

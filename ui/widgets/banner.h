@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ui/widgets/command_row.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/message_list.h"
 
@@ -17,6 +18,9 @@ public:
     QPushButton* addButton(const QString& text);
     void addCloseButton();
 
+    /// It stands beside the command.
+    QPushButton* addCommandButton(const QString& text);
+
     /// It goes below the text, and scrolls if it would take more than a third of the window.
     void addPicture(QWidget* picture);
     void setPictureVisible(bool isVisible);
@@ -24,6 +28,9 @@ public:
     /// `command` is offered for copying.
     void present(Message::Kind kind, const QString& text, const QStringList& notes = {}, const QString& command = {});
     void setText(const QString& text);
+
+    /// Offers another command under the first, until the next present().
+    void addCommand(const QString& command);
 
 Q_SIGNALS:
     /// Sent before the picture takes its room.
@@ -41,8 +48,8 @@ private:
     MessageList* m_notes = new MessageList;
     QScrollArea* m_noteArea = scrolling(m_notes);
     QScrollArea* m_pictureArea = scrolling();
-    QWidget* m_commandRow = new QWidget;
-    QLineEdit* m_command = textField(tr("Command that runs the result"));
+    CommandRow* m_command = new CommandRow(tr("Command that runs the result"));
+    CommandRow* m_secondCommand = new CommandRow(tr("Another command that runs the result"));
 };
 
 } // namespace ws

@@ -51,6 +51,10 @@ QString CastEffect::headline() const {
     if (*movement == 0)
         return msg("No change to %1 was found.", subject);
     const QString distance = std::isfinite(*movement) ? msg("by %1", formatShare(*movement)) : msg("away from zero");
+    // Rounding can also add a little to a change, and "102% survives" would only puzzle.
+    constexpr double mostOvershoot = 1.1;
+    if (survival && *survival > 1.005 && *survival < mostOvershoot)
+        return msg("Moves %1 %2, and all of that survives.", subject, distance);
     return survival ? msg("Moves %1 %2, and %3 of that survives.", subject, distance, formatSurvival(*survival))
                     : msg("Moves %1 %2.", subject, distance);
 }

@@ -62,7 +62,7 @@ public:
         if (m_options.onlyType)
             narrowToSwap(routes, m_inputs, m_options, m_matcher, m_plan);
         if (m_options.speak && !m_plan.tiedHead && std::ranges::none_of(routes, &Route::isHead))
-            m_plan.notices << msg("Speak has no effect on %1, since no head is cast from it.", m_voice.model->label());
+            m_plan.notices << msg("Speak has no effect on %1, which has no head to cast.", m_voice.model->label());
         if (!m_options.reproducesTune(m_voice))
             noteSharedEmbeddings(routes);
         m_plan.notices += m_notices.messages();

@@ -146,8 +146,9 @@ private:
         askAboutQuantized(draft);
         unpackAll(draft, isPacked);
         // Packing again starts from the values before the first time, with whatever has been done to them since.
-        if (!m_source.packedFrom || m_source.pendingOperation != "quantize")
-            draft.model.packedFrom = std::make_shared<Model>(m_source.packedFrom ? draft.model : m_source);
+        const ModelPtr source = m_source.packed && m_source.pendingOperation == "quantize"
+                                    ? m_source.packed->source
+                                    : std::make_shared<const Model>(m_source.packed ? draft.model : m_source);
         replaceWeights(draft, takeStacksApart(draft));
         appendHistory(draft.model, history);
         if (m_isForComfy)
@@ -156,7 +157,7 @@ private:
             writePackedConfig(draft.model, choices);
         m_plan.warnings = m_isForComfy ? comfyWarnings(m_source) : loaderWarnings(m_source, choices, m_stacks);
         draft.notices = m_plan.warnings + draft.notices;
-        draft.model.packingWarnings = m_plan.warnings;
+        draft.model.packed = std::make_shared<PendingPacking>(PendingPacking{source, m_plan.warnings});
         draft.model.pendingOperation = "quantize";
         const Type scheme = m_recipe.scheme.value_or(nullptr);
         draft.steps << (scheme ? msg("quantize to %1", scheme->name) : msg("quantize by rules"));

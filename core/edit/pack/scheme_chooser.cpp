@@ -64,16 +64,8 @@ private:
     }
 
     void chooseByName() {
-        const NameIndex names = indexByName(m_model.tensors);
-        for (const auto& [name, scheme] : m_recipe.tensors) {
-            const auto found = names.find(name);
-            if (found == names.end())
-                m_errors.add(msg("The recipe names tensors that %1 lacks", m_model.label()), name);
-            else if (m_exemptions[found->second] == Exemption::NoWeights && scheme)
-                m_errors.add(msg("The recipe names tensors that cannot be packed"), name);
-            else
-                decide(found->second, scheme, msg("chosen by hand"), 0);
-        }
+        for (const auto& [position, type] : chosenByHand(m_recipe, m_model, m_exemptions, m_errors))
+            decide(position, type, msg("chosen by hand"), 0);
     }
 
     size_t chooseByRule(const TypeRule& rule) {
@@ -94,14 +86,10 @@ private:
             decided += decide(position, rule.type, msg("rule %1", rule.pattern), 1 + m_plan.ruleMatches.size()) ? 1 : 0;
         for (const size_t position : reach->passedOver) {
             if (m_ranks[position] == undecided)
-                m_tensorNotices.add(
-                    msg("The rule \"%1\" also matches these, which stay as they are unless a rule names only them",
-                        rule.pattern),
-                    nameAt(position));
+                m_tensorNotices.add(passedOverNotice(rule), nameAt(position));
         }
         if (decided == 0)
-            m_notices << msg("The rule \"%1\" has no effect, as earlier choices decide all that it matches.",
-                             rule.pattern);
+            m_notices << idleRuleNotice(rule);
         return decided;
     }
 

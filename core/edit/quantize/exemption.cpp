@@ -63,6 +63,33 @@ RuleReach reachOf(const TypeRule& rule, const Model& model, std::span<const Exem
     return reach;
 }
 
+std::vector<std::pair<size_t, Type>> chosenByHand(const QuantRecipe& recipe, const Model& model,
+                                                  std::span<const Exemption> exemptions, GroupedMessages& errors) {
+    const NameIndex names = indexByName(model.tensors);
+    std::vector<std::pair<size_t, Type>> chosen;
+    for (const auto& [name, type] : recipe.tensors) {
+        const auto found = names.find(name);
+        if (found == names.end())
+            errors.add(msg("The recipe names tensors that %1 lacks", model.label()), name);
+        else if (exemptions[found->second] == Exemption::NoWeights && type)
+            errors.add(msg(recipe.scheme ? "The recipe names tensors that cannot be packed"
+                                         : "The recipe names tensors that cannot be converted"),
+                       name);
+        else
+            chosen.emplace_back(found->second, type);
+    }
+    return chosen;
+}
+
+QString passedOverNotice(const TypeRule& rule) {
+    return msg("The rule \"%1\" also matches these, which stay as they are unless a rule names only them",
+               rule.pattern);
+}
+
+QString idleRuleNotice(const TypeRule& rule) {
+    return msg("The rule \"%1\" has no effect, as earlier choices decide all that it matches.", rule.pattern);
+}
+
 QString exemptionText(Exemption exemption) {
     constexpr std::array texts{"",
                                "kept: tower or projector",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/grouped_messages.h"
 #include "core/edit/quantize/quant_recipe.h"
 #include "core/naming/identity.h"
 
@@ -19,6 +20,16 @@ struct RuleReach {
 
 /// `exemptions` has one for each tensor. Throws if the rule is faulty or finds nothing.
 RuleReach reachOf(const TypeRule& rule, const Model& model, std::span<const Exemption> exemptions);
+
+/// The position and the type of each tensor that the recipe names. A name that will not do goes into `errors`.
+std::vector<std::pair<size_t, Type>> chosenByHand(const QuantRecipe& recipe, const Model& model,
+                                                  std::span<const Exemption> exemptions, GroupedMessages& errors);
+
+/// The start of a notice that goes on with the names of RuleReach::passedOver.
+QString passedOverNotice(const TypeRule& rule);
+
+/// For a rule that finds every tensor decided.
+QString idleRuleNotice(const TypeRule& rule);
 
 /// "a norm or bias", for the plan.
 QString exemptionText(Exemption exemption);

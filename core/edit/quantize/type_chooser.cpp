@@ -81,16 +81,8 @@ private:
     }
 
     void chooseByName() {
-        const NameIndex names = indexByName(m_model.tensors);
-        for (const auto& [name, type] : m_recipe.tensors) {
-            const auto found = names.find(name);
-            if (found == names.end())
-                m_errors.add(msg("The recipe names tensors that %1 lacks", m_model.label()), name);
-            else if (m_exemptions[found->second] == Exemption::NoWeights && type)
-                m_errors.add(msg("The recipe names tensors that cannot be converted"), name);
-            else
-                decideNamed(found->second, type, msg("chosen by hand"));
-        }
+        for (const auto& [position, type] : chosenByHand(m_recipe, m_model, m_exemptions, m_errors))
+            decideNamed(position, type, msg("chosen by hand"));
     }
 
     size_t chooseByRule(const TypeRule& rule) {
@@ -104,12 +96,9 @@ private:
         for (const size_t position : reach->taken)
             decideNamed(position, rule.type, msg("rule %1", rule.pattern));
         for (const size_t position : reach->passedOver | std::views::filter(isOpen))
-            m_tensorNotices.add(
-                msg("The rule \"%1\" passes over what a preset keeps, unless it matches only that", rule.pattern),
-                m_model.tensors[position]->name);
+            m_tensorNotices.add(passedOverNotice(rule), m_model.tensors[position]->name);
         if (decided == 0)
-            m_notices << msg("The rule \"%1\" has no effect, as earlier choices decide all that it matches.",
-                             rule.pattern);
+            m_notices << idleRuleNotice(rule);
         return decided;
     }
 

@@ -1,6 +1,6 @@
 #include "core/formats/packed/module_patterns.h"
 
-#include <fnmatch.h>
+#include "core/base/glob.h"
 
 #include <algorithm>
 #include <array>
@@ -158,7 +158,7 @@ bool ModulePattern::matchesAsText(const std::string& path) const {
     case Kind::Path:
         return path == m_text;
     case Kind::Wildcard:
-        return fnmatch(m_text.c_str(), path.c_str(), FNM_NOESCAPE) == 0;
+        return globFits(m_text, path);
     case Kind::StartOrEnd:
         return path.ends_with(m_text) ||
                (!m_regex && path.starts_with(m_text) && (m_text.ends_with('.') || isSegmentEnd(path, m_text.size())));

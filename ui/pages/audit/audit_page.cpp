@@ -2,6 +2,7 @@
 
 #include "core/analysis/pending.h"
 #include "core/audit/report.h"
+#include "core/export/suggestions.h"
 #include "ui/pages/audit/audit_panels.h"
 #include "ui/pages/audit/repair_actions.h"
 #include "ui/style/plain_text.h"
@@ -298,20 +299,18 @@ void AuditPage::saveReport() {
         audits->push_back(document->audit().shown()->audit);
     }
     const Model& model = m_document->model();
-    const QString folder = model.isFolder ? model.folder.section('/', 0, -2) : model.folder;
-    saveInBackground(
-        this, reportRequest(QDir(isAddress(folder) ? QDir::homePath() : folder).filePath(model.name + "-audit.md")),
-        [audits](const QString& path) -> std::function<std::string()> {
-            return [audits, path] {
-                // The files may have changed while the save dialog was open.
-                for (const Audit& audit : *audits) {
-                    verifyFilesOf(*audit.checkpoint->model);
-                    if (const auto& check = audit.evidence.referenceCheck)
-                        verifyFilesOf(*check->reference->model);
-                }
-                return reportText(*audits, reportFormatOf(path));
-            };
-        });
+    saveInBackground(this, reportRequest(QDir(suggestedFolder(model)).filePath(model.name + "-audit.md")),
+                     [audits](const QString& path) -> std::function<std::string()> {
+                         return [audits, path] {
+                             // The files may have changed while the save dialog was open.
+                             for (const Audit& audit : *audits) {
+                                 verifyFilesOf(*audit.checkpoint->model);
+                                 if (const auto& check = audit.evidence.referenceCheck)
+                                     verifyFilesOf(*check->reference->model);
+                             }
+                             return reportText(*audits, reportFormatOf(path));
+                         };
+                     });
 }
 
 } // namespace ws

@@ -61,8 +61,13 @@ TemplateDialog::TemplateDialog(QWidget* parent, Document& document, ChatTemplate
     addButton("loadTemplate", tr("&Load from file…"), [this] { load(); });
     addButton("saveTemplate", tr("&Save to file…"), [this] { save(); });
     form().addRow(header);
-    form().addRow(m_editor);
-    m_editor->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
+    auto* preview = new TemplatePreviewPane(document.snapshot()->model);
+    preview->setTemplate(m_original.text);
+    connect(m_editor, &QPlainTextEdit::textChanged, preview,
+            [this, preview] { preview->setTemplate(m_editor->bytes()); });
+    QSplitter* halves = rememberedSplitter("template", Qt::Vertical, {m_editor, preview}, {300, 220}, 0);
+    halves->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
+    form().addRow(halves);
     m_editor->setFocus();
     resize(QSize(920, 640).boundedTo(roomForDialog(*this)));
 }

@@ -2,6 +2,7 @@
 
 #include "core/edit/keys/chat_templates.h"
 #include "ui/pages/editors/change_dialog.h"
+#include "ui/pages/editors/template_preview_pane.h"
 #include "ui/pages/editors/text_editor.h"
 
 namespace ws {

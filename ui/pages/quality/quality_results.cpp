@@ -10,11 +10,10 @@ ModelKey::ModelKey(const ModelPtr& model) : m_model(model) {
     if (!isOnDisk(*model) || !attempt([&] { model->verifyUnchanged(); }))
         return;
     for (const FilePtr& file : model->inputs)
-        m_files.push_back(platform::stampOf(QFileInfo(file->path()).canonicalFilePath()));
+        m_files.push_back(stampOf(QFileInfo(file->path()).canonicalFilePath()));
     // A folder's config decides what its weights compute.
     for (const Companion& companion : model->companions)
-        m_files.push_back(
-            platform::stampOf(companion.file ? QFileInfo(companion.file->path()).canonicalFilePath() : QString()));
+        m_files.push_back(stampOf(companion.file ? QFileInfo(companion.file->path()).canonicalFilePath() : QString()));
 }
 
 bool ModelKey::operator==(const ModelKey& other) const {

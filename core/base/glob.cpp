@@ -1,0 +1,80 @@
+#include "core/base/glob.h"
+
+#include <locale>
+#include <map>
+#include <optional>
+
+namespace ws {
+namespace {
+
+/// How the start of a pattern, other than a star, takes one character.
+struct GlobStep {
+    bool fits;
+    size_t length;
+};
+
+bool isInClass(std::string_view name, char character) {
+    using Class = std::ctype_base;
+    static const std::map<std::string_view, Class::mask> classes{
+        {"alnum", Class::alnum}, {"alpha", Class::alpha}, {"blank", Class::blank}, {"cntrl", Class::cntrl},
+        {"digit", Class::digit}, {"graph", Class::graph}, {"lower", Class::lower}, {"print", Class::print},
+        {"punct", Class::punct}, {"space", Class::space}, {"upper", Class::upper}, {"xdigit", Class::xdigit}};
+    const auto found = classes.find(name);
+    return found != classes.end() &&
+           std::use_facet<std::ctype<char>>(std::locale::classic()).is(found->second, character);
+}
+
+/// Nothing if the bracket is never closed.
+std::optional<GlobStep> stepOfSet(std::string_view pattern, char character) {
+    const bool isNegated = pattern.starts_with("[!") || pattern.starts_with("[^");
+    const size_t first = isNegated ? 2 : 1;
+    const auto code = [](char each) { return static_cast<unsigned char>(each); };
+    bool isIn = false;
+    for (size_t at = first; at < pattern.size();) {
+        const std::string_view rest = pattern.substr(at);
+        if (rest[0] == ']' && at > first)
+            return GlobStep{isIn != isNegated, at + 1};
+        if (const size_t end = rest.find(":]", 2); rest.starts_with("[:") && end != std::string_view::npos) {
+            isIn = isIn || isInClass(rest.substr(2, end - 2), character);
+            at += end + 2;
+        } else if (rest.size() > 2 && rest[1] == '-' && rest[2] != ']') {
+            isIn = isIn || (code(rest[0]) <= code(character) && code(character) <= code(rest[2]));
+            at += 3;
+        } else {
+            isIn = isIn || rest[0] == character;
+            ++at;
+        }
+    }
+    return std::nullopt;
+}
+
+GlobStep stepOf(std::string_view pattern, char character) {
+    if (pattern.empty())
+        return {false, 0};
+    const GlobStep plain{pattern[0] == '?' || pattern[0] == character, 1};
+    return pattern[0] == '[' ? stepOfSet(pattern, character).value_or(plain) : plain;
+}
+
+} // namespace
+
+// After a miss only the last star need take more, so the time is at most the product of the two lengths.
+bool globFits(std::string_view pattern, std::string_view name) {
+    std::optional<std::pair<std::string_view, std::string_view>> afterStar;
+    while (!name.empty()) {
+        if (pattern.starts_with('*')) {
+            pattern.remove_prefix(1);
+            afterStar = {pattern, name};
+        } else if (const GlobStep step = stepOf(pattern, name[0]); step.fits) {
+            pattern.remove_prefix(step.length);
+            name.remove_prefix(1);
+        } else if (afterStar) {
+            afterStar->second.remove_prefix(1);
+            std::tie(pattern, name) = *afterStar;
+        } else {
+            return false;
+        }
+    }
+    return pattern.find_first_not_of('*') == std::string_view::npos;
+}
+
+} // namespace ws

@@ -1,0 +1,56 @@
+#include "tests/driver/window_driver.h"
+#include "tests/support/checks.h"
+#include "tests/ui/tiny_model.h"
+#include "ui/document/settings.h"
+#include "ui/pages/editors/template_dialog.h"
+
+using namespace ws;
+using namespace ws::test;
+
+namespace {
+
+/// It keeps the model that it is given, and logs as the last word of that model's template says.
+constexpr auto previewScript = R"(#!/bin/sh
+cp "$2" "${0%/*}/carrier.gguf"
+eval "log=\${$#}"
+if grep -q FAULTY "$2"; then
+    printf '0.00.1.2 E common_chat_templates_init: error: parser: Expected }}\n  ^\n0.00.1.3 E please\n' >&2
+    exit 1
+fi
+if grep -q OLDEN "$2"; then echo 'failed to parse chat template (defaulting to chatml): Unknown tag' >"$log"; fi
+printf '0.00.1.2 I main: chat template example:\n<b>Hello\n\n0.00.1.3 I \n0.00.1.4 I system_info: x\n' >>"$log"
+)";
+
+} // namespace
+
+/// tests/peers/test_template_preview.py has the real llama.cpp.
+class PreviewTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void followsTheTextInTheEditor() {
+        const Sandbox box;
+        settings::setLlamaProgram(box.path("llama-completion"));
+        WindowDriver driver;
+        QVERIFY(driver.open(tinyModel(box)) && driver.trigger("editTemplate"));
+        const QPointer dialog = driver.await<TemplateDialog>();
+        auto* preview = driver.await<QPlainTextEdit>("templatePreview");
+        const auto previewOf = [&](const QString& text) {
+            dialog->findChild<TextEditor*>()->setPlainText(text);
+            return waitUntil([&] { return preview->isEnabled(); }) ? preview->toPlainText() : QString();
+        };
+        VERIFY_SAYS(previewOf("{{ a }}"), "needs llama.cpp", "does not exist");
+
+        QFile::setPermissions(box.write("llama-completion", previewScript), QFile::ReadOwner | QFile::ExeOwner);
+        QCOMPARE(previewOf("{{ b }}"), "<b>Hello\n");
+        QCOMPARE(opened(box.path("carrier.gguf")).metadata().string("tokenizer.chat_template"), "{{ b }}");
+        QCOMPARE(previewOf("FAULTY").section("\n\n", 1), "parser: Expected }}\n  ^");
+        VERIFY_SAYS(previewOf("OLDEN"), "cannot use this template", "Unknown tag");
+        VERIFY_SAYS(previewOf(""), "no template");
+        dialog->reject();
+        QVERIFY(waitUntil([&] { return !dialog; }));
+    }
+};
+
+WEIGHTSMITH_TEST(PreviewTest)
+#include "preview_test.moc"
