@@ -14,6 +14,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -72,16 +73,21 @@ def flags_for_clang(command: str, folder: Path, headers: dict[Path, Check]) -> l
     return [*flags, "-include-pch", str(output)]
 
 
-def units_of(build: Path, wanted: set[Path], folder: Path, headers: dict[Path, Check]) -> list[Unit]:
-    """With only the `wanted` sources, if there are any, and without those that the build generates."""
-    units = []
+def commands_of(build: Path) -> Iterator[tuple[str, list[Path]]]:
+    """Each command of the compiler with its sources, less those that the build generates."""
     for entry in json.loads((build / "compile_commands.json").read_text()):
         file = Path(entry["file"])
         is_unity = file.parent.name == "Unity"
         sources = [Path(name) for name in re.findall(r'#include "(.*)"', file.read_text())] if is_unity else [file]
-        sources = [each for each in sources if not each.is_relative_to(build) and (each in wanted or not wanted)]
-        if sources:
-            units.append(Unit(sources, flags_for_clang(entry["command"], folder, headers)))
+        yield entry["command"], [each for each in sources if not each.is_relative_to(build)]
+
+
+def units_of(build: Path, wanted: set[Path], folder: Path, headers: dict[Path, Check]) -> list[Unit]:
+    """With only the `wanted` sources, if there are any."""
+    units = []
+    for command, all_sources in commands_of(build):
+        if sources := [each for each in all_sources if each in wanted or not wanted]:
+            units.append(Unit(sources, flags_for_clang(command, folder, headers)))
     return units
 
 
