@@ -61,12 +61,14 @@ public:
     }
 
     FolderPtr subfolder(const QString& name) const override {
+        // As on a disk, the name may end in a slash, and an empty one is this folder.
+        const QString prefix = name.isEmpty() || name.endsWith('/') ? name : name + '/';
         Files inner;
         for (const auto& [file, bytes] : m_files) {
-            if (file.startsWith(name + '/'))
-                inner.emplace(file.mid(name.size() + 1), bytes);
+            if (file.startsWith(prefix))
+                inner.emplace(file.mid(prefix.size()), bytes);
         }
-        return std::make_shared<MemoryFolder>(pathOf(name), std::move(inner));
+        return std::make_shared<MemoryFolder>(pathOf(prefix).chopped(1), std::move(inner));
     }
 
 private:
