@@ -1,6 +1,5 @@
 #include "core/net/hub_listing.h"
 
-#include "core/base/json.h"
 #include "core/base/limits.h"
 #include "core/io/journal.h"
 #include "core/net/remote_folder.h"
@@ -23,14 +22,6 @@ struct Page {
          withoutSecrets(hubEndpoint().toString()));
 }
 
-/// From `Link: <https://…>; rel="next"`, among any other links.
-QUrl nextPageOf(const Reply& reply) {
-    static const QRegularExpression link(R"(<([^<>]*)>[^<]*?;\s*rel\s*=\s*(?:"(?:[^"]* )?next[ "]|next\b))",
-                                         QRegularExpression::CaseInsensitiveOption);
-    const auto match = link.match(QString::fromUtf8(reply.header("link")));
-    return match.hasMatch() ? reply.url().resolved(QUrl::fromEncoded(match.captured(1).toUtf8())) : QUrl();
-}
-
 /// The client sends the token only to the Hub's own origin, whichever host a link names.
 Page fetchPage(Client& client, const QUrl& url, const QString& label) {
     QByteArray body;
@@ -39,7 +30,7 @@ Page fetchPage(Client& client, const QUrl& url, const QString& label) {
         url, [] { return Headers(); }, label,
         [&](Reply& reply, bool&) {
             body = reply.readAll(limits::jsonBytes);
-            page.next = nextPageOf(reply);
+            page.next = nextPageIn(reply.header("link"), reply.url());
             return true;
         });
     page.json = attempt([&] { return JsonDocument::parse(body.toStdString()); }).value_or(nullptr);
@@ -59,12 +50,7 @@ void addFile(HubListing& listing, Json name) {
 
 void addTree(HubListing& listing, Client& client, const QString& label, Page page) {
     for (QSet<QUrl> seen;; page = fetchPage(client, page.next, label)) {
-        if (!page.json->root().isArray())
-            failNoHub();
-        for (const Json entry : page.json->root().children()) {
-            if (entry["type"].string() == "file")
-                addFile(listing, entry["path"]);
-        }
+        listing.addPage(page.json->root());
         if (page.next.isEmpty())
             return;
         if (seen.contains(page.next) || seen.size() + 1 == mostPages)
@@ -74,6 +60,22 @@ void addTree(HubListing& listing, Client& client, const QString& label, Page pag
 }
 
 } // namespace
+
+void HubListing::addPage(Json page) {
+    if (!page.isArray())
+        failNoHub();
+    for (const Json entry : page.children()) {
+        if (entry["type"].string() == "file")
+            addFile(*this, entry["path"]);
+    }
+}
+
+QUrl nextPageIn(const QByteArray& linkHeader, const QUrl& page) {
+    static const QRegularExpression link(R"(<([^<>]*)>[^<]*?;\s*rel\s*=\s*(?:"(?:[^"]* )?next[ "]|next\b))",
+                                         QRegularExpression::CaseInsensitiveOption);
+    const auto match = link.match(QString::fromUtf8(linkHeader));
+    return match.hasMatch() ? page.resolved(QUrl::fromEncoded(match.captured(1).toUtf8())) : QUrl();
+}
 
 HubListing listRepository(Client& client, const HubAddress& address) {
     const JsonPtr revision = fetchPage(client, address.revisionUrl(), address.root()).json;
