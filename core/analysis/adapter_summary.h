@@ -3,6 +3,8 @@
 #include "core/base/job.h"
 #include "core/model/adapter.h"
 
+#include <set>
+
 /// What there is to say about an adapter's folded form.
 namespace ws {
 
