@@ -61,7 +61,7 @@ void MutationTest::readsEverySeed() {
 
 void MutationTest::readsOrRefusesEveryMutant() {
     QFETCH(fuzz::Target, target);
-    constexpr size_t rounds = 400;
+    const size_t rounds = target.testedMutants;
     const std::vector<std::string> seeds = target.seeds();
     QRandomGenerator random(7);
     size_t read = 0;

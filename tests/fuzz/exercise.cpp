@@ -18,11 +18,6 @@ constexpr size_t mostDecodedTensors = 8;
 constexpr uint64_t mostDecodedValues = 300;
 constexpr uint64_t mostRewrittenBytes = 1 << 16;
 
-void require(bool holds, const char* promise) {
-    if (!holds)
-        throw std::logic_error(std::string("It does not hold that ") + promise);
-}
-
 void auditHeaders(const ModelPtr& model) {
     const Audit audit = judge(loadCheckpoint(model), {});
     for (const Finding& finding : audit.findings)
@@ -31,13 +26,9 @@ void auditHeaders(const ModelPtr& model) {
         checkMessage(family.summary());
 }
 
-void decodeBothEnds(const Tensor& tensor) {
-    if (!tensor.whyUnusable().isEmpty())
-        return;
-    std::vector<float> values(std::min(tensor.data.elements(), mostDecodedValues));
-    tensor.data.readValues(0, values);
-    if (values.size() < tensor.data.elements())
-        tensor.data.readValues(tensor.data.elements() - values.size(), values);
+void decodeIfUsable(const Tensor& tensor) {
+    if (tensor.whyUnusable().isEmpty())
+        decodeBothEnds(tensor.data);
 }
 
 std::string storedBytesOf(const TensorData& data) {
@@ -93,6 +84,15 @@ void checkMessage(const QString& message) {
         throw std::logic_error(message.toStdString());
 }
 
+void checkMessages(const QStringList& messages) {
+    std::ranges::for_each(messages, checkMessage);
+}
+
+void require(bool holds, const char* promise) {
+    if (!holds)
+        throw std::logic_error(std::string("It does not hold that ") + promise);
+}
+
 bool succeeds(const std::function<void()>& work) {
     try {
         work();
@@ -101,6 +101,13 @@ bool succeeds(const std::function<void()>& work) {
         checkMessage(error.message());
         return false;
     }
+}
+
+void decodeBothEnds(const TensorData& data) {
+    std::vector<float> values(std::min(data.elements(), mostDecodedValues));
+    data.readValues(0, values);
+    if (values.size() < data.elements())
+        data.readValues(data.elements() - values.size(), values);
 }
 
 void exercise(const ModelPtr& model) {
@@ -112,10 +119,10 @@ void exercise(const ModelPtr& model) {
     succeeds([&] { auditHeaders(model); });
     if (const ModelPtr folded = foldedIfAdapter(model); folded != model) {
         for (const TensorPtr& tensor : folded->tensors | std::views::take(mostDecodedTensors))
-            succeeds([&] { decodeBothEnds(*tensor); });
+            succeeds([&] { decodeIfUsable(*tensor); });
     }
     for (size_t position = 0; position < std::min(model->tensors.size(), mostDecodedTensors); ++position)
-        succeeds([&] { decodeBothEnds(*model->tensors[position]); });
+        succeeds([&] { decodeIfUsable(*model->tensors[position]); });
     if (isOneSoundFile(*model))
         succeeds([&] { rewrite(*model); });
 }

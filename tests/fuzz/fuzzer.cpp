@@ -1,8 +1,11 @@
 // fuzzer --target=NAME [--seeds=FOLDER] [libFuzzer's arguments]. libFuzzer ignores those with two dashes.
+// fuzzer --list names the targets.
 
 #include "core/base/job.h"
 #include "tests/fuzz/targets.h"
+#include "tests/fuzz/value_mutation.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
@@ -36,6 +39,10 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
         if (target.name == optionIn(arguments, "--target="))
             chosen = &target;
     }
+    if (arguments.size() == 2 && std::string_view(arguments[1]) == "--list") {
+        std::cout << names.substr(1) << '\n' << std::flush;
+        std::_Exit(0);
+    }
     if (!chosen) {
         std::cerr << "fuzzer: --target= takes one of:" << names << '\n';
         std::_Exit(2);
@@ -49,5 +56,16 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     chosen->run({reinterpret_cast<const char*>(data), size});
     return 0;
+}
+
+extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t mostSize);
+
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t mostSize, unsigned seed) {
+    const std::optional<std::string> mutant =
+        seed % 3 == 0 ? std::nullopt : ws::fuzz::withOtherValue({reinterpret_cast<const char*>(data), size}, seed);
+    if (!mutant || mutant->size() > mostSize)
+        return LLVMFuzzerMutate(data, size, mostSize);
+    std::ranges::copy(*mutant, data);
+    return mutant->size();
 }
 // NOLINTEND(readability-identifier-naming, readability-non-const-parameter)

@@ -71,6 +71,12 @@ std::string listing(const test::RawTensors& tensors) {
     return lines + data;
 }
 
+test::RawTensors withoutValues(test::RawTensors tensors) {
+    for (test::RawTensor& tensor : tensors)
+        tensor.bytes.clear();
+    return tensors;
+}
+
 std::string withoutLength(const std::string& file) {
     const auto length = load<uint64_t>(file.data());
     return headerMark + file.substr(sizeof length).insert(length, 1, '\0');

@@ -15,6 +15,9 @@ Files splitSections(std::string_view input);
 /// Stands for a safetensors file: a line for each tensor's name, type and shape, and then the data.
 std::string listing(const test::RawTensors& tensors);
 
+/// For a listing. Most mutations would otherwise fall on values, which change nothing.
+test::RawTensors withoutValues(test::RawTensors tensors);
+
 /// Stands for a safetensors file whose length is always that of its header.
 std::string withoutLength(const std::string& file);
 

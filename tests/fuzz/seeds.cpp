@@ -67,13 +67,6 @@ std::string shardedFolder(const std::string& config, const RawTensors& first, co
     return section("config.json", config) + section("model.safetensors.index.json", indexBytes(weightMap)) + shards;
 }
 
-/// Most mutations would otherwise fall on values, which change nothing.
-RawTensors withoutValues(RawTensors tensors) {
-    for (RawTensor& tensor : tensors)
-        tensor.bytes.clear();
-    return tensors;
-}
-
 std::string adapterListing(const std::string& prefix, const std::vector<std::pair<std::string, Dimensions>>& parts) {
     RawTensors tensors;
     for (const auto& [name, shape] : parts)

@@ -46,13 +46,20 @@ bool runImportanceMatrix(std::string_view input) {
 } // namespace
 
 std::span<const Target> targets() {
-    static constexpr std::array<Target, 5> all{{
+    static const std::vector<Target> all{
         {"gguf", runGguf, ggufSeeds},
         {"safetensors", runSafetensors, safetensorsSeeds},
         {"npy", runNpy, npySeeds},
         {"folder", runFolder, folderSeeds},
         {"imatrix", runImportanceMatrix, importanceMatrixSeeds},
-    }};
+        converterTarget(),
+        sentencePieceTarget(),
+        adapterTarget(),
+        probesTarget(),
+        predictionsTarget(),
+        journalTarget(),
+        settingsTarget(),
+    };
     return all;
 }
 

@@ -16,8 +16,20 @@ struct Target {
 
     /// Inputs that are read.
     std::vector<std::string> (*seeds)() = nullptr;
+
+    /// How many mutations the test has time for.
+    size_t testedMutants = 400;
 };
 
 std::span<const Target> targets();
+
+// Each of these has a file of its own.
+Target converterTarget();
+Target sentencePieceTarget();
+Target adapterTarget();
+Target probesTarget();
+Target predictionsTarget();
+Target journalTarget();
+Target settingsTarget();
 
 } // namespace ws::fuzz

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tests/fuzz/seeds.h"
+
+namespace ws::fuzz {
+
+/// Folders that convert, without the weights that openWithImpliedWeights() adds.
+Seeds converterSeeds();
+
+} // namespace ws::fuzz
