@@ -89,8 +89,7 @@ Stage::Stage(const QString& folder) : m_folder(folder) {
     // Until it is locked, another process may take a stage for a dead one and remove it.
     constexpr int mostTries = 5;
     for (int tries = 1;; ++tries) {
-        m_path = folder + '/' + QString::fromUtf8(stagePrefix) +
-                 QString::number(QRandomGenerator::system()->generate64(), 16);
+        m_path = folder + '/' + stagePrefix + QString::number(QRandomGenerator::system()->generate64(), 16);
         if (!QDir().mkdir(m_path))
             fail("Cannot write in the folder %1: %2.", folder, systemError());
         m_lock = platform::FileLock(lockOf(m_path).toStdString());
@@ -159,7 +158,7 @@ QStringList undoInterruptedExports(const QString& path) {
 }
 
 bool isStagePath(const QString& path) {
-    return path.contains('/' + QString::fromUtf8(stagePrefix));
+    return path.contains('/' + QString(stagePrefix));
 }
 
 } // namespace ws

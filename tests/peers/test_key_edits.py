@@ -14,8 +14,7 @@ TEMPLATE = "{% for message in messages %}«{{ message.content }}»{% endfor %}"
 
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory) -> Path:
-    design = tiny_models.DESIGNS["llama"]
-    return tiny_models.write(tmp_path_factory.mktemp("keys") / "tiny.gguf", design, tiny_models.weights(design))
+    return tiny_models.plain_llama(tmp_path_factory.mktemp("keys") / "tiny.gguf")
 
 
 def token_ids(model: Path, prompt: str) -> list[int]:

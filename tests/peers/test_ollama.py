@@ -52,7 +52,7 @@ def layers_of(store: Path, place: str) -> set[tuple[str, str]]:
 
 
 def test_a_model_goes_out_of_ollama_and_back_in_with_all_that_it_had(tmp_path, ollama):
-    model = tiny_models.write_gguf(tmp_path / "tiny.gguf")
+    model = tiny_models.plain_llama(tmp_path / "tiny.gguf")
     projector = tmp_path / "mmproj.gguf"
     weightsmith(
         "edit", model, "--set", "general.architecture=clip", "--set", "general.type=projector", "-y", "-o", projector

@@ -20,7 +20,7 @@ CHAT = [
 
 def preview(folder: Path, template: str, code: int = 0) -> str:
     (folder / "chat.jinja").write_text(template)
-    model = tiny_models.write_gguf(folder / "tiny.gguf")
+    model = tiny_models.plain_llama(folder / "tiny.gguf")
     return window_job("preview", model, folder / "chat.jinja", os.environ["WEIGHTSMITH_LLAMA"], code=code)
 
 

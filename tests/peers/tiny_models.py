@@ -105,6 +105,10 @@ def write(path: Path, design: Design, tensors: dict[str, np.ndarray]) -> Path:
     return path
 
 
+def plain_llama(path: Path) -> Path:
+    return write(path, DESIGNS["llama"], weights(DESIGNS["llama"]))
+
+
 def exported(folder: Path, design: Design, type_name: str) -> Path:
     source, output = write(folder / "source.gguf", design, weights(design)), folder / "exported.gguf"
     weightsmith("export", source, "-o", output, "--type", type_name, "--keep-vectors")

@@ -168,11 +168,16 @@ void takesLongAndForeignPaths(const std::string& folder) {
     writeAt(must(File::create(deep + "/a")), 0, "text");
     expect(!renameWithoutReplacing(deep + "/a", deep + '/' + name));
     writeAt(must(File::create(deep + "/b")), 0, "other");
-    const File old = must(File::openToRead(deep + "/../" + name + std::string(40, 'x') + '/' + name));
+    File old = must(File::openToRead(deep + "/../" + name + std::string(40, 'x') + '/' + name));
     expect(!renameOver(deep + "/b", deep + '/' + name));
     expect(readAt(old, 0, 9) == "text" && textOf(deep + '/' + name) == "other");
-    expect(std::ranges::count(namesIn(deep), u8"Ωμέγα 模型 🦙") == 1);
+    expect(namesIn(folder).front().starts_with(u8"Ωμέγα 模型 🦙"));
+    expect(fs::create_directory(nativePath(deep + "/Ωμέγα")) && fs::create_directory(nativePath(deep + "/other")));
+    expect(foldersStartingWith(deep, "Ω") == std::vector<std::string>{"Ωμέγα"});
     expect(!checkWritable(deep) && freeBytesIn(deep).has_value() && isOwn(deep) && FileLock(deep + "/lock").isHeld());
+    old = {};
+    removeTree(folder + '/' + name + std::string(40, 'x'));
+    expect(namesIn(folder).empty());
 }
 
 void aLockHasOneHolder(const std::string& folder) {

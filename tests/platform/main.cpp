@@ -21,8 +21,7 @@ bool passes(const Case& test) {
     } catch (const std::exception& error) {
         failure = error.what();
     }
-    std::error_code ignored;
-    std::filesystem::remove_all(platform::nativePath(folder), ignored);
+    platform::removeTree(folder);
     std::cout << (failure.empty() ? "PASS " : "FAIL ") << test.name << ' ' << failure << '\n' << std::flush;
     return failure.empty();
 }

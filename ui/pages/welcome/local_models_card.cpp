@@ -23,8 +23,8 @@ LocalModelsCard::LocalModelsCard()
     m_table->setObjectName("localModels");
     m_table->setModel(m_rows);
     m_table->setSelectionMode(QAbstractItemView::SingleSelection);
-    m_table->setColumnWidths({0, 25, 11, 15});
-    m_table->setSpareColumns({{LocalPlace, 80}});
+    m_table->setColumnWidths({0, 22, 9, 13});
+    m_table->setSpareColumns({{LocalPlace, 68}});
     m_table->continueFrom(*m_filter);
     m_table->setMinimumHeight(7 * fontMetrics().height());
     // Not on activation, which some desktops signal for a single click.

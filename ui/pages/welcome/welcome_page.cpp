@@ -34,7 +34,7 @@ WelcomePage::WelcomePage() {
     connect(m_local, &LocalModelsCard::pathRequested, this, &WelcomePage::pathRequested);
     m_recent->body->setSpacing(0);
     auto* column = new QWidget;
-    column->setMaximumWidth(170 * fontMetrics().averageCharWidth());
+    column->setMaximumWidth(200 * fontMetrics().averageCharWidth());
     auto* grid = new QGridLayout(column);
     grid->setContentsMargins({});
     grid->setSpacing(12);
