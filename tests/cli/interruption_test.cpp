@@ -1,4 +1,5 @@
 #include "tests/cli/program.h"
+#include "tests/support/toy_llama.h"
 
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -88,4 +89,3 @@ private Q_SLOTS:
 
 WEIGHTSMITH_TEST(InterruptionTest)
 #include "interruption_test.moc"
-#include "tests/support/toy_llama.h"

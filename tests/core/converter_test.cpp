@@ -1,4 +1,5 @@
 #include "core/converter/converter.h"
+#include "core/export/running.h"
 #include "core/model/reorder.h"
 #include "tests/support/convertible.h"
 
@@ -344,4 +345,3 @@ private Q_SLOTS:
 
 WEIGHTSMITH_TEST(ConverterTest)
 #include "converter_test.moc"
-#include "core/export/running.h"

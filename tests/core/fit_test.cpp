@@ -186,10 +186,10 @@ private Q_SLOTS:
     void aModelOfEightBitsIsNeverProbedInPlace() {
         const Model stored = exported(
             *planQuantization(*m_model, {.preset = &parsePreset("Q8_0")}, nullptr).edit.result, m_box.path("q8.gguf"));
-        const auto written = platform::stampOf(stored.path);
+        const auto written = stampOf(stored.path);
         ProbeFile file(stored, {});
         completeProbes(stored, file, Depth::Quick, {m_box.path("llama")}, {});
-        QVERIFY(platform::stampOf(stored.path) == written);
+        QVERIFY(stampOf(stored.path) == written);
         const Fit fit = Fitter(FitSubject::of(std::make_shared<Model>(stored)), {}, {},
                                std::make_shared<Probes>(file.probes()), Depth::Quick)
                             .fit({200'000});

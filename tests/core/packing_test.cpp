@@ -1,5 +1,6 @@
 #include "core/edit/tensor_edits.h"
 #include "core/export/export.h"
+#include "core/export/running.h"
 #include "core/model/arithmetic.h"
 #include "core/model/reorder.h"
 #include "tests/support/packable.h"
@@ -321,5 +322,4 @@ private Q_SLOTS:
 };
 
 WEIGHTSMITH_TEST(PackingTest)
-#include "core/export/running.h"
 #include "packing_test.moc"

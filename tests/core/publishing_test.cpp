@@ -12,7 +12,7 @@ using namespace ws::test;
 namespace {
 
 uint64_t inodeOf(const QString& path) {
-    return platform::stampOf(path).value_or(platform::EntryStamp()).inode;
+    return stampOf(path).value_or(platform::EntryStamp()).inode;
 }
 
 Model twoShards(const Sandbox& box, const std::string& config = "{}") {

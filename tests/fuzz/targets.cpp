@@ -59,6 +59,7 @@ std::span<const Target> targets() {
         predictionsTarget(),
         journalTarget(),
         settingsTarget(),
+        ollamaTarget(),
     };
     return all;
 }

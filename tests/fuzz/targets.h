@@ -31,5 +31,6 @@ Target probesTarget();
 Target predictionsTarget();
 Target journalTarget();
 Target settingsTarget();
+Target ollamaTarget();
 
 } // namespace ws::fuzz

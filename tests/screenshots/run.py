@@ -9,6 +9,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from huggingface_hub import constants
+
 from tests.peers import hub
 from tests.peers.programs import weightsmith
 
@@ -45,6 +47,7 @@ def take_pictures(home: Path, folder: Path, width: int, height: int, theme: str,
     (home / "screen.json").write_text(json.dumps({"screens": [screen | {"logicalDpi": 96, "logicalBaseDpi": 96}]}))
     env = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")} | {
         "HOME": str(home),
+        "HF_HUB_CACHE": constants.HF_HUB_CACHE,
         "XDG_RUNTIME_DIR": str(home),
         "PATH": os.environ["PATH"] + os.pathsep + os.environ["WEIGHTSMITH_LLAMA"] + "/bin",
         "QT_QPA_PLATFORM": f"offscreen:configfile={home / 'screen.json'}",

@@ -18,6 +18,9 @@ void selectKey(QTreeView& table, const QString& key) {
 }
 
 void casting(Studio& studio) {
+    const QAbstractItemModel& local = *studio.find<QTreeView>("localModels").model();
+    require(waitUntil([&] { return !local.index(local.rowCount() - 1, 1).data().toString().isEmpty(); }),
+            "list models");
     studio.shoot("welcome");
     const Document& model = studio.openModel("synthetic-llama-Q4_K_M.gguf");
     studio.openModel("synthetic-noir.safetensors");
@@ -163,6 +166,8 @@ void editing(Studio& studio) {
     for (const char* command : {"editTemplate", "split", "exportWithOptions", "openAddress"}) {
         require(studio.trigger(command), "open a dialog");
         QDialog& dialog = studio.find<QDialog>();
+        const auto* preview = dialog.findChild<QWidget*>("templatePreview");
+        require(waitUntil([&] { return !preview || preview->isEnabled(); }), "render the template");
         studio.shootDialog(command);
         dialog.reject();
     }

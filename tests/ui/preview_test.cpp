@@ -9,17 +9,19 @@ using namespace ws::test;
 
 namespace {
 
-/// It keeps the model that it is given, and logs as the last word of that model's template says.
-constexpr auto previewScript = R"(#!/bin/sh
-cp "$2" "${0%/*}/carrier.gguf"
-eval "log=\${$#}"
-if grep -q FAULTY "$2"; then
-    printf '0.00.1.2 E common_chat_templates_init: error: parser: Expected }}\n  ^\n0.00.1.3 E please\n' >&2
-    exit 1
-fi
-if grep -q OLDEN "$2"; then echo 'failed to parse chat template (defaulting to chatml): Unknown tag' >"$log"; fi
-printf '0.00.1.2 I main: chat template example:\n<b>Hello\n\n0.00.1.3 I \n0.00.1.4 I system_info: x\n' >>"$log"
-)";
+/// It keeps the model that it is given, and logs as a word in that model's template says.
+constexpr auto previewScript =
+    "#!/bin/sh\n"
+    "cp \"$2\" \"${0%/*}/carrier.gguf\"\n"
+    "eval \"log=\\${$#}\"\n"
+    "if grep -q FAULTY \"$2\"; then\n"
+    "    printf '0.00.1.2 E common_chat_templates_init: error: parser: Expected }}\\n  ^\\n0.00.1.3 E please\\n' >&2\n"
+    "    exit 1\n"
+    "fi\n"
+    "if grep -q OLDEN \"$2\"; then echo 'failed to parse chat template (defaulting to chatml): Unknown tag' >\"$log\"; "
+    "fi\n"
+    "printf '0.00.1.2 I main: chat template example:\\n<b>Hello\\n\\n0.00.1.3 I \\n0.00.1.4 I system_info: x\\n' "
+    ">>\"$log\"\n";
 
 } // namespace
 

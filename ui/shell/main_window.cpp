@@ -73,12 +73,18 @@ QWidget* MainWindow::makeSideColumn() {
     connect(add, &QToolButton::clicked, this, [this] { m_voices->askAndAdd(); });
     QSplitter* column =
         rememberedSplitter("library", Qt::Vertical, {m_sidebar, makeLibraryPanel(m_libraryList, add)}, {250, 470}, 1);
-    const auto makeRoom = [this, column](int wanted) {
-        const int height = std::min(wanted, column->height() * 3 / 4);
+    const auto makeRoom = [this, column] {
+        const int height = std::min(m_sidebar->wantedHeight(), column->height() * 3 / 4);
         if (height > m_sidebar->height())
             column->setSizes({height, column->height() - height});
     };
     connect(m_sidebar, &Sidebar::grew, column, makeRoom, Qt::QueuedConnection);
+    // A notice takes height from both lists. An empty library has no use for what comes back.
+    const auto takeSpareRoom = [this, makeRoom] {
+        if (m_library->voices().empty())
+            makeRoom();
+    };
+    connect(m_workspace, &Workspace::changed, column, takeSpareRoom, Qt::QueuedConnection);
     return column;
 }
 

@@ -103,6 +103,16 @@ void Sidebar::showCurrentItem() {
         m_workspace.setCurrent(document);
 }
 
+int Sidebar::wantedHeight() const {
+    return visualItemRect(item(count() - 1)).bottom() - visualItemRect(item(0)).top() + 12;
+}
+
+// A list without a current row takes its first when it gets the focus, which would leave the welcome page.
+void Sidebar::focusInEvent(QFocusEvent* event) {
+    if (m_workspace.current())
+        QListWidget::focusInEvent(event);
+}
+
 // A press may start a drag onto the model that is shown, so the pages change only on release.
 void Sidebar::mousePressEvent(QMouseEvent* event) {
     if (!documentAt(event->pos()))
@@ -144,7 +154,7 @@ void Sidebar::rebuild() {
         scrollToItem(currentItem());
     quiet.unblock();
     if (count() > countBefore)
-        Q_EMIT grew(visualItemRect(item(count() - 1)).bottom() - visualItemRect(item(0)).top() + 12);
+        Q_EMIT grew();
 }
 
 void Sidebar::addSection(const QString& title, bool ofVoices, const QString& hint) {

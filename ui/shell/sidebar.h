@@ -17,13 +17,17 @@ public:
     Document* documentAt(QPoint point) const;
     QRect rectOf(const Document& document) const;
 
+    /// What it takes to show every entry.
+    int wantedHeight() const;
+
 Q_SIGNALS:
     void dragStarted(ws::Document* document);
 
-    /// There are more entries than before, and showing them all takes this height.
-    void grew(int height);
+    /// There are more entries than before.
+    void grew();
 
 protected:
+    void focusInEvent(QFocusEvent* event) override;
     void startDrag(Qt::DropActions actions) override;
     void mousePressEvent(QMouseEvent* event) override;
     void mouseMoveEvent(QMouseEvent* event) override;

@@ -18,6 +18,7 @@ TemplatePreviewPane::TemplatePreviewPane(ModelPtr model) : m_model(std::move(mod
     m_warning->hide();
     m_prompt->setObjectName("templatePreview");
     m_prompt->setAccessibleName(tr("Preview of the chat template"));
+    m_prompt->setFrameShape(QFrame::NoFrame);
     m_prompt->setReadOnly(true);
     m_prompt->setTabChangesFocus(true);
     m_prompt->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
@@ -26,6 +27,7 @@ TemplatePreviewPane::TemplatePreviewPane(ModelPtr model) : m_model(std::move(mod
     connect(choose, &QPushButton::clicked, this, [this] { chooseLlama(); });
 
     auto* header = new QHBoxLayout;
+    header->setSpacing(8);
     header->addWidget(plainLabel(tr("Preview"), LabelStyle::Heading));
     header->addWidget(m_warning);
     header->addWidget(m_caption, 1);
@@ -34,7 +36,7 @@ TemplatePreviewPane::TemplatePreviewPane(ModelPtr model) : m_model(std::move(mod
     rows->setContentsMargins(0, 6, 0, 0);
     rows->setSpacing(4);
     rows->addLayout(header);
-    rows->addWidget(m_prompt, 1);
+    rows->addWidget(onCard(m_prompt), 1);
 }
 
 void TemplatePreviewPane::setTemplate(std::string text) {
