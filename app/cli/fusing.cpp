@@ -2,6 +2,7 @@
 
 #include "app/cli/interruptible.h"
 #include "core/edit/cast/cast_chain.h"
+#include "core/formats/stores/ollama.h"
 #include "core/voices/library.h"
 
 namespace ws::cli {
@@ -31,7 +32,8 @@ void addKeepingFlags(CLI::App& command, CastOptions& options) {
 ModelPtr openVoice(const std::string& pathOrName) {
     const QString path = library::resolve(QString::fromStdString(pathOrName));
     // A bare word that is no file was meant for the library, whose error lists its names.
-    const bool isMistypedName = !path.contains('/') && !path.contains('.') && !path.isEmpty() && !pathIsTaken(path);
+    const bool isMistypedName = !path.contains('/') && !path.contains('.') && !path.isEmpty() && !pathIsTaken(path) &&
+                                !ollama::isReference(path);
     return openShared((isMistypedName ? library::pathOf(path) : path).toStdString());
 }
 

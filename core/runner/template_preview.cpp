@@ -74,13 +74,12 @@ constexpr auto logEntryStart = R"((?:(?:\d+\.){3}\d+ [A-Z] )?)";
 
 /// The fault that llama.cpp reports, with the lines that point at it. Empty if it reports none.
 QString templateFaultIn(const QString& log) {
-    static const QRegularExpression fault(
-        QString(
-            R"((?:templates_init: error: |\(defaulting to chatml\): |While executing|what\(\): +(?!std::|Unable to ))"
-            R"(generate))(.*?)(?=\n(?:\d+\.){3}\d+ [A-Z] |\nterminate called|\z))"),
-        QRegularExpression::DotMatchesEverythingOption);
-    const QRegularExpressionMatch match = fault.match(log);
-    return (match.captured().startsWith("While") ? match.captured() : match.captured(1)).trimmed();
+    static const QString start = R"re(templates_init: error: |\(defaulting to chatml\): |(?=While executing)|)re"
+                                 R"re(what\(\): +(?! |std::|Unable to generate))re";
+    static const QString end = R"re(\n(?:\d+\.){3}\d+ [A-Z] |\nterminate called|\z)re";
+    static const QRegularExpression fault(QString("(?:%1)(.*?)(?:%2)").arg(start, end),
+                                          QRegularExpression::DotMatchesEverythingOption);
+    return fault.match(log).captured(1).trimmed();
 }
 
 std::optional<QString> sampleChatIn(const QString& log) {
@@ -96,6 +95,9 @@ std::optional<QString> sampleChatIn(const QString& log) {
 TemplateTokens TemplateTokens::of(const Model& model) {
     const Tokenizer tokenizer = Tokenizer::of(model, {});
     TemplateTokens tokens;
+    // These are llama.cpp's defaults, where no key names another.
+    if (tokenizer.kind == "SentencePiece" && tokenizer.size() > 2)
+        tokens = {std::string(tokenizer.tokens->string(1)), std::string(tokenizer.tokens->string(2))};
     for (const auto& [id, roles] : tokenizer.roles) {
         if (id < tokenizer.size() && roles.contains("BOS"))
             tokens.begin = tokenizer.tokens->string(id);

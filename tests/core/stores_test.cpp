@@ -142,7 +142,7 @@ private Q_SLOTS:
         const ToolStores tools(box);
         tools.addOllamaModel("registry.ollama.ai/library/m/latest", {{"model", tools.ggufOf(1)}});
         const auto build = [&](const std::string& runner, const std::string& digest) {
-            return R"({"runner": ")" + runner + R"(", "digest": ")" + digest + R"("})";
+            return "{\"runner\": \"" + runner + "\", \"digest\": \"" + digest + "\"}";
         };
         const auto stored = [&](float weight) {
             return tools.addBlob(tools.manifestOf({{"model", tools.ggufOf(weight)}}));
@@ -161,8 +161,8 @@ private Q_SLOTS:
         const std::string layer = R"({"layers": [{"mediaType": "application/vnd.ollama.image.model", "digest": )";
         addRows<Row>({{"no object", {"[]", "damaged"}},
                       {"a cloud model", {R"({"layers": []})", "no weights"}},
-                      {"a path for a digest", {layer + R"("sha256:../../../etc/passwd"}]})", "no SHA-256 digest"}},
-                      {"a lost blob", {layer + R"("sha256:)" + std::string(64, 'a') + R"("}]})", "missing"}}});
+                      {"a path for a digest", {layer + "\"sha256:../../../etc/passwd\"}]}", "no SHA-256 digest"}},
+                      {"a lost blob", {layer + "\"sha256:" + std::string(64, 'a') + "\"}]}", "missing"}}});
     }
 
     void refusesWhatOllamaKeepsOtherwise() {

@@ -7,6 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.peers import tiny_models
@@ -54,9 +55,8 @@ def layers_of(store: Path, place: str) -> set[tuple[str, str]]:
 def test_a_model_goes_out_of_ollama_and_back_in_with_all_that_it_had(tmp_path, ollama):
     model = tiny_models.plain_llama(tmp_path / "tiny.gguf")
     projector = tmp_path / "mmproj.gguf"
-    weightsmith(
-        "edit", model, "--set", "general.architecture=clip", "--set", "general.type=projector", "-y", "-o", projector
-    )
+    tower = tiny_models.write(tmp_path / "tower", tiny_models.Design("clip", ""), {"v.patch": np.ones((2, 2), "f4")})
+    weightsmith("edit", tower, "--set", "general.type=projector", "-y", "-o", projector)
     (tmp_path / "first").write_text(f"FROM {model}\nFROM {projector}\n{SETTINGS}")
     ollama("create", "me/Seer:q4", "-f", tmp_path / "first")
     ollama("cp", "me/Seer:q4", "example.org/org/copy")

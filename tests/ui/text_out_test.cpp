@@ -114,7 +114,7 @@ private Q_SLOTS:
         QCOMPARE(NameSweep(driver.window).faults.join('\n'), "");
 
         for (QPushButton* button : driver.window.exports().notice()->findChildren<QPushButton*>()) {
-            if (button->text() == "Copy")
+            if (button->text() == "Copy" && button->isVisible())
                 button->click();
         }
         const QString command = QGuiApplication::clipboard()->text();
