@@ -23,7 +23,7 @@ constexpr auto closenesses = std::to_array<Closeness>({
 });
 
 int decimalsFor(double divergence) {
-    return divergence > 0 ? std::clamp(2 - static_cast<int>(std::floor(std::log10(divergence))), 0, 7) : 0;
+    return divergence > 0 ? static_cast<int>(std::clamp(2 - std::floor(std::log10(divergence)), 0.0, 7.0)) : 0;
 }
 
 /// Both saw the same tokens, so the error of their difference is far smaller than that of either.
@@ -50,7 +50,10 @@ QString describeDivergence(const Divergence& divergence) {
 }
 
 QString describeCloseness(double divergence, const QString& other) {
-    return msg(std::ranges::upper_bound(closenesses, divergence, {}, &Closeness::below)->text, other);
+    // The last one is for all the rest, infinity and NaN included.
+    return msg(
+        std::ranges::upper_bound(closenesses.begin(), closenesses.end() - 1, divergence, {}, &Closeness::below)->text,
+        other);
 }
 
 QString qualityHeadline(const Quality& quality) {

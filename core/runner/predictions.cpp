@@ -65,6 +65,11 @@ void Predictions::readScale(size_t index, Prediction& into) const {
     into.floor = head[1];
     if (!std::isfinite(into.step) || !std::isfinite(into.floor))
         fail("llama.cpp computes NaN or infinity with this model, so it predicts nothing.");
+    // The codes span logarithms of probabilities, which end at 0 and start at most 16 under the likeliest token's.
+    constexpr float lowestFloor = -100;
+    constexpr float highestTop = 1;
+    if (into.step < 0 || into.floor < lowestFloor || into.logOf(UINT16_MAX) > highestTop)
+        refuseUnknownFormat();
 }
 
 void Predictions::read(size_t index, Prediction& into) const {

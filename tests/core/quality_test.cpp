@@ -124,6 +124,23 @@ private Q_SLOTS:
         QVERIFY(!llama.hasLeftFiles());
     }
 
+    void predictionsThatAreNoProbabilitiesAreRefused() {
+        const Sandbox box;
+        for (const auto& [step, floor] : {std::pair{1.0F, -17.0F}, {-1.0F, -17.0F}, {0.0F, 1e30F}, {0.0F, -1e30F}}) {
+            // One chunk of four tokens from a vocabulary of two, and so one prediction.
+            const std::string start = "_logits_" + littleEndian(4) + littleEndian(2) + littleEndian(1);
+            const Predictions predictions(box.write("p", start + std::string(16, '\0') + littleEndian(step) +
+                                                             littleEndian(floor) + std::string(4, '\1')));
+            VERIFY_SAYS(errorOf([&] { predictions.storedPerplexity(); }), "format that Weightsmith does not know");
+        }
+    }
+
+    void anyDivergenceHasWords() {
+        QCOMPARE(formatDivergence(INFINITY), "inf");
+        VERIFY_SAYS(describeCloseness(INFINITY, "it"), "Very far");
+        VERIFY_SAYS(describeCloseness(NAN, "it"), "Very far");
+    }
+
     void aLogThatIsLostOnceCostsOnlyARun() {
         const Sandbox box;
         const ToyLlama llama(box);

@@ -6,6 +6,8 @@
 #include "tests/fuzz/targets.h"
 #include "tests/support/builders.h"
 
+#include <cmath>
+
 namespace ws::fuzz {
 namespace {
 
@@ -32,10 +34,14 @@ Seeds predictionsSeeds() {
 bool runPredictions(std::string_view input) {
     return succeeds([&] {
         const Predictions predictions(writeScratch("model.logits", input));
-        predictions.storedPerplexity();
+        require(std::isfinite(predictions.storedPerplexity().value), "a perplexity is finite");
         const Predictions other(writeScratch("other.logits", predictionsFile(predictions.reading(), 5, 2.5e-4F)));
-        formatDivergence(divergenceOf(predictions, other, {}).mean);
-        formatDivergence(divergenceOf(other, predictions, {}).mean);
+        for (const Divergence& divergence :
+             {divergenceOf(predictions, other, {}), divergenceOf(other, predictions, {})}) {
+            require(std::isfinite(divergence.mean), "a divergence is finite");
+            describeDivergence(divergence);
+            describeCloseness(divergence.mean, {});
+        }
     });
 }
 
