@@ -27,11 +27,14 @@ std::string printOfImportance(const ImportanceMatrix* matrix) {
     return print.text();
 }
 
+/// Figures are multiplied and divided by each other, which within these bounds cannot overflow.
 double amountIn(Json value) {
+    constexpr double least = 1e-30;
+    constexpr double most = 1e30;
     const double amount = value.number().value_or(-1);
-    if (!std::isfinite(amount) || amount < 0)
-        fail("A figure is missing, negative or not finite.");
-    return amount;
+    if (!std::isfinite(amount) || amount < 0 || amount > most)
+        fail("A figure is missing, negative or larger than any that is measured.");
+    return amount < least ? 0 : amount;
 }
 
 Importance importanceIn(Json entry) {

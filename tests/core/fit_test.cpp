@@ -155,10 +155,18 @@ private Q_SLOTS:
         VERIFY_SAYS(refusalOfProbes(whole, {.textPath = m_box.write("t.txt", "words")}), "another text");
         VERIFY_SAYS(refusalOfProbes(m_box.read("model.gguf")), "neither read nor replaced");
         VERIFY_SAYS(refusalOfProbes("{\"weightsmith_sensitivity\":2}\n"), "version 2");
-        for (const char* line : {"{", "[]", R"({"probe":["nothing"],"error":1,"divergence":1})",
-                                 R"({"check":"quick","sum":-1,"divergence":1})", R"({"importance":{"a":"!"}})",
-                                 R"({"errors":{"token_embd.weight":{"Q99":1}}})"})
+        for (const char* line :
+             {"{", "[]", R"({"probe":["nothing"],"error":1,"divergence":1})",
+              R"({"check":"quick","sum":-1,"divergence":1})", R"({"importance":{"a":"!"}})",
+              R"({"check":"quick","sum":1,"divergence":1e308})", R"({"errors":{"token_embd.weight":{"Q99":1}}})"})
             VERIFY_SAYS(refusalOfProbes(whole + line + '\n'), "is damaged in line");
+    }
+
+    void aVanishingFigureCountsAsZero() {
+        const std::string line = R"({"check":"quick","sum":1e-320,"divergence":1})";
+        const QString path = m_box.write("tiny.jsonl", m_box.read("probes.jsonl") + line + '\n');
+        const ProbeFile file(*m_model, {.filePath = path});
+        QVERIFY(std::isfinite(expectedDivergence(1e-9, {file.probes().checks.back()}, Depth::Quick)));
     }
 
     void aPendingQuantizationIsNotWhatIsProbed() {

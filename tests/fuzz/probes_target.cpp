@@ -6,6 +6,7 @@
 #include "tests/fuzz/small_models.h"
 #include "tests/fuzz/targets.h"
 
+#include <cmath>
 #include <numeric>
 
 namespace ws::fuzz {
@@ -38,6 +39,7 @@ void fitBy(const Probes& probes, Depth depth) {
     const Fit fit = fitter.fit({.bytes = std::midpoint(fitter.smallest(), fitter.largest())});
     checkMessages(fit.plan.errors);
     require(fit.plan.outputBytes() <= fit.mostBytes, "a fit keeps to its size");
+    require(std::isfinite(fit.divergence.value_or(0)), "a predicted divergence is finite");
     fit.describe();
 }
 
