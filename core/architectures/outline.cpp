@@ -2,6 +2,7 @@
 
 #include "core/architectures/settings.h"
 #include "core/architectures/translation.h"
+#include "core/base/limits.h"
 
 namespace ws {
 namespace {
@@ -22,7 +23,7 @@ public:
     std::vector<ExpectedTensor> run(uint64_t layers, std::string_view ggufPrefix) {
         constexpr uint64_t mostLayersOfExperts = 1 << 18;
         if (const uint64_t experts = m_settings.count("expert_count");
-            layers * std::max<uint64_t>(experts, 1) > mostLayersOfExperts)
+            layers > limits::layers || experts > limits::experts || layers * experts > mostLayersOfExperts)
             fail("%1 declares %2 layers and %3 experts, which no model has.", m_settings.label(), layers, experts);
         addRows({Kind::Outside, Kind::Projector}, "", "");
         for (m_settings.layer = 0; m_settings.layer < layers; ++m_settings.layer) {

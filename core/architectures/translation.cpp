@@ -1,14 +1,13 @@
 #include "core/architectures/translation.h"
 
 #include "core/architectures/settings.h"
+#include "core/base/limits.h"
 #include "core/base/parse_number.h"
 
 #include <cmath>
 
 namespace ws {
 namespace {
-
-constexpr uint64_t mostLayers = 1 << 18;
 
 Json atPath(Json object, std::string_view path) {
     for (const std::string_view step : split(path, '.'))
@@ -44,7 +43,7 @@ Translation::Translation(const Sources& sources, const ConfigRules& rules)
     for (const Assumption& assumption : rules.assumptions)
         assume(assumption);
     noteFault([&] {
-        if (const uint64_t count = keys.count("block_count").value_or(0); count > mostLayers)
+        if (const uint64_t count = keys.count("block_count").value_or(0); count > limits::layers)
             fail("config.json declares %1 layers, which no model has.", count);
         if (sources.mtpLayers > 0) {
             setCount("block_count", known("block_count") + sources.mtpLayers);

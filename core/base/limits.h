@@ -20,6 +20,11 @@ constexpr uint64_t npyHeaderBytes = 1 << 20;
 constexpr uint64_t shards = 10'000;
 constexpr uint64_t companionFiles = 2'000;
 
+/// A few bytes can claim any number of these, and each one costs memory and time.
+constexpr uint64_t tokens = 2'000'000;
+constexpr uint64_t layers = 2'000;
+constexpr uint64_t experts = 4'096;
+
 /// What is fetched from a server without being asked for: a tensor, and a tokenizer.json for its fingerprint.
 constexpr uint64_t unaskedDownloadBytes = 1 << 17;
 constexpr uint64_t unaskedTokenizerBytes = 5 << 19;

@@ -9,7 +9,7 @@ namespace ws {
 ValuePtr vocabularyInJson(Json root) {
     std::vector<std::string> tokens;
     const auto put = [&](std::optional<uint64_t> id, std::string_view text) {
-        if (!id || *id >= limits::jsonValues)
+        if (!id || *id >= limits::tokens)
             return;
         tokens.resize(std::max<size_t>(tokens.size(), *id + 1));
         tokens[*id] = text;

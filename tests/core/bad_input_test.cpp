@@ -1,4 +1,5 @@
 #include "core/analysis/inventory.h"
+#include "core/architectures/outline.h"
 #include "core/formats/open.h"
 #include "tests/support/checks.h"
 
@@ -23,6 +24,7 @@ private Q_SLOTS:
     void findsShardsWhoseCountHasSixDigits();
     void saysWhyAPathIsRefused();
     void namesATokenIdOutsideAConfigsVocabulary();
+    void outlinesNoAbsurdNumberOfLayersOrExperts();
     void survivesMutations_data();
     void survivesMutations();
 };
@@ -254,6 +256,15 @@ void BadInputTest::namesATokenIdOutsideAConfigsVocabulary() {
     const Sandbox box;
     const QString path = box.folder("m", R"({"vocab_size": 10, "eos_token_id": [9, 10]})", {ramp("a", {1})});
     VERIFY_SAYS(problemsOf(opened(path)), "eos_token_id is 10", "10 tokens");
+}
+
+void BadInputTest::outlinesNoAbsurdNumberOfLayersOrExperts() {
+    for (const std::string counts : {R"("num_hidden_layers": 65536, "num_local_experts": 1)",
+                                     R"("num_hidden_layers": 1, "num_local_experts": 65536)"}) {
+        const Sandbox box;
+        const Model model = opened(box.folder("m", R"({"model_type": "mixtral", )" + counts + '}', {ramp("a", {1})}));
+        VERIFY_SAYS(errorOf([&] { expectedTensors(model, Format::Safetensors); }), "which no model has");
+    }
 }
 
 void BadInputTest::survivesMutations_data() {

@@ -1,4 +1,5 @@
 #include "core/converter/converter.h"
+#include "core/tokenizer/vocabulary.h"
 #include "tests/support/convertible.h"
 
 using namespace ws;
@@ -55,6 +56,13 @@ private Q_SLOTS:
         QCOMPARE(tokens["token_type"], "1,1,1,1,1,3,3,4");
         QCOMPARE(tokens["merges"], "a b,Ġ ab");
         QCOMPARE(tokens["bos_token_id"] + tokens["eos_token_id"] + tokens["add_bos_token"], "56false");
+    }
+
+    void aHugeIdTakesNoMemory() {
+        const ConvertibleFolder folder = withAddedToken(15'999'999, "<far>", true);
+        VERIFY_SAYS(tokenErrorOf(folder), "<far>", "an id that no model has");
+        const Sandbox box;
+        QCOMPARE(vocabularyOf(opened(folder.writeFolder(box)))->size(), 8);
     }
 
     void fitsTheVocabularyToTheEmbeddings() {

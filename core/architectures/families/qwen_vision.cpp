@@ -1,5 +1,7 @@
 #include "core/architectures/towers.h"
 
+#include "core/base/limits.h"
+
 #include <cmath>
 
 namespace ws::families {
@@ -23,7 +25,7 @@ constexpr double qwenTowerEpsilon = 1e-6;
 /// Whether each of the tower's layers is in a list of the config.
 std::vector<bool> layersListedIn(const Translation& config, std::string_view field) {
     const std::vector<uint64_t> listed = config.counts(field);
-    std::vector<bool> flags(std::min<uint64_t>(config.known("vision.block_count"), 1 << 18));
+    std::vector<bool> flags(std::min(config.known("vision.block_count"), limits::layers));
     for (size_t position = 0; position < listed.size(); ++position) {
         if (listed[position] >= flags.size() || (position > 0 && listed[position] <= listed[position - 1]))
             fail("config.json’s %1 must name layers of the tower, in rising order.", field);

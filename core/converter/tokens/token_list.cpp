@@ -106,7 +106,7 @@ std::map<uint64_t, AddedToken> addedTokensIn(FolderFiles& files, Remarks& remark
 } // namespace
 
 void TokenList::put(uint64_t id, std::string_view text, TokenType type) {
-    if (id >= limits::jsonValues)
+    if (id >= limits::tokens)
         fail("The tokenizer gives \"%1\" an id that no model has.", text);
     if (id >= texts.size()) {
         texts.resize(id + 1);
