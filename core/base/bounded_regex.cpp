@@ -33,9 +33,13 @@ QString BoundedRegex::replacedIn(QString text, const QString& replacement) const
         return text;
     // QString::replace() would stop without a word at a later match that runs out of steps.
     QRegularExpressionMatchIterator matches = m_regex.globalMatch(text);
-    for (; matches.hasNext(); matches.next())
+    // After an empty match at the end there is nowhere left to look, which Qt also reports as invalid.
+    bool hasReachedEnd = false;
+    while (matches.hasNext()) {
         throwIfJobStopped();
-    if (!matches.isValid())
+        hasReachedEnd = matches.next().capturedStart() == text.size();
+    }
+    if (!matches.isValid() && !hasReachedEnd)
         throw undecided(m_pattern);
     return text.replace(m_regex, replacement);
 }

@@ -1,5 +1,7 @@
 #include "core/base/glob.h"
 
+#include "core/base/text.h"
+
 #include <locale>
 #include <map>
 #include <optional>
@@ -24,35 +26,46 @@ bool isInClass(std::string_view name, char character) {
            std::use_facet<std::ctype<char>>(std::locale::classic()).is(found->second, character);
 }
 
+/// UTF-8 sorts as the characters do, so these can be compared as they are.
+std::string_view firstCharacter(std::string_view text) {
+    size_t length = 1;
+    while (isInsideCharacter(text, length))
+        ++length;
+    return text.substr(0, length);
+}
+
 /// Nothing if the bracket is never closed.
-std::optional<GlobStep> stepOfSet(std::string_view pattern, char character) {
+std::optional<GlobStep> stepOfSet(std::string_view pattern, std::string_view character) {
     const bool isNegated = pattern.starts_with("[!") || pattern.starts_with("[^");
     const size_t first = isNegated ? 2 : 1;
-    const auto code = [](char each) { return static_cast<unsigned char>(each); };
     bool isIn = false;
     for (size_t at = first; at < pattern.size();) {
         const std::string_view rest = pattern.substr(at);
-        if (rest[0] == ']' && at > first)
+        const std::string_view low = firstCharacter(rest);
+        const std::string_view after = rest.substr(low.size());
+        if (low == "]" && at > first)
             return GlobStep{isIn != isNegated, at + 1};
         if (const size_t end = rest.find(":]", 2); rest.starts_with("[:") && end != std::string_view::npos) {
-            isIn = isIn || isInClass(rest.substr(2, end - 2), character);
+            isIn = isIn || isInClass(rest.substr(2, end - 2), character.front());
             at += end + 2;
-        } else if (rest.size() > 2 && rest[1] == '-' && rest[2] != ']') {
-            isIn = isIn || (code(rest[0]) <= code(character) && code(character) <= code(rest[2]));
-            at += 3;
+        } else if (after.size() > 1 && after[0] == '-' && after[1] != ']') {
+            const std::string_view high = firstCharacter(after.substr(1));
+            isIn = isIn || (low <= character && character <= high);
+            at += low.size() + 1 + high.size();
         } else {
-            isIn = isIn || rest[0] == character;
-            ++at;
+            isIn = isIn || low == character;
+            at += low.size();
         }
     }
     return std::nullopt;
 }
 
-GlobStep stepOf(std::string_view pattern, char character) {
+GlobStep stepOf(std::string_view pattern, std::string_view character) {
     if (pattern.empty())
         return {false, 0};
-    const GlobStep plain{pattern[0] == '?' || pattern[0] == character, 1};
-    return pattern[0] == '[' ? stepOfSet(pattern, character).value_or(plain) : plain;
+    const std::string_view first = firstCharacter(pattern);
+    const GlobStep plain{first == "?" || first == character, first.size()};
+    return first == "[" ? stepOfSet(pattern, character).value_or(plain) : plain;
 }
 
 } // namespace
@@ -64,11 +77,11 @@ bool globFits(std::string_view pattern, std::string_view name) {
         if (pattern.starts_with('*')) {
             pattern.remove_prefix(1);
             afterStar = {pattern, name};
-        } else if (const GlobStep step = stepOf(pattern, name[0]); step.fits) {
+        } else if (const GlobStep step = stepOf(pattern, firstCharacter(name)); step.fits) {
             pattern.remove_prefix(step.length);
-            name.remove_prefix(1);
+            name.remove_prefix(firstCharacter(name).size());
         } else if (afterStar) {
-            afterStar->second.remove_prefix(1);
+            afterStar->second.remove_prefix(firstCharacter(afterStar->second).size());
             std::tie(pattern, name) = *afterStar;
         } else {
             return false;

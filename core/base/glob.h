@@ -4,7 +4,7 @@
 
 namespace ws {
 
-/// Whether a whole name fits a pattern with `*`, `?` and `[…]`, byte by byte. A slash and a backslash are characters
+/// Whether a whole name fits a pattern with `*`, `?` and `[…]`. Both are UTF-8. A slash and a backslash are characters
 /// like any other. This is POSIX's fnmatch() with FNM_NOESCAPE, which Windows lacks.
 bool globFits(std::string_view pattern, std::string_view name);
 

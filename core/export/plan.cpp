@@ -11,6 +11,7 @@
 #include "core/formats/safetensors/safetensors.h"
 #include "core/formats/safetensors/shard_index.h"
 #include "core/formats/shard_names.h"
+#include "core/formats/stores/places.h"
 #include "core/io/stage.h"
 #include "core/naming/facts.h"
 
@@ -160,6 +161,9 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
     ExportPlan plan;
     plan.path = absolutePath(path);
     plan.folder = QFileInfo(plan.path).absolutePath();
+    if (stores::holdsBlobs(plan.folder))
+        fail("The files in %1 are named by their contents, and several models may share one. Choose another place.",
+             plan.folder);
     plan.notices = undoInterruptedExports(plan.path);
     const Edit converted = convertModel(model, format.value_or(Format::Safetensors), conversion);
     plan.model = *converted.result;

@@ -8,21 +8,10 @@ namespace ws {
 /// `llama-server -m …` for a result that llama.cpp can run, `vllm serve …` for one that was packed for it; else empty.
 QString runCommand(const ExportPlan& plan);
 
-/// What `ollama create` needs to take in a result.
-struct Modelfile {
-    QString whyNot; ///< if Ollama cannot take it
-    QString weights;
-    QString projector;
-    std::shared_ptr<const ollama::Manifest> origin; ///< of a model that came from Ollama, whose settings it keeps
+/// Whether the result is a GGUF that llama.cpp runs by itself.
+bool runsInLlamaCpp(const ExportPlan& plan);
 
-    /// Nothing unless the result is a GGUF that llama.cpp runs by itself.
-    static std::optional<Modelfile> of(const ExportPlan& plan);
-
-    /// For a Modelfile in `folder`. This reads the origin's settings from Ollama's store.
-    std::string text(const QString& folder) const;
-
-    /// `ollama create NAME -f PATH`
-    QString command(const QString& path) const;
-};
+/// The mmproj file that is written with the result, or the projectors that it had in Ollama.
+QStringList projectorPathsOf(const ExportPlan& plan);
 
 } // namespace ws

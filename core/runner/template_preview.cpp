@@ -84,7 +84,7 @@ QString templateFaultIn(const QString& log) {
 
 std::optional<QString> sampleChatIn(const QString& log) {
     static const QRegularExpression example(
-        QString(R"(chat template example:\n(.*)\n%1\n%1system_info:)").arg(logEntryStart),
+        QString(R"(chat template example:\r?\n(.*?)\r?\n%1\r?\n%1system_info:)").arg(logEntryStart),
         QRegularExpression::DotMatchesEverythingOption);
     const QRegularExpressionMatch match = example.match(log);
     return match.hasMatch() ? std::optional(match.captured(1)) : std::nullopt;
@@ -131,13 +131,16 @@ std::string renderSampleChat(const QString& program, const std::string& chatTemp
     job.throwIfStopped();
 
     QFile logFile(logPath);
-    const QString log = logFile.open(QFile::ReadOnly | QFile::Text) ? logFile.readAll() : QByteArray();
-    const std::optional<QString> sample = sampleChatIn(log);
+    const QString log = logFile.open(QFile::ReadOnly) ? logFile.readAll() : QByteArray();
     // Older releases go on with ChatML, and the sample is then not of this template.
-    if (ran && sample && !log.contains("defaulting to chatml"))
-        return sample->toStdString();
-    if (const QString fault = templateFaultIn(ran ? log : errors); !fault.isEmpty())
+    const QString fault = !ran                                   ? templateFaultIn(errors)
+                          : log.contains("defaulting to chatml") ? templateFaultIn(log)
+                                                                 : "";
+    if (!fault.isEmpty())
         fail("llama.cpp cannot use this template.\n\n%1", displayLines(fault.toStdString()));
+    // It may fail after the sample, as it does when a template writes nothing at all.
+    if (const std::optional<QString> sample = sampleChatIn(log))
+        return sample->toStdString();
     if (!ran)
         throw Error(ran.error());
     fail("%1 did not print its sample conversation.", fileNameOf(program));

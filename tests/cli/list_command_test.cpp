@@ -44,7 +44,7 @@ private Q_SLOTS:
         QCOMPARE(box.read("a.gguf"), tools.ggufOf(1));
         QCOMPARE(run(box, "compare a.gguf ollama:a").code, 0);
         QCOMPARE(run(box, "compare ollama:b ollama:a").code, 1);
-        QCOMPARE(run(box, "cast ollama:b ollama:a --everything --yes -o c.gguf").code, 0);
+        QCOMPARE(run(box, "cast ollama:b ollama:a --everything --quant F16 --yes -o c.gguf").code, 0);
         QCOMPARE(valuesOf(opened(box.path("c.gguf")), "token_embd.weight").value(0), 2);
         QCOMPARE(run(box, "quantize ollama:b Q8_0 --yes -o q.gguf").code, 0);
         QCOMPARE(box.tree("home"), before);

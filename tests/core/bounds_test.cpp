@@ -21,6 +21,7 @@ private Q_SLOTS:
         // Here it is the second match that runs out.
         VERIFY_SAYS(errorOf([&] { BoundedRegex("^m|(.*)*(gate)$").replacedIn(name, "x"); }), "100,000 steps");
         QCOMPARE(BoundedRegex(R"((\d+)\.)").replacedIn("a.1.b.22.c", R"(\1_)"), "a.1_b.22_c");
+        QCOMPARE(BoundedRegex("$").replacedIn("a", ".x"), "a.x");
     }
 
     void aRegexHearsCancel() {

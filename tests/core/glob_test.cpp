@@ -61,6 +61,11 @@ private Q_SLOTS:
                  "");
     }
 
+    void takesACharacterOfSeveralBytesAsOne() {
+        for (const char* pattern : {"?.w", "[é].w", "[!è]*", "[à-ü].w", "*é*"})
+            QVERIFY2(globFits(pattern, "é.w") && !globFits(pattern, "èè.w"), pattern);
+    }
+
     void manyStarsDoNotMultiplyTheWork() {
         std::string pattern;
         while (pattern.size() < 200)

@@ -1,4 +1,5 @@
 #include "core/audit/checkpoint.h"
+#include "core/export/modelfile.h"
 #include "core/export/running.h"
 #include "core/export/suggestions.h"
 #include "core/formats/stores/scan.h"
@@ -174,6 +175,53 @@ private Q_SLOTS:
         VERIFY_SAYS(refusalOf("ollama:m"), "m:latest", row.second);
     }
 
+    void anIncompleteSnapshotHidesNoWholeOne() {
+        const Sandbox box;
+        const ToolStores tools(box);
+        const QString first = box.splitGguf("scratch/s", {{ramp("a", {2})}, {ramp("b", {2})}, {ramp("c", {2})}});
+        for (const QString& name : box.entries("scratch")) {
+            tools.addToHub("o/split", "bbbbbbbbbb", name, box.read("scratch/" + name));
+            if (name != fileNameOf(first))
+                tools.addToHub("o/split", "aaaaaaaaaa", name, box.read("scratch/" + name));
+        }
+        for (const char* commit : {"aaaaaaaaaa", "bbbbbbbbbb"})
+            tools.addToHub("o/seer", commit, "m-imatrix.gguf", tools.ggufOf(1));
+        tools.addToHub("o/seer", "bbbbbbbbbb", "mmproj-m-imatrix.gguf", tools.projector());
+        QCOMPARE(listingOf(stores::toolPlaces()),
+                 QStringList({"huggingface o/seer/m-imatrix.gguf: GGUF F16",
+                              "huggingface o/seer@bbbbbbb/m-imatrix.gguf: GGUF F16 + mmproj",
+                              "huggingface o/split/s-00002-of-00003.gguf: !",
+                              "huggingface o/split@bbbbbbb/s-00001-of-00003.gguf: GGUF F32"}));
+    }
+
+    void nothingIsExportedAmongBlobs() {
+        const Sandbox box;
+        const ToolStores tools(box);
+        tools.addOllamaModel("registry.ollama.ai/library/m/latest", {{"model", tools.ggufOf(1)}});
+        const Model model = opened("ollama:m");
+        const QString cached = QFileInfo(tools.addToHub("o/m", "a", "m.gguf", "x")).symLinkTarget();
+        for (const QString& path : {model.files().front(), cached, box.link("short", model.folder) + "/new.gguf"})
+            VERIFY_SAYS(errorOf([&] { planExport(model, path); }), "several models may share");
+    }
+
+    void aModelfileSaysWhatItCannotCarry() {
+        const Sandbox box;
+        const ToolStores tools(box);
+        tools.addOllamaModel("registry.ollama.ai/library/m/latest", {{"model", tools.ggufOf(1)},
+                                                                     {"system", "Say \"yes\""},
+                                                                     {"template", "a\n\"b\""},
+                                                                     {"license", "wide\u3000space"},
+                                                                     {"novel", "x"}});
+        const ExportPlan plan = planExport(opened("ollama:m"), box.path("m.gguf"));
+        const Modelfile modelfile = Modelfile::of(plan).value_or(Modelfile());
+        VERIFY_SAYS(errorOf([&] { modelfile.text({}); }), "no longer exists");
+        runExport(plan, {});
+        const Modelfile::Text text = modelfile.text({});
+        VERIFY_SAYS(QString::fromStdString(text.lines), "\nSYSTEM Say \"yes\"\n", "\n# TEMPLATE is left out");
+        VERIFY_SAYS(text.warnings, "TEMPLATE is left out", "drops some characters from LICENSE", "“novel”");
+        QCOMPARE(text.warnings.size(), 3);
+    }
+
     void aModelOfOllamasKeepsItsProjectorAndSettings() {
         const Sandbox box;
         const ToolStores tools(box);
@@ -194,12 +242,13 @@ private Q_SLOTS:
         const ExportPlan plan = planExport(*model, box.path("My Seer.gguf"));
         const QString blob = checkpoint->projector->files().front();
         QCOMPARE(shellWordsOf(runCommand(plan)), QStringList({"llama-server", "-m", plan.path, "--mmproj", blob}));
+        runExport(plan, {});
         const Modelfile modelfile = Modelfile::of(plan).value_or(Modelfile());
-        VERIFY_SAYS(QString::fromStdString(modelfile.text(plan.folder)), "FROM \"./My Seer.gguf\"\nFROM \"" + blob,
-                    "\nADAPTER \"/", "\nTEMPLATE \"\"\"{{ .Prompt }} \"x\"\n\"\"\"\n",
-                    "PARAMETER stop \"<a>\"\nPARAMETER stop \"b c\"\nPARAMETER temperature 0.6\n",
-                    "RENDERER \"qwen3\"");
-        VERIFY_SAYS(QString::fromStdString(modelfile.text("/elsewhere")), "FROM \"" + plan.path);
+        VERIFY_SAYS(
+            QString::fromStdString(modelfile.text(plan.folder).lines), "FROM \"./My Seer.gguf\"\nFROM \"" + blob,
+            "\nADAPTER \"/", "\nTEMPLATE \"\"\"{{ .Prompt }} \"x\"\n\"\"\"\n",
+            "PARAMETER stop \"<a>\"\nPARAMETER stop \"b c\"\nPARAMETER temperature 0.6\n", "RENDERER \"qwen3\"");
+        VERIFY_SAYS(QString::fromStdString(modelfile.text("/elsewhere").lines), "FROM \"" + plan.path);
         QCOMPARE(modelfile.command("/a b"), "ollama create my-seer -f '/a b'");
         QVERIFY(!Modelfile::of(planExport(*model, box.path("m.safetensors"))));
     }

@@ -1,4 +1,4 @@
-#include "core/export/running.h"
+#include "core/export/modelfile.h"
 #include "core/formats/stores/ollama.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/sections.h"
@@ -29,7 +29,7 @@ bool runOllama(std::string_view input) {
             std::make_shared<ollama::Manifest>(ollama::Manifest::parse(json->root(), folderInMemory(blobs), "a:b"));
         for (const ollama::Manifest::Layer& layer : manifest->layers)
             require(!layer.blob.contains('/') && !layer.blob.contains('.'), "a blob lies in the store");
-        succeeds([&] { Modelfile{.weights = "/a.gguf", .origin = manifest}.text("/"); });
+        succeeds([&] { Modelfile{.weights = "/", .origin = manifest}.text("/"); });
         ollama::openLayer(manifest, "model");
     });
 }

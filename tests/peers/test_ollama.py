@@ -16,7 +16,8 @@ from tests.peers.programs import weightsmith, window_job
 SETTINGS = '''
 TEMPLATE """{{ .System }} "{{ .Prompt }}"
 """
-SYSTEM Be brief.
+SYSTEM Always say "yes"
+REQUIRES 0.14.0
 PARAMETER stop "a b"
 PARAMETER stop </s>
 PARAMETER temperature 0.25

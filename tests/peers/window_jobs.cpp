@@ -3,7 +3,7 @@
 //   window_jobs preview MODEL TEMPLATE LLAMA   prints the preview of a template's file, with the model's tokens
 //   window_jobs modelfile MODEL OUTPUT         exports the model, and prints the Modelfile for beside it
 
-#include "core/export/running.h"
+#include "core/export/modelfile.h"
 #include "core/formats/open.h"
 #include "core/runner/llama_command.h"
 #include "core/runner/template_preview.h"
@@ -20,7 +20,7 @@ std::string resultOf(const QStringList& words) {
                                     ws::TemplateTokens::of(model), {});
     const ws::ExportPlan plan = ws::planExport(model, words.value(3));
     ws::runExport(plan, {});
-    return ws::Modelfile::of(plan).value_or(ws::Modelfile()).text(plan.folder);
+    return ws::Modelfile::of(plan).value_or(ws::Modelfile()).text(plan.folder).lines;
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 #include "core/converter/converter.h"
 #include "core/converter/gguf_adapter.h"
 #include "core/export/operation_log.h"
+#include "core/export/running.h"
 #include "core/export/suggestions.h"
 #include "core/formats/open.h"
 #include "core/io/output_file.h"

@@ -39,13 +39,15 @@ QCoro::Task<> ModelfileOffer::save(Modelfile modelfile) {
     const auto writing = inBackground([modelfile, path] {
         if (formatOfPath(path))
             fail("%1 is a name for a model. Choose one that ends in .Modelfile.", fileNameOf(path));
-        writeSmallFile(path, modelfile.text(QFileInfo(path).path()));
+        const Modelfile::Text text = modelfile.text(QFileInfo(path).path());
+        writeSmallFile(path, text.lines);
+        return text.warnings;
     });
-    const Result<void> written = co_await writing;
+    const Result<QStringList> written = co_await writing;
     if (self && !written)
         showError(m_notice.window(), tr("Cannot save the Modelfile"), written.error().message());
     else if (self && m_modelfile && m_modelfile->weights == modelfile.weights)
-        m_notice.addCommand(modelfile.command(path));
+        m_notice.addCommand(modelfile.command(path), *written);
 }
 
 } // namespace ws

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/export/running.h"
+#include "core/export/modelfile.h"
 #include "ui/widgets/banner.h"
 
 #include <QCoroTask>

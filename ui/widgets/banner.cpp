@@ -38,8 +38,9 @@ QPushButton* Banner::addCommandButton(const QString& text) {
     return button;
 }
 
-void Banner::addCommand(const QString& command) {
+void Banner::addCommand(const QString& command, const QStringList& warnings) {
     m_secondCommand->setCommand(command);
+    showNotes(warnings);
 }
 
 void Banner::addCloseButton() {
@@ -57,6 +58,17 @@ void Banner::addPicture(QWidget* picture) {
 void Banner::setPictureVisible(bool isVisible) {
     Q_EMIT pictureToggled(isVisible);
     m_pictureArea->setVisible(isVisible);
+    fitNotes();
+}
+
+void Banner::showNotes(const QStringList& warnings) {
+    std::vector<Message> messages;
+    for (const QString& warning : warnings)
+        messages.push_back({Message::Kind::Warning, warning});
+    for (const QString& note : std::as_const(m_noteTexts))
+        messages.push_back({Message::Kind::Note, note});
+    m_noteArea->setVisible(!messages.empty());
+    m_notes->setMessages(std::move(messages));
     fitNotes();
 }
 
@@ -80,12 +92,8 @@ void Banner::setText(const QString& text) {
 void Banner::present(Message::Kind kind, const QString& text, const QStringList& notes, const QString& command) {
     m_icon->setIcon(iconOf(kind));
     setText(text);
-    std::vector<Message> messages;
-    for (const QString& note : notes)
-        messages.push_back({Message::Kind::Note, note});
-    m_notes->setMessages(std::move(messages));
-    m_noteArea->setVisible(!notes.isEmpty());
-    fitNotes();
+    m_noteTexts = notes;
+    showNotes({});
     m_command->setCommand(command);
     m_secondCommand->setCommand({});
     show();

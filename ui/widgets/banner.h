@@ -29,8 +29,8 @@ public:
     void present(Message::Kind kind, const QString& text, const QStringList& notes = {}, const QString& command = {});
     void setText(const QString& text);
 
-    /// Offers another command under the first, until the next present().
-    void addCommand(const QString& command);
+    /// Offers another command under the first, with notes about it, until the next present().
+    void addCommand(const QString& command, const QStringList& warnings);
 
 Q_SIGNALS:
     /// Sent before the picture takes its room.
@@ -40,10 +40,12 @@ protected:
     void resizeEvent(QResizeEvent* event) override;
 
 private:
+    void showNotes(const QStringList& warnings);
     void fitNotes();
 
     IconView* m_icon = new IconView({}, 22);
     QLabel* m_text;
+    QStringList m_noteTexts;
     QHBoxLayout* m_topRow = new QHBoxLayout;
     MessageList* m_notes = new MessageList;
     QScrollArea* m_noteArea = scrolling(m_notes);

@@ -66,6 +66,14 @@ QString fetchedModelsFolder() {
     return dataFolder() + "/models";
 }
 
+bool holdsBlobs(const QString& folder) {
+    const auto isIt = [](const QFileInfo& entry) {
+        const bool isInRepository = fileNameOf(entry.path()).startsWith("models--");
+        return entry.fileName() == "blobs" && (isInRepository || ollama::isStore(entry.path()));
+    };
+    return isIt(QFileInfo(folder)) || isIt(QFileInfo(QFileInfo(folder).canonicalFilePath()));
+}
+
 // This is asked on the UI thread, so it goes by names alone. LM Studio's folder is the user's to add to.
 bool isManaged(const QString& folder) {
     return folder.contains("/snapshots/") || folder.endsWith("/blobs") || folder.startsWith(dataFolder()) ||

@@ -25,6 +25,9 @@ std::vector<Place> allPlaces();
 /// Where Weightsmith keeps the models that it has fetched.
 QString fetchedModelsFolder();
 
+/// Whether this is where Ollama or the Hugging Face cache keeps files under their hashes.
+bool holdsBlobs(const QString& folder);
+
 /// Whether a program looks after what is in this folder, so that it is no place for results.
 bool isManaged(const QString& folder);
 

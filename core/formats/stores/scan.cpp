@@ -62,14 +62,13 @@ private:
         const bool isPipeline = folder.has("model_index.json") && holdsWeights(folder);
         const bool isOneModel = !weights.isEmpty() && (folder.has("config.json") || folder.has("adapter_config.json"));
         if (isPipeline || isOneModel)
-            add(name.isEmpty() ? fileNameOf(folder.path()) : name, folder.path(),
-                isPipeline ? folder.path() + '/' : folder.pathOf(weights.front()));
-        for (const QString& file : folder.filesMatching({"*.gguf"}) + (isOneModel ? QStringList() : weights)) {
-            const auto shard = ShardName::parse(file);
-            const bool isLaterShard = shard && shard->number > 1 && folder.has(shard->sibling(1));
-            if (!isLaterShard && !gguf::isProjectorName(file) && !isImportanceName(file))
-                add(nameOf(file), folder.pathOf(file), folder.pathOf(file));
-        }
+            add(name.isEmpty() ? fileNameOf(folder.path()) : name, folder, {},
+                isPipeline ? QStringList() : folder.files());
+        QStringList files = folder.filesMatching({"*.gguf"}) + (isOneModel ? QStringList() : weights);
+        files.removeIf([](const QString& file) { return gguf::isProjectorName(file) || isImportanceName(file); });
+        const QStringList projectors = gguf::projectorFilesIn(folder);
+        for (const QStringList& shards : groupedByModel(files))
+            add(nameOf(shards.front()), folder, shards.front(), shards + projectors);
         for (const QString& inner : isPipeline ? QStringList() : folder.folders())
             searchFolder(folder.pathOf(inner), nameOf(inner), level + 1);
     }
@@ -95,19 +94,33 @@ private:
         }
     }
 
-    /// Links to one `file` are one model.
-    void add(const QString& name, const QString& path, const QString& file) {
-        const QFileInfo entry(file);
-        if (!entry.isFile() || m_seen.insert(entry.canonicalFilePath()).second)
-            m_findings.models.push_back({name, path, m_place});
+    /// Links to all the same `files` are one model. A snapshot that lacks one of them is another.
+    void add(const QString& name, const Folder& folder, const QString& entry, const QStringList& files) {
+        QStringList targets;
+        for (const QString& file : files)
+            targets << QFileInfo(folder.pathOf(file)).canonicalFilePath();
+        if (files.isEmpty() || targets.contains(QString()) || m_seen.insert(targets.join('\n')).second)
+            m_findings.models.push_back({name, entry.isEmpty() ? folder.path() : folder.pathOf(entry), m_place});
+    }
+
+    static std::vector<QStringList> groupedByModel(const QStringList& files) {
+        std::map<QString, QStringList> byFirstShard;
+        for (const QString& file : files) {
+            const auto shard = ShardName::parse(file);
+            byFirstShard[shard ? shard->sibling(1) : file] << file;
+        }
+        const auto groups = byFirstShard | std::views::values;
+        return {groups.begin(), groups.end()};
     }
 
     static bool holdsWeights(const Folder& folder) {
         return attempt([&] { return safetensors::holdsWeights(folder); }).value_or(true);
     }
 
-    /// "imatrix.gguf" and "model.imatrix.gguf", but not "model-imatrix-Q4_K_M.gguf".
-    static bool isImportanceName(const QString& file) { return file.endsWith("imatrix.gguf", Qt::CaseInsensitive); }
+    /// "imatrix.gguf" and "model.imatrix.gguf". "model-Q4_K_M-imatrix.gguf" is a model that was made with one.
+    static bool isImportanceName(const QString& file) {
+        return ('.' + file).endsWith(".imatrix.gguf", Qt::CaseInsensitive);
+    }
 
     const Job& m_job;
     Findings m_findings;
@@ -173,6 +186,8 @@ FoundModel describe(FoundModel found) {
             found.bytes += file->size();
         if (!model->problems.empty() && model->problems.front().severity >= Problem::Severity::Damage)
             found.fault = model->problems.front().text;
+        if (model->ollama && !found.projector.isEmpty())
+            ollama::openLayer(model->ollama, "projector");
         found.isAdapter = foldedIfAdapter(model)->adapter != nullptr;
     });
     if (!read)
