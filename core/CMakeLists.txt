@@ -27,6 +27,12 @@ target_include_directories(core_converter SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR
 target_link_libraries(core_codec PRIVATE hwy::hwy)
 # Each instruction set costs build time. SSSE3 alone is long gone, and SVE's vectors cannot be put in arrays.
 target_compile_definitions(core_codec PUBLIC "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+# Every 64-bit Arm has NEON, so there is nothing to choose at run time. Highway marks its NEON code as needing the
+# crypto extension, and GCC will not inline that into a std::array that lacks the mark. No such instruction is used.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+    target_compile_definitions(core_codec PUBLIC HWY_COMPILE_ONLY_STATIC)
+    target_compile_options(core_codec PUBLIC -march=armv8-a+crypto)
+endif()
 target_compile_options(core_codec PRIVATE $<$<CONFIG:Release>:-O3>)
 # Unoptimised, the codebook search would take minutes of the sanitizers' run.
 if(WEIGHTSMITH_SANITIZE)

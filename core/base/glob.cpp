@@ -27,7 +27,7 @@ bool isInClass(std::string_view name, char character) {
 }
 
 /// UTF-8 sorts as the characters do, so these can be compared as they are.
-std::string_view firstCharacter(std::string_view text) {
+std::string_view leadingCharacter(std::string_view text) {
     size_t length = 1;
     while (isInsideCharacter(text, length))
         ++length;
@@ -41,7 +41,7 @@ std::optional<GlobStep> stepOfSet(std::string_view pattern, std::string_view cha
     bool isIn = false;
     for (size_t at = first; at < pattern.size();) {
         const std::string_view rest = pattern.substr(at);
-        const std::string_view low = firstCharacter(rest);
+        const std::string_view low = leadingCharacter(rest);
         const std::string_view after = rest.substr(low.size());
         if (low == "]" && at > first)
             return GlobStep{isIn != isNegated, at + 1};
@@ -49,7 +49,7 @@ std::optional<GlobStep> stepOfSet(std::string_view pattern, std::string_view cha
             isIn = isIn || isInClass(rest.substr(2, end - 2), character.front());
             at += end + 2;
         } else if (after.size() > 1 && after[0] == '-' && after[1] != ']') {
-            const std::string_view high = firstCharacter(after.substr(1));
+            const std::string_view high = leadingCharacter(after.substr(1));
             isIn = isIn || (low <= character && character <= high);
             at += low.size() + 1 + high.size();
         } else {
@@ -63,7 +63,7 @@ std::optional<GlobStep> stepOfSet(std::string_view pattern, std::string_view cha
 GlobStep stepOf(std::string_view pattern, std::string_view character) {
     if (pattern.empty())
         return {false, 0};
-    const std::string_view first = firstCharacter(pattern);
+    const std::string_view first = leadingCharacter(pattern);
     const GlobStep plain{first == "?" || first == character, first.size()};
     return first == "[" ? stepOfSet(pattern, character).value_or(plain) : plain;
 }
@@ -77,11 +77,11 @@ bool globFits(std::string_view pattern, std::string_view name) {
         if (pattern.starts_with('*')) {
             pattern.remove_prefix(1);
             afterStar = {pattern, name};
-        } else if (const GlobStep step = stepOf(pattern, firstCharacter(name)); step.fits) {
+        } else if (const GlobStep step = stepOf(pattern, leadingCharacter(name)); step.fits) {
             pattern.remove_prefix(step.length);
-            name.remove_prefix(firstCharacter(name).size());
+            name.remove_prefix(leadingCharacter(name).size());
         } else if (afterStar) {
-            afterStar->second.remove_prefix(firstCharacter(afterStar->second).size());
+            afterStar->second.remove_prefix(leadingCharacter(afterStar->second).size());
             std::tie(pattern, name) = *afterStar;
         } else {
             return false;

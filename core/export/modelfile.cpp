@@ -8,6 +8,8 @@
 namespace ws {
 namespace {
 
+constexpr std::string_view chatTemplateKey = "tokenizer.chat_template";
+
 class ModelfileWriter {
 public:
     void addFile(const char* instruction, const QString& path, const QString& folder) {
@@ -26,8 +28,7 @@ public:
             {"messages", &ModelfileWriter::addMessages},
             {"config", &ModelfileWriter::addConfig}};
         m_text.lines += '\n';
-        addComment(msg("The settings of %1. Ollama prefers a TEMPLATE here to the chat template in the GGUF.",
-                       origin.name.toStdString()));
+        addComment(msg("The settings of %1", origin.name.toStdString()));
         for (const auto& [kind, blob] : origin.layers) {
             if (texts.contains(kind)) {
                 addText(texts.at(kind), origin.blobs->open(blob)->readUpTo(0, limits::jsonBytes));
@@ -43,15 +44,15 @@ public:
         }
     }
 
-    Modelfile::Text text() && { return std::move(m_text); }
-
-private:
-    void addComment(const QString& comment) { m_text.lines += "# " + comment.toStdString() + '\n'; }
-
     void warn(const QString& warning) {
         addComment(warning);
         m_text.warnings << warning;
     }
+
+    Modelfile::Text text() && { return std::move(m_text); }
+
+private:
+    void addComment(const QString& comment) { m_text.lines += "# " + comment.toStdString() + '\n'; }
 
     /// A Modelfile knows no escapes, so each way of quoting suits only some texts.
     void addText(const std::string& instruction, std::string_view value) {
@@ -108,15 +109,21 @@ std::optional<Modelfile> Modelfile::of(const ExportPlan& plan) {
         return std::nullopt;
     return Modelfile{plan.model.shards.size() > 1 ? msg("Ollama takes a GGUF in one file. Merge the shards first.")
                                                   : QString(),
-                     plan.path, projectorPathsOf(plan), plan.model.ollama};
+                     plan.path, projectorPathsOf(plan), plan.model.ollama,
+                     std::string(plan.model.metadata().string(chatTemplateKey))};
 }
 
 Modelfile::Text Modelfile::text(const QString& folder) const {
     ModelfileWriter writer;
     for (const QString& file : QStringList{weights} + projectors)
         writer.addFile("FROM", file, folder);
-    if (origin)
-        writer.addSettings(*origin);
+    if (!origin)
+        return std::move(writer).text();
+    if (ollama::openLayer(origin, "model").metadata().string(chatTemplateKey) != chatTemplate)
+        writer.warn(
+            msg("You have changed the chat template, but Ollama goes by the Modelfile’s TEMPLATE or RENDERER if "
+                "it has one. Change or remove those too."));
+    writer.addSettings(*origin);
     return std::move(writer).text();
 }
 

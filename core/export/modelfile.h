@@ -10,6 +10,7 @@ struct Modelfile {
     QString weights;
     QStringList projectors;
     std::shared_ptr<const ollama::Manifest> origin; ///< of a model that came from Ollama, whose settings it keeps
+    std::string chatTemplate;                       ///< of the result
 
     /// Nothing unless the result is a GGUF that llama.cpp runs by itself.
     static std::optional<Modelfile> of(const ExportPlan& plan);

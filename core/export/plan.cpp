@@ -157,13 +157,13 @@ ExportPlan planExport(const Model& model, const QString& path, const Conversion&
     if (path.isEmpty())
         fail("The path of the output is empty.");
     model.verifyUnchanged();
-    const std::optional<Format> format = chooseFormat(model, path, conversion.tensors.empty());
     ExportPlan plan;
     plan.path = absolutePath(path);
     plan.folder = QFileInfo(plan.path).absolutePath();
     if (stores::holdsBlobs(plan.folder))
         fail("The files in %1 are named by their contents, and several models may share one. Choose another place.",
              plan.folder);
+    const std::optional<Format> format = chooseFormat(model, path, conversion.tensors.empty());
     plan.notices = undoInterruptedExports(plan.path);
     const Edit converted = convertModel(model, format.value_or(Format::Safetensors), conversion);
     plan.model = *converted.result;

@@ -27,7 +27,7 @@ private Q_SLOTS:
         QCOMPARE(models[0].toObject(), jsonOf(R"({"name": "seer:7b", "path": "ollama:seer:7b", "source": "ollama",
             "format": "gguf", "architecture": "llama", "type": "F16", "adapter": false,
             "mmproj": "ollama:seer:7b#projector", "bytes": )" +
-                                              std::to_string(box.read("scratch/m.gguf").size()) + "}"));
+                                              std::to_string(tools.ggufOf(1).size() + tools.projector().size()) + "}"));
         QVERIFY(models[1]["fault"].isString() && models[1]["source"] == "folder");
         QCOMPARE(run(box, "list mine --json").json()["models"].toArray().size(), 1);
         QCOMPARE(run(box, "list absent").code, 2);

@@ -220,6 +220,9 @@ private Q_SLOTS:
         VERIFY_SAYS(QString::fromStdString(text.lines), "\nSYSTEM Say \"yes\"\n", "\n# TEMPLATE is left out");
         VERIFY_SAYS(text.warnings, "TEMPLATE is left out", "drops some characters from LICENSE", "“novel”");
         QCOMPARE(text.warnings.size(), 3);
+        Modelfile edited = modelfile;
+        edited.chatTemplate = "{{ x }}";
+        VERIFY_SAYS(edited.text({}).warnings, "changed the chat template");
     }
 
     void aModelOfOllamasKeepsItsProjectorAndSettings() {

@@ -103,8 +103,9 @@ private Q_SLOTS:
         QVERIFY(desk.driver.trigger("redo"));
         QCOMPARE(weightIn(desk.source->model()), 3);
         QCOMPARE(desk.source->changes().size(), 2);
-        QVERIFY(waitUntil(
-            [&] { return !Desk::textsIn(*desk.driver.window.exports().notice()).join(' ').contains("as it was"); }));
+        QVERIFY(waitUntil([&] {
+            return !Desk::textsIn(*desk.driver.window.exports().notice()).join(' ').contains("no longer pending");
+        }));
         QVERIFY(desk.driver.trigger("undo") && desk.driver.trigger("undo") && desk.driver.trigger("redo"));
         QCOMPARE(weightIn(desk.source->model()), 2);
     }

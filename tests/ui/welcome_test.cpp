@@ -83,6 +83,14 @@ private Q_SLOTS:
         QVERIFY(driver.window.view().showsComparison());
         QVERIFY(driver.trigger("welcome") && start("startCast"));
         VERIFY_SAYS(guidanceOf(driver), "drop a voice", "LoRA");
+
+        QVERIFY(driver.trigger("welcome") && start("startCompare") && driver.click("nextStep"));
+        const QPointer references = driver.await<QMenu>();
+        QAction* local = references->actions().back();
+        QCOMPARE(local->text(), "a/b/m.gguf");
+        local->trigger();
+        references->close();
+        QVERIFY(waitUntil([&] { return !references && driver.current()->comparison().chosen(); }));
     }
 
     void theSamplesSayWhatTheyAreAndWhatToDo() {
@@ -94,6 +102,24 @@ private Q_SLOTS:
         VERIFY_SAYS(guidanceOf(driver), "damaged");
         QCOMPARE(driver.current()->title(), "synthetic-vision-int8-damaged");
         QCOMPARE(driver.current()->reference().side().onDisk->name, "synthetic-vision");
+    }
+
+    void aFinishedComparisonOutlastsAVisitToTheWelcomePage() {
+        WindowDriver driver;
+        QVERIFY(driver.pick("startCompare", "A &sample"));
+        VERIFY_SAYS(guidanceOf(driver), "beside its source");
+        Document* compared = driver.current();
+        QVERIFY(waitUntil([&] { return compared->comparison().isComplete(); }));
+        for (int page = 0; page < driver.window.view().count(); ++page) {
+            driver.window.view().setCurrentIndex(page);
+            QVERIFY(driver.trigger("welcome"));
+            driver.window.sidebar().setFocus();
+            QCoreApplication::processEvents();
+            QVERIFY(!driver.current());
+            driver.window.workspace().setCurrent(compared);
+        }
+        driver.window.view().showComparison();
+        QVERIFY(driver.await<QTreeView>("pairs")->currentIndex().isValid());
     }
 
     void aRealModelIsFetchedOnAClickAndOnlyOnce() {

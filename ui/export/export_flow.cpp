@@ -45,7 +45,7 @@ QString describeSource(const Document* source) {
     if (source && source->hasUnsavedChanges())
         return msg("%1 has changes that are still pending.", source->title());
     if (source && source->hasChangesAside())
-        return msg("Its source is as it was.");
+        return msg("The changes are now in this file, and no longer pending.");
     return {};
 }
 
@@ -200,7 +200,7 @@ QCoro::Task<bool> ExportFlow::fetch(QString address, QString path) {
     const QPointer self(this);
     m_stop = {};
     const Job job{.stop = m_stop.get_token(), .mayDownload = true};
-    m_progress->follow(fileNameOf(path), job.progress);
+    m_progress->follow(tr("Downloading %1").arg(fileNameOf(path)), job.progress);
     setRunning(true);
     const auto fetching = inBackground([address, path, job] {
         if (pathIsTaken(path))
@@ -228,7 +228,7 @@ QCoro::Task<bool> ExportFlow::write(PlanPtr plan, Workspace::Export origin) {
     m_stop = {};
     const Job job{.stop = m_stop.get_token(), .mayDownload = true};
     m_notice->hide();
-    m_progress->follow(name, job.progress);
+    m_progress->follow(tr("Exporting %1").arg(name), job.progress);
     setRunning(true);
 
     const ReadBack readBack = settings::verifiesExports() ? ReadBack::Everything : ReadBack::Header;
@@ -276,8 +276,10 @@ void ExportFlow::announce(const ExportPlan& plan, const ExportReport& report, co
     if (!report.verdict.isEmpty())
         m_outcome += ' ' + report.verdict;
     const bool hasFailed = report.audit && report.audit->verdict() == Verdict::Fail;
-    m_notice->present(hasFailed ? Message::Kind::Warning : Message::Kind::Success, m_outcome,
-                      report.notices + plan.notices, runCommand(plan));
+    QStringList notes = report.notices + plan.notices;
+    if (isOpen && !plan.model.packed && whyNotConvertible(current->model()).isEmpty())
+        notes << tr("To run it in llama.cpp or Ollama, press Quantize and make a GGUF of it.");
+    m_notice->present(hasFailed ? Message::Kind::Warning : Message::Kind::Success, m_outcome, notes, runCommand(plan));
     // Whoever writes a voice words the notice itself.
     if (!m_source)
         m_outcome.clear();

@@ -23,9 +23,9 @@ ExportProgress::ExportProgress() : m_figures(plainLabel({}, LabelStyle::Muted)) 
     hide();
 }
 
-void ExportProgress::follow(const QString& name, std::shared_ptr<const Progress> progress) {
+void ExportProgress::follow(const QString& activity, std::shared_ptr<const Progress> progress) {
     m_progress = std::move(progress);
-    m_name->setText(tr("Exporting %1").arg(name));
+    m_name->setText(activity);
     m_bar->setValue(0);
     m_figures->setText(tr("Starting…"));
     m_clock.start();

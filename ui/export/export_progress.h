@@ -16,7 +16,7 @@ class ExportProgress : public QWidget {
 public:
     ExportProgress();
 
-    void follow(const QString& name, std::shared_ptr<const Progress> progress);
+    void follow(const QString& activity, std::shared_ptr<const Progress> progress);
 
     /// Hides itself and returns the seconds since follow().
     double finish();

@@ -14,6 +14,17 @@ namespace {
 /// It is small, chats, is under the Apache licence, and converts to GGUF.
 constexpr auto realModelAddress = "hf://HuggingFaceTB/SmolLM2-135M-Instruct";
 
+/// In the Hugging Face cache if that has all of it, or else where it is fetched to.
+QString placeOfRealModel(const std::vector<stores::FoundModel>& local) {
+    const auto isIt = [](const stores::FoundModel& found) {
+        const auto has = [&](const char* file) { return QFileInfo::exists(found.path + file); };
+        return "hf://" + found.name == realModelAddress && found.format && found.fault.isEmpty() &&
+               has("/tokenizer.json") && has("/tokenizer_config.json");
+    };
+    const auto found = std::ranges::find_if(local, isIt);
+    return found != local.end() ? found->path : stores::fetchedModelsFolder() + '/' + fileNameOf(realModelAddress);
+}
+
 Document* sampleNamed(const Workspace& workspace, const QString& name) {
     const auto isIt = [&](const Document* document) {
         return document->model().name == name && document->model().path.startsWith(dataFolder());
@@ -39,21 +50,25 @@ FirstSteps::FirstSteps(MainWindow& window, WelcomePage& welcome) : m_window(wind
 }
 
 void FirstSteps::fillModelMenu(Errand errand, QMenu& menu) {
-    constexpr size_t mostListed = 12;
     menu.addAction(tr("A &file…"), this, [this, errand] { askAndStart(errand, false); });
     menu.addAction(tr("A f&older…"), this, [this, errand] { askAndStart(errand, true); });
     menu.addAction(tr("A &sample"), this, [this, errand] { startOnSamples(errand); });
+    addLocalModels(menu, false, [this, errand](const QString& path) { start(errand, path); });
+}
+
+void FirstSteps::addLocalModels(QMenu& menu, bool ofAdapters, const std::function<void(const QString&)>& choose) {
+    constexpr size_t mostListed = 15;
     menu.addSeparator();
     size_t listed = 0;
     for (const stores::FoundModel& found : m_welcome.localModels()) {
-        if (found.isAdapter || !found.fault.isEmpty())
+        if (found.isAdapter != ofAdapters || !found.fault.isEmpty())
             continue;
         if (++listed > mostListed) {
-            menu.addAction(tr("The others are in the list below"))->setEnabled(false);
+            menu.addAction(tr("The welcome page lists the others"))->setEnabled(false);
             break;
         }
         menu.addAction(withoutMnemonic(displayText(found.name.toStdString())), this,
-                       [this, errand, path = found.path] { start(errand, path); });
+                       [choose, path = found.path] { choose(path); });
     }
 }
 
@@ -84,7 +99,7 @@ QCoro::Task<> FirstSteps::startOnSamples(Errand errand) {
 
 QCoro::Task<> FirstSteps::fetchRealModel() {
     const QPointer self(this);
-    const QString path = stores::fetchedModelsFolder() + '/' + fileNameOf(realModelAddress);
+    const QString path = placeOfRealModel(m_welcome.localModels());
     m_welcome.setCanFetch(false);
     auto fetching = m_window.exports().fetch(realModelAddress, path);
     const bool isThere = co_await fetching;
@@ -95,19 +110,22 @@ QCoro::Task<> FirstSteps::fetchRealModel() {
         co_return;
     auto opening = m_window.workspace().open({path});
     co_await opening;
-    if (self && m_window.workspace().current())
-        guide(tr("This is a real model, as its training left it. Next: make a GGUF of it. Once that is exported, "
-                 "Try it runs it in your llama.cpp."),
-              tr("Quantize…"), [this] { quantize(); });
+    if (!self || !m_window.workspace().current())
+        co_return;
+    m_window.view().showOverview();
+    guide(tr("This is a real model, as its training left it. Next: make a GGUF of it. Once that is exported, "
+             "Try it runs it in your llama.cpp."),
+          tr("Quantize…"), [this] { quantize(); });
 }
 
 void FirstSteps::guideThrough(Errand errand) {
     ModelView& view = m_window.view();
+    view.showOverview();
     switch (errand) {
     case Errand::Cast:
         guide(tr("Next: drop a voice on this model. That can be a LoRA, a tuned output head, a delta, or a whole tuned "
                  "model. You see the plan before anything is written."),
-              tr("Choose a voice…"), [this] { m_window.askAndCast({.target = m_document}); });
+              tr("Choose a voice…"), [this] { offerVoices(); });
         break;
     case Errand::Audit:
         view.showAudit();
@@ -136,6 +154,7 @@ void FirstSteps::guideThroughSamples(Errand errand) {
     if (!shown || !other)
         return;
     workspace.setCurrent(shown);
+    m_window.view().showOverview();
     if (isOfTowers)
         shown->reference().follow(*other);
     const QString noise = tr("The samples are made of noise, so whatever they write is nonsense.");
@@ -152,15 +171,18 @@ void FirstSteps::guideThroughSamples(Errand errand) {
     case Errand::Audit:
         m_window.view().showAudit();
         guide(tr("Quantizing has damaged this sample’s vision tower, as the audit against its source shows. Next: "
-                 "press the button of a finding to repair it."));
+                 "scroll down to the findings, and press Restore to repair it."));
         break;
     case Errand::Quantize:
-        guide(noise + ' ' + tr("Next: choose a smaller type for this one, and see the plan."), tr("Quantize…"),
-              [this] { quantize(); });
+        guide(noise + ' ' +
+                  tr("This one is in Q4_K_M already. Next: choose a smaller preset, such as Q3_K_M, and tick Yes to "
+                     "quantize it again."),
+              tr("Quantize…"), [this] { quantize(); });
         break;
     case Errand::Compare:
         m_window.view().showComparison();
-        guide(tr("This is a quantized sample beside its source. Next: select a tensor in the list to see its error."));
+        guide(tr("This is a quantized sample beside its source. Next: click a cell of the grid to see that tensor’s "
+                 "error."));
         break;
     }
 }
@@ -173,11 +195,31 @@ void FirstSteps::guide(const QString& text, const QString& button, std::function
     present(Message::Kind::Note, text);
 }
 
-void FirstSteps::offerReferences() {
+QMenu& FirstSteps::menuUnderButton() {
     auto* menu = new QMenu(this);
-    menu->setAttribute(Qt::WA_DeleteOnClose);
-    fillReferenceMenu(*menu, m_window, m_window.workspace(), [this] { hide(); });
-    menu->popup(m_button->mapToGlobal(m_button->rect().bottomLeft()));
+    connect(menu, &QMenu::aboutToHide, menu, &QObject::deleteLater);
+    // Once the caller has filled it.
+    QMetaObject::invokeMethod(
+        menu, [this, menu] { menu->popup(m_button->mapToGlobal(m_button->rect().bottomLeft())); },
+        Qt::QueuedConnection);
+    return *menu;
+}
+
+void FirstSteps::offerVoices() {
+    QMenu& menu = menuUnderButton();
+    menu.addAction(tr("A &file…"), this, [this] { m_window.askAndCast({.target = m_document}); });
+    menu.addAction(tr("A f&older…"), this, [this] { m_window.askAndCast({.target = m_document}, true); });
+    addLocalModels(menu, true,
+                   [this](const QString& path) { m_window.cast({.target = m_document, .voicePath = path}); });
+}
+
+void FirstSteps::offerReferences() {
+    QMenu& menu = menuUnderButton();
+    fillReferenceMenu(menu, m_window, m_window.workspace(), [this] { hide(); });
+    addLocalModels(menu, false, [this](const QString& path) {
+        m_window.workspace().chooseReference(m_document, path);
+        hide();
+    });
 }
 
 void FirstSteps::quantize() {

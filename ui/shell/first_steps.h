@@ -20,9 +20,10 @@ public:
     QCoro::Task<> startOnSamples(Errand errand);
 
 private:
-    /// Downloads a small real model, unless that has been done before, and opens it.
+    /// Downloads a small real model, unless it is on this computer, and opens it.
     QCoro::Task<> fetchRealModel();
     void fillModelMenu(Errand errand, QMenu& menu);
+    void addLocalModels(QMenu& menu, bool ofAdapters, const std::function<void(const QString& path)>& choose);
     QCoro::Task<> askAndStart(Errand errand, bool asFolder);
     QCoro::Task<> start(Errand errand, QString path);
     void guideThrough(Errand errand);
@@ -30,6 +31,8 @@ private:
 
     /// Says `text` about the current document, until that changes. Without a `button` there is only the text.
     void guide(const QString& text, const QString& button = {}, std::function<void()> next = {});
+    QMenu& menuUnderButton();
+    void offerVoices();
     void offerReferences();
     void quantize();
     void followWorkspace();

@@ -191,9 +191,9 @@ void MainWindow::cast(const CastRequest& request) {
     runCastFlow(this, m_workspace, m_exports, request);
 }
 
-QCoro::Task<> MainWindow::askAndCast(CastRequest request) {
-    auto asking =
-        askOpenPaths(this, tr("Choose a voice, a delta or a model to take the head from"), QFileDialog::ExistingFile);
+QCoro::Task<> MainWindow::askAndCast(CastRequest request, bool asFolder) {
+    auto asking = askOpenPaths(this, tr("Choose a LoRA, a head, a delta or a tuned model"),
+                               asFolder ? QFileDialog::Directory : QFileDialog::ExistingFile);
     request.voicePath = (co_await asking).value(0);
     if (!request.voicePath.isEmpty())
         cast(request);

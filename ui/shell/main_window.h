@@ -34,8 +34,8 @@ public:
     QCoro::Task<> askAndOpenAddress();
     void cast(const CastRequest& request);
 
-    /// Asks for a voice file, and casts it as `request` says.
-    QCoro::Task<> askAndCast(CastRequest request);
+    /// Asks for a voice's file or folder, and casts it as `request` says.
+    QCoro::Task<> askAndCast(CastRequest request, bool asFolder = false);
 
     /// These ask first if changes would be lost.
     QCoro::Task<> closeDocument(QPointer<Document> document);

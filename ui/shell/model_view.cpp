@@ -47,11 +47,14 @@ void ModelView::setDocument(Document* document) {
         Comparison* comparison = document ? &document->comparison() : nullptr;
         m_tensors->startOver();
         m_tensors->inspector().setComparison(comparison);
-        m_compare->setComparison(comparison);
+        // A finished comparison is shown at once, so the page must have its model before it hears of one.
         disconnect(m_comparisonLink);
+        m_compare->setComparison(nullptr);
+        m_compare->setSnapshot(document ? document->compared() : nullptr);
         if (comparison)
             m_comparisonLink = connect(comparison, &Comparison::restarted, this,
                                        [this, document] { m_compare->setSnapshot(document->compared()); });
+        m_compare->setComparison(comparison);
     }
     m_overview->setDocument(document);
     m_tensors->setSnapshot(document ? document->snapshot() : nullptr);

@@ -26,6 +26,7 @@ public:
 
     TensorsPage& tensorsPage() const { return *m_tensors; }
 
+    void showOverview() { setCurrentWidget(m_overview); }
     void showComparison() { setCurrentWidget(m_compare); }
     bool showsComparison() const { return currentWidget() == m_compare; }
     bool showsQuality() const { return currentWidget() == m_quality; }

@@ -193,9 +193,11 @@ void LibraryList::paintEvent(QPaintEvent* event) {
     QPainter painter(viewport());
     painter.setFont(scaledFont(0.92));
     painter.setPen(ink(Ink::Muted));
-    painter.drawText(viewport()->rect().adjusted(14, 2, -10, 0), Qt::TextWordWrap,
-                     m_library.fault().isEmpty() ? tr("Drop a voice here to keep it, or a model to keep its head.")
-                                                 : m_library.fault());
+    painter.drawText(
+        viewport()->rect().adjusted(14, 2, -10, 0), Qt::TextWordWrap,
+        m_library.fault().isEmpty()
+            ? tr("Drop a LoRA or another voice here to keep it. Of a whole model, the output head is kept.")
+            : m_library.fault());
 }
 
 QWidget* makeLibraryPanel(LibraryList* list, QWidget* addButton) {

@@ -1,5 +1,6 @@
 #include "ui/widgets/file_prompts.h"
 
+#include "core/formats/stores/places.h"
 #include "core/io/output_file.h"
 #include "ui/document/background.h"
 #include "ui/document/settings.h"
@@ -89,7 +90,8 @@ QString extensionOf(const QString& filter) {
 } // namespace
 
 QCoro::Task<QStringList> askOpenPaths(QWidget* parent, QString title, QFileDialog::FileMode mode, QString filter) {
-    const QStringList recent = settings::recentPaths();
+    QStringList recent = settings::recentPaths();
+    recent.removeIf([](const QString& path) { return !QDir::isAbsolutePath(path) || stores::isManaged(path); });
     QFileDialog* dialog =
         fileDialog(parent, title, recent.isEmpty() ? QString() : QFileInfo(recent.front()).absolutePath());
     dialog->setFileMode(mode);

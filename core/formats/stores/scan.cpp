@@ -139,6 +139,13 @@ Model openWithoutWriting(const QString& path) {
                          : openModel(Folder::onDisk(entry.path()), entry.fileName(), Unreadable::Refuse);
 }
 
+uint64_t bytesOfFiles(const Model& model) {
+    uint64_t bytes = 0;
+    for (const FilePtr& file : model.inputs)
+        bytes += file->size();
+    return bytes;
+}
+
 QString mainTypeOf(const Model& model) {
     if (const gguf::FileType* label = model.format == Format::Gguf ? gguf::fileTypeOf(model) : nullptr)
         return displayText(label->name);
@@ -182,12 +189,11 @@ FoundModel describe(FoundModel found) {
                                                        : model->metadata().string("general.architecture"));
         found.type = mainTypeOf(*model);
         found.projector = projectorOf(*model);
-        for (const FilePtr& file : model->inputs)
-            found.bytes += file->size();
+        found.bytes = bytesOfFiles(*model);
         if (!model->problems.empty() && model->problems.front().severity >= Problem::Severity::Damage)
             found.fault = model->problems.front().text;
-        if (model->ollama && !found.projector.isEmpty())
-            ollama::openLayer(model->ollama, "projector");
+        if (!found.projector.isEmpty())
+            found.bytes += bytesOfFiles(openWithoutWriting(found.projector));
         found.isAdapter = foldedIfAdapter(model)->adapter != nullptr;
     });
     if (!read)

@@ -17,13 +17,13 @@ enum LocalModelColumn : uint8_t { LocalName, LocalKind, LocalSize, LocalPlace };
 
 LocalModelsCard::LocalModelsCard()
     : Card(tr("On this computer")),
-      m_rows(new RowsModel({{tr("Model")}, {tr("Kind")}, {tr("Size"), Qt::AlignRight}, {tr("Kept by")}}, this)),
+      m_rows(new RowsModel({{tr("Model")}, {tr("Kind")}, {tr("Size"), Qt::AlignRight}, {tr("Where")}}, this)),
       m_notices(wrappingLabel({}, LabelStyle::Muted)) {
     m_rows->cell = std::bind_front(&LocalModelsCard::cell, this);
     m_table->setObjectName("localModels");
     m_table->setModel(m_rows);
     m_table->setSelectionMode(QAbstractItemView::SingleSelection);
-    m_table->setColumnWidths({0, 22, 9, 13});
+    m_table->setColumnWidths({0, 19, 9, 13});
     m_table->setSpareColumns({{LocalPlace, 68}});
     m_table->continueFrom(*m_filter);
     m_table->setMinimumHeight(7 * fontMetrics().height());

@@ -47,8 +47,8 @@ WelcomePage::WelcomePage() {
     side->addStretch();
     grid->addLayout(side, 2, 1);
     grid->setRowStretch(2, 1);
-    grid->setColumnStretch(0, 2);
-    grid->setColumnStretch(1, 1);
+    grid->setColumnStretch(0, 5);
+    grid->setColumnStretch(1, 2);
 
     auto* centred = new QHBoxLayout(this);
     centred->setContentsMargins(16, 14, 16, 14);
