@@ -37,7 +37,7 @@ def test_a_published_template_renders_as_in_jinja(tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    ("template", "text"), [("{# nothing #}", ""), ("{{ messages[1].content }}\n\n!", "Hello\n\n!")]
+    ("template", "text"), [("{# nothing #}", ""), ("{{ messages[-1].content }}\n\n!", "How are you?\n\n!")]
 )
 def test_the_preview_is_exactly_what_the_template_writes(tmp_path, template, text):
     assert preview(tmp_path, template) == text
