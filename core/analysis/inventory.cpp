@@ -9,7 +9,9 @@ namespace {
 using GridKey = std::tuple<std::string, Tower, std::string>;
 
 QString titleOf(const GridKey& key) {
-    constexpr std::array towerTitles{"Layers", "MTP layers", "Vision layers", "Audio layers", "Projector layers"};
+    constexpr std::array towerTitles{"Layers",       "MTP layers",       "Vision layers",
+                                     "Audio layers", "Projector layers", "Other layers"};
+    static_assert(towerTitles.size() == static_cast<size_t>(Tower::Other) + 1);
     const auto& [component, tower, stack] = key;
     QStringList words{displayText(component),
                       stack.empty() ? msg(towerTitles[static_cast<size_t>(tower)]) : displayText(stack)};

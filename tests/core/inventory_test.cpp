@@ -92,6 +92,16 @@ private Q_SLOTS:
         QCOMPARE(grid.cells.at({1, 1}).mainType(), findType("Q4_K"));
     }
 
+    void titlesTheLayersOfAnUnknownPart() {
+        const Sandbox box;
+        const QString path = box.folder(
+            "m", R"({"model_type": "idefics3", "text_config": {"num_hidden_layers": 1}, "vision_config": {}})",
+            {ramp("model.text_model.layers.0.mlp.up_proj.weight", {2, 2}),
+             ramp("model.vision_model.encoder.layers.0.mlp.fc1.weight", {2, 2}),
+             ramp("strange.encoder.layers.0.layer_norm1.weight", {2})});
+        QCOMPARE(takeInventory(opened(path)).grids.back().title, "Other layers");
+    }
+
     void takesNamesThatAreNoPaths() {
         const Sandbox box;
         RawTensors tensors;
