@@ -18,7 +18,7 @@ QString writeScratch(const QString& name, std::string_view bytes) {
     QDir().mkpath(QFileInfo(file).path());
     // Some file systems send a file to the disk at once if it takes the place of another's contents.
     file.remove();
-    require(file.open(QFile::WriteOnly) && file.write(bytes.data(), std::ssize(bytes)) == std::ssize(bytes),
+    require(file.open(QFile::WriteOnly) && file.write(bytes.data(), bytes.size()) == std::ssize(bytes),
             "a temporary file can be written");
     return file.fileName();
 }

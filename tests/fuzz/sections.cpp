@@ -52,7 +52,8 @@ Files splitSections(std::string_view input) {
     while (!input.empty() && files.size() < mostSections) {
         std::string_view part = takeUntil(input, sectionMark);
         const QString name = QString::fromStdString(std::string(takeUntil(part, "\n")));
-        if (!name.isEmpty())
+        // No disk has a name with a NUL.
+        if (!name.isEmpty() && !name.contains(QChar(0)))
             files.emplace(name, expanded(part));
     }
     return files;
