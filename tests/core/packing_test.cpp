@@ -285,6 +285,13 @@ private Q_SLOTS:
         VERIFY_SAYS(errorOf([&] { planExport(*plan.edit.result, box.path("out.safetensors")); }), "folder");
     }
 
+    void aMatrixThatLacksSomeOfItsBytesIsNotPacked() {
+        const Sandbox box;
+        const RawTensor matrix{"double_blocks.0.img_attn.qkv.weight", {2, 32}, "BF16", std::string(64, '\0')};
+        VERIFY_SAYS(planPacking(opened(box.safetensors("m.safetensors", {matrix})), recipeFor("FP8")).errors,
+                    "qkv.weight cannot be read", "its size does not fit");
+    }
+
     void aDiffusionModelGetsComfysScaledFp8() {
         const Sandbox box;
         const std::string network = "model.diffusion_model.";

@@ -86,6 +86,12 @@ QString whyNotPackable(const Model& model) {
                    model.label());
     if (const QString reason = whyOldSchemeStays(model); !reason.isEmpty())
         return msg("%1 cannot be quantized, as %2. Start from the 16-bit model.", model.label(), reason);
+    // What holds no weights is only copied, and so need not be understood.
+    for (const TensorPtr& tensor : model.tensors) {
+        if (tensor->data.type->holdsWeights() && !tensor->whyOpaque.isEmpty())
+            return msg("%1 cannot be quantized. %2 cannot be read, as %3.", model.label(), tensor->name,
+                       tensor->whyOpaque);
+    }
     if (runtimeFor(model) == Runtime::ComfyUi)
         return whyNoNetwork(model);
     if (model.config)
