@@ -22,7 +22,8 @@ target_link_libraries(core_base PUBLIC Qt6::Core PRIVATE ${XXHASH_LIBRARY})
 target_include_directories(core_base SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 qt_add_resources(core_runner texts PREFIX / BASE ../resources FILES ../resources/text/calibration.txt ../resources/text/measuring.txt)
 target_link_libraries(core_net PRIVATE Qt6::Network)
-target_link_libraries(core_converter PRIVATE yaml-cpp)
+# Its target got a namespace in 0.8.
+target_link_libraries(core_converter PRIVATE $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 target_include_directories(core_converter SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(core_codec PRIVATE hwy::hwy)
 # Each instruction set costs build time. SSSE3 alone is long gone, and SVE's vectors cannot be put in arrays.

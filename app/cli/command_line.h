@@ -2,9 +2,7 @@
 
 #include "app/cli/console.h"
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 
 namespace ws::cli {
 

@@ -70,7 +70,7 @@ OperationLog readOperationLog(const QString& path, const Job& job) {
     QFile file(path);
     if (!file.exists())
         return log;
-    file.open(QIODevice::ReadOnly);
+    std::ignore = file.open(QIODevice::ReadOnly); // a failure stays in error()
     std::vector<char> buffer(1 << 16);
     for (uint64_t line = 1; file.error() == QFile::NoError && !file.atEnd(); ++line) {
         job.throwIfStopped();

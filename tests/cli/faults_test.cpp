@@ -1,5 +1,6 @@
 #include "tests/cli/program.h"
 
+#include <QElapsedTimer>
 #include <QRandomGenerator>
 #include <QRegularExpression>
 #include <QThread>

@@ -164,7 +164,8 @@ private Q_SLOTS:
         draft.remove("lm_head");
         draft.config["tie_word_embeddings"] = true;
         const QString path = draft.write(box);
-        QCOMPARE(packingConfigOf(packedAs(box, "out", packingOf(path, "FP8")))["ignore"], QJsonArray{"lm_head"});
+        QCOMPARE(packingConfigOf(packedAs(box, "out", packingOf(path, "FP8")))["ignore"].toArray(),
+                 QJsonArray{"lm_head"});
         VERIFY_SAYS(packingOf(path, "FP8", {"embed_tokens=INT4_G32"}).errors, "tied");
     }
 

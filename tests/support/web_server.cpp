@@ -75,7 +75,8 @@ void WebServer::putRepository(const QString& repository, const QString& folder, 
     QStringList tree;
     for (QDirIterator files(folder, QDir::Files, QDirIterator::Subdirectories); files.hasNext();) {
         QFile file(files.next());
-        file.open(QIODevice::ReadOnly);
+        if (!file.open(QIODevice::ReadOnly))
+            qFatal("Cannot read %s.", qPrintable(file.fileName()));
         const QString name = QDir(folder).relativeFilePath(file.fileName());
         put(QString("/%1/resolve/%2/%3").arg(repository, commit, name), file.readAll().toStdString());
         siblings << "{\"rfilename\": \"" + name + "\"}";

@@ -86,9 +86,9 @@ void RenameDialog::preview() {
     replan(
         [model = model(), pattern, names, isByPattern = m_isByPattern] {
             const auto found = attempt([&] {
-                return isByPattern
-                           ? renamingsBy(*model, pattern, names)
-                           : std::vector<Renaming>{{names.front(), pattern.replacement.trimmed().toStdString()}};
+                if (isByPattern)
+                    return renamingsBy(*model, pattern, names);
+                return std::vector<Renaming>{{names.front(), pattern.replacement.trimmed().toStdString()}};
             });
             if (!found)
                 return Preview{{}, std::unexpected(found.error())};
