@@ -114,6 +114,13 @@ void addTokenFields(JsonWriter& json, const std::vector<MovedToken>& tokens) {
     json.endArray();
 }
 
+/// Newer releases of CLI11 would take the comma in "0,5" for a separator of thousands, and read 5.
+std::string whyNoNumber(const std::string& text) {
+    bool isNumber = false;
+    QString::fromStdString(text).toDouble(&isNumber);
+    return isNumber ? std::string() : msg("\"%1\" is no number, such as 0.35.", text).toStdString();
+}
+
 ExitCode runCast(const Console& console, CastArguments arguments) {
     requireOutput(arguments.output, arguments.dryRun);
     arguments.options.type = TypeRequest::parse(arguments.quant);
@@ -166,7 +173,7 @@ void declareCast(CommandLine& line) {
     cast.add_flag("--keep-vectors", options.keepsVectors, keepVectorsHelp);
     cast.add_flag("--speak", options.speak, "Give a tied model a head of its own and leave its embeddings alone");
     cast.add_option("--strength", options.strength, "How much of the voice or delta to use; 1 by default")
-        ->check(CLI::Validator(CLI::Number).description(""))
+        ->check(whyNoNumber)
         ->type_name("S");
     addFuseOption(cast, arguments.furtherDeltas, "A further delta or adapter and its strength; all are encoded once");
     addKeepingFlags(cast, options);

@@ -2,7 +2,9 @@
 
 #include "app/cli/console.h"
 
-#include <CLI/CLI.hpp>
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
 
 namespace ws::cli {
 

@@ -223,7 +223,8 @@ void FirstSteps::offerReferences() {
 }
 
 void FirstSteps::quantize() {
-    m_window.findChild<QAction*>("quantize")->trigger();
+    // The menus enable their commands a moment after a model has opened.
+    QMetaObject::invokeMethod(m_window.findChild<QAction*>("quantize"), &QAction::trigger, Qt::QueuedConnection);
 }
 
 // The step has been taken, or the user has gone on to something else.
