@@ -113,6 +113,19 @@ Seeds towerSeeds() {
     };
 }
 
+/// Its codes are moved into GGUF's blocks.
+std::string repackedSeed() {
+    const std::string weight = "model.layers.0.mlp.down_proj.weight";
+    return decoderConfig("llama", R"("quantization_config":{"quant_method":"compressed-tensors",
+"format":"mxfp4-pack-quantized","config_groups":{"a":{"targets":["re:.*down_proj"],
+"weights":{"num_bits":4,"type":"float","strategy":"group","group_size":32}}}})") +
+           smallTokenizer() +
+           section("model.safetensors",
+                   listing({{weight + "_packed", {32, 16}, "U8"}, {weight + "_scale", {32, 1}, "U8"}}));
+}
+
+} // namespace
+
 Seeds tokenizerSeeds() {
     const std::string byteLevel = R"({"normalizer":{"type":"NFC"},
 "added_tokens":[{"id":5,"content":"<s>","special":true},{"id":6,"content":"<|end|>","rstrip":true,"lstrip":false}],
@@ -144,17 +157,6 @@ Seeds tokenizerSeeds() {
     };
 }
 
-/// Its codes are moved into GGUF's blocks.
-std::string repackedSeed() {
-    const std::string weight = "model.layers.0.mlp.down_proj.weight";
-    return decoderConfig("llama", R"("quantization_config":{"quant_method":"compressed-tensors",
-"format":"mxfp4-pack-quantized","config_groups":{"a":{"targets":["re:.*down_proj"],
-"weights":{"num_bits":4,"type":"float","strategy":"group","group_size":32}}}})") +
-           smallTokenizer() +
-           section("model.safetensors",
-                   listing({{weight + "_packed", {32, 16}, "U8"}, {weight + "_scale", {32, 1}, "U8"}}));
-}
-
 std::string cardSeed() {
     return decoderConfig("llama") + smallTokenizer() + section("README.md", R"(---
 license: [other, "mit"]
@@ -176,8 +178,6 @@ model-index:
 # Title
 )");
 }
-
-} // namespace
 
 Seeds converterSeeds() {
     Seeds seeds{cardSeed(), repackedSeed()};

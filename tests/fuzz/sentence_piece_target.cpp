@@ -31,12 +31,9 @@ Seeds sentencePieceSeeds() {
 
 /// The rest of a conversion would take most of the time, and the converter's target has it.
 void writeTokenizer(Files files) {
-    Model folder{.format = Format::Safetensors, .isFolder = true};
-    folder.config = JsonDocument::parse(R"({"bos_token_id":1,"eos_token_id":2,"pad_token_id":9})");
+    files["config.json"] = R"({"bos_token_id":1,"eos_token_id":2,"pad_token_id":9})";
     files["tokenizer_config.json"] = R"({"unk_token":"<unk>","added_tokens_decoder":{"8":{"content":"<|a|>"}}})";
-    const FolderPtr source = folderInMemory(std::move(files));
-    for (const QString& name : source->files())
-        folder.companions.push_back({.name = name, .file = source->open(name)});
+    Model folder = bareFolder(std::move(files));
     converter::FolderFiles reader(folder);
     converter::Remarks remarks;
     converter::addTokenizerKeys(folder.metadata(), reader, {.rows = 16}, remarks);

@@ -1,8 +1,11 @@
+#include "core/converter/general_keys.h"
+#include "core/converter/tokens/tokenizer_keys.h"
 #include "core/edit/keys/config_edits.h"
 #include "core/edit/keys/value_files.h"
 #include "core/edit/pack/pack.h"
 #include "core/net/hub_listing.h"
 #include "core/runner/llama_command.h"
+#include "tests/fuzz/converter_seeds.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/scratch.h"
 #include "tests/fuzz/seeds.h"
@@ -39,11 +42,22 @@ void changeSetting(const std::string& text, const Files& files) {
     exercise(edit.result);
 }
 
+/// A whole conversion reads these too, but takes a hundred times as long.
+void readCardAndTokenizer(const Files& files) {
+    Model folder = bareFolder(files);
+    converter::FolderFiles reader(folder);
+    converter::Remarks remarks;
+    converter::addCardKeys(folder.metadata(), reader, remarks);
+    converter::addSamplingKeys(folder.metadata(), reader);
+    converter::addTokenizerKeys(folder.metadata(), reader, {.rows = 8}, remarks);
+    checkMessages(remarks.errors + remarks.notices);
+}
+
 bool runSettings(std::string_view input) {
     const std::string_view reader = input.substr(0, input.find('\n'));
     Files files = splitSections(input);
     const auto first = files.extract(QString::fromUtf8(reader));
-    if (!first || !hasWord("recipe setting template tree link perplexity", reader))
+    if (!first || !hasWord("recipe setting texts template tree link perplexity", reader))
         return false;
     const std::string& text = first.mapped();
     return succeeds([&] {
@@ -51,6 +65,8 @@ bool runSettings(std::string_view input) {
             followRecipe(text, files);
         else if (reader == "setting")
             changeSetting(text, files);
+        else if (reader == "texts")
+            readCardAndTokenizer(files);
         else if (reader == "template")
             readTemplateFile(writeScratch("template", text), {});
         else if (reader == "tree")
@@ -139,7 +155,10 @@ Seeds settingsSeeds() {
         section("tree", R"([{"type":"file","path":"a/b.json"},{"type":"directory","path":"a"}])"),
         section("link", R"(<a>; rel=prev, <?cursor=a%3D>; title="b"; rel="last next")"),
         section("perplexity", "[1]4.5000,[2]5.2500,\n"),
+        section("texts", "") + cardSeed(),
     };
+    for (const std::string& folder : tokenizerSeeds())
+        seeds.push_back(section("texts", "") + folder);
     for (const Seeds& more : {recipeSeeds(), quantConfigSeeds()})
         seeds.insert(seeds.end(), more.begin(), more.end());
     return seeds;

@@ -61,6 +61,15 @@ ModelPtr openWithImpliedWeights(Files files) {
     return openInMemory(std::move(files));
 }
 
+Model bareFolder(Files files) {
+    Model folder{.format = Format::Safetensors, .isFolder = true};
+    folder.config = JsonDocument::parse(files["config.json"]);
+    const FolderPtr source = folderInMemory(files);
+    for (const auto& [name, bytes] : files)
+        folder.companions.push_back({.name = name, .file = source->open(name)});
+    return folder;
+}
+
 ModelPtr openInMemory(Files files, const QString& name) {
     return std::make_shared<Model>(openModel(folderInMemory(std::move(files)), name, Unreadable::Refuse));
 }

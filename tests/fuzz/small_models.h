@@ -16,6 +16,9 @@ std::string smallTokenizer();
 /// is seldom refused only for its shapes. They join those of model.safetensors, which go first.
 ModelPtr openWithImpliedWeights(Files files);
 
+/// A folder that has only these files and no weights, and has not been checked. config.json must be among them.
+Model bareFolder(Files files);
+
 /// One file, or with no name the folder.
 ModelPtr openInMemory(Files files, const QString& name = {});
 
