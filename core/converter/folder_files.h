@@ -2,6 +2,8 @@
 
 #include "core/model/model.h"
 
+#include <map>
+
 namespace ws::converter {
 
 /// The small files of a model's folder, as any pending edit has left them.

@@ -46,11 +46,12 @@ void outlastClosedPipes();
 class ProcessTree {
 public:
     ProcessTree();
-    ~ProcessTree();
     ProcessTree(const ProcessTree&) = delete;
     ProcessTree& operator=(const ProcessTree&) = delete;
 
 #ifdef _WIN32
+    ~ProcessTree();
+
     /// For CreateProcess. The child then waits for adopt(), so nothing that it starts can escape.
     static uint32_t creationFlags();
 #else

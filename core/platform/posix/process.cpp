@@ -81,8 +81,6 @@ void outlastClosedPipes() {
 
 ProcessTree::ProcessTree() : m_anchor(::getpid()) {}
 
-ProcessTree::~ProcessTree() = default;
-
 void ProcessTree::enter() const {
     ::setpgid(0, 0);
 #ifdef __linux__

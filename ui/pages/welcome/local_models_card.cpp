@@ -72,12 +72,13 @@ QCoro::Task<> LocalModelsCard::scan() {
     m_notices->setVisible(!notices.isEmpty());
     m_table->clearSelection();
     applyFilter();
-    for (size_t position = 0; position < m_models.size(); ++position) {
-        const auto reading = inBackground([found = m_models[position]] { return stores::describe(found); });
+    // Another scan replaces the list only after it has stopped this one.
+    for (stores::FoundModel& found : m_models) {
+        const auto reading = inBackground([found] { return stores::describe(found); });
         const Result<stores::FoundModel> described = co_await reading;
         if (job.stop.stop_requested())
             co_return;
-        m_models[position] = described.value_or(m_models[position]);
+        found = described.value_or(found);
         m_rows->refresh(m_shown.size());
     }
 }
