@@ -38,21 +38,10 @@ void verifyEndedWell(const QProcess& process, const ProgramOutput& written) {
     throw Error((what + "\n\n" + written.lastLines()).trimmed());
 }
 
-} // namespace
-
-QString ProgramOutput::lastLines() const {
-    constexpr qsizetype most = 12;
-    const QStringList lines = displayLines(log.toStdString()).split('\n', Qt::SkipEmptyParts);
-    return lines.last(std::min(most, lines.size())).join('\n');
-}
-
-ProgramOutput runProgram(const QString& program, const QStringList& arguments, const Job& job,
-                         const ProgramWatcher& watch, const QProcessEnvironment& environment) {
+ProgramOutput superviseProgram(QProcess& process, const QString& program, const QStringList& arguments, const Job& job,
+                               const std::function<bool(const ProgramOutput&)>& isDone) {
     job.throwIfStopped();
     const platform::ProcessTree tree;
-    QProcess process;
-    process.setProcessEnvironment(environment);
-    process.setStandardInputFile(QProcess::nullDevice());
     startInTree(process, tree, program, arguments);
     // It has nothing to save, and it does not answer gentler signals while it loads.
     const auto killer = qScopeGuard([&] {
@@ -67,12 +56,40 @@ ProgramOutput runProgram(const QString& program, const QStringList& arguments, c
         job.throwIfStopped();
         written.log = (written.log + process.readAllStandardError()).right(mostLog);
         written.output += process.readAllStandardOutput();
-        watch(written);
+        if (isDone(written))
+            return written;
         if (written.output.size() > mostProgramOutput)
             fail("%1 wrote far more than was asked for.", fileNameOf(program));
     }
     verifyEndedWell(process, written);
     return written;
+}
+
+} // namespace
+
+QString ProgramOutput::lastLines() const {
+    constexpr qsizetype most = 12;
+    const QStringList lines = displayLines(log.toStdString()).split('\n', Qt::SkipEmptyParts);
+    return lines.last(std::min(most, lines.size())).join('\n');
+}
+
+ProgramOutput runProgram(const QString& program, const QStringList& arguments, const Job& job,
+                         const ProgramWatcher& watch, const QProcessEnvironment& environment) {
+    QProcess process;
+    process.setProcessEnvironment(environment);
+    process.setStandardInputFile(QProcess::nullDevice());
+    return superviseProgram(process, program, arguments, job, [&](const ProgramOutput& written) {
+        watch(written);
+        return false;
+    });
+}
+
+ProgramOutput runProgramUntil(const QString& program, const QStringList& arguments, const Job& job,
+                              const std::function<bool(const ProgramOutput&)>& isDone,
+                              const QProcessEnvironment& environment) {
+    QProcess process;
+    process.setProcessEnvironment(environment);
+    return superviseProgram(process, program, arguments, job, isDone);
 }
 
 } // namespace ws

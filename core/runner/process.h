@@ -24,4 +24,9 @@ ProgramOutput runProgram(const QString& program, const QStringList& arguments, c
                          const ProgramWatcher& watch,
                          const QProcessEnvironment& environment = QProcessEnvironment::systemEnvironment());
 
+/// The same for a program that then waits for input. It gets none, and is killed once `isDone` says so.
+ProgramOutput runProgramUntil(const QString& program, const QStringList& arguments, const Job& job,
+                              const std::function<bool(const ProgramOutput&)>& isDone,
+                              const QProcessEnvironment& environment);
+
 } // namespace ws

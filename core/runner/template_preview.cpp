@@ -8,6 +8,8 @@
 #include "core/runner/work_folder.h"
 #include "core/tokenizer/tokenizer.h"
 
+#include <QDeadlineTimer>
+
 namespace ws {
 namespace {
 
@@ -90,6 +92,42 @@ std::optional<QString> sampleChatIn(const QString& log) {
     return match.hasMatch() ? std::optional(match.captured(1)) : std::nullopt;
 }
 
+struct PreviewRun {
+    Result<void> ending;
+    QString fault; ///< in the template
+    std::optional<QString> sample;
+};
+
+/// llama.cpp logs through a thread that it does not wait for when it exits. So it is given no prompt, and is left
+/// waiting for one until the sample is in its log.
+PreviewRun runOnCarrier(const QString& program, const QString& carrierPath, const QString& logPath, const Job& job) {
+    QStringList arguments = llamaArguments(program, carrierPath, {.prompt = "", .tokens = 0});
+    arguments.removeOne("--single-turn");
+    arguments[arguments.indexOf("-c") + 1] = QString::number(carrierContext);
+    arguments << "-ngl" << "0" << "--no-warmup" << "--log-file" << logPath;
+    QProcessEnvironment environment = readingEnvironment();
+    // A template that fails ends llama.cpp by an exception, at which it would start a debugger.
+    environment.insert("GGML_NO_BACKTRACE", "1");
+
+    const QDeadlineTimer deadline(std::chrono::minutes(1));
+    QByteArray errors;
+    QString log;
+    const auto isDone = [&](const ProgramOutput& written) {
+        verifyCompletes(written);
+        errors = written.log;
+        QFile logFile(logPath);
+        log = logFile.open(QFile::ReadOnly) ? logFile.readAll() : QByteArray();
+        return sampleChatIn(log) || deadline.hasExpired();
+    };
+    const Result<void> ending = attempt([&] { runProgramUntil(program, arguments, job, isDone, environment); });
+    job.throwIfStopped();
+    // Older releases go on with ChatML, and the sample is then not of this template.
+    const QString fault = !ending                                ? templateFaultIn(errors)
+                          : log.contains("defaulting to chatml") ? templateFaultIn(log)
+                                                                 : "";
+    return {ending, fault, sampleChatIn(log)};
+}
+
 } // namespace
 
 TemplateTokens TemplateTokens::of(const Model& model) {
@@ -115,35 +153,19 @@ std::string renderSampleChat(const QString& program, const std::string& chatTemp
     const ExportPlan plan = planExport(templateCarrier(chatTemplate, tokens), folder.newPath(".gguf"));
     writeScratchCopy(plan, job);
 
-    const QString logPath = folder.newPath(".log");
-    QStringList arguments = llamaArguments(program, plan.path, {.prompt = "Hello", .tokens = 0});
-    arguments[arguments.indexOf("-c") + 1] = QString::number(carrierContext);
-    arguments << "-ngl" << "0" << "--no-warmup" << "--log-file" << logPath;
-    QProcessEnvironment environment = readingEnvironment();
-    // A template that fails ends llama.cpp by an exception, at which it would start a debugger.
-    environment.insert("GGML_NO_BACKTRACE", "1");
-    QByteArray errors;
-    const auto watch = [&](const ProgramOutput& written) {
-        verifyCompletes(written);
-        errors = written.log;
-    };
-    const Result<void> ran = attempt([&] { runProgram(program, arguments, job, watch, environment); });
-    job.throwIfStopped();
-
-    QFile logFile(logPath);
-    const QString log = logFile.open(QFile::ReadOnly) ? logFile.readAll() : QByteArray();
-    // Older releases go on with ChatML, and the sample is then not of this template.
-    const QString fault = !ran                                   ? templateFaultIn(errors)
-                          : log.contains("defaulting to chatml") ? templateFaultIn(log)
-                                                                 : "";
-    if (!fault.isEmpty())
-        fail("llama.cpp cannot use this template.\n\n%1", displayLines(fault.toStdString()));
-    // It may fail after the sample, as it does when a template writes nothing at all.
-    if (const std::optional<QString> sample = sampleChatIn(log))
-        return sample->toStdString();
-    if (!ran)
-        throw Error(ran.error());
-    fail("%1 did not print its sample conversation.", fileNameOf(program));
+    // At a faulty template llama.cpp crashes, and on a busy computer that can come before it has logged why.
+    constexpr int mostTries = 4;
+    for (int tries = 1;; ++tries) {
+        const PreviewRun run = runOnCarrier(program, plan.path, folder.newPath(".log"), job);
+        if (!run.fault.isEmpty())
+            fail("llama.cpp cannot use this template.\n\n%1", displayLines(run.fault.toStdString()));
+        if (run.sample)
+            return run.sample->toStdString();
+        if (run.ending)
+            fail("%1 did not print its sample conversation.", fileNameOf(program));
+        if (tries == mostTries)
+            throw Error(run.ending.error());
+    }
 }
 
 } // namespace ws

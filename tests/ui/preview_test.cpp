@@ -9,11 +9,14 @@ using namespace ws::test;
 
 namespace {
 
-/// It keeps the model that it is given, and logs as a word in that model's template says.
+/// It keeps the model that it is given, and logs as a word in that model's template says. Then it waits for input.
 constexpr auto previewScript =
     "#!/bin/sh\n"
     "cp \"$2\" \"${0%/*}/carrier.gguf\"\n"
     "eval \"log=\\${$#}\"\n"
+    "if grep -q HASTY \"$2\" && mkdir \"${0%/*}/crashed\"; then exit 1; fi\n"
+    "if grep -q CRASHING \"$2\"; then exit 3; fi\n"
+    "if grep -q LATE \"$2\"; then timeout 0.2 cat && exit; fi\n"
     "if grep -q FAULTY \"$2\"; then\n"
     "    printf '0.00.1.2 E common_chat_templates_init: error: parser: Expected }}\\n  ^\\n0.00.1.3 E please\\n' >&2\n"
     "    exit 1\n"
@@ -21,7 +24,8 @@ constexpr auto previewScript =
     "if grep -q OLDEN \"$2\"; then echo 'failed to parse chat template (defaulting to chatml): Unknown tag' >\"$log\"; "
     "fi\n"
     "printf '0.00.1.2 I main: chat template example:\\n<b>Hello\\n\\n0.00.1.3 I \\n0.00.1.4 I system_info: x\\n' "
-    ">>\"$log\"\n";
+    ">>\"$log\"\n"
+    "cat\n";
 
 } // namespace
 
@@ -47,6 +51,9 @@ private Q_SLOTS:
         QCOMPARE(previewOf("{{ b }}"), "<b>Hello\n");
         QCOMPARE(opened(box.path("carrier.gguf")).metadata().string("tokenizer.chat_template"), "{{ b }}");
         QCOMPARE(previewOf("FAULTY").section("\n\n", 1), "parser: Expected }}\n  ^");
+        QCOMPARE(previewOf("LATE"), "<b>Hello\n");
+        VERIFY_SAYS(previewOf("HASTY FAULTY"), "cannot use this template", "Expected }}");
+        VERIFY_SAYS(previewOf("CRASHING"), "ended with code 3");
         VERIFY_SAYS(previewOf("OLDEN"), "cannot use this template", "Unknown tag");
         VERIFY_SAYS(previewOf(""), "no template");
         dialog->reject();
