@@ -76,8 +76,8 @@ constexpr auto logEntryStart = R"((?:(?:\d+\.){3}\d+ [A-Z] )?)";
 
 /// The fault that llama.cpp reports, with the lines that point at it. Empty if it reports none.
 QString templateFaultIn(const QString& log) {
-    static const QString start = R"re(templates_init: error: |\(defaulting to chatml\): |(?=While executing)|)re"
-                                 R"re(what\(\): +(?! |std::|Unable to generate))re";
+    static const QString start = R"re(templates_init: error: |\((?:defaulting to chatml|ignoring it)\): |)re"
+                                 R"re((?=While executing)|what\(\): +(?! |std::|Unable to generate))re";
     static const QString end = R"re(\n(?:\d+\.){3}\d+ [A-Z] |\nterminate called|\z)re";
     static const QRegularExpression fault(QString("(?:%1)(.*?)(?:%2)").arg(start, end),
                                           QRegularExpression::DotMatchesEverythingOption);
@@ -100,11 +100,15 @@ struct PreviewRun {
 
 /// llama.cpp logs through a thread that it does not wait for when it exits. So it is given no prompt, and is left
 /// waiting for one until the sample is in its log.
-PreviewRun runOnCarrier(const QString& program, const QString& carrierPath, const QString& logPath, const Job& job) {
-    QStringList arguments = llamaArguments(program, carrierPath, {.prompt = "", .tokens = 0});
+PreviewRun runOnCarrier(const QString& program, const Model& carrier, const Job& job) {
+    WorkFolder folder;
+    const QString logPath = folder.newPath(".log");
+    const ExportPlan plan = planExport(carrier, folder.newPath(".gguf"));
+    writeScratchCopy(plan, job);
+    QStringList arguments = llamaArguments(program, plan.path, {.prompt = "", .tokens = 0});
     arguments.removeOne("--single-turn");
     arguments[arguments.indexOf("-c") + 1] = QString::number(carrierContext);
-    arguments << "-ngl" << "0" << "--no-warmup" << "--log-file" << logPath;
+    arguments << "-ngl" << "0" << "--no-warmup" << "--log-prefix" << "--log-timestamps" << "--log-file" << logPath;
     QProcessEnvironment environment = readingEnvironment();
     // A template that fails ends llama.cpp by an exception, at which it would start a debugger.
     environment.insert("GGML_NO_BACKTRACE", "1");
@@ -121,11 +125,19 @@ PreviewRun runOnCarrier(const QString& program, const QString& carrierPath, cons
     };
     const Result<void> ending = attempt([&] { runProgramUntil(program, arguments, job, isDone, environment); });
     job.throwIfStopped();
-    // Older releases go on with ChatML, and the sample is then not of this template.
-    const QString fault = !ending                                ? templateFaultIn(errors)
-                          : log.contains("defaulting to chatml") ? templateFaultIn(log)
-                                                                 : "";
+    // Where llama.cpp goes on without a template, the sample is of another one.
+    const bool wentOnWithout = log.contains("(defaulting to chatml)") || log.contains("(ignoring it)");
+    const QString fault = !ending ? templateFaultIn(errors) : wentOnWithout ? templateFaultIn(log) : "";
     return {ending, fault, sampleChatIn(log)};
+}
+
+/// A template that llama.cpp cannot parse crashes it, and on a busy computer that can come before it has logged why.
+/// As the template for tools, the same one is only logged and passed over.
+QString faultInParsing(const QString& program, const std::string& chatTemplate, const TemplateTokens& tokens,
+                       const Job& job) {
+    Model carrier = templateCarrier("{{ messages[-1].content }}", tokens);
+    carrier.metadata().setString("tokenizer.chat_template.tool_use", chatTemplate);
+    return runOnCarrier(program, carrier, job).fault;
 }
 
 } // namespace
@@ -149,23 +161,16 @@ std::string renderSampleChat(const QString& program, const std::string& chatTemp
                              const Job& job) {
     if (chatTemplate.empty())
         fail("There is no template. llama.cpp then falls back on ChatML.");
-    WorkFolder folder;
-    const ExportPlan plan = planExport(templateCarrier(chatTemplate, tokens), folder.newPath(".gguf"));
-    writeScratchCopy(plan, job);
-
-    // At a faulty template llama.cpp crashes, and on a busy computer that can come before it has logged why.
-    constexpr int mostTries = 4;
-    for (int tries = 1;; ++tries) {
-        const PreviewRun run = runOnCarrier(program, plan.path, folder.newPath(".log"), job);
-        if (!run.fault.isEmpty())
-            fail("llama.cpp cannot use this template.\n\n%1", displayLines(run.fault.toStdString()));
-        if (run.sample)
-            return run.sample->toStdString();
-        if (run.ending)
-            fail("%1 did not print its sample conversation.", fileNameOf(program));
-        if (tries == mostTries)
-            throw Error(run.ending.error());
-    }
+    PreviewRun run = runOnCarrier(program, templateCarrier(chatTemplate, tokens), job);
+    if (!run.ending && run.fault.isEmpty())
+        run.fault = faultInParsing(program, chatTemplate, tokens, job);
+    if (!run.fault.isEmpty())
+        fail("llama.cpp cannot use this template.\n\n%1", displayLines(run.fault.toStdString()));
+    if (run.sample)
+        return run.sample->toStdString();
+    if (!run.ending)
+        throw Error(run.ending.error());
+    fail("%1 did not print its sample conversation.", fileNameOf(program));
 }
 
 } // namespace ws

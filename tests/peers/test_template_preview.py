@@ -18,10 +18,10 @@ CHAT = [
 ]
 
 
-def preview(folder: Path, template: str, code: int = 0) -> str:
+def preview(folder: Path, template: str, code: int = 0, llama: Path | None = None) -> str:
     (folder / "chat.jinja").write_text(template)
     model = tiny_models.plain_llama(folder / "tiny.gguf")
-    return window_job("preview", model, folder / "chat.jinja", os.environ["WEIGHTSMITH_LLAMA"], code=code)
+    return window_job("preview", model, folder / "chat.jinja", llama or os.environ["WEIGHTSMITH_LLAMA"], code=code)
 
 
 @pytest.mark.parametrize(
@@ -51,3 +51,13 @@ def test_a_faulty_template_gives_llama_cpps_reason(tmp_path, template, reason):
     text = preview(tmp_path, template, code=2)
     assert text.startswith("llama.cpp cannot use this template.")
     assert reason in text
+
+
+def test_the_reason_is_found_when_a_crash_loses_the_log(tmp_path):
+    silent = tmp_path / "llama-completion"
+    silent.write_text(f'#!/bin/sh\nexec "{os.environ["WEIGHTSMITH_LLAMA"]}/bin/llama-completion" "$@" 2>/dev/null\n')
+    silent.chmod(0o755)
+    template = "{% for m in messages %}{{ m.role }"
+    text = preview(tmp_path, template, code=2, llama=silent)
+    assert "Expected }}" in text
+    assert text == preview(tmp_path, template, code=2)

@@ -14,7 +14,10 @@ constexpr auto previewScript =
     "#!/bin/sh\n"
     "cp \"$2\" \"${0%/*}/carrier.gguf\"\n"
     "eval \"log=\\${$#}\"\n"
-    "if grep -q HASTY \"$2\" && mkdir \"${0%/*}/crashed\"; then exit 1; fi\n"
+    "if grep -q HASTY \"$2\"; then\n"
+    "    grep -q chat_template.tool_use \"$2\" || exit 1\n"
+    "    echo '0.00.1.1 E failed to parse tool use chat template (ignoring it): Expected %}' >\"$log\"\n"
+    "fi\n"
     "if grep -q CRASHING \"$2\"; then exit 3; fi\n"
     "if grep -q LATE \"$2\"; then timeout 0.2 cat && exit; fi\n"
     "if grep -q FAULTY \"$2\"; then\n"
@@ -52,7 +55,7 @@ private Q_SLOTS:
         QCOMPARE(opened(box.path("carrier.gguf")).metadata().string("tokenizer.chat_template"), "{{ b }}");
         QCOMPARE(previewOf("FAULTY").section("\n\n", 1), "parser: Expected }}\n  ^");
         QCOMPARE(previewOf("LATE"), "<b>Hello\n");
-        VERIFY_SAYS(previewOf("HASTY FAULTY"), "cannot use this template", "Expected }}");
+        QCOMPARE(previewOf("HASTY").section("\n\n", 1), "Expected %}");
         VERIFY_SAYS(previewOf("CRASHING"), "ended with code 3");
         VERIFY_SAYS(previewOf("OLDEN"), "cannot use this template", "Unknown tag");
         VERIFY_SAYS(previewOf(""), "no template");
