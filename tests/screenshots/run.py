@@ -69,10 +69,13 @@ def main() -> None:
     parser.add_argument("--size", type=int, nargs=2, default=(1280, 820), metavar=("WIDTH", "HEIGHT"))
     parser.add_argument("--theme", choices=("light", "dark"), default="light")
     parser.add_argument("--scale", type=int, default=1, help="2 for 200%%")
+    parser.add_argument("--home", type=Path, help="a new folder to work in, whose path some pictures show")
     options = parser.parse_args()
+    if options.home and options.home.exists():
+        parser.error(f"{options.home} exists already")
 
     with tempfile.TemporaryDirectory() as scratch:
-        home = Path(scratch)
+        home = (options.home or Path(scratch)).absolute()
         os.environ["XDG_DATA_HOME"] = str(home / "preparation")
         make_models(home / "models")
         take_pictures(home, options.output or home / "pictures", *options.size, options.theme, options.scale)
