@@ -76,12 +76,17 @@ constexpr auto logEntryStart = R"((?:(?:\d+\.){3}\d+ [A-Z] )?)";
 
 /// The fault that llama.cpp reports, with the lines that point at it. Empty if it reports none.
 QString templateFaultIn(const QString& log) {
-    static const QString start = R"re(templates_init: error: |\((?:defaulting to chatml|ignoring it)\): |)re"
-                                 R"re((?=While executing)|what\(\): +(?! |std::|Unable to generate))re";
-    static const QString end = R"re(\n(?:\d+\.){3}\d+ [A-Z] |\nterminate called|\z)re";
-    static const QRegularExpression fault(QString("(?:%1)(.*?)(?:%2)").arg(start, end),
-                                          QRegularExpression::DotMatchesEverythingOption);
-    return fault.match(log).captured(1).trimmed();
+    // A crash's "what():" comes last, as an entry of the log can get between it and its text.
+    static const QStringList starts{R"re(templates_init: error: |\((?:defaulting to chatml|ignoring it)\): )re",
+                                    "(?=While executing)", R"re(what\(\): +(?! |\d|std::|Unable to generate))re"};
+    static const QString end = R"re(\d+\.\d\d\.\d{3}\.\d{3} |terminate called|what\(\): |\z)re";
+    for (const QString& start : starts) {
+        const QRegularExpression fault(QString("(?:%1)(.*?)(?:%2)").arg(start, end),
+                                       QRegularExpression::DotMatchesEverythingOption);
+        if (const QRegularExpressionMatch match = fault.match(log); match.hasMatch())
+            return match.captured(1).trimmed();
+    }
+    return {};
 }
 
 std::optional<QString> sampleChatIn(const QString& log) {

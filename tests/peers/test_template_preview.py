@@ -57,7 +57,6 @@ def test_the_reason_is_found_when_a_crash_loses_the_log(tmp_path):
     silent = tmp_path / "llama-completion"
     silent.write_text(f'#!/bin/sh\nexec "{os.environ["WEIGHTSMITH_LLAMA"]}/bin/llama-completion" "$@" 2>/dev/null\n')
     silent.chmod(0o755)
-    template = "{% for m in messages %}{{ m.role }"
-    text = preview(tmp_path, template, code=2, llama=silent)
-    assert "Expected }}" in text
-    assert text == preview(tmp_path, template, code=2)
+    text = preview(tmp_path, "{% for m in messages %}{{ m.role }", code=2, llama=silent)
+    assert text.startswith("llama.cpp cannot use this template.\n\nparser: Parser Error: Expected }} (Got })\n")
+    assert text.rstrip().endswith("^")

@@ -16,17 +16,23 @@ constexpr auto previewScript =
     "eval \"log=\\${$#}\"\n"
     "if grep -q HASTY \"$2\"; then\n"
     "    grep -q chat_template.tool_use \"$2\" || exit 1\n"
-    "    echo '0.00.1.1 E failed to parse tool use chat template (ignoring it): Expected %}' >\"$log\"\n"
+    "    echo '0.00.001.001 E failed to parse tool use chat template (ignoring it): Expected %}' >\"$log\"\n"
     "fi\n"
     "if grep -q CRASHING \"$2\"; then exit 3; fi\n"
     "if grep -q LATE \"$2\"; then timeout 0.2 cat && exit; fi\n"
     "if grep -q FAULTY \"$2\"; then\n"
-    "    printf '0.00.1.2 E common_chat_templates_init: error: parser: Expected }}\\n  ^\\n0.00.1.3 E please\\n' >&2\n"
+    "    printf '0.00.001.002 E common_chat_templates_init: error: parser: Expected }}\\n  ^\\n0.00.001.003 E "
+    "please\\n' >&2\n"
+    "    exit 1\n"
+    "fi\n"
+    "if grep -q MIXED \"$2\"; then\n"
+    "    printf '  what():  0.00.001.002 I init\\nWhile executing: Roles!0.00.001.003 I more\\n' >&2\n"
     "    exit 1\n"
     "fi\n"
     "if grep -q OLDEN \"$2\"; then echo 'failed to parse chat template (defaulting to chatml): Unknown tag' >\"$log\"; "
     "fi\n"
-    "printf '0.00.1.2 I main: chat template example:\\n<b>Hello\\n\\n0.00.1.3 I \\n0.00.1.4 I system_info: x\\n' "
+    "printf '0.00.001.002 I main: chat template example:\\n<b>Hello\\n\\n0.00.001.003 I \\n0.00.001.004 I system_info: "
+    "x\\n' "
     ">>\"$log\"\n"
     "cat\n";
 
@@ -56,6 +62,7 @@ private Q_SLOTS:
         QCOMPARE(previewOf("FAULTY").section("\n\n", 1), "parser: Expected }}\n  ^");
         QCOMPARE(previewOf("LATE"), "<b>Hello\n");
         QCOMPARE(previewOf("HASTY").section("\n\n", 1), "Expected %}");
+        QCOMPARE(previewOf("MIXED").section("\n\n", 1), "While executing: Roles!");
         VERIFY_SAYS(previewOf("CRASHING"), "ended with code 3");
         VERIFY_SAYS(previewOf("OLDEN"), "cannot use this template", "Unknown tag");
         VERIFY_SAYS(previewOf(""), "no template");
